@@ -1,0 +1,3 @@
+const { FlatCompat } = require('@eslint/eslintrc');
+const recommendedConfig = require('@eslint/js').configs.recommended;
+module.exports = new FlatCompat({ recommendedConfig }).config(require('./.eslintrc.json'));

@@ -1,0 +1,13 @@
+module.exports = {
+  roots: ['<rootDir>/tests'],
+  testMatch: ['**/*.test.ts'],
+  modulePathIgnorePatterns: ['<rootDir>/tests/fixtures/.*/node_modules'],
+  transform: { '\\.ts$': ['ts-jest', { diagnostics: false }] },
+  moduleNameMapper: {
+    '^toolbind$': '<rootDir>/src/index.ts',
+    '^toolbind/generated$': '<rootDir>/src/generated/index.ts',
+    '^toolbind/(.*)$': '<rootDir>/src/integrations/$1/index.ts',
+  },
+  // Many tests start compilers, servers or an install. None asserts on elapsed time.
+  testTimeout: 180_000,
+};

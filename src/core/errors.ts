@@ -1,0 +1,37 @@
+import { brand } from './brand';
+
+/** A failure that the model should read. Any other exception from a tool is masked. */
+export class ToolError extends Error {
+  override name = 'ToolError';
+
+  static {
+    brand(this, 'ToolError');
+  }
+}
+
+/** A programmer's mistake in declaring a tool. The message names the place and the fix. */
+export class ToolDefinitionError extends Error {
+  override name = 'ToolDefinitionError';
+
+  static {
+    brand(this, 'ToolDefinitionError');
+  }
+}
+
+/**
+ * Ends a stream of calls whose reply was cut off or refused after its last complete call.
+ * `dispatch` catches it and answers `truncated_call` for every call that has not started.
+ */
+export class TruncatedReplyError extends Error {
+  override name = 'TruncatedReplyError';
+
+  static {
+    brand(this, 'TruncatedReplyError');
+  }
+}
+
+/** The message of whatever was thrown. */
+export function messageOf(error: unknown): string {
+  const { message } = Object(error) as { message?: unknown };
+  return typeof message === 'string' ? message : String(error);
+}

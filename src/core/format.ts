@@ -1,0 +1,21 @@
+import type { ToolCall } from './tool-call';
+import type { ToolInfo } from './tool-info';
+import type { ToolResult } from './tool-result';
+
+/** How one provider writes tool definitions, calls and results. */
+export interface Format<Definitions, Reply, Event, Messages, Options = never> {
+  /** The definitions to send with a request. */
+  describe(infos: readonly ToolInfo[], options?: Options): Definitions;
+  /** The calls in a whole reply. Those of a reply that was cut off carry an `error`. */
+  parse(reply: Reply, infos?: readonly ToolInfo[]): ToolCall[];
+  /**
+   * The calls in a streamed reply, each as soon as it is complete. If the reply was cut off, the
+   * stream yields a call with a `truncated_call` error or throws a `TruncatedReplyError`.
+   */
+  stream(
+    events: AsyncIterable<Event> | Iterable<Event>,
+    infos?: readonly ToolInfo[],
+  ): AsyncIterable<ToolCall>;
+  /** What to append to the conversation. Throws if a result is pending. */
+  reply(results: readonly ToolResult[]): Messages;
+}

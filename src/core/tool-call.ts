@@ -1,0 +1,36 @@
+/** One call as a model issued it. */
+export interface ToolCall {
+  /** The provider's id for the call, if it gave one. */
+  id?: string;
+  name: string;
+  /** JSON text or an object. */
+  arguments?: unknown;
+  /**
+   * Set by a format that could not read the call, which is then answered with this error and
+   * never runs. `truncated_call` says that the reply was cut off, and stops its whole batch.
+   */
+  error?: { code: 'malformed_call' | 'truncated_call' | 'limit_exceeded'; message: string };
+}
+
+/** A call whose arguments have been read, as middleware and `approve` see it. */
+export interface ValidatedCall {
+  /** The provider's id for the call, if it gave one. */
+  readonly id?: string;
+  readonly name: string;
+  /** Converted and validated: the DTO instance, or an object of the named parameters. */
+  readonly arguments: unknown;
+  /** The arguments as the model sent them. */
+  readonly rawArguments: unknown;
+}
+
+const GENERATED = 'toolbind_';
+
+/** The id of a call's result. Without a provider's id it depends only on the call's position. */
+export function resultId(call: ToolCall, position: number): string {
+  return typeof call.id === 'string' && call.id !== '' ? call.id : `${GENERATED}${position}`;
+}
+
+/** Whether `resultId` made this id up, so that it means nothing to the provider. */
+export function isGeneratedId(id: string): boolean {
+  return id.startsWith(GENERATED);
+}
