@@ -1,0 +1,51 @@
+import type { Format } from '../../core/format';
+import { assertAnswered, type ToolResult } from '../../core/tool-result';
+import type { DescribeOptions } from '../definitions/define-tools';
+import {
+  partsWithImages,
+  type ResultPart,
+  resultText,
+  WEB_IMAGES,
+  type WebImage,
+} from '../results/result-parts';
+import { describe } from './describe';
+import { parse } from './parse';
+import { stream } from './stream';
+import type {
+  AnthropicEvent,
+  AnthropicMessage,
+  AnthropicResultMessage,
+  AnthropicResultPart,
+  AnthropicTool,
+  AnthropicToolResult,
+} from './types';
+
+export const anthropic: Format<
+  AnthropicTool[],
+  AnthropicMessage,
+  AnthropicEvent,
+  AnthropicResultMessage[],
+  DescribeOptions
+> = {
+  describe,
+  parse,
+  stream,
+  reply(results) {
+    assertAnswered(results);
+    return results.length > 0 ? [{ role: 'user', content: results.map(toolResult) }] : [];
+  },
+};
+
+function toolResult(result: ToolResult): AnthropicToolResult {
+  return {
+    type: 'tool_result',
+    tool_use_id: result.id,
+    content: partsWithImages(result, WEB_IMAGES)?.map(resultPart) ?? resultText(result),
+    ...(result.status === 'error' && { is_error: true }),
+  };
+}
+
+function resultPart(part: ResultPart<WebImage>): AnthropicResultPart {
+  if (part.type === 'text') return part;
+  return { type: 'image', source: { type: 'base64', media_type: part.mimeType, data: part.data } };
+}

@@ -1,0 +1,30 @@
+import type { ToolCall } from '../../core/tool-call';
+import { type Ending, endingOf, UNFINISHED, withEnding } from '../calls/cut-off';
+import { type Maybe, readCall, wrongReply } from '../calls/read-call';
+import type { AnthropicBlock, AnthropicMessage } from './types';
+
+const CLEAN = ['tool_use', 'end_turn', 'stop_sequence', 'pause_turn', 'compaction'];
+
+export function messageEnding(reason: Maybe<string>): Ending {
+  return reason ? endingOf(reason, CLEAN) : UNFINISHED;
+}
+
+/** A built-in toolset's calls are `tool_use` blocks too, with names such as `navigate`. */
+export function callOf(block: AnthropicBlock): ToolCall | undefined {
+  if (block.type !== 'tool_use' || block.toolset_name) return undefined;
+  return readCall(block.id, block.name, block.input);
+}
+
+/** What precedes such a block was written by a model that then declined. It gets no result. */
+export const isFallback = (block: AnthropicBlock) => block.type === 'fallback';
+
+export function parse({ content, stop_reason = 'end_turn' }: AnthropicMessage): ToolCall[] {
+  if (!content?.findLastIndex)
+    throw wrongReply('anthropic', 'a message, with its "content" blocks');
+  const blocks = content.slice(content.findLastIndex(isFallback) + 1);
+  // A null reason marks a stream's snapshot, whose half-written input the SDK has patched up.
+  return withEnding(
+    blocks.flatMap((block) => callOf(block) ?? []),
+    messageEnding(stop_reason),
+  );
+}

@@ -1,0 +1,64 @@
+import type { ToolCall } from '../../core/tool-call';
+import { ContentBlocks } from '../calls/content-blocks';
+import { FAILED } from '../calls/cut-off';
+import type { Maybe } from '../calls/read-call';
+import { StreamedReply } from '../calls/streamed-reply';
+import { callOf, isFallback, messageEnding } from './parse';
+import type { AnthropicBlock, AnthropicEvent } from './types';
+
+export function stream(
+  events: AsyncIterable<AnthropicEvent> | Iterable<AnthropicEvent>,
+): AsyncIterable<ToolCall> {
+  const reply = new StreamedReply();
+  const blocks = new ContentBlocks(reply);
+  let initial: readonly AnthropicBlock[] = [];
+  let begun = false;
+  let stopReason: Maybe<string>;
+
+  function start(index: number | undefined, block: AnthropicBlock): void {
+    if (isFallback(block)) blocks.withdraw('the model that began it declined');
+    blocks.start(index, callOf(block));
+  }
+
+  // Calls made by code execution can come whole in `message_start`. The SDK's stream helper goes
+  // on adding to that same list, so only what lies before the first streamed block counts.
+  function readInitial(end?: number): void {
+    initial.slice(0, end).forEach((block, index) => {
+      start(index, block);
+      blocks.stop(index);
+    });
+    initial = [];
+  }
+
+  return reply.calls(events, ({ type, index, message, content_block, delta }) => {
+    switch (type) {
+      case 'message_start':
+        begun = true;
+        initial = message?.content ?? [];
+        stopReason = message?.stop_reason;
+        break;
+      case 'content_block_start':
+        // Running later calls without the earlier ones would run them out of order.
+        if (!begun && index) reply.end({ cause: 'its start was missed' });
+        begun = true;
+        readInitial(index);
+        if (content_block) start(index, content_block);
+        break;
+      case 'content_block_delta':
+        blocks.append(index, delta?.partial_json);
+        break;
+      case 'content_block_stop':
+        blocks.stop(index);
+        break;
+      case 'message_delta':
+        stopReason = delta?.stop_reason ?? stopReason;
+        break;
+      case 'message_stop':
+        readInitial();
+        blocks.end(messageEnding(stopReason));
+        break;
+      case 'error':
+        reply.end(FAILED);
+    }
+  });
+}

@@ -1,0 +1,47 @@
+import type { Maybe } from '../calls/read-call';
+import type { ObjectSchema } from '../definitions/define-tools';
+import type { WebImage } from '../results/result-parts';
+
+export interface AnthropicTool {
+  name: string;
+  description?: string;
+  input_schema: ObjectSchema;
+  strict?: true;
+}
+
+export interface AnthropicBlock {
+  type: string;
+  id?: string;
+  name?: string;
+  input?: unknown;
+  toolset_name?: Maybe<string>;
+}
+
+export interface AnthropicMessage {
+  content: readonly AnthropicBlock[];
+  stop_reason?: Maybe<string>;
+}
+
+export interface AnthropicEvent {
+  type: string;
+  index?: number;
+  message?: AnthropicMessage;
+  content_block?: AnthropicBlock;
+  delta?: { type?: string; partial_json?: string; stop_reason?: Maybe<string> };
+}
+
+export type AnthropicResultPart =
+  | { type: 'text'; text: string }
+  | { type: 'image'; source: { type: 'base64'; media_type: WebImage; data: string } };
+
+export interface AnthropicToolResult {
+  type: 'tool_result';
+  tool_use_id: string;
+  content: string | AnthropicResultPart[];
+  is_error?: true;
+}
+
+export interface AnthropicResultMessage {
+  role: 'user';
+  content: AnthropicToolResult[];
+}

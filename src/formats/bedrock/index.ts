@@ -1,0 +1,66 @@
+import type { Format } from '../../core/format';
+import type { ToolInfo } from '../../core/tool-info';
+import { assertAnswered, type ToolResult } from '../../core/tool-result';
+import { defineTools, type DescribeOptions } from '../definitions/define-tools';
+import { strictSchema } from '../definitions/strict-schema';
+import { BEDROCK_SUBSET } from '../definitions/strict-subsets';
+import { partsWithImages, resultText, WEB_IMAGES } from '../results/result-parts';
+import { parse, stream } from './read';
+import type {
+  BedrockEvent,
+  BedrockResponse,
+  BedrockResultMessage,
+  BedrockResultPart,
+  BedrockTool,
+  BedrockToolResult,
+} from './types';
+
+const IMAGE_FORMATS = {
+  'image/png': 'png',
+  'image/jpeg': 'jpeg',
+  'image/gif': 'gif',
+  'image/webp': 'webp',
+} as const;
+
+export const bedrock: Format<
+  BedrockTool[],
+  BedrockResponse,
+  BedrockEvent,
+  BedrockResultMessage[],
+  DescribeOptions
+> = {
+  describe,
+  parse,
+  stream,
+  reply(results) {
+    assertAnswered(results);
+    const content = results.map((result) => ({ toolResult: toolResult(result) }));
+    return content.length > 0 ? [{ role: 'user', content }] : [];
+  },
+};
+
+function describe(infos: readonly ToolInfo[], options?: DescribeOptions): BedrockTool[] {
+  const strict = options?.strict ?? false;
+  const definitions = strict
+    ? defineTools(infos, 'Bedrock in strict mode', (schema, recursive) =>
+        strictSchema(schema, recursive, BEDROCK_SUBSET),
+      )
+    : defineTools(infos, 'Bedrock');
+  return definitions.map(({ heading, schema }) => ({
+    toolSpec: { ...heading, inputSchema: { json: schema }, ...(strict && { strict }) },
+  }));
+}
+
+function toolResult(result: ToolResult): BedrockToolResult {
+  const parts = partsWithImages(result, WEB_IMAGES)?.map((part): BedrockResultPart => {
+    if (part.type === 'text') return { text: part.text };
+    const source = { bytes: Buffer.from(part.data, 'base64') };
+    return { image: { format: IMAGE_FORMATS[part.mimeType], source } };
+  });
+  return {
+    toolUseId: result.id,
+    content: parts ?? [{ text: resultText(result) }],
+    // Only some models know `status`, so a success goes without it.
+    ...(result.status === 'error' && { status: 'error' }),
+  };
+}

@@ -1,0 +1,37 @@
+import type { ToolCall } from '../../core/tool-call';
+import { ContentBlocks } from '../calls/content-blocks';
+import { endingOf, FAILED, withEnding } from '../calls/cut-off';
+import { readCall, wrongReply } from '../calls/read-call';
+import { StreamedReply } from '../calls/streamed-reply';
+import type { BedrockEvent, BedrockResponse, BedrockToolUse } from './types';
+
+const CLEAN = ['tool_use', 'end_turn', 'stop_sequence'];
+
+function callOf(toolUse: BedrockToolUse | undefined): ToolCall | undefined {
+  if (!toolUse || (toolUse.type ?? 'tool_use') !== 'tool_use') return undefined;
+  return readCall(toolUse.toolUseId, toolUse.name, toolUse.input);
+}
+
+export function parse({ output, stopReason = 'end_turn' }: BedrockResponse): ToolCall[] {
+  if (!output?.message) throw wrongReply('bedrock', 'a Converse response, with its "output"');
+  const calls = (output.message.content ?? []).flatMap((block) => callOf(block.toolUse) ?? []);
+  return withEnding(calls, endingOf(stopReason, CLEAN));
+}
+
+export function stream(
+  events: AsyncIterable<BedrockEvent> | Iterable<BedrockEvent>,
+): AsyncIterable<ToolCall> {
+  const reply = new StreamedReply();
+  const blocks = new ContentBlocks(reply);
+  return reply.calls(events, (event) => {
+    const { contentBlockStart: start, contentBlockDelta: delta, contentBlockStop: stop } = event;
+    if (start) blocks.start(start.contentBlockIndex, callOf(start.start?.toolUse));
+    if (delta) blocks.append(delta.contentBlockIndex, delta.delta?.toolUse?.input);
+    if (stop) blocks.stop(stop.contentBlockIndex);
+    if (event.messageStop) blocks.end(endingOf(event.messageStop.stopReason ?? '', CLEAN));
+    if (Object.entries(event).some(isException)) reply.end(FAILED);
+  });
+}
+
+/** Errors are members of the stream, such as `throttlingException`. */
+const isException = ([key, value]: [string, unknown]) => key.endsWith('Exception') && !!value;

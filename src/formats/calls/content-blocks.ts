@@ -1,0 +1,44 @@
+import type { ToolCall } from '../../core/tool-call';
+import { type Ending, UNFINISHED } from './cut-off';
+import { isWhole } from './read-call';
+import type { Draft, StreamedReply } from './streamed-reply';
+
+/** The numbered blocks in which Anthropic and Bedrock stream a reply: start, deltas, stop. */
+export class ContentBlocks {
+  private readonly open = new Map<number | undefined, { draft: Draft; text: string }>();
+  private lastStopped: Draft | undefined;
+
+  constructor(private readonly reply: StreamedReply) {}
+
+  /** Starts a block, which holds `call` or something that is not ours to run. */
+  start(index: number | undefined, call: ToolCall | undefined): void {
+    if (this.lastStopped) this.lastStopped.complete = true;
+    if (this.open.has(index)) this.reply.end(UNFINISHED);
+    if (call) this.open.set(index, { draft: this.reply.open(call), text: '' });
+  }
+
+  append(index: number | undefined, text: string | undefined): void {
+    const block = this.open.get(index);
+    if (block && text) block.draft.call.arguments = block.text += text;
+  }
+
+  stop(index: number | undefined): void {
+    const block = this.open.get(index);
+    if (!block) return;
+    this.open.delete(index);
+    // A block that the token limit cuts short is stopped too. Blank or broken arguments are
+    // therefore taken as meant only once the model has gone on to another block.
+    block.draft.complete = isWhole(block.text);
+    this.lastStopped = block.draft;
+  }
+
+  /** Forgets the calls so far. */
+  withdraw(cause: string): void {
+    this.open.clear();
+    this.reply.withdraw(cause);
+  }
+
+  end(ending: Ending): void {
+    this.reply.end(ending === 'clean' && this.open.size > 0 ? UNFINISHED : ending);
+  }
+}

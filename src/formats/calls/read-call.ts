@@ -1,0 +1,26 @@
+import type { ToolCall } from '../../core/tool-call';
+
+/** A field that a server may leave out or set to null. */
+export type Maybe<T> = T | null | undefined;
+
+/** A call with its arguments as they came. An empty id is no id. */
+export function readCall(id: Maybe<string>, name: Maybe<string>, args: unknown): ToolCall {
+  return { ...(id ? { id } : {}), name: name ?? '', arguments: args ?? undefined };
+}
+
+/** Whether arguments hold an object to its closing brace, so that nothing more can belong to them. */
+export function isWhole(args: unknown): boolean {
+  if (typeof args !== 'string') return args != null;
+  if (!args.trimEnd().endsWith('}')) return false;
+  try {
+    JSON.parse(args);
+    return true;
+  } catch {
+    return false;
+  }
+}
+
+/** A reply of another shape would otherwise read as one without calls, and end the user's loop. */
+export function wrongReply(format: string, expected: string): TypeError {
+  return new TypeError(`formats.${format}.parse needs ${expected}. For a stream, use stream().`);
+}

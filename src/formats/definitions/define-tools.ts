@@ -1,0 +1,57 @@
+import { ToolDefinitionError } from '../../core/errors';
+import type { JsonSchema } from '../../core/json-schema';
+import type { ToolInfo } from '../../core/tool-info';
+import { inlineReferences } from './inline-references';
+import { modernise } from './modernise';
+import { objectRoot } from './object-root';
+import { Refusal } from './refusal';
+
+/** Options of a provider format's `describe`. */
+export interface DescribeOptions {
+  /**
+   * Has the provider hold the model to each schema, which is rewritten to the subset that the
+   * provider takes. Throws a `ToolDefinitionError` for a tool that cannot be strict.
+   */
+  strict?: boolean;
+}
+
+type Json = null | boolean | number | string | Json[] | { [key: string]: Json };
+
+/** The schema of a tool's arguments as it is sent. */
+export type ObjectSchema = { type: 'object'; [keyword: string]: Json };
+
+export interface Definition {
+  /** Bedrock refuses an empty description, and no provider needs one. */
+  heading: { name: string; description?: string };
+  schema: ObjectSchema;
+}
+
+/** A provider's own step. It gets a plain object root, and throws a `Refusal` if it must. */
+export type Rewrite = (schema: JsonSchema, recursive: boolean) => JsonSchema;
+
+/** The tools with schemas that `target`, such as "OpenAI in strict mode", takes. */
+export function defineTools(
+  infos: readonly ToolInfo[],
+  target: string,
+  rewrite: Rewrite = (schema) => schema,
+): Definition[] {
+  const refusals: string[] = [];
+  const definitions = infos.flatMap(({ name, description, parameters }) => {
+    try {
+      const inlined = inlineReferences(copy(parameters));
+      const root = objectRoot(inlined);
+      if (inlined.definitions.size > 0) root.$defs = Object.fromEntries(inlined.definitions);
+      const schema = copy(rewrite(modernise(root), inlined.recursive));
+      return { heading: description.trim() ? { name, description } : { name }, schema };
+    } catch (error) {
+      if (!(error instanceof Refusal)) throw error;
+      refusals.push(`${name} cannot be sent to ${target}: ${error.message}.`);
+      return [];
+    }
+  });
+  if (refusals.length > 0) throw new ToolDefinitionError(refusals.join('\n'));
+  return definitions;
+}
+
+/** Plain JSON that shares nothing with the original, so the caller may change it. */
+const copy = (schema: JsonSchema) => JSON.parse(JSON.stringify(schema)) as ObjectSchema;

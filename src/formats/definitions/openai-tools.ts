@@ -1,0 +1,29 @@
+import type { ToolInfo } from '../../core/tool-info';
+import { type Definition, defineTools } from './define-tools';
+import { measure, type Size } from './measure';
+import { Refusal } from './refusal';
+import { strictSchema } from './strict-schema';
+import { OPENAI_SUBSET } from './strict-subsets';
+
+/** For each strict schema. */
+const LIMITS: [keyof Size, number, string][] = [
+  ['properties', 5000, 'properties'],
+  ['depth', 10, 'levels of objects'],
+  ['enumValues', 1000, 'enum values'],
+  ['characters', 120_000, 'characters of names and enum values'],
+  ['longEnumCharacters', 15_000, 'characters in one enum of over 250 values'],
+];
+
+/** The definitions for either of OpenAI's APIs. */
+export function openaiTools(infos: readonly ToolInfo[], strict: boolean): Definition[] {
+  if (!strict) return defineTools(infos, 'OpenAI');
+  return defineTools(infos, 'OpenAI in strict mode', (root, recursive) => {
+    const schema = strictSchema(root, recursive, OPENAI_SUBSET);
+    const size = measure(schema);
+    for (const [key, limit, unit] of LIMITS) {
+      if (size[key] > limit)
+        throw new Refusal(`it has ${size[key]} ${unit}; the limit is ${limit}`);
+    }
+    return schema;
+  });
+}

@@ -1,0 +1,12 @@
+import { isRecord, type JsonSchema } from '../../core/json-schema';
+import { listOf } from '../../core/schema-shape';
+import { union } from './intersect';
+
+/** What any item of an array or tuple may be. */
+export function anyItem(schema: JsonSchema): JsonSchema {
+  const prefix = listOf(schema.prefixItems);
+  const rest = isRecord(schema.items) ? schema.items : {};
+  // Where nothing is said about further items, a strict model is simply not offered any.
+  const open = Object.keys(rest).length > 0 && Number(schema.maxItems ?? Infinity) > prefix.length;
+  return union(open ? [...prefix, rest] : prefix);
+}

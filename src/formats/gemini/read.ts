@@ -1,0 +1,77 @@
+import { quote } from '../../core/excerpt';
+import type { ToolCall } from '../../core/tool-call';
+import { type Ending, endingOf, FAILED, UNFINISHED, withEnding } from '../calls/cut-off';
+import { readCall, wrongReply } from '../calls/read-call';
+import { type Draft, StreamedReply } from '../calls/streamed-reply';
+import { PartialArguments } from './partial-arguments';
+import type { GeminiFunctionCall, GeminiResponse } from './types';
+
+/** Joins `functionCall` parts. Most hold a whole call, but Vertex AI can spread one over many. */
+class FunctionCalls {
+  private open: { draft: Draft; args: PartialArguments } | undefined;
+  private abandoned = false;
+
+  constructor(private readonly reply: StreamedReply) {}
+
+  /** Reads the first candidate's calls, and gives its finish reason. */
+  read(response: GeminiResponse): string | undefined {
+    const candidate = response.candidates?.find(({ index }) => !index);
+    for (const { functionCall } of candidate?.content?.parts ?? []) {
+      if (functionCall) this.add(functionCall);
+    }
+    return candidate?.finishReason;
+  }
+
+  ending(finishReason: string): Ending {
+    const ending = endingOf(finishReason, ['stop']);
+    return ending === 'clean' && (this.open || this.abandoned) ? UNFINISHED : ending;
+  }
+
+  private add({ id, name, args, partialArgs, willContinue }: GeminiFunctionCall): void {
+    if (name || (!this.open && (id ?? args ?? partialArgs))) {
+      if (this.open) this.abandoned = true;
+      this.reply.resume();
+      const draft = this.reply.open(readCall(id, name, args));
+      draft.complete = !partialArgs && !willContinue;
+      this.open = draft.complete ? undefined : { draft, args: new PartialArguments(args) };
+    }
+    if (!this.open) return;
+    const { draft, args: partial } = this.open;
+    draft.call.arguments = partial.value;
+    for (const piece of partialArgs ?? []) {
+      if (partial.add(piece)) continue;
+      const message = `The argument at ${quote(piece.jsonPath ?? '')} could not be read.`;
+      draft.call.error ??= { code: 'malformed_call', message };
+    }
+    if (willContinue) return;
+    draft.complete = partial.finished;
+    if (!partial.finished) this.abandoned = true;
+    this.open = undefined;
+  }
+}
+
+export function parse(response: GeminiResponse): ToolCall[] {
+  // A blocked prompt has no candidates, and says why.
+  if (!['candidates', 'promptFeedback', 'usageMetadata'].some((key) => key in response)) {
+    throw wrongReply('gemini', 'a response, with its "candidates"');
+  }
+  const reply = new StreamedReply();
+  const calls = new FunctionCalls(reply);
+  const ending = calls.ending(calls.read(response) ?? 'STOP');
+  return withEnding(
+    reply.drafts.map((draft) => draft.call),
+    ending,
+  );
+}
+
+export function stream(
+  chunks: AsyncIterable<GeminiResponse> | Iterable<GeminiResponse>,
+): AsyncIterable<ToolCall> {
+  const reply = new StreamedReply();
+  const calls = new FunctionCalls(reply);
+  return reply.calls(chunks, (chunk) => {
+    const finishReason = calls.read(chunk);
+    if (chunk.error) reply.end(FAILED);
+    if (finishReason) reply.end(calls.ending(finishReason));
+  });
+}

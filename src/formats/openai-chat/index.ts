@@ -1,0 +1,50 @@
+import type { Format } from '../../core/format';
+import { isGeneratedId } from '../../core/tool-call';
+import { assertAnswered } from '../../core/tool-result';
+import type { DescribeOptions } from '../definitions/define-tools';
+import { openaiTools } from '../definitions/openai-tools';
+import { labelledText } from '../results/result-parts';
+import { assistantMessage } from './assistant-message';
+import { parse } from './parse';
+import { stream } from './stream';
+import type {
+  ChatAssistantMessage,
+  ChatChunk,
+  ChatCompletion,
+  ChatTool,
+  ChatToolMessage,
+} from './types';
+
+export interface OpenAIChatFormat extends Format<
+  ChatTool[],
+  ChatCompletion,
+  ChatChunk,
+  ChatToolMessage[],
+  DescribeOptions
+> {
+  /**
+   * The turn that a stream's chunks add up to, for the history. Its calls are the ones that
+   * `stream` gives, also from a server whose ids and indexes the OpenAI SDK would join wrongly.
+   */
+  assistantMessage(chunks: Iterable<ChatChunk>): ChatAssistantMessage;
+}
+
+export const openaiChat: OpenAIChatFormat = {
+  describe: (infos, { strict = false } = {}) =>
+    openaiTools(infos, strict).map(({ heading, schema }) => ({
+      type: 'function',
+      function: { ...heading, parameters: schema, ...(strict && { strict }) },
+    })),
+  parse,
+  stream,
+  assistantMessage,
+  reply(results) {
+    assertAnswered(results);
+    return results.map((result) => ({
+      role: 'tool',
+      // The id must match the assistant's turn, where a made-up one does not appear.
+      tool_call_id: isGeneratedId(result.id) ? '' : result.id,
+      content: labelledText(result),
+    }));
+  },
+};

@@ -1,0 +1,26 @@
+import type { ToolCall } from '../../core/tool-call';
+import { FAILED } from '../calls/cut-off';
+import { StreamedReply } from '../calls/streamed-reply';
+import { CallDeltas } from './call-deltas';
+import { chatEnding, REFUSED } from './parse';
+import type { ChatChunk } from './types';
+
+/** Further choices are alternatives to the first, and never run. */
+export const firstChoice = (chunk: ChatChunk) => chunk.choices?.find((choice) => !choice.index);
+
+export function stream(
+  chunks: AsyncIterable<ChatChunk> | Iterable<ChatChunk>,
+): AsyncIterable<ToolCall> {
+  const reply = new StreamedReply();
+  const deltas = new CallDeltas(reply);
+  return reply.calls(chunks, (chunk) => {
+    const { delta, finish_reason } = firstChoice(chunk) ?? {};
+    for (const piece of delta?.tool_calls ?? []) deltas.add(piece);
+    if (chunk.error) reply.end(FAILED);
+    if (delta?.refusal) reply.end(REFUSED);
+    if (finish_reason) {
+      deltas.leaveLast();
+      reply.end(chatEnding(finish_reason));
+    }
+  });
+}

@@ -1,0 +1,44 @@
+import type { Maybe } from '../calls/read-call';
+import type { ObjectSchema } from '../definitions/define-tools';
+
+export interface ChatTool {
+  type: 'function';
+  function: { name: string; description?: string; parameters: ObjectSchema; strict?: true };
+}
+
+/** A call or a piece of one. Compatible servers leave out any of these fields. */
+export interface ChatToolCall {
+  index?: Maybe<number>;
+  id?: Maybe<string>;
+  type?: Maybe<string>;
+  function?: Maybe<{ name?: Maybe<string>; arguments?: unknown }>;
+}
+
+export interface ChatContent {
+  content?: unknown;
+  refusal?: Maybe<string>;
+  tool_calls?: Maybe<readonly ChatToolCall[]>;
+}
+
+export interface ChatCompletion {
+  choices: readonly { message?: Maybe<ChatContent>; finish_reason?: Maybe<string> }[];
+}
+
+export interface ChatChunk {
+  choices?: Maybe<
+    readonly { index?: Maybe<number>; delta?: Maybe<ChatContent>; finish_reason?: Maybe<string> }[]
+  >;
+  error?: unknown;
+}
+
+export interface ChatAssistantMessage {
+  role: 'assistant';
+  content: string | null;
+  tool_calls?: { id: string; type: 'function'; function: { name: string; arguments: string } }[];
+}
+
+export interface ChatToolMessage {
+  role: 'tool';
+  tool_call_id: string;
+  content: string;
+}

@@ -1,0 +1,42 @@
+import type { Maybe } from '../calls/read-call';
+import type { ObjectSchema } from '../definitions/define-tools';
+
+export interface ResponsesTool {
+  type: 'function';
+  name: string;
+  description?: string;
+  parameters: ObjectSchema;
+  strict: boolean;
+}
+
+export interface ResponsesItem {
+  type: string;
+  call_id?: Maybe<string>;
+  name?: Maybe<string>;
+  namespace?: Maybe<string>;
+  arguments?: unknown;
+  status?: Maybe<string>;
+  content?: unknown;
+}
+
+export interface ResponsesReply {
+  output: readonly ResponsesItem[];
+  status?: Maybe<string>;
+  incomplete_details?: Maybe<{ reason?: string }>;
+}
+
+export interface ResponsesEvent {
+  type: string;
+  output_index?: number;
+  item?: ResponsesItem;
+  response?: Partial<ResponsesReply>;
+}
+
+export type ResponsesOutputPart =
+  { type: 'input_text'; text: string } | { type: 'input_image'; image_url: string };
+
+export interface ResponsesCallOutput {
+  type: 'function_call_output';
+  call_id: string;
+  output: string | ResponsesOutputPart[];
+}
