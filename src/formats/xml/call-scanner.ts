@@ -1,0 +1,162 @@
+import { SchemaShape } from '../../core/schema-shape';
+import type { ToolCall } from '../../core/tool-call';
+import type { ToolInfo } from '../../core/tool-info';
+import { InvokeText } from './invoke-text';
+import { Lexer, type Mark } from './lexer';
+import { missingCall, readCall, unclosedCall } from './read-call';
+import { HOW_TO_ESCAPE } from './unreadable-call';
+
+const WRAPPERS = ['function_calls', 'minimax:tool_call'];
+const THOUGHTS = ['think', 'thinking'];
+
+/** Found only after calls may have been handed on, so each is told as a cut: it stops them all. */
+const STOPS = {
+  cutOff: 'The reply ended before the call was complete. Send the whole block again.',
+  endedEarly: `A value holds the tags that end a call, and was cut short there. ${HOW_TO_ESCAPE}`,
+  inThought: 'These calls were written inside reasoning. Write them after it to run them.',
+};
+
+type Place =
+  | 'before' // prose, with no call so far
+  | 'opening' // just after <function_calls>, which may yet prove to be a mention in prose
+  | 'block'
+  | 'bare' // among invokes that have no wrapper
+  | 'after';
+
+/** Finds the calls in a reply as its text arrives. Every character is looked at once. */
+export class CallScanner {
+  private readonly lexer = new Lexer({
+    text: (text) => this.text(text),
+    mark: (mark) => this.mark(mark),
+  });
+  private readonly shapes = new Map<string, SchemaShape>();
+  private place: Place = 'before';
+  private invoke: InvokeText | undefined;
+  /** Inside a thought or comment, the marks that end it. */
+  private skipUntil: readonly string[] | undefined;
+  /** The mark or character before this one, white space aside. */
+  private previous: Mark | string | undefined;
+  private lastCall: ToolCall | undefined;
+  private ready: ToolCall[] = [];
+  /** Calls without a wrapper wait: a real block further on makes them mere examples. */
+  private held: ToolCall[] = [];
+
+  constructor(private readonly infos: readonly ToolInfo[] = []) {}
+
+  /** The calls that this piece completes. */
+  write(piece: string): ToolCall[] {
+    this.lexer.write(piece);
+    return this.ready.splice(0);
+  }
+
+  /** The calls that the end of the reply settles. */
+  end(): ToolCall[] {
+    const { place, invoke } = this;
+    const { unfinished } = this.lexer;
+    const inBlock = place === 'block' || place === 'bare';
+    if (invoke && place !== 'after') this.add(unclosedCall(invoke));
+    else if (place === 'opening' || (inBlock && /^<(?!\/)/.test(unfinished))) this.stop('cutOff');
+    else this.closeBlock();
+    return this.ready.concat(this.held);
+  }
+
+  private text(text: string): void {
+    const content = text.trim();
+    if (this.invoke && !(content && this.isMention(this.invoke))) return this.invoke.text(text);
+    this.invoke = undefined;
+    if (this.skipUntil || !content) return;
+    if (this.place === 'opening' && /^[[{]/.test(content)) this.openBlock();
+    else if (this.place === 'opening' || this.place === 'bare') this.returnToProse();
+    this.previous = content.at(-1);
+  }
+
+  /** Whether text straight after this `<invoke>` shows that it is only being talked about. */
+  private isMention(invoke: InvokeText): boolean {
+    return invoke.isBlank && invoke.name === undefined && this.place !== 'block';
+  }
+
+  private mark(mark: Mark): void {
+    if (this.invoke) {
+      if (this.invoke.mark(mark)) this.closeInvoke(this.invoke);
+    } else if (this.skipUntil) {
+      if (mark.kind !== 'open' && this.skipUntil.includes(mark.name)) this.skipUntil = undefined;
+    } else {
+      if (mark.kind === 'close') this.closingTag(mark);
+      else this.openingTag(mark);
+      this.previous = mark;
+    }
+  }
+
+  private openingTag(mark: Mark): void {
+    const { name, kind } = mark;
+    if (WRAPPERS.includes(name)) {
+      if (this.lastCall && this.held.length === 0) this.place = 'after';
+      else this.place = 'opening';
+    } else if (THOUGHTS.includes(name)) {
+      if (kind === 'open') this.skipUntil = THOUGHTS;
+    } else if (name === '<!--') {
+      if (this.place !== 'before' && this.place !== 'after') this.skipUntil = ['-->'];
+    } else if (name === 'function_results') {
+      if (this.lastCall) this.closeBlock();
+    } else {
+      if (this.place === 'opening') this.openBlock();
+      if (name === 'invoke') this.invoke = new InvokeText(mark);
+      else if (this.place === 'bare') this.place = 'after';
+      if (this.invoke && kind === 'empty') this.closeInvoke(this.invoke);
+    }
+  }
+
+  private closingTag({ name }: Mark): void {
+    const followsClosingTag = typeof this.previous === 'object' && this.previous.kind === 'close';
+    if (WRAPPERS.includes(name)) this.closeBlock();
+    else if (THOUGHTS.includes(name)) this.closeUnopenedThought();
+    else if (name === 'invoke' && followsClosingTag) this.stop('endedEarly');
+  }
+
+  private openBlock(): void {
+    this.place = 'block';
+    this.held = [];
+    this.lastCall = undefined;
+  }
+
+  private closeBlock(): void {
+    if (this.place === 'block' && !this.lastCall) this.add(missingCall());
+    this.ready = this.ready.concat(this.held.splice(0));
+    this.returnToProse();
+  }
+
+  private returnToProse(): void {
+    this.place = this.lastCall ? 'after' : 'before';
+  }
+
+  /** Some chat templates put `<think>` in the prompt, so that the reply only has its end. */
+  private closeUnopenedThought(): void {
+    if (this.lastCall && this.held.length === 0) return this.stop('inThought');
+    this.held = [];
+    this.lastCall = undefined;
+    this.returnToProse();
+  }
+
+  private closeInvoke(invoke: InvokeText): void {
+    this.invoke = undefined;
+    if (this.place === 'after') return;
+    if (this.place === 'before') this.place = 'bare';
+    this.add(readCall(invoke, (tool) => this.shapeOf(tool)));
+  }
+
+  private stop(reason: keyof typeof STOPS): void {
+    if (reason !== 'cutOff' && (!this.lastCall || this.lastCall.error)) return;
+    this.add({ name: '', error: { code: 'truncated_call', message: STOPS[reason] } });
+  }
+
+  private add(call: ToolCall): void {
+    this.lastCall = call;
+    (this.place === 'bare' || this.held.length > 0 ? this.held : this.ready).push(call);
+  }
+
+  private shapeOf(tool: string): SchemaShape | undefined {
+    const info = this.shapes.has(tool) ? undefined : this.infos.find(({ name }) => name === tool);
+    if (info) this.shapes.set(tool, SchemaShape.of(info.parameters));
+    return this.shapes.get(tool);
+  }
+}

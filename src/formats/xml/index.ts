@@ -1,0 +1,35 @@
+import type { Format } from '../../core/format';
+import type { ToolInfo } from '../../core/tool-info';
+import { CallScanner } from './call-scanner';
+import { describeTool, describeTools } from './describe';
+import { prompt } from './prompt';
+import { reply } from './reply';
+
+/** Tools, calls and results as text, for a model without native tool calling. */
+export interface XmlFormat extends Format<string, string, string, string> {
+  /** One `<tool_description>`. */
+  describeTool(info: ToolInfo): string;
+  /** A system prompt: how to write a call, followed by the tools. */
+  prompt(infos: readonly ToolInfo[]): string;
+  /** Send it as a stop sequence, so that the model waits for results instead of inventing them. */
+  readonly stopSequence: string;
+}
+
+export const xml: XmlFormat = {
+  describe: describeTools,
+  describeTool,
+  prompt,
+  stopSequence: '</function_calls>',
+  parse(text, infos) {
+    const scanner = new CallScanner(infos);
+    return scanner.write(text).concat(scanner.end());
+  },
+  async *stream(pieces, infos) {
+    const scanner = new CallScanner(infos);
+    for await (const piece of pieces) {
+      for (const call of scanner.write(piece)) yield call;
+    }
+    yield* scanner.end();
+  },
+  reply,
+};

@@ -1,0 +1,82 @@
+import { quote } from '../../core/excerpt';
+import type { SchemaShape } from '../../core/schema-shape';
+import type { ToolCall } from '../../core/tool-call';
+import { Element } from './element';
+import { type InvokeText, MAX_TAGS } from './invoke-text';
+import { CALL_LAYOUT } from './prompt';
+import { readParameters, takesStructure } from './read-value';
+import { HOW_TO_ESCAPE, UnreadableCall } from './unreadable-call';
+
+type ShapeOf = (tool: string) => SchemaShape | undefined;
+
+const HOW_TO_CALL = `Write a call as ${CALL_LAYOUT.replaceAll('\n', '')}.`;
+
+/** The call in a complete `<invoke>`. */
+export function readCall(invoke: InvokeText, shapeOf: ShapeOf): ToolCall {
+  try {
+    return readInvoke(invoke, shapeOf);
+  } catch (error) {
+    if (!(error instanceof UnreadableCall)) throw error;
+    return { name: likelyName(invoke), error: { code: error.code, message: error.message } };
+  }
+}
+
+/** The answer to an `<invoke>` that was still open when the reply ended. */
+export function unclosedCall(invoke: InvokeText): ToolCall {
+  const missing = invoke.inCdata ? 'the ]]> of a CDATA section' : '</invoke>';
+  const message = `The reply ended before ${missing}. Send the whole call again. ${HOW_TO_ESCAPE}`;
+  return { name: likelyName(invoke), error: { code: 'truncated_call', message } };
+}
+
+/** The answer to a block with something other than calls in it. */
+export function missingCall(): ToolCall {
+  const message = `The block holds no <invoke>. ${HOW_TO_CALL}`;
+  return { name: '', error: { code: 'malformed_call', message } };
+}
+
+function readInvoke(invoke: InvokeText, shapeOf: ShapeOf): ToolCall {
+  if (invoke.tags.length > MAX_TAGS) {
+    const message = `The call holds more than ${MAX_TAGS} tags. Send less, or write it as JSON.`;
+    throw new UnreadableCall(message, 'limit_exceeded');
+  }
+  const root = new Element(invoke.body.toString(), invoke.tags);
+  const name = likelyName(invoke);
+  if (name === '') throw new UnreadableCall(`The call names no tool. ${HOW_TO_CALL}`);
+  if (isJson(root)) return { name, arguments: root.source };
+
+  const shape = shapeOf(name);
+  const parts = childrenOf(root, shape);
+  const names = parts.filter((part) => isPart(part, 'tool_name')).map((part) => part.text.trim());
+  if (names.some((other) => other !== name) || (names.length === 0 && !invoke.name)) {
+    throw new UnreadableCall(`The call must name exactly one tool. ${HOW_TO_CALL}`);
+  }
+  const rest = parts.filter((part) => !isPart(part, 'tool_name'));
+  const wrapper = rest.find((part) => isPart(part, 'parameters'));
+  if (!wrapper) return { name, arguments: readParameters(rest, shape) };
+
+  const outside = rest.find((part) => part !== wrapper)?.name ?? wrapper.attributes;
+  if (outside) {
+    throw new UnreadableCall(`${quote(outside)} is not inside <parameters>. ${HOW_TO_CALL}`);
+  }
+  if (isJson(wrapper)) return { name, arguments: wrapper.text };
+  return { name, arguments: readParameters(childrenOf(wrapper, shape), shape) };
+}
+
+function childrenOf(element: Element, shape: SchemaShape | undefined): Element[] {
+  const children = element.children((name) => !takesStructure(shape?.property(name)));
+  if (typeof children === 'string') throw new UnreadableCall(children);
+  return children;
+}
+
+const isPart = (element: Element, name: string) =>
+  element.name === name && !element.namedByAttribute;
+
+const isJson = (element: Element) => /^\s*(?:<!\[CDATA\[\s*)?\{/.test(element.source);
+
+/** The tool's name, found without relying on the rest of the call being readable. */
+function likelyName({ name, tags, body }: InvokeText): string {
+  if (name) return name.trim();
+  const first = tags.findIndex((tag) => tag.name === 'tool_name');
+  const last = tags[first]?.partner;
+  return last === undefined ? '' : new Element(body.toString(), tags, first, last).text.trim();
+}
