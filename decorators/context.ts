@@ -1,0 +1,9 @@
+import { memberName } from './placement';
+import { methodRecord } from './records';
+
+/** This argument receives the `ToolContext`. The model never sees it. */
+export function Context(): ParameterDecorator {
+  return (holder, key, index) => {
+    methodRecord(holder, memberName('Context', holder, key)).contexts.push(index);
+  };
+}

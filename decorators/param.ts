@@ -1,0 +1,24 @@
+import type { ParamOptions } from './options';
+import { memberName } from './placement';
+import { methodRecord } from './records';
+
+/** This argument is one of the tool's parameters. */
+export function Param(
+  name: string,
+  description?: string,
+  options?: ParamOptions,
+): ParameterDecorator;
+/** This argument is one of the tool's parameters. */
+export function Param(name: string, options: ParamOptions): ParameterDecorator;
+/** This argument is the whole arguments object: its properties are the tool's parameters. */
+export function Param(
+  options?: Pick<ParamOptions, 'type' | 'schema' | 'groups'>,
+): ParameterDecorator;
+export function Param(...parts: (string | ParamOptions | undefined)[]): ParameterDecorator {
+  const [name, description] = parts.filter((part) => typeof part === 'string');
+  const options = parts.find((part) => typeof part === 'object');
+  return (holder, key, index) => {
+    const { params } = methodRecord(holder, memberName('Param', holder, key));
+    params.push({ ...options, index, name, description });
+  };
+}

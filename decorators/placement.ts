@@ -1,0 +1,26 @@
+/** Decorators import nothing of ours, so they make the error by its brand. */
+function misplaced(message: string): Error {
+  const brand = { name: 'ToolDefinitionError', [Symbol.for('toolbind.ToolDefinitionError')]: true };
+  return Object.assign(new Error(message), brand);
+}
+
+/** Standard (TC39) decorators get a context object where legacy ones get a name. */
+export function assertLegacy(decorator: string, key: unknown): void {
+  if (typeof key !== 'object' || key === null) return;
+  throw misplaced(
+    `@${decorator} on "${String((key as { name?: unknown }).name)}" was compiled as a standard ` +
+      'decorator. Set "experimentalDecorators": true and "emitDecoratorMetadata": true in ' +
+      'the tsconfig.json that includes this file.',
+  );
+}
+
+/** The name of the member that a decorator stands on. */
+export function memberName(decorator: string, holder: object, key: unknown): string {
+  assertLegacy(decorator, key);
+  if (typeof key === 'string') return key;
+  const { name } = typeof holder === 'function' ? holder : holder.constructor;
+  throw misplaced(
+    `${name}: @${decorator} cannot stand on a class, its constructor or a symbol. ` +
+      'Move it to a member with an ordinary name.',
+  );
+}

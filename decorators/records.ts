@@ -1,0 +1,57 @@
+import 'reflect-metadata';
+import type { FieldOptions, ParamOptions, ToolOptions } from './options';
+
+export interface FieldRecord extends FieldOptions {
+  description?: string;
+}
+
+export interface ParamRecord extends ParamOptions, FieldRecord {
+  index: number;
+  name?: string;
+}
+
+/** What the decorators on one method said. */
+export interface MethodRecord {
+  /** The prototype, or the class itself for a static method. */
+  readonly holder: object;
+  readonly key: string;
+  /** The method's `length` before any decorator wrapped it. */
+  readonly arity: number;
+  readonly params: ParamRecord[];
+  readonly contexts: number[];
+  tool?: ToolOptions<never>;
+  parallel?: true;
+}
+
+/** State that every copy of the package in the process shares. A new shape needs a new name. */
+export function shared<State>(name: string, create: () => State): State {
+  const scope = globalThis as unknown as Record<symbol, State | undefined>;
+  return (scope[Symbol.for(`toolbind.${name}`)] ??= create());
+}
+
+export const records = shared('records.1', () => ({
+  /** Every decorated method, in load order. */
+  log: [] as MethodRecord[],
+  methods: new WeakMap<object, Map<string, MethodRecord>>(),
+  fields: new WeakMap<object, Map<string, FieldRecord>>(),
+  parallelClasses: new WeakSet<object>(),
+}));
+
+export function membersOf<T>(store: WeakMap<object, Map<string, T>>, holder: object) {
+  const members = store.get(holder) ?? new Map<string, T>();
+  store.set(holder, members);
+  return members;
+}
+
+export function methodRecord(holder: object, key: string): MethodRecord {
+  const methods = membersOf(records.methods, holder);
+  let record = methods.get(key);
+  if (!record) {
+    const method: unknown = Object.getOwnPropertyDescriptor(holder, key)?.value;
+    const arity = typeof method === 'function' ? method.length : 0;
+    record = { holder, key, arity, params: [], contexts: [] };
+    methods.set(key, record);
+    records.log.push(record);
+  }
+  return record;
+}

@@ -1,0 +1,13 @@
+import type { ToolOptions } from './options';
+import { memberName } from './placement';
+import { methodRecord } from './records';
+
+/** Makes a method a tool. Give it a description, or options. */
+export function Tool<Args = Record<string, unknown>>(
+  declaration?: string | ToolOptions<Args>,
+): MethodDecorator {
+  const options = typeof declaration === 'string' ? { description: declaration } : declaration;
+  return (holder, key) => {
+    methodRecord(holder, memberName('Tool', holder, key)).tool = { ...options };
+  };
+}
