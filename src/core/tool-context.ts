@@ -20,5 +20,5 @@ export abstract class ToolContext<State = unknown> {
   /** The tool being called. */
   abstract readonly tool: ToolInfo;
   /** Reports to the caller's `onProgress`. Ignored once the call has been answered. */
-  abstract progress(update: Progress): void;
+  abstract readonly progress: (update: Progress) => void;
 }

@@ -1,0 +1,57 @@
+import type { MetadataStorage } from 'class-transformer/types/MetadataStorage';
+
+/** What `@Type`, `@Transform`, `@Expose` and `@Exclude` recorded. Only this path reaches it. */
+export const { defaultMetadataStorage: transformerStorage } =
+  require('class-transformer/cjs/storage.js') as { defaultMetadataStorage: MetadataStorage };
+
+export const { TransformationType } = require('class-transformer/cjs/enums/index.js') as Pick<
+  typeof import('class-transformer'),
+  'TransformationType'
+>;
+
+export type Direction = import('class-transformer').TransformationType;
+
+/** The classes that the storage is keyed by. */
+export type Target = Parameters<MetadataStorage['getStrategy']>[0];
+
+/** Runs a property's `@Transform` callbacks on its value. `obj` is the object that holds it. */
+export type Transform = (value: unknown, obj: object) => unknown;
+
+/** class-transformer's rule: a decorator with groups applies only when one of them is asked for. */
+const applies = (wanted: readonly string[], groups?: readonly string[]) =>
+  !groups?.length || groups.some((group) => wanted.includes(group));
+
+export function transformOf(
+  target: Target,
+  key: string,
+  type: Direction,
+  groups: readonly string[] = [],
+): Transform | undefined {
+  const steps = transformerStorage
+    .findTransformMetadatas(target, key, type)
+    .filter((step) => applies(groups, step.options?.groups));
+  if (steps.length === 0) return undefined;
+  const options = { groups: groups.length > 0 ? [...groups] : undefined };
+  return (first, obj) =>
+    steps.reduce(
+      (value, step): unknown => step.transformFn({ value, key, obj, type, options }),
+      first,
+    );
+}
+
+/** What `@Expose` and `@Exclude` say of a class's properties in one direction. */
+export function exposureOf(target: Target, type: Direction, groups: readonly string[] = []) {
+  const exposed = transformerStorage.getExposedProperties(target, type);
+  const excluded = transformerStorage.getExcludedProperties(target, type);
+  const onlyExposed = transformerStorage.getStrategy(target) === 'excludeAll';
+  const optionsOf = (key: string) => transformerStorage.findExposeMetadata(target, key)?.options;
+  return {
+    exposed,
+    hides: (key: string): boolean =>
+      excluded.includes(key) ||
+      (onlyExposed && !exposed.includes(key)) ||
+      !applies(groups, optionsOf(key)?.groups),
+    /** The property's name in JSON. */
+    nameOf: (key: string): string => optionsOf(key)?.name ?? key,
+  };
+}

@@ -1,0 +1,54 @@
+import { isRecord, type JsonSchema } from '../core/json-schema';
+import { SchemaShape, valuesOf } from '../core/schema-shape';
+import { count, listValues } from './describe-value';
+
+/** What a schema wants, for "expected …": `an integer from 1 to 99`. */
+export function describeSchema(schema: JsonSchema, root: JsonSchema = schema): string {
+  const phrases = SchemaShape.of(schema, root).branches.flatMap((branch) => {
+    const values = valuesOf(branch);
+    if (values) return [`${values.length > 1 ? 'one of ' : ''}${listValues(values, 'or', 30)}`];
+    const except = isRecord(branch.not) && valuesOf(branch.not);
+    return [branch.type].flat().map((type) => {
+      const phrase = PHRASES[type as string]?.(branch) ?? 'a value';
+      return except && type !== 'null' ? `${phrase} other than ${listValues(except)}` : phrase;
+    });
+  });
+  return [...new Set(phrases)].join(' or ') || 'nothing';
+}
+
+const PHRASES: Record<string, ((schema: JsonSchema) => string) | undefined> = {
+  null: () => 'null',
+  boolean: () => 'true or false',
+  integer: (schema) => `an integer${bounds(schema)}`,
+  number: (schema) => `a number${bounds(schema)}`,
+  string: ({ minLength, maxLength, format, pattern }) =>
+    `a string${size(minLength, maxLength, 'character')}` +
+    (typeof format === 'string' ? ` in ${format} format` : '') +
+    (typeof pattern === 'string' ? ` matching /${pattern}/` : ''),
+  array: ({ minItems, maxItems, uniqueItems }) =>
+    `an array${size(minItems, maxItems, 'item')}${uniqueItems ? ' without duplicates' : ''}`,
+  object: ({ minProperties, maxProperties }) =>
+    `an object${size(minProperties, maxProperties, 'key')}`,
+};
+
+function bounds(schema: JsonSchema): string {
+  const say = (words: string, bound: unknown) =>
+    typeof bound === 'number' ? [`${words} ${bound}`] : [];
+  const closed = typeof schema.minimum === 'number' && typeof schema.maximum === 'number';
+  const parts = [
+    ...(closed
+      ? say(`from ${schema.minimum as number} to`, schema.maximum)
+      : [...say('of at least', schema.minimum), ...say('of at most', schema.maximum)]),
+    ...say('above', schema.exclusiveMinimum),
+    ...say('below', schema.exclusiveMaximum),
+    ...say('divisible by', schema.multipleOf),
+  ];
+  return parts.length > 0 ? ` ${parts.join(' and ')}` : '';
+}
+
+function size(min: unknown, max: unknown, noun: string): string {
+  const least = typeof min === 'number' && min > 0 ? min : undefined;
+  if (typeof max !== 'number') return least ? ` of at least ${count(least, noun)}` : '';
+  if (least === max) return ` of ${count(max, noun)}`;
+  return ` of ${least ? `${least} to` : 'at most'} ${count(max, noun)}`;
+}

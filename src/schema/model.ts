@@ -1,0 +1,111 @@
+import type { Transform } from '../core/class-transformer';
+import type { JsonSchema } from '../core/json-schema';
+import type { MaybePromise } from '../core/maybe-promise';
+import type { Reading } from './read/reading';
+
+export type Literal = string | number | boolean;
+
+/** The one description of a value. Its JSON Schema and its reader are both made from this. */
+export type ValueType =
+  | { kind: 'any' | 'string' | 'boolean' | 'date' }
+  | NumberType
+  | { kind: 'enum'; values: readonly Literal[] }
+  | { kind: 'fromString'; name: string; parse: (text: string) => unknown }
+  | { kind: 'nullable'; type: ValueType }
+  | { kind: 'array' | 'set' | 'record' | 'map'; items: ValueType }
+  | { kind: 'tuple'; items: readonly ValueType[]; minItems: number; rest?: ValueType }
+  | { kind: 'union'; options: readonly ValueType[] }
+  | ObjectType
+  | ExternalType;
+
+export interface NumberType {
+  kind: 'number' | 'integer' | 'bigint';
+  /** A sized number's name, such as `i32`, and its range. */
+  name?: string;
+  range?: readonly [number | bigint, number | bigint];
+}
+
+/** A DTO, an interface or a tool's named parameters. Recursion is a cycle of these objects. */
+export interface ObjectType {
+  kind: 'object';
+  name: string;
+  create: () => object;
+  fields: Field[];
+}
+
+/** A JSON Schema or Standard Schema, which does its own validation. */
+export interface ExternalType {
+  kind: 'external';
+  schema: JsonSchema;
+  /** Reports what is wrong with a converted value, and gives the value that the tool gets. */
+  validate: (value: unknown, reading: Reading) => MaybePromise<unknown>;
+}
+
+export interface Field {
+  /** The name that the model uses. */
+  name: string;
+  /** The property that receives the value. */
+  key: string;
+  type: ValueType;
+  required: boolean;
+  description?: string;
+  /** Used when the model leaves the field out. */
+  default?: unknown;
+  /** A default that the user's own code applies, so that the model only has to be told. */
+  shownDefault?: unknown;
+  /** `hidden`: the model cannot set it, but its rules hold. `tag`: read, but not stored. */
+  role?: 'hidden' | 'tag';
+  checks?: Checks;
+  transform?: {
+    apply: Transform;
+    /** Whether `type` describes what goes into the transform, or what comes out of it. */
+    typed: 'input' | 'output';
+    /** Whether it also runs for an absent value, as under `@Expose`. */
+    always: boolean;
+  };
+}
+
+/** What class-validator asks of one property. */
+export interface Checks {
+  rules: readonly Rule[];
+  /** `@ValidateIf`: the rules hold only when this does. */
+  condition?: (object: object, value: unknown) => boolean;
+}
+
+/** One validator. */
+export interface Rule extends Meaning {
+  /** One of class-validator's own, which are synchronous and touch nothing else. */
+  builtIn: boolean;
+  /** Applies to each item of a list, not to the list. */
+  each: boolean;
+  /** Applies only to some values or objects, so that no schema keyword can stand for it. */
+  conditional: boolean;
+  /** Truthy, or a promise of that, if `item` passes. For an `each` rule, `value` is the list. */
+  test: (item: unknown, object: object, value: unknown) => unknown;
+  /** The validator's own account of a failure, where it knows more than `words`. */
+  message: (object: object, value: unknown) => string | undefined;
+}
+
+/** What a validator says about a value. */
+export interface Meaning {
+  /** A noun phrase for a value that passes: "an IBAN". */
+  words: string;
+  /** The kind of value that can pass. */
+  implies?: 'string' | 'number' | 'integer' | 'boolean' | 'date' | 'array' | 'record';
+  /** The only values that pass. */
+  values?: readonly Literal[];
+  /** Keywords that say the same of a value of this type, if there are any. */
+  keywords?: (type: ValueType) => JsonSchema | undefined;
+  /** The keywords allow more than the validator does, so the words are needed too. */
+  loose?: boolean;
+}
+
+export const withoutNull = (type: ValueType): ValueType =>
+  type.kind === 'nullable' ? type.type : type;
+
+/** The type that `each` rules apply to: a list's items or, as in class-validator, the value. */
+export function eachOf(type: ValueType): ValueType | undefined {
+  const inner = withoutNull(type);
+  const iterable = inner.kind === 'array' || inner.kind === 'set' || inner.kind === 'map';
+  return iterable ? inner.items : undefined;
+}

@@ -1,0 +1,46 @@
+import type { Limits } from '../core/limits';
+import type { MaybePromise } from '../core/maybe-promise';
+import { Refusal } from '../core/refusal';
+import { decodeArguments } from './json/decode-arguments';
+import type { ValueType } from './model';
+import { readerOf } from './read/reader-of';
+import { type Reader, Reading } from './read/reading';
+
+/** Turns what a model sent into validated arguments. Throws, or rejects with, a `Refusal`. */
+export type ArgumentReader = (raw: unknown, limits: Limits) => MaybePromise<unknown>;
+
+export function argumentReader(type: ValueType): ArgumentReader {
+  let read: Reader | undefined;
+  return (raw, limits) => {
+    read ??= readerOf(type);
+    const input = decodeArguments(raw, limits);
+    const reading = new Reading(limits);
+    let value: unknown;
+    try {
+      value = read(input, reading);
+    } catch (error) {
+      rethrowUnlessExplained(error, reading);
+    }
+    const waits = reading.pending.length > 0 || value instanceof Promise;
+    return waits ? finishLater(value, reading) : finish(value, reading);
+  };
+}
+
+function finish(value: unknown, reading: Reading): unknown {
+  if (reading.failures > 0) throw new Refusal('invalid_arguments', reading.summary());
+  return value;
+}
+
+async function finishLater(value: unknown, reading: Reading): Promise<unknown> {
+  try {
+    [value] = await Promise.all([value, ...reading.pending]);
+  } catch (error) {
+    rethrowUnlessExplained(error, reading);
+  }
+  return finish(value, reading);
+}
+
+/** A validator that looks at a sibling may throw because that sibling was refused. */
+function rethrowUnlessExplained(error: unknown, reading: Reading): void {
+  if (reading.failures === 0 || error instanceof Refusal) throw error;
+}

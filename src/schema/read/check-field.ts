@@ -1,0 +1,87 @@
+import { isThenable } from '../../core/maybe-promise';
+import { describeValue } from '../describe-value';
+import type { Checks, Rule } from '../model';
+import { isNullText } from './convert';
+import type { FieldPlan } from './read-field';
+import type { Path, Reading } from './reading';
+
+type Instance = Record<string, unknown>;
+
+/** Runs a field's validators on the finished instance, which they may look at as a whole. */
+export function checkField(
+  plan: FieldPlan,
+  { rules, condition }: Checks,
+  input: Instance,
+  instance: Instance,
+  reading: Reading,
+): void {
+  if (condition) {
+    settleNull(plan, condition, input, instance);
+    if (!condition(instance, instance[plan.key])) return;
+  }
+  const value = instance[plan.key];
+  // Whether an unconditional field may be absent or null was decided when it was read.
+  if (!condition && plan.role !== 'hidden' && (value === undefined || value === null)) return;
+
+  const before = reading.failures;
+  for (const rule of rules) {
+    if (rule.each && isList(value)) checkItems(rule, plan, instance, value, reading);
+    else {
+      const verdict = rule.test(value, instance, value);
+      if (verdict !== true) judge(verdict, rule, plan, instance, value, [plan.name], reading);
+    }
+    // One keyword rule's message states them all, and custom ones may rely on the rest.
+    if (reading.failures > before && rule.keywords) return;
+  }
+}
+
+/** Under `@ValidateIf`, null is a value if the condition lets it through, and otherwise absent. */
+function settleNull(
+  plan: FieldPlan,
+  condition: NonNullable<Checks['condition']>,
+  input: Instance,
+  instance: Instance,
+): void {
+  const sent = plan.take(input);
+  if (!plan.takesNull || (sent !== null && (plan.takesText || !isNullText(sent)))) return;
+  const absent = instance[plan.key];
+  instance[plan.key] = null;
+  if (condition(instance, null)) instance[plan.key] = absent;
+}
+
+type List = unknown[] | Set<unknown> | Map<string, unknown>;
+
+const isList = (value: unknown): value is List =>
+  Array.isArray(value) || value instanceof Set || value instanceof Map;
+
+function checkItems(rule: Rule, plan: FieldPlan, instance: Instance, list: List, reading: Reading) {
+  for (const [step, item] of list instanceof Set ? [...list].entries() : list.entries()) {
+    const verdict = rule.test(item, instance, list);
+    if (verdict !== true) judge(verdict, rule, plan, instance, item, [plan.name, step], reading);
+  }
+}
+
+function judge(
+  verdict: unknown,
+  rule: Rule,
+  plan: FieldPlan,
+  instance: Instance,
+  item: unknown,
+  below: Path,
+  reading: Reading,
+): void {
+  if (isThenable(verdict)) {
+    void reading.later(verdict, (passed, then) =>
+      judge(passed, rule, plan, instance, item, below, then),
+    );
+  } else if (!verdict) {
+    reading.report(() => {
+      const got = describeValue(item);
+      const message = rule.message(instance, instance[plan.key]);
+      if (message) return `${message.replace(/\.$/, '')} (got ${got})`;
+      const stated = !rule.loose && !rule.conditional && !plan.checks?.condition && rule.keywords;
+      const fromSchema = below.length > 1 ? plan.expectedItem : plan.expected;
+      return `expected ${stated ? fromSchema() : rule.words}, got ${got}`;
+    }, below);
+  }
+}

@@ -1,0 +1,83 @@
+import { messageOf } from '../../core/errors';
+import { isThenable } from '../../core/maybe-promise';
+import { describeValue } from '../describe-value';
+import type { Literal, NumberType } from '../model';
+import { conversionHint, toBigInt, toBoolean, toInteger, toNumber, toText } from './convert';
+import { toDate } from './iso-date';
+import type { Reader, Reading } from './reading';
+
+/** Words for what a reader wants. They are made only when something is wrong. */
+export type Expectation = () => string;
+
+export function mismatch(expected: Expectation, value: unknown, reading: Reading): undefined {
+  return reading.report(
+    () => `expected ${expected()}, got ${describeValue(value)}${conversionHint(value)}`,
+  );
+}
+
+function converted(result: unknown, expected: Expectation, value: unknown, reading: Reading) {
+  if (result === undefined) return mismatch(expected, value, reading);
+  if (result !== value) reading.conversions++;
+  return result;
+}
+
+export const stringReader =
+  (expected: Expectation): Reader =>
+  (value, reading) =>
+    typeof value === 'string' ? value : converted(toText(value), expected, value, reading);
+
+export const booleanReader =
+  (expected: Expectation): Reader =>
+  (value, reading) =>
+    typeof value === 'boolean' ? value : converted(toBoolean(value), expected, value, reading);
+
+const A_DATE = () =>
+  'an ISO 8601 date that exists, such as "2030-01-31" or, with an offset and at most ' +
+  'milliseconds, "2030-01-31T09:30:00Z"';
+
+export const dateReader: Reader = (value, reading) =>
+  converted(toDate(value), A_DATE, value, reading);
+
+export function numberReader({ kind, range }: NumberType, expected: Expectation): Reader {
+  const convert = { number: toNumber, integer: toInteger, bigint: toBigInt }[kind];
+  const [least, most] = range ?? [-Infinity, Infinity];
+  // A schema cannot state 64-bit bounds exactly, and an SDK may have rounded a bare number.
+  const words =
+    kind === 'bigint'
+      ? () => `an integer${range ? ` from ${least} to ${most}` : ''} (in quotes if above 15 digits)`
+      : expected;
+  return (value, reading) => {
+    const number = convert(value);
+    const inRange = number !== undefined && number >= least && number <= most;
+    return converted(inRange ? number : undefined, words, value, reading);
+  };
+}
+
+export function enumReader(values: readonly Literal[], expected: Expectation): Reader {
+  const allowed = new Set<unknown>(values);
+  return (value, reading) => {
+    if (allowed.has(value)) return value;
+    const readings = [toNumber(value), toBoolean(value), toText(value)];
+    const member = readings.find((candidate) => allowed.has(candidate));
+    return converted(member, expected, value, reading);
+  };
+}
+
+/** Rust's `FromStr`: throwing, or returning an `Error` or nothing, rejects the text. */
+export function fromStringReader(name: string, parse: (text: string) => unknown): Reader {
+  const expected = () => `text for a ${name}`;
+  return (value, reading) => {
+    const text = toText(value);
+    if (text === undefined) return mismatch(expected, value, reading);
+    let parsed: unknown;
+    try {
+      parsed = parse(text);
+    } catch (error) {
+      parsed = new Error(messageOf(error));
+    }
+    if (isThenable(parsed)) throw new TypeError(`${name}.fromString must not be async.`);
+    if (!(parsed instanceof Error)) return parsed ?? reading.expected(expected, value);
+    const reason = parsed.message;
+    return reading.report(() => `expected ${expected()}, got ${describeValue(value)}: ${reason}`);
+  };
+}

@@ -1,0 +1,102 @@
+import { describeValue, listValues } from '../describe-value';
+import type { Literal, ValueType } from '../model';
+import { toRecord } from './convert';
+import { enumReader, type Expectation, mismatch } from './read-scalar';
+import type { Reader, Reading } from './reading';
+
+export function unionReader(
+  options: readonly ValueType[],
+  readers: readonly Reader[],
+  expected: Expectation,
+): Reader {
+  const tag = findTag(options);
+  return tag ? taggedReader(tag, readers, expected) : trialReader(readers, expected);
+}
+
+interface Tag {
+  name: string;
+  /** Each option's value of the tag. */
+  values: Literal[];
+}
+
+/** A required field that has one value in each option, and another in every other. */
+function findTag(options: readonly ValueType[]): Tag | undefined {
+  const constants = options.map((option) =>
+    (option.kind === 'object' ? option.fields : []).flatMap(({ name, type, required }) =>
+      required && type.kind === 'enum' && type.values.length === 1
+        ? [{ name, value: type.values[0]! }]
+        : [],
+    ),
+  );
+  for (const { name } of constants[0] ?? []) {
+    const values = constants.flat().flatMap((field) => (field.name === name ? [field.value] : []));
+    if (new Set(values).size === options.length) return { name, values };
+  }
+  return undefined;
+}
+
+function taggedReader({ name, values }: Tag, readers: readonly Reader[], expected: Expectation) {
+  const readTag = enumReader(values, () => `one of ${listValues(values)}`);
+  return (value: unknown, reading: Reading) => {
+    const record = toRecord(value, reading);
+    if (!record) return mismatch(expected, value, reading);
+    reading.path.push(name);
+    const tag = readTag(record[name], reading) as Literal;
+    reading.path.pop();
+    return readers[values.indexOf(tag)]?.(record, reading);
+  };
+}
+
+interface Outcome {
+  result: unknown;
+  trial: Reading;
+}
+
+/** Takes the first option that fits as it is, or else the only one that fits once converted. */
+function trialReader(readers: readonly Reader[], expected: Expectation): Reader {
+  const choose = (value: unknown, reading: Reading): Outcome => {
+    const outcomes: Outcome[] = [];
+    for (const read of readers) {
+      const trial = reading.trial();
+      const outcome = { result: read(value, trial), trial };
+      if (trial.failures === 0 && trial.conversions === 0) return outcome;
+      outcomes.push(outcome);
+    }
+    const fitting = outcomes.filter(({ trial }) => trial.failures === 0);
+    if (fitting.length === 1) return fitting[0]!;
+    const trial = reading.trial();
+    trial.report(() => {
+      const start = `expected ${expected()}, got ${describeValue(value)}`;
+      if (fitting.length > 1) return `${start}, which has several readings. Use exact JSON types`;
+      if (typeof value !== 'object' || value === null) return start;
+      const reasons = new Set(outcomes.map((outcome) => outcome.trial.problems[0]));
+      return `${start} that fits no option. ${[...reasons].join(' Or: ')}`;
+    });
+    return { result: undefined, trial };
+  };
+
+  return (value, reading) => {
+    const { result, trial } = remembered(readers, value, reading, choose);
+    reading.adopt(trial);
+    if (trial.failures === 0 && trial.pending.length > 0) {
+      void reading.later(Promise.all(trial.pending), (_, then) => then.adopt(trial));
+    }
+    return result;
+  };
+}
+
+/** Without this, each level of a recursive union would multiply the trials below it. */
+function remembered(
+  union: object,
+  value: unknown,
+  reading: Reading,
+  choose: (value: unknown, reading: Reading) => Outcome,
+): Outcome {
+  if (typeof value !== 'object' || value === null || !reading.outcomes) {
+    return choose(value, reading);
+  }
+  const known = reading.outcomes.get(value) ?? new Map<object, unknown>();
+  reading.outcomes.set(value, known);
+  if (!known.has(union)) known.set(union, choose(value, reading));
+  return known.get(union) as Outcome;
+}

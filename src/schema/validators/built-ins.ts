@@ -1,0 +1,203 @@
+import type { JsonSchema } from '../../core/json-schema';
+import { count, listValues } from '../describe-value';
+import { enumValues } from '../enum-values';
+import { eachOf, type Literal, type Meaning, type ValueType } from '../model';
+import { dayExists } from '../read/iso-date';
+import { IndexedArray } from './indexed-array';
+import { TEXT_FORMATS } from './text-formats';
+
+export interface BuiltIn extends Meaning {
+  /** The validator's message knows something that `words` cannot. */
+  ownMessage?: boolean;
+  /** Changes the value on its way to the validator. */
+  prepare?: (value: unknown) => unknown;
+  /** A further test of a value that the validator accepted. */
+  also?: (value: unknown) => boolean;
+}
+
+type Implied = NonNullable<Meaning['implies']>;
+
+export function isOfKind(type: ValueType, implied: Implied): boolean {
+  if (type.kind === 'enum') {
+    return type.values.every(
+      (v) => typeof v === implied || (implied === 'integer' && Number.isInteger(v)),
+    );
+  }
+  const alike: Partial<Record<Implied, string[]>> = {
+    number: ['integer'],
+    record: ['object', 'map'],
+    array: ['tuple'],
+  };
+  return type.kind === implied || (alike[implied]?.includes(type.kind) ?? false);
+}
+
+/** A rule that these keywords state in full, for a value of the kind that it implies. */
+const stated = (implies: Implied, words: string, keywords: JsonSchema = {}): BuiltIn => ({
+  implies,
+  words,
+  keywords: (type) => (isOfKind(type, implies) ? keywords : undefined),
+});
+
+const isLiteral = (value: unknown): value is Literal =>
+  typeof value === 'string' || typeof value === 'boolean' || Number.isFinite(value);
+
+const oneOf = (allowed: readonly unknown[]): BuiltIn => ({
+  words: listValues(allowed),
+  values: allowed.filter(isLiteral),
+  keywords: (type) =>
+    type.kind === 'enum' && type.values.every((value) => allowed.includes(value)) ? {} : undefined,
+});
+
+const noneOf = (banned: readonly unknown[]): BuiltIn => ({
+  words: `other than ${listValues(banned)}`,
+  ...(banned.length > 0 &&
+    banned.every(isLiteral) && { keywords: () => ({ not: { enum: banned } }) }),
+});
+
+function length(min = 0, max = Infinity): BuiltIn {
+  const bounded = Number.isFinite(max);
+  const range = bounded
+    ? `${min} to ${count(max, 'character')}`
+    : `at least ${count(min, 'character')}`;
+  return {
+    ...stated('string', `text of ${range}`, {
+      ...(min > 0 && { minLength: min }),
+      ...(bounded && { maxLength: max }),
+    }),
+    // The validator does not count variation selectors, so any number of them would pass.
+    also: (text) => (text as string).length <= max || [...(text as string)].length <= max,
+  };
+}
+
+function pattern(source: RegExp | string, modifiers?: string): BuiltIn {
+  const regExp = typeof source === 'string' ? new RegExp(source, modifiers) : source;
+  const words = `text matching ${String(regExp)}`;
+  try {
+    // A JSON Schema pattern has no flags but `u`.
+    const portable = /^[gu]*$/.test(regExp.flags) && new RegExp(regExp.source, 'u');
+    if (portable) return stated('string', words, { pattern: regExp.source });
+  } catch {
+    // Valid only without that flag.
+  }
+  return { implies: 'string', words };
+}
+
+function dateBound(side: string, bound: Date | (() => Date)): BuiltIn {
+  // `@MinDate(new Date())` differs from run to run, and definitions must not.
+  const fixed = typeof bound !== 'function' && bound.getTime() % 60_000 === 0;
+  const words = `a date not ${side} ${fixed ? bound.toISOString() : 'a limit that moves with time'}`;
+  return { implies: 'date', words, ownMessage: !fixed };
+}
+
+const degrees = (words: string, most: number): BuiltIn => ({
+  words,
+  keywords: (type) => (isOfKind(type, 'number') ? { minimum: -most, maximum: most } : undefined),
+  loose: true,
+});
+
+const dateText = (words: string): BuiltIn => ({
+  implies: 'string',
+  words,
+  also: (text) => dayExists(text as string),
+});
+
+const SCALARS = ['string', 'number', 'integer', 'boolean', 'enum'];
+
+/** By the name that class-validator records, a function of the decorator's arguments. */
+const RULES: Record<string, (...constraints: never[]) => BuiltIn> = {
+  isString: () => stated('string', 'a string'),
+  isBoolean: () => stated('boolean', 'true or false'),
+  isInt: () => stated('integer', 'an integer'),
+  isDate: () => stated('date', 'a date'),
+  isArray: () => stated('array', 'an array'),
+  isObject: () => stated('record', 'an object'),
+  isNumber: ({ maxDecimalPlaces: places }: { maxDecimalPlaces?: number } = {}) =>
+    places === undefined
+      ? stated('number', 'a number')
+      : { implies: 'number', words: `a number with at most ${count(places, 'decimal place')}` },
+  isInstance: (type: { name: string }) => ({ words: `a ${type.name}`, keywords: () => ({}) }),
+
+  isDefined: () => ({ words: 'given' }),
+  isEmpty: () => ({ words: 'empty or left out' }),
+  isNotEmpty: () => ({
+    words: 'given and not empty',
+    keywords: (type) => (type.kind === 'string' ? { minLength: 1 } : {}),
+  }),
+  isNotEmptyObject: () => ({ implies: 'record', words: 'an object that is not empty' }),
+  equals: (value: unknown) => oneOf([value]),
+  isIn: oneOf,
+  isEnum: (entity: object) => oneOf(enumValues(entity)),
+  notEquals: (value: unknown) => noneOf([value]),
+  isNotIn: noneOf,
+
+  min: (n: number) => stated('number', `at least ${n}`, { minimum: n }),
+  max: (n: number) => stated('number', `at most ${n}`, { maximum: n }),
+  isPositive: () => stated('number', 'above 0', { exclusiveMinimum: 0 }),
+  isNegative: () => stated('number', 'below 0', { exclusiveMaximum: 0 }),
+  // The validator drops the divisor's fraction.
+  isDivisibleBy: (n: number, divisor = Math.abs(Math.trunc(n))) =>
+    divisor > 0
+      ? stated('number', `divisible by ${divisor}`, { multipleOf: divisor })
+      : { implies: 'number', words: `divisible by ${n}` },
+  isLatitude: () => degrees('a latitude', 90),
+  isLongitude: () => degrees('a longitude', 180),
+  minDate: (bound: Date) => dateBound('before', bound),
+  maxDate: (bound: Date) => dateBound('after', bound),
+
+  isLength: length,
+  minLength: (min: number) => length(min),
+  maxLength: (max: number) => length(0, max),
+  matches: pattern,
+  isUuid: (version?: unknown) => ({
+    ...stated('string', `a UUID${detail([version])}`, { format: 'uuid' }),
+    loose: true,
+  }),
+  isIp: (version?: string | number) =>
+    String(version) === '4'
+      ? stated('string', 'an IPv4 address', { format: 'ipv4' })
+      : { implies: 'string', words: version ? 'an IPv6 address' : 'an IP address' },
+  isDateString: () => dateText('an ISO 8601 date that exists'),
+  isIso8601: () => dateText('an ISO 8601 date that exists'),
+  isRFC3339: () => dateText('an RFC 3339 date and time that exists'),
+
+  arrayNotEmpty: () => stated('array', 'an array that is not empty', { minItems: 1 }),
+  arrayMinSize: (n: number) =>
+    stated('array', `an array of at least ${count(n, 'item')}`, { minItems: n }),
+  arrayMaxSize: (n: number) =>
+    stated('array', `an array of at most ${count(n, 'item')}`, { maxItems: n }),
+  arrayContains: (values: unknown[]) => ({
+    implies: 'array',
+    words: `an array with ${listValues(values, 'and')}`,
+  }),
+  arrayNotContains: (values: unknown[]) => ({
+    implies: 'array',
+    words: `an array without ${listValues(values)}`,
+  }),
+  arrayUnique: () => ({
+    implies: 'array',
+    words: 'an array without duplicates',
+    // Objects are compared by identity or by the user's function, never by content.
+    keywords: (type) =>
+      SCALARS.includes(eachOf(type)?.kind ?? '') ? { uniqueItems: true } : undefined,
+    prepare: (value) => (Array.isArray(value) ? IndexedArray.from(value) : value),
+  }),
+};
+
+/** A decorator's arguments, such as a locale or options, as the model can read them. */
+function detail(constraints: unknown[]): string {
+  const given = constraints.filter((constraint) => constraint !== undefined);
+  const text = (_key: string, value: unknown) => (value instanceof RegExp ? String(value) : value);
+  return given.length > 0
+    ? ` (${given.map((value) => JSON.stringify(value, text)).join(', ')})`
+    : '';
+}
+
+type Describe = (...constraints: unknown[]) => BuiltIn;
+
+export const BUILT_INS = new Map<string, Describe>([
+  ...(Object.entries(RULES) as [string, Describe][]),
+  ...Object.entries(TEXT_FORMATS).map(([name, words]): [string, Describe] => [
+    name,
+    (...constraints) => ({ implies: 'string', words: words + detail(constraints) }),
+  ]),
+]);

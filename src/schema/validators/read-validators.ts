@@ -1,0 +1,38 @@
+import type { Checks } from '../model';
+import { rulesOf } from './rules-of';
+import type { Metadata } from './storage';
+
+/** What the class-validator decorators on one property add up to. */
+export interface Validators extends Checks {
+  /** `@IsOptional`. */
+  optional: boolean;
+  /** Nothing here refuses an absent value: only `@Allow` or `@IsEmpty`. */
+  lenient: boolean;
+  /** `@ValidateNested({ each: true })`. */
+  nestedEach: boolean;
+}
+
+type Condition = NonNullable<Checks['condition']>;
+
+export function readValidators(entries: readonly Metadata[]): Validators {
+  const conditionals = entries.filter((entry) => entry.type === 'conditionalValidation');
+  const conditions = conditionals.map((entry) => entry.constraints[0] as Condition);
+  const optional = conditionals.filter((entry) => entry.name === 'isOptional');
+  const conditional = optional.length < conditionals.length;
+  const nested = entries.filter((entry) => entry.type === 'nestedValidation');
+  // Sorted, so that neither schema nor messages depend on the order of the decorators.
+  const rules = entries
+    .flatMap((entry) => rulesOf(entry, conditional))
+    .sort((a, b) => Number(!a.keywords) - Number(!b.keywords) || (a.words < b.words ? -1 : 1));
+  return {
+    rules,
+    condition: conditional
+      ? (object, value) => conditions.every((holds) => holds(object, value))
+      : undefined,
+    optional: optional.length > 0,
+    lenient:
+      entries.length > 0 &&
+      entries.every((entry) => entry.type === 'whitelistValidation' || entry.name === 'isEmpty'),
+    nestedEach: nested.some((entry) => entry.each),
+  };
+}

@@ -1,0 +1,44 @@
+import type { MetadataStorage } from 'class-validator';
+
+export type Metadata = ReturnType<MetadataStorage['getTargetValidationMetadatas']>[number];
+
+type Storage = Pick<MetadataStorage, 'getTargetValidatorConstraints'> & {
+  validationMetadatas: Map<unknown, Metadata[]>;
+};
+
+let storage: Storage | undefined;
+
+/** The package's root would load all its validators, phone-number tables included. */
+export function validatorStorage(): Storage {
+  type Module = { getMetadataStorage(): Storage };
+  return (storage ??= (
+    require('class-validator/cjs/metadata/MetadataStorage.js') as Module
+  ).getMetadataStorage());
+}
+
+/**
+ * By property, the decorators that `validate` would apply to the last class of `lineage`. This is
+ * `getTargetValidationMetadatas` without its scan of every class in the process.
+ */
+export function metadataOf(lineage: readonly object[], groups: readonly string[]) {
+  const byClass = lineage.map((type) =>
+    (validatorStorage().validationMetadatas.get(type) ?? []).filter(
+      (entry) =>
+        groups.length === 0 || entry.always || entry.groups?.some((g) => groups.includes(g)),
+    ),
+  );
+  const own = byClass.pop() ?? [];
+  const replaced = (inherited: Metadata) =>
+    own.some(
+      (entry) => entry.propertyName === inherited.propertyName && entry.type === inherited.type,
+    );
+  const byProperty = new Map<string, Metadata[]>();
+  for (const inherited of byClass.flat()) {
+    if (!byProperty.has(inherited.propertyName)) byProperty.set(inherited.propertyName, []);
+    if (!replaced(inherited)) byProperty.get(inherited.propertyName)?.push(inherited);
+  }
+  for (const entry of own) {
+    byProperty.set(entry.propertyName, [...(byProperty.get(entry.propertyName) ?? []), entry]);
+  }
+  return byProperty;
+}
