@@ -1,0 +1,45 @@
+import { ToolDefinitionError } from '../core/errors';
+import { quote } from '../core/excerpt';
+import type { ToolInfo } from '../core/tool-info';
+
+const VALID_NAME = /^[A-Za-z_][A-Za-z0-9_-]{0,63}$/;
+const SHORTEST_DESCRIPTION = 10;
+/** Node runs a timer with a longer delay at once. */
+const LONGEST_TIMEOUT = 2 ** 31 - 1;
+
+const warned = new Set<string>();
+
+export const hasWeakDescription = ({ description }: ToolInfo) =>
+  (description ?? '').trim().length < SHORTEST_DESCRIPTION;
+
+export const isTimeout = (ms: number) => ms === Infinity || (ms > 0 && ms <= LONGEST_TIMEOUT);
+
+export const TIMEOUT_RULE = `timeoutMs must be from 1 to ${LONGEST_TIMEOUT}, or Infinity.`;
+
+/** Throws for what no provider would take, and warns once about a weak description. */
+export function checkTool(info: ToolInfo, origin: string, timeoutMs?: number): void {
+  const fail = (problem: string) => new ToolDefinitionError(`${origin}: ${problem}`);
+  if (!VALID_NAME.test(info.name)) {
+    const valid = info.name
+      .replace(/[^\w-]/g, '_')
+      .replace(/^(?![A-Za-z_])/, '_')
+      .slice(0, 64);
+    throw fail(
+      `providers refuse the name ${quote(info.name, 80)}. Use up to 64 letters, digits, "_" ` +
+        `and "-", starting with a letter or "_", such as "${valid}".`,
+    );
+  }
+  if (info.parameters.type !== 'object') {
+    throw fail(
+      'the parameters must be a schema with "type": "object". Name the parameter, or add that.',
+    );
+  }
+  if (timeoutMs !== undefined && !isTimeout(timeoutMs)) throw fail(TIMEOUT_RULE);
+  if (!hasWeakDescription(info) || warned.has(origin)) return;
+  warned.add(origin);
+  process.emitWarning(
+    `${origin}: the description of "${info.name}" is missing or very short. Models choose tools ` +
+      'by it: say what the tool does and when to use it.',
+    { type: 'ToolbindWarning', code: 'TOOLBIND_SHORT_DESCRIPTION' },
+  );
+}

@@ -1,0 +1,46 @@
+import type { Class } from '../../decorators/options';
+import { type MethodRecord, records } from '../../decorators/records';
+import { lineageOf } from './lineage';
+import { methodEntry } from './method-entry';
+import type { Entry, Tool } from './tool';
+
+const cache = new WeakMap<Class, Entry[]>();
+
+/** The tools that a class declares or inherits. The nearest declaration of a method counts. */
+export function classEntries(type: Class): Entry[] {
+  const entries =
+    cache.get(type) ??
+    [type.prototype, type].flatMap((holder) => {
+      const declared = lineageOf(holder ?? {}).flatMap((link) => [
+        ...(records.methods.get(link) ?? []),
+      ]);
+      return [...new Map<string, MethodRecord>(declared).values()].map((record) =>
+        methodEntry(record, type),
+      );
+    });
+  cache.set(type, entries);
+  return entries;
+}
+
+/** The tools of an instance's class, run on that instance. */
+export function instanceEntries(instance: object): Entry[] {
+  return classEntries(instance.constructor ?? Object).map((entry) =>
+    mapEntry(entry, (tool) => ({
+      ...tool,
+      service: undefined,
+      invoke: (_resolved, args, context) => tool.invoke(instance, args, context),
+    })),
+  );
+}
+
+/** An entry whose tool is `change` of another's. */
+export function mapEntry(entry: Entry, change: (tool: Tool) => Tool): Entry {
+  let original: Tool | undefined;
+  let changed: Tool;
+  const tool = () => {
+    const current = entry.tool();
+    if (current !== original) [changed, original] = [change(current), current];
+    return changed;
+  };
+  return { ...entry, tool };
+}

@@ -1,0 +1,55 @@
+import type { Class } from '../../decorators/options';
+import { membersOf, shared } from '../../decorators/records';
+import type { ValueType } from '../schema/model';
+
+/** What a source other than the decorators knows about a value. A decorator's word wins. */
+export interface Hint {
+  /** `typeOfClass` gives the model of a DTO or `fromString` class. */
+  type?: (typeOfClass: (type: Class) => ValueType) => ValueType;
+  /** Stands in for `design:type` where the compiler emitted none. */
+  designType?: unknown;
+  description?: string;
+  optional?: boolean;
+  /** A default that the user's own code applies. It is only shown to the model. */
+  default?: unknown;
+}
+
+export interface MethodHints {
+  /** The doc comment. Its text on top is used where `@Tool` has no description. */
+  description?: string;
+  /** By position. An argument without `@Param` or `@Context` becomes a parameter of this name. */
+  parameters: readonly (Hint & { name?: string })[];
+}
+
+/** Gives hints for the properties that a class itself declares, by property name. */
+export type FieldHintSource = (type: Class) => ReadonlyMap<string, Hint> | undefined;
+
+export const hints = shared('hints.1', () => ({
+  methods: new WeakMap<object, Map<string, MethodHints>>(),
+  fieldSources: new Set<FieldHintSource>(),
+  /** Rises with each new hint, which outdates whatever was built without it. */
+  revision: 0,
+}));
+
+/** `holder` is the prototype, or the class for a static method. */
+export function hintMethod(holder: object, key: string, methodHints: MethodHints): void {
+  membersOf(hints.methods, holder).set(key, methodHints);
+  hints.revision++;
+}
+
+/** A property that has a hint counts as declared: the model may set it. Later sources win. */
+export function hintFields(source: FieldHintSource): void {
+  if (hints.fieldSources.has(source)) return;
+  hints.fieldSources.add(source);
+  hints.revision++;
+}
+
+/** `build`, run again only after hints have been added. */
+export function untilHinted<T>(build: () => T): () => T {
+  let built: T;
+  let revision = -1;
+  return () => {
+    if (revision !== hints.revision) [built, revision] = [build(), hints.revision];
+    return built;
+  };
+}

@@ -1,0 +1,119 @@
+import type { MethodRecord, ParamRecord } from '../../decorators/records';
+import { TransformationType, transformOf } from '../core/class-transformer';
+import { ToolContext } from '../core/tool-context';
+import type { ValueType } from '../schema/model';
+import { readValidators } from '../schema/validators/read-validators';
+import { validatorStorage } from '../schema/validators/storage';
+import type { MethodHints } from './hints';
+import { buildField } from './types/build-field';
+import { classTypes } from './types/class-types';
+import { type Declaration, mistake } from './types/declaration';
+import { inferType } from './types/infer-type';
+
+/** Picks one of a method's arguments out of the validated arguments and the context. */
+export type Binding = (args: unknown, context: ToolContext) => unknown;
+
+/** A method's parameters as one type, and how a value of it is spread over the arguments. */
+export function readSignature(
+  record: MethodRecord,
+  origin: string,
+  hinted: MethodHints['parameters'],
+): { type: ValueType; bindings: Binding[] } {
+  const { holder, key, params, contexts, arity } = record;
+  const designTypes = (Reflect.getOwnMetadata('design:paramtypes', holder, key) ?? []) as unknown[];
+  const positions = [...params.map((param) => param.index), ...contexts];
+  const count = Math.max(
+    arity,
+    designTypes.length,
+    hinted.length,
+    ...positions.map((at) => at + 1),
+  );
+
+  const declarations: Declaration[] = [];
+  let whole: Declaration | undefined;
+  const bindings = Array.from({ length: count }, (_, index): Binding => {
+    const where = `${origin}, argument ${index + 1}`;
+    if (positions.filter((position) => position === index).length > 1) {
+      throw mistake({ where }, 'it has more than one @Param or @Context. Keep one.');
+    }
+    if (contexts.includes(index)) return (_args, context) => context;
+    const hint = hinted[index] ?? {};
+    const param = params.find((candidate) => candidate.index === index);
+    if (!param && hint.name === undefined) throw undeclared(where, designTypes[index]);
+    const declared = declare(param ?? { index, name: hint.name }, where, designTypes[index], hint);
+    declarations.push(declared);
+    if (param && param.name === undefined) {
+      whole = declared;
+      return (args) => args;
+    }
+    // A parameter may be called `constructor`, and be absent.
+    return (args) =>
+      Object.hasOwn(args as object, declared.key)
+        ? (args as Record<string, unknown>)[declared.key]
+        : undefined;
+  });
+  return { type: whole ? wholeType(whole, declarations) : namedType(declarations, key), bindings };
+}
+
+function declare(
+  param: ParamRecord,
+  at: string,
+  designType: unknown,
+  hint: Declaration['hint'],
+): Declaration {
+  const name = param.name ?? '';
+  const where = param.name === undefined ? at : `${at} ("${name}")`;
+  if (param.name === '' || name === '__proto__') throw mistake({ where }, 'choose another name.');
+  return {
+    ...{ where, name, key: name, options: param, hint, designType },
+    decorator: '@Param',
+    typeOfClass: classTypes(param.groups),
+    ...applyDecorators(param.validate ?? [], name),
+  };
+}
+
+/** Decorators given as values only record themselves on a class, so they get one. */
+function applyDecorators(decorators: readonly PropertyDecorator[], name: string) {
+  if (decorators.length === 0) return { validators: readValidators([]) };
+  class Arguments {}
+  for (const decorate of decorators) decorate(Arguments.prototype, name);
+  const { validationMetadatas } = validatorStorage();
+  const validators = readValidators(validationMetadatas.get(Arguments) ?? []);
+  // Every `validate` call in the process scans the classes that are kept there.
+  validationMetadatas.delete(Arguments);
+  return {
+    validators,
+    transform: transformOf(Arguments, name, TransformationType.PLAIN_TO_CLASS),
+  };
+}
+
+function wholeType(whole: Declaration, all: readonly Declaration[]): ValueType {
+  if (all.length > 1) {
+    throw mistake(
+      whole,
+      '@Param without a name takes all the arguments, so it must be the only one. Name it.',
+    );
+  }
+  const type = inferType(whole);
+  if (['object', 'record', 'external'].includes(type.kind)) return type;
+  throw mistake(
+    whole,
+    "@Param without a name needs a DTO or an object schema. Name it: @Param('name').",
+  );
+}
+
+function namedType(declarations: readonly Declaration[], name: string): ValueType {
+  const repeated = declarations.find(
+    (a, index) => declarations.findIndex((b) => b.name === a.name) < index,
+  );
+  if (repeated) throw mistake(repeated, 'an earlier parameter has the same name. Rename one.');
+  return { kind: 'object', name, create: () => ({}), fields: declarations.map(buildField) };
+}
+
+function undeclared(where: string, designType: unknown) {
+  const fix =
+    designType === ToolContext
+      ? 'Add @Context().'
+      : 'Add @Param(\'name\') or @Context(), or generate the declarations with "toolbind extract" and import that file first.';
+  return mistake({ where }, `it is not declared. ${fix}`);
+}

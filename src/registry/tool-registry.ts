@@ -1,0 +1,115 @@
+import type { ToolOptions } from '../../decorators/options';
+import { shared } from '../../decorators/records';
+import { brand } from '../core/brand';
+import { ToolDefinitionError } from '../core/errors';
+import type { Format } from '../core/format';
+import type { ToolInfo } from '../core/tool-info';
+import { classEntries, instanceEntries } from './class-entries';
+import { loadedSource } from './loaded-source';
+import { plainEntry, type ToolHandler } from './plain-entry';
+import { type Change, changedSource, filteredSource, fixedSource, joinedSource } from './sources';
+import type { Entry, ToolSource } from './tool';
+
+/** Keeps the tools whose name matches, or for which the predicate holds. */
+export type ToolFilter = RegExp | ((info: ToolInfo) => boolean);
+
+/** A set of tools with distinct names. */
+export class ToolRegistry {
+  /** @internal */
+  readonly source: ToolSource;
+  private readonly base: ToolSource;
+  private readonly changes: Map<string, Change>;
+
+  private constructor(base: ToolSource, changes = new Map<string, Change>()) {
+    this.base = base;
+    this.changes = changes;
+    this.source = changedSource(base, changes);
+  }
+
+  /** @internal */
+  static over(base: ToolSource, changes?: Map<string, Change>): ToolRegistry {
+    return new ToolRegistry(base, changes);
+  }
+
+  /** A registry of just these classes, instances and other registries. */
+  static of(...providers: object[]): ToolRegistry {
+    const registries = providers.filter((provider) => provider instanceof ToolRegistry);
+    const own = providers
+      .filter((provider) => !(provider instanceof ToolRegistry))
+      .flatMap(entriesOf);
+    const sources = registries.map((other) => other.source);
+    return new ToolRegistry(
+      joinedSource(own.length > 0 ? [fixedSource(own), ...sources] : sources),
+    );
+  }
+
+  /** Adds a tool described by plain JSON Schema, in place of any tool of the same name. */
+  register<Args = Record<string, unknown>>(
+    info: ToolInfo,
+    handler: ToolHandler<Args>,
+    options: Pick<ToolOptions<Args>, 'timeoutMs' | 'approval'> = {},
+  ): this {
+    this.change(info.name, plainEntry(info, handler, options));
+    return this;
+  }
+
+  /** Removes a tool from this registry, and says whether there was one. */
+  unregister(name: string): boolean {
+    const had = this.source.find(name) !== undefined;
+    this.change(name, undefined);
+    return had;
+  }
+
+  get(name: string): ToolInfo | undefined {
+    return this.source.find(name)?.tool().info;
+  }
+
+  /** All tools, sorted by name. Throws a `ToolDefinitionError` if one is declared wrongly. */
+  toolInfos(): ToolInfo[] {
+    const infos = this.source.entries().map((entry) => entry.tool().info);
+    return infos.sort((a, b) => (a.name < b.name ? -1 : 1));
+  }
+
+  /** A narrower registry, which follows later changes to this one. */
+  filter(filter: ToolFilter): ToolRegistry {
+    // Unlike `test`, `search` keeps no state in a pattern with the g flag.
+    const keeps =
+      typeof filter === 'function' ? filter : (info: ToolInfo) => info.name.search(filter) >= 0;
+    return new ToolRegistry(filteredSource(this.source, keeps));
+  }
+
+  /** The definitions to send to a model. */
+  describe<Definitions, Options = never>(
+    format: Pick<Format<Definitions, never, never, unknown, Options>, 'describe'>,
+    options?: NoInfer<Options>,
+  ): Definitions {
+    return format.describe(this.toolInfos(), options);
+  }
+
+  private change(name: string, entry: Entry | undefined): void {
+    const replaces = this.base.find(name)?.origin;
+    if (entry || replaces) this.changes.set(name, { entry, replaces });
+    else this.changes.delete(name);
+  }
+
+  static {
+    brand(this, 'ToolRegistry');
+  }
+}
+
+function entriesOf(provider: object, index: number): Entry[] {
+  const isClass = typeof provider === 'function';
+  const entries = provider && (isClass ? classEntries(provider) : instanceEntries(provider));
+  if (entries?.length > 0) return entries;
+  const name = (isClass ? provider : provider?.constructor)?.name ?? `item ${index + 1}`;
+  throw new ToolDefinitionError(
+    `ToolRegistry.of(): ${name} has no @Tool method. Pass classes with such methods, their ` +
+      'instances, or registries, each as an argument of its own.',
+  );
+}
+
+/** Every decorated class loaded so far, and whatever has been added with `register`. */
+export const registry = ToolRegistry.over(
+  loadedSource(),
+  shared('registered.1', () => new Map<string, Change>()),
+);

@@ -1,0 +1,84 @@
+import { DEFAULT_LIMITS } from '../../core/limits';
+import { type Field, type ValueType, withoutNull } from '../../schema/model';
+import { readerOf } from '../../schema/read/reader-of';
+import { Reading } from '../../schema/read/reading';
+import { type Declaration, mistake } from './declaration';
+import { inferType } from './infer-type';
+import { builtInName } from './named-type';
+
+/** One parameter or DTO property in the type model. */
+export function buildField(declared: Declaration): Field {
+  const { name, key, options, hint, validators, transform, initial } = declared;
+  const inferred = inferType(declared);
+  const inner = withoutNull(inferred);
+  const type: ValueType = isNullable(declared, inferred)
+    ? { kind: 'nullable', type: inner }
+    : inner;
+  const initialised = hasUsableInitialValue(declared, inner);
+  const field: Field = {
+    name,
+    key,
+    type,
+    required:
+      !(options.optional ?? (initialised || mayBeAbsent(declared))) &&
+      options.default === undefined,
+    description: options.description || hint.description,
+    default: options.default,
+    shownDefault: initial
+      ? initialised && initial.constant
+        ? initial.value
+        : undefined
+      : hint.default,
+    checks: validators.rules.length > 0 || validators.condition ? validators : undefined,
+    transform: transform && {
+      apply: transform,
+      typed: 'type' in options || options.schema || declared.typeDecorator ? 'input' : 'output',
+      always: declared.exposed === true,
+    },
+  };
+  checkDefault(field, declared);
+  return field;
+}
+
+function mayBeAbsent({ validators, hint, decorator }: Declaration): boolean {
+  const { optional, lenient, condition, rules } = validators;
+  if (optional || lenient || condition) return true;
+  // A DTO's validators overrule its `?`, as they do in `validate`.
+  if (decorator === '@Param' || rules.length === 0) return hint.optional === true;
+  return rules.every((rule) => rule.conditional);
+}
+
+function isNullable(declared: Declaration, inferred: ValueType): boolean {
+  const { options, validators, hint, designType, initial } = declared;
+  if (options.nullable !== undefined) return options.nullable;
+  if (validators.condition && !validators.optional) return true;
+  if (hint.type) {
+    const allowed =
+      validators.optional || validators.rules.length === 0 || declared.decorator === '@Param';
+    return allowed && inferred.kind === 'nullable';
+  }
+  // The compiler emits `Object` for `string | null`, and `String` for `note?: string`.
+  const union =
+    builtInName(designType) === 'Object' && !('type' in options) && inferred.kind !== 'record';
+  return validators.optional && (initial?.value === null || (union && !initial));
+}
+
+/** `name = ''` under `@IsNotEmpty()` only quiets the compiler: the model still has to send it. */
+function hasUsableInitialValue({ initial, validators }: Declaration, type: ValueType): boolean {
+  if (!initial) return false;
+  const { value, instance } = initial;
+  if (type.kind === 'object' && value !== null) {
+    const held = value as Record<string, unknown>;
+    if (type.fields.some((field) => field.required && held[field.key] === undefined)) return false;
+  }
+  return validators.rules.every(
+    (rule) => !rule.builtIn || rule.each || rule.test(value, instance, value),
+  );
+}
+
+function checkDefault({ type, default: value }: Field, declared: Declaration): void {
+  if (value === undefined || (typeof value === 'object' && value !== null)) return;
+  const reading = new Reading(DEFAULT_LIMITS, ['default']);
+  readerOf(type)(value, reading);
+  if (reading.failures > 0) throw mistake(declared, `${reading.summary()} Change the default.`);
+}

@@ -1,0 +1,155 @@
+import { isDeepStrictEqual } from 'node:util';
+import type { Class } from '../../../decorators/options';
+import { records } from '../../../decorators/records';
+import {
+  exposureOf,
+  type Target,
+  TransformationType,
+  transformerStorage,
+  transformOf,
+} from '../../core/class-transformer';
+import { messageOf } from '../../core/errors';
+import type { Field } from '../../schema/model';
+import { readValidators } from '../../schema/validators/read-validators';
+import { metadataOf } from '../../schema/validators/storage';
+import { type Hint, hints } from '../hints';
+import { lineageOf } from '../lineage';
+import { buildField } from './build-field';
+import { type Declaration, mistake, type Site, type Tag } from './declaration';
+
+type Instance = Record<string, unknown>;
+
+/** The fields of a DTO: every property that a decorator or a hint declares, and no other. */
+export function dtoFields(
+  dto: Class,
+  create: () => object,
+  groups: readonly string[],
+  site: Site,
+  tag?: Tag,
+): Field[] {
+  const target = dto as unknown as Target;
+  const lineage = lineageOf(dto);
+  const validators = metadataOf(lineage, groups);
+  const options = new Map(
+    lineage.flatMap((type) => [...(records.fields.get(type.prototype) ?? [])]),
+  );
+  const hinted = hintsOf(lineage);
+  const exposure = exposureOf(target, TransformationType.PLAIN_TO_CLASS, groups);
+  const [instance, twin] = samples(dto, create, site);
+
+  const keys = new Set([
+    ...hinted.keys(),
+    ...validators.keys(),
+    ...options.keys(),
+    ...exposure.exposed,
+  ]);
+  // With groups, a property whose validators are all outside them is not meant to be sent.
+  if (groups.length === 0) for (const key of transformedKeys(lineage)) keys.add(key);
+  if (keys.size === 0 && groups.length === 0 && !tag) assertEmpty(dto, instance, site);
+
+  return inDeclarationOrder([...keys], instance).flatMap((key): Field[] => {
+    const checks = readValidators(validators.get(key) ?? []);
+    const name = exposure.nameOf(key);
+    if (exposure.hides(key) || !isSettable(instance, key)) {
+      if (checks.rules.length === 0) return [];
+      const condition =
+        checks.condition ?? ((_: object, value: unknown) => !checks.optional || value != null);
+      const hidden = { role: 'hidden', required: false, checks: { ...checks, condition } } as const;
+      return [{ name, key, type: { kind: 'any' }, ...hidden }];
+    }
+    const typeDecorator = transformerStorage.findTypeMetadata(target, key);
+    const hint = hinted.get(key) ?? {};
+    const declared: Declaration = {
+      ...site,
+      where: `${site.where}, ${dto.name}.${key}`,
+      name,
+      key,
+      options: { ...(name === tag?.property && { enum: [tag.value] }), ...options.get(key) },
+      hint,
+      designType:
+        Reflect.getMetadata('design:type', dto.prototype, key) ??
+        typeDecorator?.reflectedType ??
+        hint.designType,
+      validators: checks,
+      typeDecorator,
+      transform: transformOf(target, key, TransformationType.PLAIN_TO_CLASS, groups),
+      exposed: exposure.exposed.includes(key),
+      initial: initialValue(instance, twin, key),
+    };
+    return [buildField(declared)];
+  });
+}
+
+function hintsOf(lineage: readonly Class[]): Map<string, Hint> {
+  const merged = new Map<string, Hint>();
+  for (const type of lineage) {
+    for (const source of hints.fieldSources) {
+      for (const [key, hint] of source(type) ?? [])
+        merged.set(key, { ...merged.get(key), ...hint });
+    }
+  }
+  return merged;
+}
+
+/** The properties with `@Type` or `@Transform`, which the storage has no method to list. */
+function transformedKeys(lineage: readonly Class[]): string[] {
+  type Store = Map<Class, Map<string, unknown>>;
+  const stores = transformerStorage as unknown as {
+    _typeMetadatas: Store;
+    _transformMetadatas: Store;
+  };
+  return [stores._typeMetadatas, stores._transformMetadatas].flatMap((store) =>
+    lineage.flatMap((type) => [...(store.get(type)?.keys() ?? [])]),
+  );
+}
+
+function samples(dto: Class, create: () => object, site: Site): [Instance, Instance] {
+  try {
+    return [create() as Instance, create() as Instance];
+  } catch (error) {
+    throw mistake(
+      site,
+      `new ${dto.name}() failed (${messageOf(error)}). A DTO's constructor must work without ` +
+        'arguments; a class that is read from text needs a static fromString(text).',
+    );
+  }
+}
+
+function assertEmpty(dto: Class, instance: Instance, site: Site): void {
+  const members = Object.keys(instance).length + Object.getOwnPropertyNames(dto.prototype).length;
+  if (members <= 1 && dto.prototype.constructor.length === 0) return;
+  throw mistake(
+    site,
+    `${dto.name} has no decorated property. Add class-validator decorators or @Field to its ` +
+      `properties, give it a static fromString(text), or add { type } to name what the model sends.`,
+  );
+}
+
+/** Class fields show their order in an instance. Decorators of several libraries do not. */
+function inDeclarationOrder(keys: string[], instance: Instance): string[] {
+  const own = Object.keys(instance).filter((key) => keys.includes(key));
+  return own.length === keys.length ? own : keys;
+}
+
+function isSettable(instance: Instance, key: string): boolean {
+  const descriptor = lineageOf(instance)
+    .map((holder) => Object.getOwnPropertyDescriptor(holder, key))
+    .findLast(Boolean);
+  if (key === '__proto__') return false;
+  return (
+    !descriptor ||
+    !!descriptor.set ||
+    (!!descriptor.writable && typeof descriptor.value !== 'function')
+  );
+}
+
+function initialValue(instance: Instance, twin: Instance, key: string): Declaration['initial'] {
+  if (!Object.hasOwn(instance, key) || instance[key] === undefined) return undefined;
+  const value = instance[key];
+  // Two instances made in one millisecond agree on the time, which the next run will not.
+  const clock =
+    typeof value === 'number'
+      ? value > 1e9
+      : /^\d{4}-\d\d-\d\d/.test(typeof value === 'string' ? value : '');
+  return { value, instance, constant: !clock && isDeepStrictEqual(value, twin[key]) };
+}

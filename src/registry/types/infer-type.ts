@@ -1,0 +1,119 @@
+import type { Class } from '../../../decorators/options';
+import { isRecord } from '../../core/json-schema';
+import { enumValues } from '../../schema/enum-values';
+import type { Rule, ValueType } from '../../schema/model';
+import { type Declaration, mistake } from './declaration';
+import { builtInName, externalType, missingItemType, namedType } from './named-type';
+import { refineType, withEnum } from './refine-type';
+
+type Container = 'array' | 'set' | 'map' | 'record';
+
+/** A value's type, from the most explicit source that has one. Nothing is guessed. */
+export function inferType(declared: Declaration): ValueType {
+  const { options, hint, validators, typeDecorator, transform } = declared;
+  if (options.schema) return externalType(options.schema, declared);
+  // Behind a transform the validators see another value than the one that the model sends.
+  const stated = 'type' in options || typeDecorator !== undefined;
+  const rules = transform && stated ? [] : validators.rules;
+  const conditional = validators.condition !== undefined;
+
+  let type: ValueType;
+  if ('type' in options) type = namedType(options.type, declared);
+  else if (hint.type && !typeDecorator?.options?.discriminator && !(transform && stated)) {
+    type = hint.type((target) => declared.typeOfClass(target, declared.where));
+  } else type = fromMetadata(declared, rules);
+  type = refineType(type, rules, { conditional, firm: stated });
+  return options.enum ? withEnum(type, enumValues(options.enum), declared) : type;
+}
+
+function fromMetadata(declared: Declaration, rules: readonly Rule[]): ValueType {
+  const container = containerOf(declared);
+  const decorated = fromTypeDecorator(declared);
+  const allowed = declared.options.enum && enumValues(declared.options.enum);
+  const evident = (candidates: readonly Rule[]): ValueType | undefined =>
+    allowed
+      ? { kind: 'enum', values: allowed }
+      : refineType(undefined, candidates, { conditional: true });
+
+  if (!container) {
+    const type = decorated ?? (allowed ? undefined : fromDesign(declared)) ?? evident(rules);
+    return type ?? fromInitialValue(declared) ?? unknownType(declared);
+  }
+  const forItems = rules.filter((rule) => rule.each);
+  const nested = forItems.some((rule) => rule.implies === 'array');
+  const items = decorated ?? (nested ? undefined : evident(forItems));
+  if (items) return { kind: container, items: nested ? { kind: 'array', items } : items };
+  throw missingItemType(
+    declared,
+    { array: 'an array', set: 'a Set', map: 'a Map', record: 'a record' }[container],
+  );
+}
+
+function containerOf({
+  designType,
+  validators,
+  initial,
+  typeDecorator,
+}: Declaration): Container | undefined {
+  const design = builtInName(designType);
+  if (design === 'Array') return 'array';
+  if (design === 'Set') return 'set';
+  if (design === 'Map') return 'map';
+  // A union, an interface, or no metadata at all: only the validators can tell.
+  if (design !== 'Object' && designType !== undefined) return undefined;
+  const { rules, nestedEach } = validators;
+  if (rules.some((rule) => !rule.each && rule.implies === 'record')) {
+    return nestedEach && typeDecorator ? 'record' : undefined;
+  }
+  const starts = builtInName(initial?.value?.constructor);
+  if (starts === 'Set' || starts === 'Map') return starts === 'Set' ? 'set' : 'map';
+  const list = nestedEach || rules.some((rule) => rule.each || rule.implies === 'array');
+  return list || starts === 'Array' ? 'array' : undefined;
+}
+
+function fromTypeDecorator(declared: Declaration): ValueType | undefined {
+  if (!declared.typeDecorator) return undefined;
+  const { typeFunction, options } = declared.typeDecorator;
+  if (options?.discriminator) {
+    const { property, subTypes } = options.discriminator;
+    const keep = options.keepDiscriminatorProperty === true;
+    const variant = ({ name, value }: { name: string; value: Class }) =>
+      declared.typeOfClass(value, declared.where, { property, value: name, keep });
+    return { kind: 'union', options: subTypes.map(variant) };
+  }
+  if (typeFunction?.length > 0) {
+    throw mistake(
+      declared,
+      'a @Type that depends on the input cannot be described. Use its discriminator option.',
+    );
+  }
+  const named: unknown = typeFunction?.();
+  const unhelpful = !typeFunction || ['Array', 'Set', 'Map'].includes(builtInName(named) ?? '');
+  return unhelpful ? undefined : namedType(named, declared);
+}
+
+function fromDesign(declared: Declaration): ValueType | undefined {
+  const { designType } = declared;
+  if (designType === undefined || builtInName(designType) === 'Object') return undefined;
+  // swc and Vite emit an imported enum itself.
+  if (isRecord(designType)) return { kind: 'enum', values: enumValues(designType) };
+  return namedType(designType, declared);
+}
+
+/** `limit = 10` has no annotation to emit, but its type is not in doubt. */
+function fromInitialValue({ initial, options }: Declaration): ValueType | undefined {
+  const kind = typeof (initial?.value ?? options.default);
+  return kind === 'string' || kind === 'boolean' || kind === 'number' ? { kind } : undefined;
+}
+
+function unknownType(declared: Declaration): never {
+  const cause =
+    declared.designType === undefined
+      ? 'the compiler emitted no type (tsx and esbuild never do; tsc needs "emitDecoratorMetadata": true)'
+      : 'its type is an interface, a union or unannotated, and these leave no trace at run time';
+  const fix =
+    declared.decorator === '@Param'
+      ? 'Add { type: String }, a DTO class or { schema } to @Param'
+      : "Add a validator such as @IsString(), or @Type(() => Class), or @Field('…', { type })";
+  throw mistake(declared, `${cause}. ${fix}, or generate the types with "toolbind extract".`);
+}

@@ -1,0 +1,71 @@
+import { messageOf } from '../../core/errors';
+import { isRecord } from '../../core/json-schema';
+import { isSizedNumber, SIZED_NUMBERS } from '../../core/sized-numbers';
+import { jsonSchemaType } from '../../schema/external/json-schema-type';
+import { isStandardSchema, standardSchemaType } from '../../schema/external/standard-schema-type';
+import type { ExternalType, ValueType } from '../../schema/model';
+import { mistake, type Site } from './declaration';
+
+// By name, because a test runner may give the user's code and ours different globals.
+const BUILT_IN_TYPES: Record<string, ValueType | undefined> = {
+  String: { kind: 'string' },
+  Number: { kind: 'number' },
+  Boolean: { kind: 'boolean' },
+  Date: { kind: 'date' },
+  BigInt: { kind: 'bigint' },
+  Object: { kind: 'record', items: { kind: 'any' } },
+};
+
+/** The name of one of JavaScript's own constructors, or undefined for anything else. */
+export function builtInName(type: unknown): string | undefined {
+  if (typeof type !== 'function') return undefined;
+  if (type === Date) return 'Date';
+  return Function.prototype.toString.call(type).endsWith('[native code] }') ? type.name : undefined;
+}
+
+/** The type that a `type` option, `@Type` or compiler metadata names. */
+export function namedType(option: unknown, site: Site): ValueType {
+  if (option === 'integer') return { kind: 'integer' };
+  if (isSizedNumber(option)) {
+    const kind = option[0] === 'f' ? 'number' : option.endsWith('64') ? 'bigint' : 'integer';
+    const range = SIZED_NUMBERS[option];
+    if (kind === 'bigint' || !range) return { kind, name: option, range };
+    return { kind, name: option, range: [Number(range[0]), Number(range[1])] };
+  }
+  if (Array.isArray(option) && option.length === 1) {
+    return { kind: 'array', items: namedType(option[0], site) };
+  }
+  const builtIn = builtInName(option);
+  if (builtIn === 'Array') throw missingItemType(site);
+  if (typeof option === 'function' && builtIn === undefined) {
+    return site.typeOfClass(option, site.where);
+  }
+  const known = BUILT_IN_TYPES[builtIn ?? ''];
+  if (known) return known;
+  const cause = option === undefined ? ' (is there an import cycle?)' : '';
+  throw mistake(
+    site,
+    `${builtIn ?? JSON.stringify(option)} is not a type that a model can send${cause}. Use String, ` +
+      "Number, Boolean, Date, BigInt, 'integer', a sized number such as 'i32', a DTO class, " +
+      'a class with static fromString, or [T].',
+  );
+}
+
+export function missingItemType(site: Site, holder = 'an array') {
+  const fix =
+    site.decorator === '@Param'
+      ? 'Add { type: [String] } to @Param.'
+      : 'Add @Type(() => ItemClass), or a validator such as @IsString({ each: true }).';
+  return mistake(site, `${holder} needs an item type. ${fix}`);
+}
+
+/** The type that a `schema` option or a registered tool's parameters describe. */
+export function externalType(schema: object, site: Pick<Site, 'where'>): ExternalType {
+  try {
+    if (isStandardSchema(schema)) return standardSchemaType(schema);
+    if (isRecord(schema)) return jsonSchemaType(schema);
+    throw new Error('it is neither a JSON Schema nor a Standard Schema');
+  } catch (error) {
+    throw mistake(site, `the schema cannot be used: ${messageOf(error).replace(/\.$/, '')}.`);
+  }
+}
