@@ -1,0 +1,65 @@
+import type { Class } from '../../decorators/options';
+import { Refusal } from '../core/refusal';
+import type { ToolCall } from '../core/tool-call';
+import type { ToolResult } from '../core/tool-result';
+import type { ToolSource } from '../registry/tool';
+import type { Ledger } from './journal/ledger';
+import type { DispatchOptions } from './options';
+import { Interrupter } from './schedule/interrupter';
+import { Lane } from './schedule/lane';
+import type { Settings } from './settings';
+
+export const ABORTED = new Refusal('aborted', 'The call was cancelled before it started.');
+
+/** The state of one `dispatch`. */
+export class Batch {
+  /** By position. A Parallel call that is still running has a promise. */
+  readonly results: (ToolResult | Promise<ToolResult>)[] = [];
+  readonly interrupter: Interrupter;
+  readonly lane: Lane;
+  /** Once set, the answer to every call that has not started. */
+  halted: Refusal | undefined;
+  /** A call waits for approval, so all after it wait too. */
+  paused = false;
+  /** The ids that several calls have, once all calls are known and one needs approval. */
+  repeatedIds: Set<string> | undefined;
+  calls: readonly ToolCall[] = [];
+  /** The visible tools, once a call has named another. */
+  toolNames: string[] | undefined;
+  ledger: Ledger | undefined;
+  services: Map<Class, unknown> | undefined;
+
+  constructor(
+    readonly tools: ToolSource,
+    readonly settings: Settings,
+    readonly options: DispatchOptions,
+  ) {
+    const { conversationId, signal } = options;
+    this.interrupter = new Interrupter(signal);
+    this.lane =
+      conversationId === undefined ? new Lane() : settings.conversations.laneOf(conversationId);
+  }
+
+  halt(refusal: Refusal): Refusal {
+    return (this.halted ??= refusal);
+  }
+
+  /** Throws if no further call may start. */
+  assertOpen(): void {
+    if (this.interrupter.aborted) this.halt(ABORTED);
+    else if (this.lane.blocked) this.halt(BEHIND_UNKNOWN);
+    if (this.halted) throw this.halted;
+  }
+
+  /** Waits for something that is no tool's work. Throws if the batch is aborted meanwhile. */
+  wait<T>(promise: Promise<T>): Promise<T> {
+    return this.interrupter.race(promise, Infinity, () => {
+      throw this.halt(ABORTED);
+    });
+  }
+}
+
+export const BEHIND_UNKNOWN = new Refusal(
+  'aborted',
+  'The call was not started, because an earlier call may still be running.',
+);

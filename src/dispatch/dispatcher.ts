@@ -1,0 +1,64 @@
+import { brand } from '../core/brand';
+import type { Format } from '../core/format';
+import type { ToolCall } from '../core/tool-call';
+import { assertAnswered, type ToolResult } from '../core/tool-result';
+import {
+  registry as globalRegistry,
+  type ToolFilter,
+  type ToolRegistry,
+} from '../registry/tool-registry';
+import type { DispatcherOptions, DispatchOptions } from './options';
+import { runBatch } from './run-batch';
+import { type Settings, settingsOf } from './settings';
+
+/** Runs a model's calls: validated, in order, and at most once. */
+export class Dispatcher {
+  /** The tools that this dispatcher describes and runs. */
+  readonly registry: ToolRegistry;
+  /** @internal */
+  readonly settings: Settings;
+
+  /** Throws a `ToolDefinitionError` if a tool is declared wrongly. */
+  constructor(options: DispatcherOptions = {}) {
+    this.registry = options.registry ?? globalRegistry;
+    this.settings = settingsOf(options);
+    this.registry.toolInfos();
+  }
+
+  /** The definitions to send to a model. */
+  describe<Definitions, Options = never>(
+    format: Pick<Format<Definitions, never, never, unknown, Options>, 'describe'>,
+    options?: NoInfer<Options>,
+  ): Definitions {
+    return this.registry.describe(format, options);
+  }
+
+  /** A view that describes and runs fewer tools. It shares conversations and the journal. */
+  filter(filter: ToolFilter): Dispatcher {
+    const view = Object.create(Dispatcher.prototype) as Dispatcher;
+    return Object.assign(view, { registry: this.registry.filter(filter), settings: this.settings });
+  }
+
+  /** Gives exactly one result for each call, in call order. A model's mistake never throws. */
+  dispatch(
+    calls: readonly ToolCall[] | AsyncIterable<ToolCall>,
+    options: DispatchOptions = {},
+  ): Promise<ToolResult[]> {
+    return runBatch(calls, this.registry.source, this.settings, options);
+  }
+
+  /** Runs the calls in a reply, and gives what to append. Throws if a call waits for approval. */
+  async respond<Reply, Messages>(
+    format: Pick<Format<unknown, Reply, never, Messages>, 'parse' | 'reply'>,
+    reply: NoInfer<Reply>,
+    options?: DispatchOptions,
+  ): Promise<Messages> {
+    const results = await this.dispatch(format.parse(reply, this.registry.toolInfos()), options);
+    assertAnswered(results);
+    return format.reply(results);
+  }
+
+  static {
+    brand(this, 'Dispatcher');
+  }
+}

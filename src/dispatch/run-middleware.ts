@@ -1,0 +1,63 @@
+import type { MaybePromise } from '../core/maybe-promise';
+import type { ToolResult } from '../core/tool-result';
+import { ABORTED } from './batch';
+import { invokeTool } from './invoke-tool';
+import { limitText } from './render/render-result';
+import type { Step } from './step';
+
+/** Room for the notice on a text that was cut further in. */
+const NOTICE_LENGTH = 100;
+
+interface Chain {
+  /** Settles when the middleware, and a write that it started, have really ended. */
+  result: Promise<ToolResult>;
+  /** Answers each waiting `next`, so that middleware sees a timeout as the caller does. */
+  interrupt: (result: ToolResult) => void;
+}
+
+export function runMiddleware(step: Step): Chain {
+  const { middleware } = step.batch.settings;
+  const { validated, context } = step;
+  let interrupt!: Chain['interrupt'];
+  const interrupted = new Promise<ToolResult>((resolve) => (interrupt = resolve));
+  /** By depth. Inner middleware may stand in for the tool, so a write passes each depth once. */
+  const entered: Promise<ToolResult>[] = [];
+
+  const enter = async (depth: number): Promise<ToolResult> => {
+    if (step.answered) return step.failed(ABORTED);
+    const layer = middleware[depth];
+    if (!layer) return invokeTool(step);
+    const next = () => {
+      const inner = (step.isSequential && entered[depth + 1]) || enter(depth + 1);
+      entered[depth + 1] = inner;
+      return Promise.race([inner, interrupted]);
+    };
+    try {
+      return checked(step, await layer(validated, context, next));
+    } catch (error) {
+      return step.failed(error);
+    }
+  };
+
+  step.started = true;
+  const result = enter(0).then(async (outer) => {
+    // The list may grow while this waits, and the loop sees that.
+    if (step.isSequential) for (const inner of entered) await (inner as MaybePromise<unknown>);
+    return outer;
+  });
+  return { result, interrupt };
+}
+
+function checked({ id, name, batch }: Step, result: ToolResult | undefined): ToolResult {
+  if ((result?.status !== 'ok' && result?.status !== 'error') || typeof result.text !== 'string') {
+    throw new TypeError('Middleware must return an ok or error result, such as that of next().');
+  }
+  const { limits } = batch.settings;
+  const fits = result.text.length <= limits.maxResultChars + NOTICE_LENGTH;
+  return {
+    ...result,
+    id,
+    name,
+    text: fits ? result.text.toWellFormed() : limitText(result.text, limits),
+  };
+}
