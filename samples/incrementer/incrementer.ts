@@ -1,0 +1,13 @@
+import { Param, Tool } from 'toolbind';
+
+export class Counter {
+  @Tool(`
+    Increments the argument by 1.
+
+    ## Arguments
+    - \`value\` - Target value.
+  `)
+  incrementer(@Param('value', { type: 'i32' }) value: number): number {
+    return value + 1;
+  }
+}
