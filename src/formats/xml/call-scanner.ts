@@ -23,7 +23,7 @@ type Place =
   | 'bare' // among invokes that have no wrapper
   | 'after';
 
-/** Finds the calls in a reply as its text arrives. Every character is looked at once. */
+/** Finds the calls in a reply as its text arrives. */
 export class CallScanner {
   private readonly lexer = new Lexer({
     text: (text) => this.text(text),
@@ -121,7 +121,7 @@ export class CallScanner {
 
   private closeBlock(): void {
     if (this.place === 'block' && !this.lastCall) this.add(missingCall());
-    this.ready = this.ready.concat(this.held.splice(0));
+    for (const call of this.held.splice(0)) this.ready.push(call);
     this.returnToProse();
   }
 

@@ -1,3 +1,4 @@
+import { quote } from '../../core/excerpt';
 import { type JsonType, jsonTypeOf, type SchemaShape, valuesOf } from '../../core/schema-shape';
 import type { Element } from './element';
 
@@ -13,6 +14,10 @@ const EMPTY: [JsonType, () => unknown][] = [
 
 /** No string in one of these formats is also JSON. */
 const NEVER_JSON = new Set(['date', 'date-time', 'time', 'duration', 'email', 'uri', 'uuid']);
+
+/** Longer text is judged by its brackets, since no limit has been applied to it yet. */
+const LONGEST_PARSED = 100_000;
+const BRACKETS: Record<string, JsonType> = { '[]': 'array', '{}': 'object' };
 
 /**
  * The value of an element that holds text. It stays text for the dispatcher to convert, except
@@ -32,23 +37,25 @@ export function readText(
   }
   if (types && (types.size === 1 || !types.has('string'))) return text;
 
-  const value = parseJson(text);
-  const type = jsonTypeOf(value);
-  const fits = !types || types.has(type) || (type === 'integer' && types.has('number'));
-  if (value === undefined || type === 'string' || !fits) return text;
-  if (!takesAsString(shape, text)) return JSON.stringify(value) === text.trim() ? value : text;
+  const literal = text.trim();
+  const type = literalType(literal);
+  const fits = type && (!types || types.has(type) || (type === 'integer' && types.has('number')));
+  if (!fits) return text;
+  const isScalar = type !== 'array' && type !== 'object';
+  if (isScalar && !takesAsString(shape, text)) return JSON.parse(literal);
 
-  // Either reading of 42 or true says the same thing. The text "null" is not null, though.
+  // A number loses nothing as text, whereas the text "false" is truthy and "null" is not null.
   const markedAsText = !element.verbatim && element.source.includes('<![CDATA[');
-  if (typeof value !== 'object' || markedAsText) return text;
-  const how = value === null ? 'write an empty element with nil="true".' : AS_ONE_OBJECT;
+  if (type === 'integer' || type === 'number' || markedAsText) return text;
+  const how = type === 'null' ? 'write an empty element with nil="true".' : AS_ONE_OBJECT;
   throw refusal(
-    `this could be text or ${value === null ? '' : 'an '}${type}. ` +
+    `${quote(literal, 40)} could be text or a JSON ${type}. ` +
       `For text, write <PARAMETER_NAME><![CDATA[…]]></PARAMETER_NAME>. Otherwise, ${how}`,
   );
 }
 
-function takesAsString({ branches }: SchemaShape, text: string): boolean {
+/** Whether the schema may take this text as a string. */
+export function takesAsString({ branches }: SchemaShape, text: string): boolean {
   return branches.some(
     (branch) =>
       [branch.type ?? 'string'].flat().includes('string') &&
@@ -57,10 +64,13 @@ function takesAsString({ branches }: SchemaShape, text: string): boolean {
   );
 }
 
-function parseJson(text: string): unknown {
-  if (!/^\s*(?:[[{\d-]|null|true|false)/.test(text)) return undefined;
+/** The JSON type that `text` also spells, if any. A number counts only if it reads back the same. */
+function literalType(text: string): JsonType | undefined {
+  if (!/^(?:[[{\d-]|null|true|false)/.test(text)) return undefined;
+  if (text.length > LONGEST_PARSED) return BRACKETS[`${text.at(0)}${text.at(-1)}`];
   try {
-    return JSON.parse(text);
+    const value: unknown = JSON.parse(text);
+    return typeof value === 'number' && String(value) !== text ? undefined : jsonTypeOf(value);
   } catch {
     return undefined;
   }

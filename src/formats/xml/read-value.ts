@@ -2,7 +2,7 @@ import { excerpt, quote } from '../../core/excerpt';
 import type { JsonType, SchemaShape } from '../../core/schema-shape';
 import { isNil, unknownAttributes } from './attributes';
 import type { Element } from './element';
-import { AS_ONE_OBJECT, readText } from './read-text';
+import { AS_ONE_OBJECT, readText, takesAsString } from './read-text';
 import { HOW_TO_ESCAPE, UnreadableCall } from './unreadable-call';
 
 /** Far above the dispatcher's default limit, and far below what would overflow the stack. */
@@ -40,7 +40,7 @@ function readValue(element: Element, place: Place): unknown {
 
   if ((!shape.types || takesStructure(shape)) && element.startsWithTag) {
     const children = element.children();
-    if (shape.types && !takes(shape, 'string')) {
+    if (!takesAsString(shape, element.text)) {
       if (typeof children === 'string') throw refusal(place, children);
       return readStructure(children, place);
     }

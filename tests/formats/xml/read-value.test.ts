@@ -71,6 +71,14 @@ describe('reading other values', () => {
     ['null among allowed values', '<v>null</v>', { enum: ['a', null] }, null],
     ['null for a date', '<v>null</v>', { ...either('string', 'null'), format: 'date' }, null],
     ['text that only starts like JSON', '<v>[draft]</v>', either('string', 'array'), '[draft]'],
+    ['a number where text is allowed too', '<v>42</v>', either('string', 'number'), '42'],
+    ['a number beside a keyword', '<v>42</v>', { anyOf: [{ const: 'all' }, either('number')] }, 42],
+    [
+      'items beside a keyword',
+      '<v><i>a</i></v>',
+      { anyOf: [{ const: 'all' }, list(string)] },
+      ['a'],
+    ],
     ['a redundant type', '<v type="string">a</v>', string, 'a'],
     [
       'the branch that a tag selects',
@@ -106,6 +114,8 @@ describe('text with two readings', () => {
     ['nil with content', '<v nil="true">5</v>', string, 'nil and also has a value'],
     ['null for a nullable string', '<v>null</v>', either('string', 'null'), 'nil="true"'],
     ['JSON for a string or list', '<v>["a"]</v>', either('string', 'array'), 'one JSON object'],
+    ['false for a string or boolean', '<v>false</v>', either('string', 'boolean'), 'JSON boolean'],
+    ['long JSON for an untyped value', `<v>[${'[],'.repeat(50_000)}1]</v>`, {}, 'JSON array'],
     ['tags for an untyped value', '<v><b>a</b></v>', {}, 'text or structure'],
     [
       'a forgotten </parameter>',
