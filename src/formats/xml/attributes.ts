@@ -23,3 +23,7 @@ export function unknownAttributes(attributes: string, named: boolean): string {
   const others = named ? attributes.replace(NAME, '') : attributes;
   return others.replace(NIL, '').replace(REDUNDANT, '').trim();
 }
+
+/** Some models number their calls. Results are matched by order, so the number is not needed. */
+export const withoutCallId = (attributes: string): string =>
+  attributes.replace(/(?:^|\s)id=\S+/, '');

@@ -31,7 +31,7 @@ export class InvokeText {
   private lastCharacter = '';
   private readonly unclosed = new Map<string, Tag[]>();
 
-  constructor(opening: Mark) {
+  constructor(readonly opening: Mark) {
     this.name = nameAttribute(opening.attributes);
   }
 

@@ -1,6 +1,7 @@
 import { quote } from '../../core/excerpt';
 import type { SchemaShape } from '../../core/schema-shape';
 import type { ToolCall } from '../../core/tool-call';
+import { unknownAttributes, withoutCallId } from './attributes';
 import { Element } from './element';
 import { type InvokeText, MAX_TAGS } from './invoke-text';
 import { CALL_LAYOUT } from './prompt';
@@ -42,6 +43,7 @@ function readInvoke(invoke: InvokeText, shapeOf: ShapeOf): ToolCall {
   const root = new Element(invoke.body.toString(), invoke.tags);
   const name = likelyName(invoke);
   if (name === '') throw new UnreadableCall(`The call names no tool. ${HOW_TO_CALL}`);
+  refuseExtra(unknownAttributes(withoutCallId(invoke.opening.attributes), true));
   if (isJson(root)) return { name, arguments: root.source };
 
   const shape = shapeOf(name);
@@ -54,12 +56,15 @@ function readInvoke(invoke: InvokeText, shapeOf: ShapeOf): ToolCall {
   const wrapper = rest.find((part) => isPart(part, 'parameters'));
   if (!wrapper) return { name, arguments: readParameters(rest, shape) };
 
-  const outside = rest.find((part) => part !== wrapper)?.name ?? wrapper.attributes;
-  if (outside) {
-    throw new UnreadableCall(`${quote(outside)} is not inside <parameters>. ${HOW_TO_CALL}`);
-  }
+  refuseExtra(rest.find((part) => part !== wrapper)?.name);
+  refuseExtra(unknownAttributes(wrapper.attributes, false));
   if (isJson(wrapper)) return { name, arguments: wrapper.text };
   return { name, arguments: readParameters(childrenOf(wrapper, shape), shape) };
+}
+
+/** What stands outside the parameters may have been meant as one, so it is never just dropped. */
+function refuseExtra(extra: string | undefined): void {
+  if (extra) throw new UnreadableCall(`${quote(extra)} is out of place. ${HOW_TO_CALL}`);
 }
 
 function childrenOf(element: Element, shape: SchemaShape | undefined): Element[] {

@@ -36,6 +36,8 @@ describe('finding calls in a reply', () => {
     ],
     ['prefixed tags', '<x:function_calls><x:invoke name=a></x:invoke></x:function_calls>', ['a']],
     ['an empty-element invoke', block("<invoke name='a'/>", b), ['a', 'b']],
+    ['a numbered invoke', '<invoke id="1" name="a"/>', ['a']],
+    ['a parameter as an attribute', '<invoke name="a" dry_run="true"/>', [MALFORMED]],
     ['an empty block', block(), []],
     ['JSON in place of invokes', block('[{"name": "a"}]'), [MALFORMED]],
     ['an invoke without a tool', block('<invoke>a</invoke>', b), [MALFORMED, 'b']],
