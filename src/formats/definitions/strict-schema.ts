@@ -9,7 +9,7 @@ import type { StrictSubset } from './strict-subsets';
 import { anyItem } from './tuples';
 
 /** Shared rules are copied into each alternative, so nested unions multiply. */
-const MAX_SUBSCHEMAS = 50_000;
+const MAX_SUBSCHEMAS = 20_000;
 
 /** `root` in a provider's strict subset. Rules outside the subset move into descriptions. */
 export function strictSchema(root: JsonSchema, recursive: boolean, subset: StrictSubset) {

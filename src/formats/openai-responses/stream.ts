@@ -16,27 +16,47 @@ export function stream(
   events: AsyncIterable<ResponsesEvent> | Iterable<ResponsesEvent>,
 ): AsyncIterable<ToolCall> {
   const reply = new StreamedReply();
-  const open = new Map<number | undefined, Draft>();
-  let finished = 0;
+  /** By output index, the call that was last seen there. */
+  const drafts = new Map<number | undefined, Draft>();
+  const unfinished = new Set<Draft>();
 
-  function finishItem(item: ResponsesItem, index: number | undefined): void {
-    const draft = open.get(index) ?? reply.open(callOf(item));
-    open.delete(index);
+  function add(item: ResponsesItem, index: number | undefined): Draft {
+    const draft = reply.open(callOf(item));
+    drafts.set(index, draft);
+    unfinished.add(draft);
+    return draft;
+  }
+
+  function finish(draft: Draft, item: ResponsesItem): void {
+    if (!unfinished.has(draft)) return;
     draft.call = callOf(item);
     if (item.status === 'incomplete') return;
-    finished += 1;
+    unfinished.delete(draft);
     draft.complete = isWhole(item.arguments);
   }
 
+  function finishItem(item: ResponsesItem, index: number | undefined): void {
+    const known = drafts.get(index);
+    const isSame = known && (unfinished.has(known) || known.call.id === callOf(item).id);
+    finish(isSame ? known : add(item, index), item);
+  }
+
+  // Some compatible servers finish a call, or name it at all, only in the last event. Others give
+  // it a new id there, so calls are matched by position.
   function finishResponse(response: Partial<ResponsesReply>): void {
-    const seen = new Set(reply.drafts.map((draft) => draft.call.id));
-    // Some compatible servers finish a call, or name it at all, only in the last event.
-    response.output?.forEach((item, index) => {
-      if (!isFunctionCall(item)) return;
-      if (open.has(index) || !seen.has(callOf(item).id)) finishItem(item, index);
-    });
+    const items = response.output?.filter(isFunctionCall) ?? [];
+    // A call that was never streamed can only join at the end, or it would run out of order.
+    const streamed = new Map(reply.drafts.map((draft, position) => [draft.call.id, position]));
+    const isDisplaced = (item: ResponsesItem, position: number) =>
+      (streamed.get(item.call_id ?? '') ?? position) !== position;
+    if (items.length > reply.drafts.length && items.some(isDisplaced)) reply.end(UNFINISHED);
+    if (items.length >= reply.drafts.length) {
+      items.forEach((item, position) =>
+        finish(reply.drafts[position] ?? add(item, undefined), item),
+      );
+    }
     reply.end(responseEnding(response));
-    if (finished < reply.drafts.length) reply.end(UNFINISHED);
+    if (unfinished.size > 0) reply.end(UNFINISHED);
   }
 
   return reply.calls(events, ({ type, item, output_index, response }) => {
@@ -44,7 +64,7 @@ export function stream(
     if (status) finishResponse({ ...response, status: response?.status ?? status });
     else if (type === 'error') reply.end(FAILED);
     else if (item && isFunctionCall(item)) {
-      if (type === 'response.output_item.added') open.set(output_index, reply.open(callOf(item)));
+      if (type === 'response.output_item.added') add(item, output_index);
       if (type === 'response.output_item.done') finishItem(item, output_index);
     }
   });
