@@ -1,0 +1,46 @@
+import { formats, ToolInfo } from 'toolbind';
+import { codes, collect } from './scripted/calls';
+import { bedrock as scripted } from './scripted/replies';
+import { failed, NO_TIFF, withImages } from './scripted/results';
+
+const format = formats.bedrock;
+const turn = { calls: [{ id: 'a', name: 't', input: { n: 1 } }] };
+
+describe('bedrock', () => {
+  it('leaves out an empty description', () => {
+    expect(format.describe([new ToolInfo('t', '')])).toStrictEqual([
+      { toolSpec: { name: 't', inputSchema: { json: { type: 'object', properties: {} } } } },
+    ]);
+  });
+
+  it.each(['malformed_tool_use', 'guardrail_intervened', 'content_filtered'])(
+    'runs nothing after %s',
+    (stopReason) => {
+      const calls = format.parse({ ...scripted.whole(turn), stopReason });
+      expect(codes(calls)).toEqual(['truncated_call']);
+    },
+  );
+
+  it('marks a call whose block never stopped, whatever the stop reason', async () => {
+    const events = scripted.events(turn).filter((event) => !event.contentBlockStop);
+    expect(codes(await collect(format.stream(events)))).toEqual(['truncated_call']);
+  });
+
+  it('answers in one user message, with a status only for errors and images as bytes', () => {
+    const image = { format: 'png', source: { bytes: Buffer.from([1, 2, 3]) } };
+    expect(format.reply([failed('No order.'), withImages])).toEqual([
+      {
+        role: 'user',
+        content: [
+          { toolResult: { toolUseId: 'a', content: [{ text: 'No order.' }], status: 'error' } },
+          {
+            toolResult: {
+              toolUseId: 'a',
+              content: [{ text: 'Label:' }, { image }, { text: NO_TIFF }],
+            },
+          },
+        ],
+      },
+    ]);
+  });
+});
