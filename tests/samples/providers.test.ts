@@ -1,0 +1,119 @@
+import { execFile } from 'node:child_process';
+import { join } from 'node:path';
+import { SIGNATURE } from '../formats/scripted/replies';
+import { root } from '../support/user-project';
+import { requestRules } from './providers/request-rules';
+import { scriptedServer } from './providers/scripted-server';
+
+const SAMPLES = {
+  openaiChat: ['openai-chat.js', 'OPENAI_API_KEY', 'OPENAI_BASE_URL'],
+  openaiResponses: ['openai-responses.js', 'OPENAI_API_KEY', 'OPENAI_BASE_URL'],
+  anthropic: ['anthropic.js', 'ANTHROPIC_API_KEY', 'ANTHROPIC_BASE_URL'],
+  gemini: ['gemini.js', 'GEMINI_API_KEY', 'GOOGLE_GEMINI_BASE_URL'],
+  bedrock: ['bedrock.js', 'AWS_BEARER_TOKEN_BEDROCK', 'AWS_ENDPOINT_URL_BEDROCK_RUNTIME'],
+};
+
+/** Nothing of this process's environment is passed on, so no real key can be. */
+function runSample(file, args, variables = {}) {
+  const env = {
+    ...variables,
+    ANTHROPIC_OPEN_TELEMETRY: 'false',
+    AWS_EC2_METADATA_DISABLED: 'true',
+  };
+  const argv = [join(root, 'build/samples/providers', file), '--model', 'scripted', ...args];
+  return new Promise((resolve) => {
+    execFile(process.execPath, argv, { env }, (error, stdout, stderr) =>
+      resolve({ stdout, failure: error && stderr }),
+    );
+  });
+}
+
+async function converse(provider, args, turns) {
+  const [file, key, baseUrl] = SAMPLES[provider];
+  const server = await scriptedServer(provider, turns);
+  const outcome = await runSample(file, args, { [key]: 'dummy', [baseUrl]: server.url });
+  server.close();
+  return { ...outcome, requests: server.requests };
+}
+
+const address = { street: '1 Rue Neuve', city: 'Lyon', country: 'FR' };
+const SHIP = { id: 'c3', name: 'shipOrder', input: { id: 'A-1042', address, speed: null } };
+const CALLS = [
+  { id: 'c1', name: 'checkStock', input: { sku: 'LAMP-7' } },
+  { id: 'c2', name: 'findOrder', input: { id: 'A-9' } },
+  SHIP,
+];
+const RESULTS = [
+  '12',
+  expect.stringMatching(/No order A-9\.$/),
+  'Order A-1042 ships standard to Lyon, FR.',
+];
+const ANSWER = { text: 'It is on its way.' };
+const DONE = { stdout: 'It is on its way.\n', failure: null };
+
+describe.each(Object.keys(SAMPLES))('the %s sample, against scripted replies', (provider) => {
+  it('completes a conversation of whole replies', async () => {
+    expect(
+      await converse(provider, [], [{ text: 'One moment.', calls: CALLS }, ANSWER]),
+    ).toMatchObject({
+      ...DONE,
+      requests: [{ streamed: false, results: [] }, { results: RESULTS }],
+    });
+  });
+
+  it('completes a streamed, strict one, and ships nothing for a reply that was cut off', async () => {
+    const turns = [
+      { calls: [{ ...SHIP, id: 'c0' }], cut: true },
+      { text: 'Again.', calls: CALLS },
+      ANSWER,
+    ];
+    const cutOff = expect.stringContaining('cut off');
+    const outcome = await converse(provider, ['--stream', '--strict'], turns);
+    expect(outcome).toMatchObject({
+      ...DONE,
+      requests: [{ streamed: true }, { results: [cutOff] }, { results: [cutOff, ...RESULTS] }],
+    });
+    expect(JSON.stringify(outcome.requests[0].body)).toMatch(/"strict":true|"VALIDATED"/);
+  });
+});
+
+describe('the samples', () => {
+  it('stream from a compatible server that gives every call index 0', async () => {
+    const edit = (events) => JSON.parse(JSON.stringify(events).replace(/"index":\d/g, '"index":0'));
+    expect(
+      await converse('openaiChat', ['--stream'], [{ calls: CALLS, edit }, ANSWER]),
+    ).toMatchObject({
+      ...DONE,
+      requests: [{}, { results: RESULTS }],
+    });
+  });
+
+  it('call no model without a key or a base URL', async () => {
+    const { failure } = await runSample('anthropic.js', []);
+    expect(failure).toContain('Set ANTHROPIC_API_KEY or ANTHROPIC_BASE_URL');
+  });
+});
+
+describe('the scripted server', () => {
+  const toolSpec = { name: 't', inputSchema: { json: { type: 'object' } } };
+  it.each([
+    ['openaiChat', { messages: [{ tool_calls: [{ id: 'a', function: { arguments: '' } }] }] }],
+    ['openaiResponses', { input: [{ type: 'function_call', call_id: 'a' }] }],
+    ['anthropic', { messages: [{ content: [{ type: 'tool_use', id: 'a' }] }] }],
+    [
+      'gemini',
+      { contents: [{ parts: [{ functionCall: { id: 'a' }, thoughtSignature: SIGNATURE }] }] },
+    ],
+    [
+      'bedrock',
+      {
+        toolConfig: { tools: [{ toolSpec }] },
+        messages: [{ content: [{ toolUse: { toolUseId: 'a' } }] }],
+      },
+    ],
+  ])('refuses a %s request with an unanswered call', (provider, body) => {
+    expect(() => requestRules[provider]({ tools: [], ...body })).toThrow(
+      /un(answered|paired) calls/,
+    );
+  });
+});

@@ -1,0 +1,59 @@
+import { once } from 'node:events';
+import * as http from 'node:http';
+import * as http2 from 'node:http2';
+import { json } from 'node:stream/consumers';
+import { EventStreamCodec } from '@smithy/core/event-streams';
+import * as replies from '../../formats/scripted/replies';
+import { requestRules } from './request-rules';
+
+const codec = new EventStreamCodec(
+  (bytes) => Buffer.from(bytes).toString(),
+  (text) => Buffer.from(text),
+);
+
+function awsFrame(event) {
+  const [[type, payload]] = Object.entries(event);
+  const header = (value) => ({ type: 'string', value });
+  const headers = { ':message-type': header('event'), ':event-type': header(type) };
+  return codec.encode({ headers, body: Buffer.from(JSON.stringify(payload)) });
+}
+
+const serverSentEvent = (event) =>
+  `${event.type ? `event: ${event.type}\n` : ''}data: ${JSON.stringify(event)}\n\n`;
+
+/**
+ * A loopback server that speaks one provider's protocol. It answers each valid request with the
+ * next of `turns`, and any other with 400. A turn's `edit` changes its events before they are sent.
+ */
+export async function scriptedServer(provider, turns) {
+  const requests = [];
+  const isAws = provider === 'bedrock';
+
+  async function answer(request, response) {
+    const body = await json(request);
+    const streamed = body.stream === true || /stream/i.test(request.url);
+    response.setHeader('content-type', 'application/json');
+    try {
+      requests.push({ body, streamed, results: requestRules[provider](body) });
+    } catch ({ message }) {
+      response.statusCode = 400;
+      return response.end(JSON.stringify({ message, error: { message } }));
+    }
+    const { edit = (events) => events, ...turn } = turns[requests.length - 1];
+    if (!streamed) return response.end(JSON.stringify(replies[provider].whole(turn)));
+    const type = isAws ? 'application/vnd.amazon.eventstream' : 'text/event-stream';
+    response.setHeader('content-type', type);
+    for (const event of edit(replies[provider].events(turn))) {
+      response.write(isAws ? awsFrame(event) : serverSentEvent(event));
+    }
+    response.end(provider === 'openaiChat' ? 'data: [DONE]\n\n' : '');
+  }
+
+  const server = (isAws ? http2 : http).createServer(answer).listen(0, '127.0.0.1');
+  await once(server, 'listening');
+  return {
+    url: `http://127.0.0.1:${server.address().port}`,
+    requests,
+    close: () => server.close(),
+  };
+}
