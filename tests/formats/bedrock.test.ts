@@ -1,7 +1,7 @@
 import { formats, ToolInfo } from 'toolbind';
 import { codes, collect } from './scripted/calls';
 import { bedrock as scripted } from './scripted/replies';
-import { failed, NO_TIFF, withImages } from './scripted/results';
+import { failed, NO_TIFF, ok, withImages } from './scripted/results';
 
 const format = formats.bedrock;
 const turn = { calls: [{ id: 'a', name: 't', input: { n: 1 } }] };
@@ -24,6 +24,17 @@ describe('bedrock', () => {
   it('marks a call whose block never stopped, whatever the stop reason', async () => {
     const events = scripted.events(turn).filter((event) => !event.contentBlockStop);
     expect(codes(await collect(format.stream(events)))).toEqual(['truncated_call']);
+  });
+
+  it('tells the model of an image that is too large, rather than have the request refused', () => {
+    const send = (bytes) => {
+      const data = Buffer.alloc(bytes).toString('base64');
+      const result = ok('[image cannot be shown]', [
+        { type: 'image', mimeType: 'image/png', data },
+      ]);
+      return Object.keys(format.reply([result])[0].content[0].toolResult.content[0]);
+    };
+    expect([send(3_750_000), send(3_750_001)]).toEqual([['image'], ['text']]);
   });
 
   it('answers in one user message, with a status only for errors and images as bytes', () => {

@@ -65,6 +65,14 @@ describe("gemini.stream with Vertex AI's partial arguments", () => {
   });
 });
 
+describe('gemini.stream', () => {
+  it('takes an unspecified finish reason for none', async () => {
+    const first = chunk({ name: 't' }, 'FINISH_REASON_UNSPECIFIED');
+    expect(codes(await read(first))).toEqual([undefined]);
+    await expect(collect(format.stream([first]))).rejects.toThrow('stopped before its end');
+  });
+});
+
 describe('gemini.reply', () => {
   it('sends a result that holds $ref as text', () => {
     const text = '{"$ref":"#/components/schemas/Order"}';

@@ -116,6 +116,12 @@ describe('openaiChat.stream', () => {
     await fc.assert(property, { seed: 1, numRuns: 200 });
   });
 
+  it('does not take braces inside a string for the start of another call without an id', async () => {
+    const texts = ['{"a":"\\"}', ...Array(20_000).fill('{ x }'), '"}'];
+    const calls = await read(...texts.map((text) => piece(0, _, 't', text)));
+    expect(calls).toEqual([{ name: 't', arguments: texts.join('') }]);
+  });
+
   it('joins a name that comes in pieces', async () => {
     const calls = await read(piece(0, 'a', 'delete', ''), piece(0, _, '_draft', '{}'));
     expect(calls).toEqual([{ id: 'a', name: 'delete_draft', arguments: '{}' }]);

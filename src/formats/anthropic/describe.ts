@@ -23,12 +23,12 @@ export function describe(
   { strict = false }: DescribeOptions = {},
 ): AnthropicTool[] {
   const target = strict ? 'Anthropic in strict mode' : 'Anthropic';
-  const definitions = defineTools(infos, target, (schema, recursive) => {
+  const definitions = defineTools(infos, target, (schema, traits) => {
     const name = Object.keys(propertiesOf(schema)).find((key) => !PARAMETER_NAME.test(key));
     if (name !== undefined) {
       throw new Refusal(`the parameter name ${quote(name)} must match ${PARAMETER_NAME.source}`);
     }
-    return strict ? strictSchema(schema, recursive, ANTHROPIC_SUBSET) : schema;
+    return strict ? strictSchema(schema, traits, ANTHROPIC_SUBSET) : schema;
   });
   if (strict) assertWithinLimits(definitions);
   return definitions.map(({ heading, schema }) => ({

@@ -22,6 +22,8 @@ const IMAGE_FORMATS = {
   'image/webp': 'webp',
 } as const;
 
+const MAX_IMAGE_BYTES = 3_750_000;
+
 export const bedrock: Format<
   BedrockTool[],
   BedrockResponse,
@@ -42,8 +44,8 @@ export const bedrock: Format<
 function describe(infos: readonly ToolInfo[], options?: DescribeOptions): BedrockTool[] {
   const strict = options?.strict ?? false;
   const definitions = strict
-    ? defineTools(infos, 'Bedrock in strict mode', (schema, recursive) =>
-        strictSchema(schema, recursive, BEDROCK_SUBSET),
+    ? defineTools(infos, 'Bedrock in strict mode', (schema, traits) =>
+        strictSchema(schema, traits, BEDROCK_SUBSET),
       )
     : defineTools(infos, 'Bedrock');
   return definitions.map(({ heading, schema }) => ({
@@ -52,11 +54,13 @@ function describe(infos: readonly ToolInfo[], options?: DescribeOptions): Bedroc
 }
 
 function toolResult(result: ToolResult): BedrockToolResult {
-  const parts = partsWithImages(result, WEB_IMAGES)?.map((part): BedrockResultPart => {
-    if (part.type === 'text') return { text: part.text };
-    const source = { bytes: Buffer.from(part.data, 'base64') };
-    return { image: { format: IMAGE_FORMATS[part.mimeType], source } };
-  });
+  const parts = partsWithImages(result, WEB_IMAGES, MAX_IMAGE_BYTES)?.map(
+    (part): BedrockResultPart => {
+      if (part.type === 'text') return { text: part.text };
+      const source = { bytes: Buffer.from(part.data, 'base64') };
+      return { image: { format: IMAGE_FORMATS[part.mimeType], source } };
+    },
+  );
   return {
     toolUseId: result.id,
     content: parts ?? [{ text: resultText(result) }],

@@ -26,8 +26,15 @@ export interface Definition {
   schema: ObjectSchema;
 }
 
+/** What a schema was like before its references and its root were flattened. */
+export interface Traits {
+  recursive: boolean;
+  /** The root has alternatives, and not all of them have the same properties. */
+  keysDiffer: boolean;
+}
+
 /** A provider's own step. It gets a plain object root, and throws a `Refusal` if it must. */
-export type Rewrite = (schema: JsonSchema, recursive: boolean) => JsonSchema;
+export type Rewrite = (schema: JsonSchema, traits: Traits) => JsonSchema;
 
 /** The tools with schemas that `target`, such as "OpenAI in strict mode", takes. */
 export function defineTools(
@@ -39,9 +46,9 @@ export function defineTools(
   const definitions = infos.flatMap(({ name, description, parameters }) => {
     try {
       const inlined = inlineReferences(copy(parameters));
-      const root = objectRoot(inlined);
+      const { root, keysDiffer } = objectRoot(inlined);
       if (inlined.definitions.size > 0) root.$defs = Object.fromEntries(inlined.definitions);
-      const schema = copy(rewrite(modernise(root), inlined.recursive));
+      const schema = copy(rewrite(modernise(root), { recursive: inlined.recursive, keysDiffer }));
       return { heading: description.trim() ? { name, description } : { name }, schema };
     } catch (error) {
       if (!(error instanceof Refusal)) throw error;

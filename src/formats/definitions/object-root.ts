@@ -9,7 +9,11 @@ import { Refusal } from './refusal';
  * The schema as one plain object, the only root that providers take. Alternatives pool their
  * properties, and the rule that chooses among them moves into the description.
  */
-export function objectRoot({ schema, definitions }: Inlined): JsonSchema {
+export function objectRoot({ schema, definitions }: Inlined): {
+  root: JsonSchema;
+  keysDiffer: boolean;
+} {
+  let keysDiffer = false;
   function flatten(node: JsonSchema, open: readonly unknown[]): JsonSchema {
     const { $ref, ...own } = node;
     if (open.includes($ref)) throw new Refusal('its schema is defined only by itself');
@@ -18,8 +22,15 @@ export function objectRoot({ schema, definitions }: Inlined): JsonSchema {
     const merged = mergeAllOf(whole, (member) => flatten(member, open));
     return [merged.anyOf, merged.oneOf]
       .filter(Array.isArray)
-      .map((options) => pool(options.filter(isRecord).map((option) => flatten(option, open))))
-      .reduce((all, pooled) => intersect(all, withoutDeclared(pooled, all)), merged);
+      .map((options) => options.filter(isRecord).map((option) => flatten(option, open)))
+      .reduce((all, options) => {
+        const added = withoutDeclared(pool(options), all);
+        const keys = Object.keys(propertiesOf(added));
+        keysDiffer ||= options.some((o) =>
+          keys.some((key) => !Object.hasOwn(propertiesOf(o), key)),
+        );
+        return intersect(all, added);
+      }, merged);
   }
 
   const { allOf, anyOf, oneOf, not, enum: values, const: only, ...root } = flatten(schema, []);
@@ -27,7 +38,8 @@ export function objectRoot({ schema, definitions }: Inlined): JsonSchema {
     throw new Refusal('its parameters are not an object');
   }
   const plain = { ...root, type: 'object', properties: propertiesOf(root) };
-  return describeRules(plain, { allOf, anyOf, oneOf, not, enum: values, const: only });
+  const rules = { allOf, anyOf, oneOf, not, enum: values, const: only };
+  return { root: describeRules(plain, rules), keysDiffer };
 }
 
 /** An object schema that allows every one of the alternatives. */

@@ -17,8 +17,8 @@ const LIMITS: [keyof Size, number, string][] = [
 /** The definitions for either of OpenAI's APIs. */
 export function openaiTools(infos: readonly ToolInfo[], strict: boolean): Definition[] {
   if (!strict) return defineTools(infos, 'OpenAI');
-  return defineTools(infos, 'OpenAI in strict mode', (root, recursive) => {
-    const schema = strictSchema(root, recursive, OPENAI_SUBSET);
+  return defineTools(infos, 'OpenAI in strict mode', (root, traits) => {
+    const schema = strictSchema(root, traits, OPENAI_SUBSET);
     const size = measure(schema);
     for (const [key, limit, unit] of LIMITS) {
       if (size[key] > limit)

@@ -1,6 +1,7 @@
 import { quote } from '../../core/excerpt';
 import { isRecord, type JsonSchema } from '../../core/json-schema';
 import { listOf, propertiesOf } from '../../core/schema-shape';
+import type { Traits } from './define-tools';
 import { distinct, intersect, mergeAllOf } from './intersect';
 import { moveRules } from './move-rules';
 import { Refusal } from './refusal';
@@ -12,8 +13,12 @@ import { anyItem } from './tuples';
 const MAX_SUBSCHEMAS = 20_000;
 
 /** `root` in a provider's strict subset. Rules outside the subset move into descriptions. */
-export function strictSchema(root: JsonSchema, recursive: boolean, subset: StrictSubset) {
-  if (recursive && !subset.recursion) throw new Refusal('its schema is recursive');
+export function strictSchema(root: JsonSchema, traits: Traits, subset: StrictSubset) {
+  if (traits.recursive && !subset.recursion) throw new Refusal('its schema is recursive');
+  // The model would have to send every alternative's keys at once, which fits none of them.
+  if (traits.keysDiffer && !subset.optionalProperties) {
+    throw new Refusal('its arguments are a union of objects. Move the union into one parameter');
+  }
   const rewriter = new StrictRewriter(subset);
   const { $defs, ...body } = root;
   const strict = rewriter.rewrite(body, '');

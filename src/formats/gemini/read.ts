@@ -19,7 +19,8 @@ class FunctionCalls {
     for (const { functionCall } of candidate?.content?.parts ?? []) {
       if (functionCall) this.add(functionCall);
     }
-    return candidate?.finishReason;
+    const reason = candidate?.finishReason;
+    return reason === 'FINISH_REASON_UNSPECIFIED' ? undefined : reason;
   }
 
   ending(finishReason: string): Ending {
@@ -57,7 +58,7 @@ export function parse(response: GeminiResponse): ToolCall[] {
   }
   const reply = new StreamedReply();
   const calls = new FunctionCalls(reply);
-  const ending = calls.ending(calls.read(response) ?? 'STOP');
+  const ending = calls.ending(calls.read(response) || 'STOP');
   return withEnding(
     reply.drafts.map((draft) => draft.call),
     ending,

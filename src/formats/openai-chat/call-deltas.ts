@@ -1,5 +1,6 @@
 import { isWhole, readCall } from '../calls/read-call';
 import type { Draft, StreamedReply } from '../calls/streamed-reply';
+import { BraceDepth } from './brace-depth';
 import { isFunctionCall } from './parse';
 import type { ChatToolCall } from './types';
 
@@ -11,6 +12,7 @@ export class CallDeltas {
   private readonly byIndex = new Map<number, Draft>();
   private readonly byId = new Map<string, Draft>();
   private readonly customCalls = new WeakSet<Draft>();
+  private readonly depths = new Map<Draft, BraceDepth>();
   private last: Draft | undefined;
 
   constructor(private readonly reply: StreamedReply) {}
@@ -18,7 +20,7 @@ export class CallDeltas {
   /** Adds a piece, and gives the function call that it belongs to. */
   add(delta: ChatToolCall): Draft | undefined {
     const known = this.find(delta);
-    const draft = known && !startsAnother(delta, known) ? known : this.open(delta);
+    const draft = known && !this.startsAnother(delta, known) ? known : this.open(delta);
     this.last = draft;
     if (delta.index != null) this.byIndex.set(delta.index, draft);
     if (delta.id) this.byId.set(idKey(delta), draft).set(delta.id, draft);
@@ -35,13 +37,29 @@ export class CallDeltas {
   /** No event ends a call. One is complete when the model has left it with its object closed. */
   leaveLast(): void {
     if (this.last && !this.last.complete) {
-      this.last.complete = this.last.call.name !== '' && isWhole(this.last.call.arguments);
+      const { name, arguments: args } = this.last.call;
+      this.last.complete = name !== '' && this.isClosed(this.last) && isWhole(args);
     }
+  }
+
+  private isClosed(draft: Draft): boolean {
+    return this.depths.get(draft)?.closed ?? false;
   }
 
   private find(delta: ChatToolCall): Draft | undefined {
     const named = delta.id ? this.byId.get(idKey(delta)) : undefined;
     return named ?? (delta.index == null ? this.last : this.byIndex.get(delta.index));
+  }
+
+  private startsAnother(delta: ChatToolCall, draft: Draft): boolean {
+    const { call } = draft;
+    const { name, arguments: piece } = delta.function ?? {};
+    if (!isFunctionCall(delta)) return Boolean(delta.id) && delta.id !== call.id;
+    if (!name) return false;
+    if (call.id) return Boolean(delta.id) && (delta.id !== call.id || isOther(name, call.name));
+    // Without ids, only the content can tell.
+    const opensObject = asText(piece).trimStart().startsWith('{');
+    return isOther(name, call.name) || (opensObject && this.isClosed(draft));
   }
 
   private open(delta: ChatToolCall): Draft {
@@ -64,20 +82,11 @@ export class CallDeltas {
       return;
     }
     this.reply.resume();
+    const depth = this.depths.get(draft) ?? new BraceDepth();
+    this.depths.set(draft, depth);
+    depth.read(asText(piece));
     call.arguments = call.arguments === undefined ? piece : asText(call.arguments) + asText(piece);
   }
-}
-
-function startsAnother(delta: ChatToolCall, { call }: Draft): boolean {
-  const { name, arguments: piece } = delta.function ?? {};
-  if (!isFunctionCall(delta)) return Boolean(delta.id) && delta.id !== call.id;
-  if (!name) return false;
-  if (call.id) return Boolean(delta.id) && (delta.id !== call.id || isOther(name, call.name));
-  if (call.name === '') return false;
-  // Without ids, only the content can tell.
-  return (
-    name !== call.name || (asText(piece).trimStart().startsWith('{') && isWhole(call.arguments))
-  );
 }
 
 const isOther = (name: string, known: string) => known !== '' && name !== known;

@@ -19,16 +19,21 @@ export function labelledText(result: ToolResult): string {
 }
 
 /**
- * The parts of a result that holds an image of an accepted type, with every other part as text.
+ * The parts of a result that holds an image of an accepted type and size, with every other part as text.
  * Undefined for any other result, since its text says it all.
  */
 export function partsWithImages<MimeType extends string>(
   result: ToolResult,
   accepted: readonly MimeType[],
+  maxBytes = Infinity,
 ): ResultPart<MimeType>[] | undefined {
   if (result.status !== 'ok' || !result.content) return undefined;
   const parts = result.content.flatMap((part): ResultPart<MimeType>[] => {
-    if (part.type === 'image' && part.data !== '') {
+    if (
+      part.type === 'image' &&
+      part.data !== '' &&
+      Buffer.byteLength(part.data, 'base64') <= maxBytes
+    ) {
       const mimeType = accepted.find((type) => type === part.mimeType.toLowerCase());
       if (mimeType) return [{ type: 'image', data: part.data, mimeType }];
     }

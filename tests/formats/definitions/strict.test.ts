@@ -116,6 +116,12 @@ describe('strict OpenAI', () => {
     );
   });
 
+  it('refuses a root union whose alternatives have different keys, which Anthropic can take', () => {
+    const schema = { type: 'object', oneOf: [object({ card: STRING }), object({ iban: STRING })] };
+    expect(() => sent('openaiChat', schema, STRICT)).toThrow('Move the union into one parameter');
+    expect(sent('anthropic', schema, STRICT).required).toEqual([]);
+  });
+
   it('keeps recursion, with nothing beside a reference', () => {
     expect(sent('openaiChat', TREE, STRICT).properties.root).toEqual({
       description: 'The top.',
