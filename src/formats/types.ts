@@ -1,0 +1,25 @@
+// The types in the formats' signatures. A project that compiles with `declaration` must be able to
+// name them as soon as one of its own functions returns definitions or messages.
+export type {
+  AnthropicEvent,
+  AnthropicMessage,
+  AnthropicResultMessage,
+  AnthropicTool,
+} from './anthropic/types';
+export type {
+  BedrockEvent,
+  BedrockResponse,
+  BedrockResultMessage,
+  BedrockTool,
+} from './bedrock/types';
+export type { DescribeOptions } from './definitions/define-tools';
+export type { GeminiResponse, GeminiResultContent, GeminiTool } from './gemini/types';
+export type { OpenAIChatFormat } from './openai-chat';
+export type { ChatAssistantMessage, ChatTool, ChatToolMessage } from './openai-chat/types';
+export type {
+  ResponsesCallOutput,
+  ResponsesEvent,
+  ResponsesReply,
+  ResponsesTool,
+} from './openai-responses/types';
+export type { XmlFormat } from './xml';
