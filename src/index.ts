@@ -19,4 +19,5 @@ export type { Journal } from './dispatch/journal/journal';
 export { MemoryJournal } from './dispatch/journal/memory-journal';
 export type { DispatcherOptions, DispatchOptions } from './dispatch/options';
 export { formats } from './formats';
+export type * from './formats/types';
 export { registry, ToolRegistry } from './registry/tool-registry';

@@ -47,6 +47,7 @@ export function exposureOf(target: Target, type: Direction, groups: readonly str
   const optionsOf = (key: string) => transformerStorage.findExposeMetadata(target, key)?.options;
   return {
     exposed,
+    excluded,
     hides: (key: string): boolean =>
       excluded.includes(key) ||
       (onlyExposed && !exposed.includes(key)) ||

@@ -15,13 +15,15 @@ const STRICTER: Record<string, ((a: number, b: number) => number) | undefined> =
 
 /**
  * `schema` with each rule added as keywords or, failing that, as words in its description.
- * `conditional` says that all of them hold only sometimes.
+ * `conditional` says that all of them hold only sometimes. `keywordRules` collects those
+ * that needed no words.
  */
 export function stateRules(
   schema: JsonSchema,
   type: ValueType,
   rules: readonly Rule[],
   conditional: boolean,
+  keywordRules?: Set<Rule>,
 ): JsonSchema {
   if (rules.length === 0) return schema;
   const { description, ...stated } = schema;
@@ -30,6 +32,7 @@ export function stateRules(
     const keywords = rule.keywords?.(type);
     if (conditional || rule.conditional) sometimes.add(rule.words);
     else if (!keywords || !addKeywords(stated, keywords) || rule.loose) always.add(rule.words);
+    else keywordRules?.add(rule);
   }
   const sentences = [
     typeof description === 'string' ? description : '',

@@ -1,6 +1,13 @@
 import { type JsonSchema, mapSubschemas, resolveReference } from '../core/json-schema';
 import { jsonTypeOf } from '../core/schema-shape';
-import { eachOf, type Field, type ObjectType, type ValueType, withoutNull } from './model';
+import {
+  eachOf,
+  type Field,
+  type ObjectType,
+  type Rule,
+  type ValueType,
+  withoutNull,
+} from './model';
 import { stateRules } from './state-rules';
 
 /** The JSON Schema of a type. Objects are written in place, unless they contain themselves. */
@@ -10,9 +17,10 @@ export function toJsonSchema(type: ValueType): JsonSchema {
 }
 
 /** The schema of one field, with its rules and without the insides of the objects that it holds. */
-export function schemaOfField(field: Field): JsonSchema {
+export function schemaOfField(field: Field) {
   const writer = new SchemaWriter(undefined);
-  return writer.finish(writer.writeField(field));
+  const keywordRules = new Set<Rule>();
+  return { schema: writer.finish(writer.writeField(field, keywordRules)), keywordRules };
 }
 
 class SchemaWriter {
@@ -72,15 +80,15 @@ class SchemaWriter {
     }
   }
 
-  writeField(field: Field): JsonSchema {
+  writeField(field: Field, keywordRules?: Set<Rule>): JsonSchema {
     const { rules = [], condition } = field.checks ?? {};
     const [type, item] = [withoutNull(field.type), eachOf(field.type)];
     const forItems = item ? rules.filter((rule) => rule.each) : [];
-    const items = item && stateRules(this.write(item), item, forItems, !!condition);
+    const items = item && stateRules(this.write(item), item, forItems, !!condition, keywordRules);
     const written = this.write(type, items);
     const described = field.description ? { ...written, description: field.description } : written;
     const forValue = rules.filter((rule) => !forItems.includes(rule));
-    const schema = stateRules(described, type, forValue, !!condition);
+    const schema = stateRules(described, type, forValue, !!condition, keywordRules);
     return {
       ...(field.type.kind === 'nullable' ? orNull(schema) : schema),
       ...defaultKeyword(field.default ?? field.shownDefault),

@@ -1,5 +1,6 @@
 import { types } from 'node:util';
 import { exposureOf, TransformationType, transformOf } from '../../core/class-transformer';
+import { isRecord } from '../../core/json-schema';
 import { lineageOf } from '../../registry/lineage';
 
 /** Deeper data would overflow the stack, here or in `JSON.stringify`. */
@@ -53,7 +54,7 @@ export function toPlain(root: unknown, most = 10_000_000): unknown {
     open.add(value);
     const { toJSON } = value as { toJSON?: unknown };
     const json: unknown = typeof toJSON === 'function' ? toJSON.call(value, key) : value;
-    const plain = json === value ? convertMembers(value) : convert(json);
+    const plain = json === value ? convertMembers(value) : convert(withoutExcluded(json, value));
     open.delete(value);
     return plain;
   };
@@ -66,6 +67,14 @@ export function toPlain(root: unknown, most = 10_000_000): unknown {
     return Object.fromEntries(entries.filter(([, member]) => member !== undefined));
   };
   return convert(root);
+}
+
+/** An ORM's `toJSON` lists every column, also those that the entity marks with `@Exclude`. */
+function withoutExcluded(json: unknown, source: object): unknown {
+  if (!isRecord(json) || typeof source.constructor !== 'function') return json;
+  const { excluded } = exposureOf(source.constructor, TransformationType.CLASS_TO_PLAIN);
+  if (!excluded.some((key) => Object.hasOwn(json, key))) return json;
+  return Object.fromEntries(entriesOf(json).filter(([key]) => !excluded.includes(key)));
 }
 
 function listOf(value: object): Iterable<unknown> | undefined {

@@ -25,13 +25,13 @@ export function checkField(
 
   const before = reading.failures;
   for (const rule of rules) {
+    // The message for one keyword states them all, and a custom validator may cost a query.
+    if (reading.failures > before && (!rule.builtIn || plan.keywordRules.has(rule))) continue;
     if (rule.each && isList(value)) checkItems(rule, plan, instance, value, reading);
     else {
       const verdict = rule.test(value, instance, value);
       if (verdict !== true) judge(verdict, rule, plan, instance, value, [plan.name], reading);
     }
-    // One keyword rule's message states them all, and custom ones may rely on the rest.
-    if (reading.failures > before && rule.keywords) return;
   }
 }
 
@@ -44,9 +44,11 @@ function settleNull(
 ): void {
   const sent = plan.take(input);
   if (!plan.takesNull || (sent !== null && (plan.takesText || !isNullText(sent)))) return;
-  const absent = instance[plan.key];
+  const [had, absent] = [plan.key in instance, instance[plan.key]];
   instance[plan.key] = null;
-  if (condition(instance, null)) instance[plan.key] = absent;
+  if (!condition(instance, null)) return;
+  if (had) instance[plan.key] = absent;
+  else delete instance[plan.key];
 }
 
 type List = unknown[] | Set<unknown> | Map<string, unknown>;
@@ -79,9 +81,8 @@ function judge(
       const got = describeValue(item);
       const message = rule.message(instance, instance[plan.key]);
       if (message) return `${message.replace(/\.$/, '')} (got ${got})`;
-      const stated = !rule.loose && !rule.conditional && !plan.checks?.condition && rule.keywords;
       const fromSchema = below.length > 1 ? plan.expectedItem : plan.expected;
-      return `expected ${stated ? fromSchema() : rule.words}, got ${got}`;
+      return `expected ${plan.keywordRules.has(rule) ? fromSchema() : rule.words}, got ${got}`;
     }, below);
   }
 }

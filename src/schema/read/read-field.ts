@@ -1,7 +1,7 @@
 import { SchemaShape } from '../../core/schema-shape';
 import { describeSchema } from '../describe-schema';
 import { describeValue } from '../describe-value';
-import { type Checks, type Field, withoutNull } from '../model';
+import { type Checks, type Field, type Rule, withoutNull } from '../model';
 import { schemaOfField } from '../to-json-schema';
 import { isNullText } from './convert';
 import type { Expectation } from './read-scalar';
@@ -19,6 +19,8 @@ export interface FieldPlan {
   default: unknown;
   transform: Field['transform'];
   checks: Checks | undefined;
+  /** The rules that the schema's keywords state in full, and `expected` therefore too. */
+  keywordRules: ReadonlySet<Rule>;
   takesNull: boolean;
   takesText: boolean;
   mayBeAsync: boolean;
@@ -31,7 +33,7 @@ export interface FieldPlan {
 
 export function planField(field: Field, readerOf: ReaderFactory): FieldPlan {
   const { name, key, required, role, transform, checks, type } = field;
-  const schema = schemaOfField(field);
+  const { schema, keywordRules } = schemaOfField(field);
   const shape = SchemaShape.of(schema);
   const expected = () => describeSchema(schema);
   const expectedItem = () => {
@@ -41,6 +43,7 @@ export function planField(field: Field, readerOf: ReaderFactory): FieldPlan {
   return {
     ...{ name, key, required, role, transform, checks, expected, expectedItem },
     default: field.default,
+    keywordRules,
     takesNull: shape.types?.has('null') ?? true,
     takesText: withoutNull(type).kind !== 'date' && (shape.types?.has('string') ?? true),
     mayBeAsync: withoutNull(type).kind === 'external',

@@ -23,7 +23,7 @@ export function readValidators(entries: readonly Metadata[]): Validators {
   // Sorted, so that neither schema nor messages depend on the order of the decorators.
   const rules = entries
     .flatMap((entry) => rulesOf(entry, conditional))
-    .sort((a, b) => Number(!a.keywords) - Number(!b.keywords) || (a.words < b.words ? -1 : 1));
+    .sort((a, b) => Number(!a.builtIn) - Number(!b.builtIn) || (a.words < b.words ? -1 : 1));
   return {
     rules,
     condition: conditional
