@@ -1,0 +1,62 @@
+// A ```ts block is an excerpt of the file that a comment above it names, or else a whole program.
+// A program is type-checked and run, and a ```text block right after it is what it prints.
+import { execFileSync, spawnSync } from 'node:child_process';
+import { existsSync, mkdirSync, readdirSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
+import { dirname, join } from 'node:path';
+import { root } from './support/user-project';
+
+const read = (path) => readFileSync(join(root, path), 'utf8');
+const pages = [
+  'README.md',
+  ...readdirSync(join(root, 'docs'))
+    .filter((name) => name.endsWith('.md'))
+    .map((name) => `docs/${name}`),
+];
+
+const BLOCK = /(?:<!-- from (\S+) -->\s+)?^```ts\n([^]*?)^```\n(?:\s*```text\n([^]*?)^```)?/gm;
+const blocks = pages.flatMap((page) =>
+  [...read(page).matchAll(BLOCK)].map(([, from, code, output], index) => ({
+    name: `${page.replace(/\W/g, '-')}-${index + 1}`,
+    ...{ from, code, output },
+  })),
+);
+const programs = blocks.filter((block) => !block.from);
+const folder = join(root, 'build/docs');
+
+describe('an example that is a whole program', () => {
+  beforeAll(() => {
+    rmSync(folder, { recursive: true, force: true });
+    mkdirSync(folder, { recursive: true });
+    for (const { name, code } of programs) writeFileSync(join(folder, `${name}.ts`), code);
+    const compilerOptions = { rootDir: '.', outDir: 'out' };
+    const config = { extends: '../../samples/tsconfig.json', compilerOptions, include: ['*.ts'] };
+    writeFileSync(join(folder, 'tsconfig.json'), JSON.stringify(config));
+    const tsc = spawnSync(process.execPath, [require.resolve('typescript/bin/tsc'), '-p', folder]);
+    expect(String(tsc.stdout)).toBe('');
+  });
+
+  it.each(programs)('$name runs', ({ name, output }) => {
+    const printed = execFileSync(process.execPath, [join(folder, `out/${name}.js`)], {
+      encoding: 'utf8',
+    });
+    expect(printed).toEqual(output ?? expect.any(String));
+  });
+});
+
+it.each(blocks.filter((block) => block.from))('$name is an excerpt of $from', ({ from, code }) => {
+  // Prettier wraps a line differently at another indentation.
+  const squeeze = (text) => text.replace(/,(?=\s*(?:[)\]}]|$))|\s/g, '');
+  let rest = squeeze(read(from));
+  for (const part of code.split(/^\s*\/\/ \.\.\.$/m).map(squeeze)) {
+    expect(rest).toContain(part);
+    rest = rest.slice(rest.indexOf(part) + part.length);
+  }
+});
+
+it('every link to a file leads to one, and the README lists every page', () => {
+  for (const page of pages) {
+    const links = [...read(page).matchAll(/\]\((?!https?:|#)([^)#\s]+)/g)].map(([, link]) => link);
+    expect(links.filter((link) => !existsSync(join(root, dirname(page), link)))).toEqual([]);
+  }
+  expect(pages.slice(1).filter((page) => !read('README.md').includes(`(${page})`))).toEqual([]);
+});
