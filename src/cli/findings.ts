@@ -1,0 +1,55 @@
+import { ToolDefinitionError } from '../core/errors';
+import { isRecord } from '../core/json-schema';
+import { propertiesOf } from '../core/schema-shape';
+import type { ToolInfo } from '../core/tool-info';
+import { hasWeakDescription } from '../registry/check-tool';
+import type { Entry } from '../registry/tool';
+import { type FormatName, FORMATS, STRICT_FORMATS } from './format-names';
+
+/** An error stops a tool from working, a warning makes it work worse, and a note is for interest. */
+export interface Finding {
+  level: 'error' | 'warning' | 'note';
+  message: string;
+}
+
+/** Builds each tool on its own, so that one mistake does not hide the next. */
+export function buildEach(entries: readonly Entry[]): { infos: ToolInfo[]; errors: Finding[] } {
+  const infos: ToolInfo[] = [];
+  const messages = entries.flatMap((entry) => mistakesOf(() => infos.push(entry.tool().info)));
+  return { infos, errors: messages.map((message) => ({ level: 'error', message })) };
+}
+
+export function descriptionFindings(info: ToolInfo): Finding[] {
+  const undescribed = Object.entries(propertiesOf(info.parameters)).filter(
+    ([, schema]) => !isRecord(schema) || !schema.description,
+  );
+  const problems = [
+    ...(hasWeakDescription(info)
+      ? ['the description is missing or very short. Say what the tool does and when to use it.']
+      : []),
+    ...undescribed.map(([name]) => `the parameter "${name}" has no description.`),
+  ];
+  return problems.map((problem) => ({ level: 'warning', message: `${info.name}: ${problem}` }));
+}
+
+/** What a provider would refuse. Strict mode is a choice, so it is an error only if `strict`. */
+export function refusals(infos: ToolInfo[], format: FormatName, strict: boolean): Finding[] {
+  const refused = (strict: boolean, level: Finding['level']) =>
+    mistakesOf(() => FORMATS[format].describe(infos, { strict }))
+      .flatMap((message) => message.split('\n'))
+      .map((message) => ({ level, message }));
+  return [
+    ...refused(false, 'error'),
+    ...(STRICT_FORMATS.includes(format) ? refused(true, strict ? 'error' : 'note') : []),
+  ];
+}
+
+function mistakesOf(attempt: () => unknown): string[] {
+  try {
+    attempt();
+    return [];
+  } catch (error) {
+    if (error instanceof ToolDefinitionError) return [error.message];
+    throw error;
+  }
+}

@@ -1,0 +1,26 @@
+import type { Format } from '../core/format';
+import { formats } from '../formats';
+import type { DescribeOptions } from '../formats/definitions/define-tools';
+
+/** The formats, by their names on the command line. */
+export const FORMATS = {
+  xml: formats.xml,
+  'openai-chat': formats.openaiChat,
+  'openai-responses': formats.openaiResponses,
+  anthropic: formats.anthropic,
+  gemini: formats.gemini,
+  bedrock: formats.bedrock,
+} as Record<FormatName, Format<unknown, unknown, never, unknown, DescribeOptions>>;
+
+export type FormatName =
+  'xml' | 'openai-chat' | 'openai-responses' | 'anthropic' | 'gemini' | 'bedrock';
+
+export const FORMAT_NAMES = Object.keys(FORMATS) as FormatName[];
+
+/** The formats whose provider has a strict flag for tools. */
+export const STRICT_FORMATS: readonly FormatName[] = [
+  'openai-chat',
+  'openai-responses',
+  'anthropic',
+  'bedrock',
+];

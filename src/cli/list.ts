@@ -1,0 +1,26 @@
+import { type Command, Option } from 'commander';
+import { CommandError, EXIT } from './command-error';
+import { FORMAT_NAMES, type FormatName, FORMATS, STRICT_FORMATS } from './format-names';
+import { loadModule } from './load-module';
+import { exit, printData, reserveStdout } from './terminal';
+import { toolTable } from './tool-table';
+
+export function addListCommand(program: Command): void {
+  program
+    .command('list')
+    .description("show a module's tools, or print their definitions")
+    .argument('<module>', 'a JavaScript or TypeScript file that declares tools')
+    .addOption(new Option('-f, --format <format>', 'print the definitions').choices(FORMAT_NAMES))
+    .option('--strict', "print the definitions for the provider's strict mode")
+    .action(list);
+}
+
+async function list(path: string, { format, strict }: { format?: FormatName; strict?: boolean }) {
+  if (strict && !(format && STRICT_FORMATS.includes(format))) {
+    throw new CommandError(`--strict needs --format with one of ${STRICT_FORMATS.join(', ')}.`);
+  }
+  reserveStdout();
+  const infos = (await loadModule(path)).registry.toolInfos();
+  printData(format ? FORMATS[format].describe(infos, { strict }) : toolTable(infos));
+  await exit(EXIT.ok);
+}

@@ -1,0 +1,32 @@
+#!/usr/bin/env node
+import { inspect } from 'node:util';
+import { Command, CommanderError } from 'commander';
+import { ToolDefinitionError } from '../core/errors';
+import { addCallCommand } from './call';
+import { addCheckCommand } from './check';
+import { CommandError, EXIT } from './command-error';
+import { addListCommand } from './list';
+import { exit, printMessage } from './terminal';
+
+const { version } = require('toolbind/package.json') as { version: string };
+
+const program = new Command('toolbind')
+  .description('Lists, checks and runs the tools that your classes declare.')
+  .version(version)
+  .showHelpAfterError('Add --help for usage.')
+  .exitOverride();
+
+addListCommand(program);
+addCallCommand(program);
+addCheckCommand(program);
+
+program.parseAsync().catch((error: unknown) => exit(report(error)));
+
+/** Says what went wrong, and gives the exit status. Only a bug gets a stack trace. */
+function report(error: unknown): number {
+  if (error instanceof CommanderError) return error.exitCode === 0 ? EXIT.ok : EXIT.unusable;
+  const expected = error instanceof CommandError || error instanceof ToolDefinitionError;
+  printMessage(expected ? `error: ${error.message}` : inspect(error));
+  if (error instanceof ToolDefinitionError) return EXIT.failed;
+  return error instanceof CommandError ? error.exitCode : EXIT.unusable;
+}

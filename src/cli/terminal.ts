@@ -1,0 +1,41 @@
+const writeData = process.stdout.write.bind(process.stdout);
+
+/** What a terminal would act on, except tabs and line breaks. */
+const CONTROLS = /\r(?!\n)|[^\P{Cc}\t\n\r]|[\u202a-\u202e\u2066-\u2069]/gu;
+
+/** `text` with its control characters spelled out. JSON stays the same JSON. */
+export function inert(text: string): string {
+  return text.replace(CONTROLS, (c) => `\\u${c.charCodeAt(0).toString(16).padStart(4, '0')}`);
+}
+
+/** From now on only `printData` reaches stdout. What anyone else writes there goes to stderr. */
+export function reserveStdout(): void {
+  process.stdout.write = process.stderr.write.bind(process.stderr);
+  process.stdout.on('error', (error: NodeJS.ErrnoException) => {
+    // A reader such as `head` has seen enough.
+    if (error.code !== 'EPIPE') throw error;
+  });
+}
+
+/** Text as it is, anything else as JSON. A pipe gets it exactly, a terminal gets it inert. */
+export function printData(data: unknown): void {
+  const text = typeof data === 'string' ? data : JSON.stringify(data, bytesAsBase64, 2);
+  writeData(`${process.stdout.isTTY ? inert(text) : text}\n`);
+}
+
+export function printMessage(text: string): void {
+  process.stderr.write(`${inert(text)}\n`);
+}
+
+/** Ends the process once its output has left: a tool module may keep connections open. */
+export async function exit(code: number): Promise<never> {
+  await new Promise((flushed) => writeData('', flushed));
+  await new Promise((flushed) => process.stderr.write('', flushed));
+  process.exit(code);
+}
+
+/** Bedrock's SDK takes images as bytes, and its JSON has them in base64. */
+function bytesAsBase64(this: Record<string, unknown>, key: string, value: unknown): unknown {
+  const original = this[key];
+  return Buffer.isBuffer(original) ? original.toString('base64') : value;
+}

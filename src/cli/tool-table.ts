@@ -1,0 +1,31 @@
+import { isRecord, type JsonSchema } from '../core/json-schema';
+import { listOf, propertiesOf } from '../core/schema-shape';
+import type { ToolInfo } from '../core/tool-info';
+import { describeSchema } from '../schema/describe-schema';
+import { inert } from './terminal';
+
+/** One row for each parameter, with the tool and its mode on the first. */
+export function toolTable(infos: readonly ToolInfo[]): string {
+  const rows = [['TOOL', 'MODE', 'PARAMETER', 'TYPE'], ...infos.flatMap(rowsOf)].map((row) =>
+    row.map((cell) => inert(cell.replace(/\s+/g, ' '))),
+  );
+  const widths = [0, 1, 2].map((column) =>
+    rows.reduce((widest, row) => Math.max(widest, row[column]?.length ?? 0), 0),
+  );
+  const line = (row: string[]) => row.map((cell, column) => cell.padEnd(widths[column] ?? 0));
+  return rows.map((row) => line(row).join('  ').trimEnd()).join('\n');
+}
+
+function rowsOf({ name, executionMode, parameters }: ToolInfo): string[][] {
+  const required = listOf(parameters.required);
+  const [first = [], ...rest] = Object.entries(propertiesOf(parameters)).map(([key, schema]) => [
+    required.includes(key) ? key : `${key}?`,
+    typeOf(isRecord(schema) ? schema : {}, parameters),
+  ]);
+  return [[name, executionMode, ...first], ...rest.map((cells) => ['', '', ...cells])];
+}
+
+function typeOf(schema: JsonSchema, root: JsonSchema): string {
+  const words = describeSchema(schema, root);
+  return 'default' in schema ? `${words} (default ${JSON.stringify(schema.default)})` : words;
+}
