@@ -1,0 +1,26 @@
+// Runs the sections named on the command line, or all, each in a process of its own.
+import { execFileSync } from 'node:child_process';
+import { cpus } from 'node:os';
+
+const SECTIONS: Record<string, () => Promise<void>> = {
+  overhead: async () => (await import('./overhead.js')).overhead(),
+  scheduling: async () => (await import('./scheduling.js')).scheduling(),
+  'start-up': async () => (await import('./start-up.js')).startUp(),
+  memory: async () => (await import('./memory.js')).memory(),
+  growth: async () => (await import('./growth.js')).growth(),
+  workers: async () => (await import('./workers.js')).workers(),
+};
+
+const names = process.argv.slice(2).filter((argument) => !argument.startsWith('--'));
+if (names.length === 0)
+  console.log(`Node ${process.version}, ${cpus().length} x ${cpus()[0]?.model}`);
+
+if (names.length === 1) {
+  const section = SECTIONS[names[0]!];
+  if (!section) throw new Error(`The sections are ${Object.keys(SECTIONS).join(', ')}.`);
+  void section();
+} else {
+  for (const name of names.length > 0 ? names : Object.keys(SECTIONS)) {
+    execFileSync(process.execPath, [...process.execArgv, __filename, name], { stdio: 'inherit' });
+  }
+}
