@@ -1,0 +1,70 @@
+import type { IncomingMessage, ServerResponse } from 'node:http';
+import { toNodeHandler } from '@modelcontextprotocol/node';
+import { createMcpHandler, type McpServerFactory } from '@modelcontextprotocol/server';
+import type { MaybePromise } from '../../core/maybe-promise';
+import type { Dispatcher } from '../../dispatch/dispatcher';
+import { Cancellations } from './cancellations';
+import { type CallWatcher, createServer } from './create-server';
+import { type GuardOptions, requestGuard } from './guard-request';
+import { messageLimit } from './message-limit';
+import type { Caller, ServerOptions } from './options';
+
+export interface HttpOptions<Request = IncomingMessage> extends ServerOptions, GuardOptions {
+  /**
+   * Says who sent a request. `undefined` refuses it with 401, unless you have answered it yourself.
+   * Without this option everyone is let in, as one caller.
+   */
+  authenticate?: (request: Request, response: ServerResponse) => MaybePromise<Caller | undefined>;
+}
+
+/** A listener for `node:http` or Express. Pass `body` where a framework has already parsed it. */
+export type HttpHandler<Request = IncomingMessage> = (
+  request: Request,
+  response: ServerResponse,
+  body?: unknown,
+) => Promise<void>;
+
+/** Serves a dispatcher's tools over Streamable HTTP, on whichever path it is mounted. */
+export function createHttpHandler<Request extends IncomingMessage = IncomingMessage>(
+  dispatcher: Dispatcher,
+  options: HttpOptions<Request> = {},
+): HttpHandler<Request> {
+  const admits = requestGuard(options);
+  const cancellations = new Cancellations();
+  const limit = { maxRequestBodySize: messageLimit(dispatcher) };
+
+  return async (request, response, body) => {
+    if (!admits(request, response)) return;
+    let caller: Partial<Caller> | undefined;
+    try {
+      caller = options.authenticate ? await options.authenticate(request, response) : {};
+    } catch (error) {
+      dispatcher.settings.report(error, { name: 'authenticate' });
+      return refuse(response, 500, 'Internal server error');
+    }
+    if (!caller || response.headersSent) return refuse(response, 401, 'Unauthorized');
+
+    const create = (watch?: CallWatcher) => createServer(dispatcher, options, caller, watch);
+    const factory: McpServerFactory = ({ era }) =>
+      era === 'legacy'
+        ? cancellations.link(request, response, caller.conversationId, create)
+        : create();
+    const handle = toNodeHandler(createMcpHandler(factory, limit), limit);
+    await handle(request, response, parsedBody(request, body));
+  };
+}
+
+/** Express passes `next` as the third argument, and leaves a body that it has read on the request. */
+function parsedBody(request: IncomingMessage & { body?: unknown }, given: unknown): unknown {
+  if (given !== undefined && typeof given !== 'function') return given;
+  return request.readableEnded ? request.body : undefined;
+}
+
+function refuse(response: ServerResponse, status: number, message: string): void {
+  if (response.headersSent) return;
+  if (status === 401 && !response.hasHeader('www-authenticate')) {
+    response.setHeader('www-authenticate', 'Bearer');
+  }
+  response.writeHead(status, { 'content-type': 'application/json' });
+  response.end(JSON.stringify({ jsonrpc: '2.0', error: { code: -32000, message }, id: null }));
+}

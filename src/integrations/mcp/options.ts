@@ -1,0 +1,21 @@
+import type { DispatchOptions } from '../../dispatch/options';
+import type { ToolFilter } from '../../registry/tool-registry';
+
+export interface ServerOptions {
+  /** What the server calls itself. Default: `toolbind`. */
+  name?: string;
+  /** Your server's version. Default: `0.0.0`. */
+  version?: string;
+  /** Tells the client's model how to use the tools together. */
+  instructions?: string;
+  /** Turns on the MCP SDK's own spans, which continue the client's trace. Default: false. */
+  openTelemetry?: boolean;
+}
+
+/** On whose behalf calls run. */
+export interface Caller extends Pick<DispatchOptions, 'state' | 'resolve'> {
+  /** Calls with the same id keep one order, so their writes never overlap. Often the user's id. */
+  conversationId: string;
+  /** The tools that this caller may see and run. Default: all of the dispatcher's. */
+  tools?: ToolFilter;
+}

@@ -1,0 +1,128 @@
+import { once } from 'node:events';
+import { connect, deferred, dispatcherOf, REVISIONS, serve, text } from './connect';
+
+const byUser = { authenticate: ({ headers }) => ({ conversationId: headers.user }) };
+
+/** A tool that runs until it is released or its signal aborts. */
+function held() {
+  const [started, release, aborted] = [deferred(), deferred(), deferred()];
+  const run = async (_args, { signal }) => {
+    started.resolve(signal);
+    await Promise.race([release, once(signal, 'abort').then(aborted.resolve)]);
+    return 'released';
+  };
+  return { run, started, release, aborted };
+}
+
+/** Resolves when the dispatcher has been handed its next call. */
+function nextArrival(dispatcher) {
+  const arrived = deferred();
+  const dispatch = dispatcher.dispatch.bind(dispatcher);
+  jest.spyOn(dispatcher, 'dispatch').mockImplementationOnce((...args) => {
+    setImmediate(arrived.resolve);
+    return dispatch(...args);
+  });
+  return arrived;
+}
+
+describe.each(REVISIONS)('order and cancellation over HTTP, for clients of %s', (revision) => {
+  const clientsOf = async (dispatcher, options, ...users) => {
+    const url = await serve(dispatcher, options);
+    return Promise.all(users.map((user) => connect(url, revision, { user })));
+  };
+
+  it.each([
+    ['any two clients, when nobody is authenticated', {}, 'bob'],
+    ['two clients of one user', byUser, 'ann'],
+  ])('never overlaps the writes of %s', async (_who, options, user) => {
+    const [first, second] = [held(), jest.fn()];
+    const dispatcher = dispatcherOf({ first: first.run, second });
+    const [one, other] = await clientsOf(dispatcher, options, 'ann', user);
+    const calls = [one.callTool({ name: 'first' })];
+    await first.started;
+    const arrived = nextArrival(dispatcher);
+    calls.push(other.callTool({ name: 'second' }));
+    await arrived;
+    expect(second).not.toHaveBeenCalled();
+    first.release.resolve();
+    await Promise.all(calls);
+    expect(second).toHaveBeenCalledTimes(1);
+  });
+
+  it('does not make one user wait for another', async () => {
+    const first = held();
+    const dispatcher = dispatcherOf({ first: first.run, second: () => 'done' });
+    const [ann, bob] = await clientsOf(dispatcher, byUser, 'ann', 'bob');
+    const waiting = ann.callTool({ name: 'first' });
+    await first.started;
+    expect((await bob.callTool({ name: 'second' })).content).toEqual(text('done'));
+    first.release.resolve();
+    await waiting;
+  });
+
+  it("runs one client's reads side by side", async () => {
+    const readA = held();
+    const dispatcher = dispatcherOf({ readA: readA.run, readB: readA.release.resolve });
+    const [client] = await clientsOf(dispatcher, {}, 'ann');
+    const waiting = client.callTool({ name: 'readA' });
+    await readA.started;
+    await client.callTool({ name: 'readB' });
+    expect((await waiting).content).toEqual(text('released'));
+  });
+
+  it("aborts a cancelled call, and not another client's call with the same request id", async () => {
+    const [mine, theirs] = [held(), held()];
+    const dispatcher = dispatcherOf({ readMine: mine.run, readTheirs: theirs.run });
+    const [me, they] = await clientsOf(dispatcher, {}, 'ann', 'bob');
+    me.onerror = jest.fn();
+    const controller = new AbortController();
+    const cancelled = me.callTool({ name: 'readMine' }, { signal: controller.signal });
+    await mine.started;
+    const kept = they.callTool({ name: 'readTheirs' });
+    const signal = await theirs.started;
+
+    controller.abort();
+    await expect(cancelled).rejects.toThrow();
+    await mine.aborted;
+    expect(signal.aborted).toBe(false);
+    theirs.release.resolve();
+    expect((await kept).content).toEqual(text('released'));
+    expect(me.onerror).not.toHaveBeenCalled();
+  });
+
+  it('never starts a write that was cancelled while it waited', async () => {
+    const [first, second] = [held(), jest.fn()];
+    const dispatcher = dispatcherOf({ first: first.run, second, third: () => {} });
+    const [client] = await clientsOf(dispatcher, {}, 'ann');
+    const running = client.callTool({ name: 'first' });
+    await first.started;
+    const [arrived, controller] = [nextArrival(dispatcher), new AbortController()];
+    const queued = client.callTool({ name: 'second' }, { signal: controller.signal });
+    await arrived;
+
+    controller.abort();
+    await expect(queued).rejects.toThrow();
+    await dispatcher.dispatch.mock.results[0].value;
+    first.release.resolve();
+    await Promise.all([running, client.callTool({ name: 'third' })]);
+    expect(second).not.toHaveBeenCalled();
+  });
+
+  it('refuses later calls while a cancelled write is still running', async () => {
+    const [started, aborted, ended] = [deferred(), deferred(), deferred()];
+    const stubborn = (_args, { signal }) => {
+      signal.addEventListener('abort', aborted.resolve);
+      started.resolve();
+      return ended;
+    };
+    const [client] = await clientsOf(dispatcherOf({ stubborn, next: () => 'ran' }), {}, 'ann');
+    const controller = new AbortController();
+    client.callTool({ name: 'stubborn' }, { signal: controller.signal }).catch(() => {});
+    await started;
+    controller.abort();
+    await aborted;
+    expect((await client.callTool({ name: 'next' })).content[0].text).toMatch(/still be running/);
+    ended.resolve();
+    expect((await client.callTool({ name: 'next' })).content).toEqual(text('ran'));
+  });
+});
