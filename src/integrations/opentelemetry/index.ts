@@ -1,0 +1,1 @@
+export { type TraceOptions, traceTools } from './trace-tools';
