@@ -6,6 +6,7 @@ import { addCallCommand } from './call';
 import { addCheckCommand } from './check';
 import { CommandError, EXIT } from './command-error';
 import { addListCommand } from './list';
+import { addServeCommand } from './serve';
 import { exit, printMessage } from './terminal';
 
 const { version } = require('toolbind/package.json') as { version: string };
@@ -19,6 +20,7 @@ const program = new Command('toolbind')
 addListCommand(program);
 addCallCommand(program);
 addCheckCommand(program);
+addServeCommand(program);
 
 program.parseAsync().catch((error: unknown) => exit(report(error)));
 

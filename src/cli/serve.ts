@@ -1,0 +1,95 @@
+import { once } from 'node:events';
+import { createServer } from 'node:http';
+import { type AddressInfo, isIPv6 } from 'node:net';
+import { type Command, InvalidArgumentError } from 'commander';
+import { messageOf } from '../core/errors';
+import { reserveStdout } from '../integrations/mcp/reserve-stdout';
+import { CommandError } from './command-error';
+import { loadModule } from './load-module';
+
+const SDK_PACKAGES = ['@modelcontextprotocol/server', '@modelcontextprotocol/node'];
+const LOOPBACK = ['127.0.0.1', 'localhost', '[::1]'];
+/** How long running calls get once the client has gone, if the module keeps the process alive. */
+const GRACE_MS = 5000;
+
+interface ServeOptions {
+  port?: number;
+  host?: string;
+  allowHost?: string[];
+}
+
+/** Adds `toolbind serve`. The MCP SDK is optional, so it is loaded only when the command runs. */
+export function addServeCommand(program: Command): void {
+  program
+    .command('serve')
+    .description("serve a module's tools over MCP: on stdio, or on HTTP with --port")
+    .argument('<module>', 'the file that declares the tools or exports their dispatcher')
+    .option('--port <number>', 'serve HTTP at /mcp on this port; 0 takes a free one', readPort)
+    .option('--host <address>', 'the address to listen on (default: 127.0.0.1)', readHost)
+    .option('--allow-host <name>', 'also accept this name in the Host header; repeatable', collect)
+    .action(async (path: string, options: ServeOptions) => {
+      const { port, host, allowHost } = options;
+      if (port === undefined && (host ?? allowHost)) {
+        throw new CommandError('--host and --allow-host are for HTTP. Add --port.');
+      }
+      if (!SDK_PACKAGES.every(isInstalled)) {
+        throw new CommandError(
+          `serve needs the MCP SDK. Run: npm install ${SDK_PACKAGES.join(' ')}`,
+        );
+      }
+      await (port === undefined ? overStdio(path) : overHttp(path, options));
+    });
+}
+
+async function overStdio(path: string): Promise<void> {
+  // First, since the module may log as it loads.
+  reserveStdout();
+  const { serveStdio } = await import('../integrations/mcp/index.js');
+  await serveStdio(await loadModule(path));
+  setTimeout(() => process.exit(), GRACE_MS).unref();
+}
+
+async function overHttp(path: string, options: ServeOptions): Promise<void> {
+  const { port, host = '127.0.0.1', allowHost = [] } = options;
+  const hostName = isIPv6(host) ? `[${host}]` : host;
+  const { createHttpHandler } = await import('../integrations/mcp/index.js');
+  const dispatcher = await loadModule(path);
+  const server = createServer();
+  try {
+    const allowedHosts = [...LOOPBACK, hostName, ...allowHost];
+    const handle = createHttpHandler(dispatcher, { allowedHosts });
+    server.on('request', (request, response) => {
+      if (/^\/mcp\/?(\?|$)/.test(request.url ?? '')) void handle(request, response);
+      else response.writeHead(404).end('The MCP endpoint is /mcp.\n');
+    });
+    await once(server.listen(port, host), 'listening');
+  } catch (error) {
+    throw new CommandError(`${messageOf(error)}`);
+  }
+  console.error(`Serving MCP at http://${hostName}:${(server.address() as AddressInfo).port}/mcp`);
+  if (!LOOPBACK.includes(hostName)) {
+    console.error('There is no authentication: whoever reaches this port can call the tools.');
+  }
+}
+
+function isInstalled(name: string): boolean {
+  try {
+    return Boolean(require.resolve(name));
+  } catch {
+    return false;
+  }
+}
+
+function readPort(text: string): number {
+  if (/^\d+$/.test(text) && Number(text) <= 65_535) return Number(text);
+  throw new InvalidArgumentError('A port is a whole number from 0 to 65535.');
+}
+
+/** Node takes an empty address, such as an unset variable leaves, to mean every interface. */
+function readHost(text: string): string {
+  const address = text.replace(/^\[(.*)\]$/, '$1');
+  if (address !== '') return address;
+  throw new InvalidArgumentError('The address is empty.');
+}
+
+const collect = (name: string, names: string[] = []) => [...names, name];

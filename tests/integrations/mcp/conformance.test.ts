@@ -1,0 +1,55 @@
+import { join } from 'node:path';
+import { describeIf } from '../../support/corpus';
+import { root, userProject } from '../../support/user-project';
+import { serveOverHttp } from './command';
+
+/** The suite needs Node 22 or later. The server runs on the Node that runs the tests. */
+const node =
+  process.env.TOOLBIND_NODE24 ?? (parseInt(process.versions.node) >= 22 && process.execPath);
+
+/** The stable release has no scenarios for the newer revision. */
+const SUITES = [
+  { revision: '2025-11-25', version: '0.1.16', flags: [] },
+  { revision: '2026-07-28', version: '0.2.0-alpha.12', flags: ['--spec-version', '2026-07-28'] },
+];
+
+const SCENARIOS = [
+  'tools-list',
+  'tools-call-simple-text',
+  'tools-call-image',
+  'tools-call-audio',
+  'tools-call-embedded-resource',
+  'tools-call-mixed-content',
+  'tools-call-error',
+  'tools-call-with-progress',
+  'json-schema-2020-12',
+  'dns-rebinding-protection',
+];
+
+describeIf(node)('toolbind serve under the official conformance suite', () => {
+  let project, server;
+  beforeAll(async () => {
+    const install = SUITES.map(
+      ({ revision, version }) =>
+        `suite-${revision}@npm:@modelcontextprotocol/conformance@${version}`,
+    );
+    project = userProject({ install });
+    server = await serveOverHttp(join(root, 'dist/src/cli/main.js'), [
+      join(root, 'build/samples/mcp/conformance.js'),
+    ]);
+  });
+  afterAll(() => {
+    server?.stop();
+    project?.remove();
+  });
+
+  describe.each(SUITES)('$version, for $revision', ({ revision, flags }) => {
+    it.each(SCENARIOS)('passes %s', (scenario) => {
+      const suite = `node_modules/suite-${revision}/dist/index.js`;
+      const args = ['server', '--url', server.url.href, '--scenario', scenario, ...flags];
+      expect(project.output(node, [suite, ...args])).toMatch(
+        /Passed: ([1-9]\d*)\/\1, 0 failed, 0 warnings/,
+      );
+    });
+  });
+});

@@ -1,0 +1,180 @@
+import { spawn } from 'node:child_process';
+import { once } from 'node:events';
+import { createServer, get } from 'node:http';
+import { join } from 'node:path';
+import { text as readText } from 'node:stream/consumers';
+import { StdioClientTransport } from '@modelcontextprotocol/client/stdio';
+import { pinned, root, userProject } from '../../support/user-project';
+import { serveOverHttp } from './command';
+import { connect, connectTo, listen, REVISIONS, text } from './connect';
+
+const MAIN = 'node_modules/toolbind/dist/src/cli/main.js';
+
+const TOOLS = `
+const { once } = require('node:events');
+const { setImmediate: turn } = require('node:timers/promises');
+const { registry, ToolInfo } = require('toolbind');
+const add = (name, run) => registry.register(new ToolInfo(name, 'A tool for a test.'), run);
+const events = [];
+
+console.log('loading');
+add('chatter', () => {
+  console.log('logged');
+  process.stdout.write('half a line');
+  return 'quiet';
+});
+add('write', async ({ id }) => {
+  events.push('start ' + id);
+  await turn();
+  events.push('end ' + id);
+});
+add('wait', async (_args, { progress, signal }) => {
+  progress({ progress: 1 });
+  await once(signal, 'abort');
+  events.push('aborted');
+  console.log('aborted');
+});
+add('events', () => events.join(', '));
+`;
+
+let project;
+beforeAll(() => {
+  const install = ['@modelcontextprotocol/server', '@modelcontextprotocol/node'].map(pinned);
+  project = userProject({ install });
+  project.write({
+    'tools.js': TOOLS,
+    'pool.js': `require('./tools.js'); setInterval(() => {}, 1000);`,
+    'own.mjs': `
+      import { Dispatcher, ToolInfo, ToolRegistry } from 'toolbind';
+      import { serveStdio } from 'toolbind/mcp';
+      const who = (_args, { state }) => (console.log('asked'), state);
+      const registry = ToolRegistry.of()
+        .register(new ToolInfo('who', 'A tool for a test.'), who)
+        .register(new ToolInfo('hidden', 'A tool for a test.'), who);
+      await serveStdio(new Dispatcher({ registry }), { state: 'ann', tools: /who/ });
+      console.log('gone');`,
+  });
+});
+afterAll(() => project?.remove());
+
+describe.each(REVISIONS)('stdio, for clients of %s', (revision) => {
+  async function start(...args) {
+    const options = { command: process.execPath, args, cwd: project.folder, stderr: 'pipe' };
+    const transport = new StdioClientTransport(options);
+    const stderr = readText(transport.stderr);
+    const client = await connectTo(transport, revision);
+    return { client, finish: () => client.close().then(() => stderr) };
+  }
+
+  it('sends what the module and its tools print to stderr', async () => {
+    const { client, finish } = await start(MAIN, 'serve', 'tools.js');
+    expect((await client.callTool({ name: 'chatter' })).content).toEqual(text('quiet'));
+    expect(await finish()).toBe('loading\nlogged\nhalf a line');
+  });
+
+  it('runs writes that are sent together one after another, by arrival', async () => {
+    const { client } = await start(MAIN, 'serve', 'tools.js');
+    await Promise.all([1, 2, 3].map((id) => client.callTool({ name: 'write', arguments: { id } })));
+    expect((await client.callTool({ name: 'events' })).content).toEqual(
+      text('start 1, end 1, start 2, end 2, start 3, end 3'),
+    );
+  });
+
+  it('reports progress, and aborts a call that is cancelled', async () => {
+    const { client } = await start(MAIN, 'serve', 'tools.js');
+    const controller = new AbortController();
+    const options = { signal: controller.signal, onprogress: () => controller.abort('Enough.') };
+    await expect(client.callTool({ name: 'wait' }, options)).rejects.toThrow('Enough.');
+    await client.listTools();
+    expect((await client.callTool({ name: 'events' })).content).toEqual(text('aborted'));
+  });
+
+  it("serves from a program's own serveStdio, which resolves when the client goes", async () => {
+    const { client, finish } = await start('own.mjs');
+    expect((await client.listTools()).tools.map((tool) => tool.name)).toEqual(['who']);
+    expect((await client.callTool({ name: 'who' })).content).toEqual(text('ann'));
+    expect(await finish()).toBe('asked\ngone\n');
+  });
+
+  it.each([
+    ['stdio.js', []],
+    ['tools.js', [join(root, 'dist/src/cli/main.js'), 'serve']],
+  ])('serves the order-support tools from the sample %s', async (sample, command) => {
+    const { client } = await start(...command, join(root, 'build/samples/mcp', sample));
+    const result = await client.callTool({ name: 'findOrder', arguments: { id: 'A-1042' } });
+    expect(result.structuredContent).toMatchObject({ id: 'A-1042', status: 'paid' });
+  });
+});
+
+describe('toolbind serve', () => {
+  it('aborts running calls and ends when stdin does, even if the module holds a timer', async () => {
+    const child = spawn(process.execPath, [MAIN, 'serve', 'pool.js'], { cwd: project.folder });
+    const stderr = readText(child.stderr);
+    const params = { name: 'wait', _meta: { progressToken: 0 } };
+    child.stdin.write(
+      `${JSON.stringify({ jsonrpc: '2.0', id: 1, method: 'tools/call', params })}\n`,
+    );
+    await once(child.stdout, 'data');
+    child.stdin.end();
+    expect(await once(child, 'exit')).toEqual([0, null]);
+    expect(await stderr).toBe('loading\naborted\n');
+  });
+
+  describe('--port', () => {
+    let server;
+    beforeAll(async () => {
+      const args = [join(project.folder, 'tools.js'), '--allow-host', 'tools.example'];
+      server = await serveOverHttp(join(project.folder, MAIN), args);
+    });
+    afterAll(() => server?.stop());
+
+    it.each(REVISIONS)('serves a client of %s on loopback', async (revision) => {
+      expect(server.url.hostname).toBe('127.0.0.1');
+      const client = await connect(server.url, revision);
+      expect((await client.callTool({ name: 'chatter' })).content).toEqual(text('quiet'));
+    });
+
+    // 405 is MCP's own answer to a GET, so such a request has passed the checks.
+    it.each([
+      ['/mcp', 'localhost', 405],
+      ['/mcp/?a=1', 'tools.example', 405],
+      ['/mcp', 'other.example', 403],
+      ['/', 'localhost', 404],
+    ])('answers GET %s for the host %s with %i', async (path, host, status) => {
+      const request = get(new URL(path, server.url), { headers: { host } });
+      const [response] = await once(request, 'response');
+      expect(response.resume().statusCode).toBe(status);
+    });
+  });
+
+  const failureOf = (...args) => {
+    const { status, stderr } = project.run(process.execPath, [MAIN, 'serve', ...args]);
+    expect(status).not.toBe(0);
+    expect(stderr).not.toMatch(/^\s+at /m);
+    return stderr;
+  };
+
+  it.each([
+    [['--port', 'http'], 'A port is a whole number from 0 to 65535.'],
+    [['--port', '65536'], 'A port is a whole number from 0 to 65535.'],
+    [['--host', 'localhost'], 'Add --port.'],
+    [['--host', ''], 'The address is empty.'],
+    [['--port', '0', '--allow-host', 'http://tools.example'], 'no scheme, port or wildcard'],
+  ])('refuses %j', (args, message) => {
+    expect(failureOf('tools.js', ...args)).toContain(message);
+  });
+
+  it('says so when the port is taken', async () => {
+    const { port } = await listen(createServer());
+    expect(failureOf('tools.js', '--port', port)).toContain('address already in use');
+  });
+
+  it('names the packages to install when the MCP SDK is missing', () => {
+    const bare = userProject();
+    bare.write({ 'tools.js': TOOLS });
+    const { status, stderr } = bare.run(process.execPath, [MAIN, 'serve', 'tools.js']);
+    bare.remove();
+    expect(status).not.toBe(0);
+    expect(stderr).toContain('npm install @modelcontextprotocol/server @modelcontextprotocol/node');
+  });
+});
