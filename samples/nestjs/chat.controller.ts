@@ -1,0 +1,17 @@
+import { Body, Controller, Post, Req } from '@nestjs/common';
+import { formats } from 'toolbind';
+import { NestDispatcher } from 'toolbind/nestjs';
+import type { UserRequest } from './auth';
+import { scriptedModel } from './scripted-model';
+
+@Controller('chat')
+export class ChatController {
+  constructor(private readonly dispatcher: NestDispatcher) {}
+
+  @Post()
+  async chat(@Req() request: UserRequest, @Body('message') message: string) {
+    const dispatcher = this.dispatcher.forRequest(request);
+    const reply = await scriptedModel(message, dispatcher.describe(formats.openaiChat));
+    return dispatcher.respond(formats.openaiChat, reply);
+  }
+}

@@ -1,0 +1,12 @@
+/** Stands where a model's SDK would. It takes the message for a product code, and calls each tool. */
+export async function scriptedModel(sku: string, tools: { function: { name: string } }[]) {
+  const script = { addItem: { sku, quantity: 2 }, waivePrice: { sku }, showBasket: {} };
+  const tool_calls = Object.entries(script)
+    .filter(([name]) => tools.some((tool) => tool.function.name === name))
+    .map(([name, input]) => ({
+      id: `call_${name}`,
+      type: 'function',
+      function: { name, arguments: JSON.stringify(input) },
+    }));
+  return { choices: [{ finish_reason: 'tool_calls', message: { role: 'assistant', tool_calls } }] };
+}
