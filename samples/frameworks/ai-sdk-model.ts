@@ -1,0 +1,44 @@
+import { convertArrayToReadableStream, MockLanguageModelV4 } from 'ai/test';
+
+type Turn = string | readonly { id: string; name: string; args: unknown }[];
+
+const usage = {
+  inputTokens: { total: 0, noCache: 0, cacheRead: 0, cacheWrite: 0 },
+  outputTokens: { total: 0, text: 0, reasoning: 0 },
+};
+
+/** The AI SDK's own mock model, which plays the turns: text, or calls. */
+export function scriptedModel(...turns: Turn[]): MockLanguageModelV4 {
+  return new MockLanguageModelV4({
+    doGenerate: turns.map((turn) => ({
+      content: typeof turn === 'string' ? [{ type: 'text', text: turn }] : callsOf(turn),
+      finishReason: finishOf(turn),
+      usage,
+      warnings: [],
+    })),
+    doStream: turns.map((turn) => ({
+      stream: convertArrayToReadableStream([
+        ...(typeof turn === 'string' ? deltasOf(turn) : callsOf(turn)),
+        { type: 'finish', finishReason: finishOf(turn), usage },
+      ]),
+    })),
+  });
+}
+
+const finishOf = (turn: Turn) =>
+  ({ unified: typeof turn === 'string' ? 'stop' : 'tool-calls', raw: undefined }) as const;
+
+const callsOf = (turn: Exclude<Turn, string>) =>
+  turn.map(({ id, name, args }) => ({
+    type: 'tool-call' as const,
+    toolCallId: id,
+    toolName: name,
+    input: JSON.stringify(args),
+  }));
+
+const deltasOf = (delta: string) =>
+  [
+    { type: 'text-start', id: 'text' },
+    { type: 'text-delta', id: 'text', delta },
+    { type: 'text-end', id: 'text' },
+  ] as const;

@@ -1,0 +1,65 @@
+import { isDeepStrictEqual } from 'node:util';
+import type { ModelMessage } from 'ai';
+import type { ToolCall } from '../../core/tool-call';
+import type { Dispatcher } from '../../dispatch/dispatcher';
+import { withSettings } from '../dispatcher-view';
+import { dispatchOne, type HostOptions } from '../hosted-call';
+
+/** Whether the SDK should ask the user. It does only where the dispatcher has nobody to ask. */
+export async function needsUserApproval(
+  dispatcher: Dispatcher,
+  call: ToolCall,
+  { state }: HostOptions,
+): Promise<boolean> {
+  if (dispatcher.settings.approve) return false;
+  if (!dispatcher.registry.source.find(call.name)?.tool().approval) return false;
+
+  // A predicate takes validated arguments, so the call is rehearsed up to the point of running.
+  const rehearsal = withSettings(dispatcher, {
+    middleware: [({ name }) => Promise.resolve({ id: '', name, text: '', status: 'ok', value: 0 })],
+    report() {},
+  });
+  const result = await dispatchOne(rehearsal, call, { state });
+  return result.status === 'error' && result.error.code === 'denied';
+}
+
+/**
+ * A view that takes the user's approval for what `approve` leaves undecided. Reaching `execute`
+ * proves nothing, because the `toolApproval` setting overrides `needsApproval`.
+ */
+export function withUserApproval(
+  dispatcher: Dispatcher,
+  call: ToolCall,
+  messages: readonly ModelMessage[],
+): Dispatcher {
+  return withSettings(dispatcher, {
+    approve: async (validated, context) =>
+      (await dispatcher.settings.approve?.(validated, context)) ??
+      (isApprovedIn(messages, call) || undefined),
+  });
+}
+
+/** Some providers repeat call ids, so an approval holds only for the very call it was asked for. */
+function isApprovedIn(messages: readonly ModelMessage[], call: ToolCall): boolean {
+  const last = messages.at(-1);
+  if (last?.role !== 'tool') return false;
+  if (last.content.some((part) => part.type === 'tool-result' && part.toolCallId === call.id)) {
+    return false;
+  }
+  const said = messages
+    .flatMap(({ role, content }) =>
+      role === 'assistant' && typeof content !== 'string' ? content : [],
+    )
+    .filter((part) => part.type === 'tool-call' || part.type === 'tool-approval-request')
+    .filter((part) => part.toolCallId === call.id);
+  const [asked, request] = said.slice(-2);
+  if (asked?.type !== 'tool-call' || request?.type !== 'tool-approval-request') return false;
+  const answer = last.content
+    .filter((part) => part.type === 'tool-approval-response')
+    .find((part) => part.approvalId === request.approvalId);
+  return (
+    answer?.approved === true &&
+    asked.toolName === call.name &&
+    isDeepStrictEqual(asked.input, call.arguments)
+  );
+}

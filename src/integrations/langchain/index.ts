@@ -1,0 +1,1 @@
+export { langChainTools } from './langchain-tools';

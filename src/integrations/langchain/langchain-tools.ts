@@ -1,0 +1,47 @@
+import { ToolMessage } from '@langchain/core/messages';
+import type { StructuredToolInterface } from '@langchain/core/tools';
+import type { Dispatcher } from '../../dispatch/dispatcher';
+import { withEnding } from '../../formats/calls/cut-off';
+import { defineTools } from '../../formats/definitions/define-tools';
+import { labelledText, partsWithImages, WEB_IMAGES } from '../../formats/results/result-parts';
+import { dispatchOne, type HostOptions } from '../hosted-call';
+import { endingOfReply, type RunConfig, runIdOf } from './run-config';
+import { UncheckedTool } from './unchecked-tool';
+
+/**
+ * A dispatcher's tools, as the `tools` of `createAgent`, a `ToolNode` or `bindTools`. Unless the
+ * options have a `state`, tools get the run's `context` as theirs.
+ *
+ * @example createAgent({ model, tools: langChainTools(dispatcher) })
+ */
+export function langChainTools(
+  dispatcher: Dispatcher,
+  options: HostOptions = {},
+): StructuredToolInterface[] {
+  const definitions = defineTools(dispatcher.registry.toolInfos(), 'LangChain');
+
+  async function run(name: string, input: unknown, config: RunConfig = {}) {
+    const id = config.toolCall?.id;
+    const [call] = withEnding([{ id, name, arguments: input }], endingOfReply(config));
+    const result = await dispatchOne(dispatcher, call!, {
+      ...options,
+      state: options.state ?? config.context,
+      conversationId: options.conversationId ?? runIdOf(config, definitions),
+      signal: config.signal,
+    });
+    const content = partsWithImages(result, WEB_IMAGES) ?? labelledText(result);
+    if (!id) return content;
+    const status = result.status === 'ok' ? 'success' : 'error';
+    return new ToolMessage({ tool_call_id: id, name, status, content });
+  }
+
+  return definitions.map(
+    ({ heading: { name, description = '' }, schema }) =>
+      new UncheckedTool({
+        name,
+        description,
+        schema,
+        func: (input, _runManager, config) => run(name, input, config),
+      }),
+  );
+}

@@ -1,0 +1,137 @@
+import assert from 'node:assert/strict';
+import { describe, it } from 'node:test';
+import { generateText, isStepCount, streamText } from 'ai';
+import { Exclude } from 'class-transformer';
+import { ToolContent } from 'toolbind';
+import { aiSdkTools } from 'toolbind/ai-sdk';
+import { scriptedModel } from '../../../../build/samples/frameworks/ai-sdk-model.js';
+import { call, dispatcherOf, hostContract, meeting, SCHEMA } from './host-contract.mjs';
+
+const PROMPT = { role: 'user', content: 'Go.' };
+const textOf = ({ type, value }) => (type === 'json' ? JSON.stringify(value) : value);
+
+for (const generate of [generateText, streamText]) {
+  /** Plays the turns, and gives the steps, the history and the last request to the model. */
+  async function play(tools, turns, { messages = [{ ...PROMPT }], ...settings } = {}) {
+    const model = scriptedModel(...turns, 'Done.');
+    const stopWhen = isStepCount(9);
+    const result = await generate({ model, tools, messages, stopWhen, ...settings });
+    const steps = await result.steps;
+    const request = [...model.doGenerateCalls, ...model.doStreamCalls].at(-1);
+    const outputs = request.prompt
+      .flatMap(({ role, content }) => (role === 'tool' ? content : []))
+      .map(({ output }) => output);
+    return { steps, request, outputs, history: [...messages, ...(await result.responseMessages)] };
+  }
+
+  function answered({ steps, history }, approved) {
+    const { approvalId } = steps[0].content.find(({ type }) => type === 'tool-approval-request');
+    const content = [{ type: 'tool-approval-response', approvalId, approved }];
+    return [...history, { role: 'tool', content }];
+  }
+
+  function payments(options) {
+    const paid = [];
+    const pay = { run: ({ n }) => (paid.push(n), 'paid'), approval: ({ n }) => n === 500 };
+    return { paid, tools: aiSdkTools(dispatcherOf({ pay }, options)) };
+  }
+
+  describe(generate.name, () => {
+    hostContract({
+      toolsOf: aiSdkTools,
+      join: (...sets) => Object.assign({}, ...sets),
+      async run(tools, turns, abortSignal) {
+        const { outputs } = await play(tools, turns, { abortSignal });
+        abortSignal?.throwIfAborted();
+        return outputs.map(textOf);
+      },
+    });
+
+    it("tells the model each tool's name, description and schema", async () => {
+      const { request } = await play(aiSdkTools(dispatcherOf({ count: () => 1 })), []);
+      const [{ name, description, inputSchema }] = request.tools;
+      assert.deepEqual([name, description], ['count', 'The count tool of a test.']);
+      assert.deepEqual(inputSchema, SCHEMA);
+    });
+
+    it('lets users with their own tools write at once, even from one prompt object', async () => {
+      const dispatcher = dispatcherOf({ write: meeting(2) });
+      const messages = [PROMPT];
+      const runs = ['ana', 'bo'].map((state) =>
+        play(aiSdkTools(dispatcher, { state }), [[call('write')]], { messages }),
+      );
+      for (const { outputs } of await Promise.all(runs)) assert.equal(outputs[0].value, 'met');
+    });
+
+    it('gives the program plain data without what is excluded, and an error its code', async () => {
+      class User {
+        id = 2n ** 60n;
+        password = 'secret';
+      }
+      Exclude()(User.prototype, 'password');
+      const handlers = { user: () => new User(), digits: () => '12', big: () => 2n ** 60n + 1n };
+      const turn = [...Object.keys(handlers).map((name) => call(name)), call('big', { n: 0.5 })];
+      const [step] = (await play(aiSdkTools(dispatcherOf(handlers)), [turn])).steps;
+      assert.deepEqual(Object.fromEntries(step.toolResults.map((r) => [r.toolName, r.output])), {
+        user: { id: '1152921504606846976' },
+        digits: '12',
+        big: '1152921504606846977',
+      });
+      const { error } = step.content.find(({ type }) => type === 'tool-error');
+      assert.equal(error.cause.code, 'invalid_arguments');
+    });
+
+    it('sends an image as an image', async () => {
+      const image = { type: 'image', data: 'AAAA', mimeType: 'image/png' };
+      const tools = aiSdkTools(dispatcherOf({ label: () => new ToolContent('Label:', image) }));
+      const { outputs } = await play(tools, [[call('label')]]);
+      assert.deepEqual(JSON.parse(JSON.stringify(outputs[0].value)), [
+        { type: 'text', text: 'Label:' },
+        { type: 'file', mediaType: 'image/png', data: { type: 'data', data: 'AAAA' } },
+      ]);
+    });
+
+    it('asks the user when the predicate holds for the converted arguments', async () => {
+      const { paid, tools } = payments();
+      const paused = await play(tools, [[call('pay', { n: 5 }), call('pay', { n: '500' })]]);
+      assert.deepEqual(paid, [5]);
+      await play(tools, [], { messages: answered(paused, false) });
+      assert.deepEqual(paid, [5]);
+      const messages = JSON.parse(JSON.stringify(answered(paused, true)));
+      await play(tools, [], { messages });
+      assert.deepEqual(paid, [5, 500]);
+    });
+
+    it('does not ask the user about an invalid call', async () => {
+      const tools = aiSdkTools(dispatcherOf({ pay: { run() {}, approval: true } }));
+      const { outputs } = await play(tools, [[call('pay', { n: 'all' })]]);
+      assert.match(outputs[0].value, /expected an integer/);
+    });
+
+    it("denies the call when the SDK's toolApproval setting skips the question", async () => {
+      const { paid, tools } = payments();
+      const toolApproval = () => undefined;
+      const { outputs } = await play(tools, [[call('pay', { n: 500 })]], { toolApproval });
+      assert.match(outputs[0].value, /needs approval/);
+      assert.deepEqual(paid, []);
+    });
+
+    it('does not stretch an approval to a later call with the same id', async () => {
+      const { paid, tools } = payments();
+      const turn = [call('pay', { n: 500 })];
+      const messages = answered(await play(tools, [turn]), true);
+      await play(tools, [turn], { messages, toolApproval: () => undefined });
+      assert.deepEqual(paid, [500]);
+    });
+
+    it("lets approve overrule the user, and takes the user's word where it is undecided", async () => {
+      for (const verdict of [false, undefined]) {
+        const { paid, tools } = payments({ approve: () => verdict });
+        const toolApproval = { pay: 'user-approval' };
+        const paused = await play(tools, [[call('pay', { n: 500 })]], { toolApproval });
+        await play(tools, [], { messages: answered(paused, true), toolApproval });
+        assert.deepEqual(paid, verdict === false ? [] : [500]);
+      }
+    });
+  });
+}

@@ -1,0 +1,12 @@
+import { join } from 'node:path';
+import { ALL_PASSED, runNode, TRANSCRIPT } from '../ai-sdk/run-node';
+
+it('a LangChain agent runs the order-support tools', () => {
+  expect(runNode('build/samples/frameworks/langchain.js')).toBe(TRANSCRIPT);
+});
+
+// As an ES module, the spec has another copy of LangChain than toolbind has, like most programs.
+it('langchain.spec.mjs passes', () => {
+  const spec = join(__dirname, 'specs/langchain.spec.mjs');
+  expect(runNode('--test-reporter=tap', spec)).toMatch(ALL_PASSED);
+});
