@@ -1,5 +1,6 @@
 import { ToolMessage } from '@langchain/core/messages';
 import type { StructuredToolInterface } from '@langchain/core/tools';
+import type * as esm from '@langchain/core/tools' with { 'resolution-mode': 'import' };
 import type { Dispatcher } from '../../dispatch/dispatcher';
 import { withEnding } from '../../formats/calls/cut-off';
 import { defineTools } from '../../formats/definitions/define-tools';
@@ -8,16 +9,16 @@ import { dispatchOne, type HostOptions } from '../hosted-call';
 import { endingOfReply, type RunConfig, runIdOf } from './run-config';
 import { UncheckedTool } from './unchecked-tool';
 
+/** LangChain's CommonJS and ES module types do not accept each other, though its code does. */
+type LangChainTool = StructuredToolInterface & esm.StructuredToolInterface;
+
 /**
  * A dispatcher's tools, as the `tools` of `createAgent`, a `ToolNode` or `bindTools`. Unless the
  * options have a `state`, tools get the run's `context` as theirs.
  *
  * @example createAgent({ model, tools: langChainTools(dispatcher) })
  */
-export function langChainTools(
-  dispatcher: Dispatcher,
-  options: HostOptions = {},
-): StructuredToolInterface[] {
+export function langChainTools(dispatcher: Dispatcher, options: HostOptions = {}): LangChainTool[] {
   const definitions = defineTools(dispatcher.registry.toolInfos(), 'LangChain');
 
   async function run(name: string, input: unknown, config: RunConfig = {}) {
@@ -35,7 +36,7 @@ export function langChainTools(
     return new ToolMessage({ tool_call_id: id, name, status, content });
   }
 
-  return definitions.map(
+  const tools: StructuredToolInterface[] = definitions.map(
     ({ heading: { name, description = '' }, schema }) =>
       new UncheckedTool({
         name,
@@ -44,4 +45,5 @@ export function langChainTools(
         func: (input, _runManager, config) => run(name, input, config),
       }),
   );
+  return tools as LangChainTool[];
 }

@@ -10,3 +10,9 @@ it('langchain.spec.mjs passes', () => {
   const spec = join(__dirname, 'specs/langchain.spec.mjs');
   expect(runNode('--test-reporter=tap', spec)).toMatch(ALL_PASSED);
 });
+
+it("the tools fit LangChain's types in an ES module without a cast", () => {
+  const flags = '--ignoreConfig --noEmit --strict --skipLibCheck --module nodenext --types node';
+  const usage = join(__dirname, 'specs/usage.mts');
+  expect(runNode('node_modules/typescript/bin/tsc', ...flags.split(' '), usage)).toBe('');
+});

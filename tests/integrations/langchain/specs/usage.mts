@@ -1,0 +1,12 @@
+// Only type-checked, as an ES module. The sample does the same for CommonJS.
+import { fakeModel } from '@langchain/core/testing';
+import { ToolNode } from '@langchain/langgraph/prebuilt';
+import { createAgent } from 'langchain';
+import { Dispatcher } from 'toolbind';
+import { langChainTools } from 'toolbind/langchain';
+
+const tools = langChainTools(new Dispatcher());
+createAgent({ model: fakeModel(), tools });
+fakeModel().bindTools(tools);
+new ToolNode(tools);
+void tools[0].invoke({ id: 'A-1042' }, { context: { user: 'ana' } });
