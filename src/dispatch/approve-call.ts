@@ -1,9 +1,16 @@
+import { types } from 'node:util';
 import { Refusal } from '../core/refusal';
 import { resultId } from '../core/tool-call';
+import type { ToolContext } from '../core/tool-context';
 import type { ToolResult } from '../core/tool-result';
 import type { Batch } from './batch';
-import { toPlain } from './render/to-plain';
+import { hasOwnToString } from './render/to-plain';
 import type { Step } from './step';
+
+const approved = new WeakSet<ToolContext>();
+
+/** Whether this call needed approval and got it, so that a worker need not ask again. */
+export const wasApproved = (context: ToolContext) => approved.has(context);
 
 /** Gives nothing if the call may go on, and a pending result if it must wait. Throws a denial. */
 export async function approveCall(step: Step): Promise<ToolResult | undefined> {
@@ -20,7 +27,7 @@ export async function approveCall(step: Step): Promise<ToolResult | undefined> {
   // One decision must not release two calls.
   if (decision === true && sharesId(step)) decision = undefined;
   decision ??= await ask(step, () => settings.approve?.(step.validated, step.context));
-  if (decision === true) return undefined;
+  if (decision === true) return void approved.add(step.context);
   if (decision !== undefined) throw new Refusal('denied', 'The call was denied and did not run.');
 
   if (options.idempotencyKey === undefined) {
@@ -55,7 +62,7 @@ async function ask<T>(step: Step, question: () => T | Promise<T>): Promise<T> {
 }
 
 async function hold(step: Step): Promise<ToolResult> {
-  const approval = { description: step.tool.info.description, arguments: toPlain(step.args) };
+  const approval = { description: step.tool.info.description, arguments: shown(step.args) };
   await step.batch.ledger?.hold(step);
   step.batch.paused = true;
   return {
@@ -65,6 +72,21 @@ async function hold(step: Step): Promise<ToolResult> {
     status: 'pending',
     approval,
   };
+}
+
+/**
+ * The values that the tool will get, as JSON. Not by the rules for results, under which `@Exclude`
+ * would hide an argument from the approver and `@Transform` would change it a second time.
+ */
+function shown(args: unknown): unknown {
+  const json = JSON.stringify(args, (_key, value: unknown) => {
+    if (typeof value === 'bigint') return String(value);
+    if (types.isSet(value)) return [...value];
+    if (types.isMap(value)) return Object.fromEntries(value as Map<string, unknown>);
+    const isOpaque = hasOwnToString(value) && Object.keys(value as object).length === 0;
+    return isOpaque ? String(value) : value;
+  });
+  return JSON.parse(json);
 }
 
 export function pendingResult({ id, name }: Step): ToolResult {

@@ -30,8 +30,15 @@ export class JournalAccess {
     return (await this.needed(() => this.journal.read(this.key))) ?? {};
   }
 
-  claim(field: string, value: string): Promise<string> {
-    return this.needed(() => this.journal.claim(this.key, field, value));
+  /** `onLate` is called if the claim is granted after the batch has stopped waiting for it. */
+  async claim(field: string, value: string, onLate?: () => unknown): Promise<string> {
+    const answer = (async () => this.journal.claim(this.key, field, value))();
+    try {
+      return await this.needed(() => answer);
+    } catch (error) {
+      answer.then((winner) => winner === value && onLate?.()).catch(() => {});
+      throw error;
+    }
   }
 
   /** Records what has happened already, so it outlasts an abort, and its failure halts nothing. */

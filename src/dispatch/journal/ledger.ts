@@ -38,7 +38,11 @@ export class Ledger {
   async once(step: Step, run: (step: Step) => MaybePromise<ToolResult>): Promise<ToolResult> {
     const [claim, field] = [FIELD.claim(step.position), FIELD.result(step.position)];
     const owner = randomUUID();
-    if ((await this.journal.claim(claim, owner)) !== owner) return this.follow(step);
+    const record = (result: ToolResult, unfinished = false) =>
+      this.journal.note(field, encodeResult({ result, unfinished }));
+    // Or the next attempt would find a claim without a result, and fear that the call had run.
+    const onLate = () => record(step.failure('aborted', NEVER_STARTED));
+    if ((await this.journal.claim(claim, owner, onLate)) !== owner) return this.follow(step);
 
     let beats = 0;
     const heartbeat = setInterval(
@@ -48,10 +52,8 @@ export class Ledger {
     const result = await run(step);
     clearInterval(heartbeat);
 
-    const record = (unfinished: boolean) =>
-      this.journal.note(field, encodeResult({ result, unfinished }));
-    await record(step.unfinished !== undefined);
-    void step.unfinished?.then(() => record(false));
+    await record(result, step.unfinished !== undefined);
+    void step.unfinished?.then(() => record(result));
     return result;
   }
 
@@ -83,6 +85,7 @@ export class Ledger {
   }
 }
 
+const NEVER_STARTED = 'An earlier attempt gave this call up before it started. It did not run.';
 const STARTED_ELSEWHERE = `An earlier attempt started this call and has not reported back. ${UNKNOWN_OUTCOME}`;
 
 async function pause({ batch }: Step): Promise<void> {

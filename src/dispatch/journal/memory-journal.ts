@@ -2,7 +2,7 @@ import { LRUCache } from 'lru-cache';
 import type { Journal } from './journal';
 
 interface Stored {
-  fields: Record<string, string>;
+  fields: Map<string, string>;
   size: number;
 }
 
@@ -27,17 +27,17 @@ export class MemoryJournal implements Journal {
 
   create(key: string, field: string, value: string): Promise<void> {
     if (!this.batches.has(key))
-      this.batches.set(key, { fields: { [field]: value }, size: key.length + value.length });
+      this.batches.set(key, { fields: new Map([[field, value]]), size: key.length + value.length });
     return Promise.resolve();
   }
 
   read(key: string): Promise<Record<string, string> | undefined> {
     const batch = this.batches.get(key);
-    return Promise.resolve(batch && { ...batch.fields });
+    return Promise.resolve(batch && Object.fromEntries(batch.fields));
   }
 
   claim(key: string, field: string, value: string): Promise<string> {
-    const present = this.batches.get(key)?.fields[field];
+    const present = this.batches.get(key)?.fields.get(field);
     return present === undefined
       ? this.write(key, field, value).then(() => value)
       : Promise.resolve(present);
@@ -47,8 +47,14 @@ export class MemoryJournal implements Journal {
     const batch = this.batches.get(key);
     if (!batch) return Promise.reject(new Error(`The journal has forgotten the batch ${key}.`));
     const { fields } = batch;
-    const size = batch.size + value.length - (fields[field]?.length ?? 0);
-    fields[field] = value;
+    const size = batch.size + value.length - (fields.get(field)?.length ?? 0);
+    // The cache would drop the whole batch, and with it the claims that keep its writes from rerunning.
+    if (size > this.batches.maxSize) {
+      return Promise.reject(
+        new RangeError(`The batch ${key} is larger than the journal's maxChars.`),
+      );
+    }
+    fields.set(field, value);
     this.batches.set(key, { fields, size });
     return Promise.resolve();
   }

@@ -32,6 +32,7 @@ export async function openLedger(
   idempotencyKey: string,
 ): Promise<Ledger | undefined> {
   const { calls, settings } = batch;
+  const resumes = batch.options.decisions !== undefined;
   const decided = Object.keys(batch.options.decisions ?? {});
   if (calls.length === 0 && decided.length === 0) return undefined;
   const journal = new JournalAccess(batch, idempotencyKey);
@@ -39,7 +40,7 @@ export async function openLedger(
   let fields: Record<string, string>;
   try {
     // A resume never creates the record: had it expired, its writes would all look new.
-    if (decided.length === 0) await journal.create(FIELD.header, encodeHeader(fingerprint));
+    if (!resumes) await journal.create(FIELD.header, encodeHeader(fingerprint));
     fields = await journal.read();
   } catch (error) {
     if (error instanceof Refusal) return undefined;
@@ -53,10 +54,11 @@ export async function openLedger(
       `${key} was used for other calls. Pass the same calls unchanged, or a new key.`,
     );
   }
-  if (decided.length > 0 && !calls.some((_, position) => FIELD.held(position) in fields)) {
+  if (resumes && !calls.some((_, position) => FIELD.held(position) in fields)) {
     throw new Error(
       `The journal has no paused batch under ${key}, so nothing was run. Its record has expired, ` +
-        'or it has another conversationId, or it was paused in a process with another journal.',
+        'or it has another conversationId, or it was paused in a process with another journal. ' +
+        'A first attempt takes no decisions.',
     );
   }
   const ids = new Set(calls.map((call, position) => resultId(call ?? {}, position)));
