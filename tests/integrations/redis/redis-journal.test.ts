@@ -1,0 +1,107 @@
+import { fork } from 'node:child_process';
+import { once } from 'node:events';
+import { join } from 'node:path';
+import { createClient } from 'redis';
+import { RedisJournal } from 'toolbind/redis';
+import { journalContract } from '../../dispatch/journal/contract';
+import { callsTo, outcomes, shop } from '../../dispatch/journal/shop';
+import { crash, describeWithRedis, recordTraffic, useRedis } from '../../support/redis-server';
+
+const key = { idempotencyKey: 'turn-1' };
+const approved = { ...key, decisions: { refund: true } };
+
+describeWithRedis('RedisJournal', () => {
+  const redis = useRedis({ persistent: true });
+  const forget = () => redis.client.flushall();
+  const redisShop = (options) => shop({ journal: new RedisJournal(redis.client), ...options });
+  beforeEach(forget);
+
+  describe('on ioredis', () => {
+    journalContract(() => ({ journal: new RedisJournal(redis.client), forget }));
+  });
+
+  describe.each([2, 3])('on node-redis with RESP%i', (RESP) => {
+    let client;
+    beforeAll(async () => (client = await createClient({ url: redis.url, RESP }).connect()));
+    afterAll(() => client.close());
+    journalContract(() => ({ journal: new RedisJournal(client), forget }));
+  });
+
+  it('keeps a batch under its prefix for a week, or as told, from its last change', async () => {
+    const expiry = async (name) => Math.round((await redis.client.pttl(name)) / 3_600_000);
+    await new RedisJournal(redis.client).create('k', 'a', '1');
+    expect(await expiry('toolbind:journal:k')).toBe(7 * 24);
+
+    const journal = new RedisJournal(redis.client, { prefix: 'shop:', retentionMs: 7_200_000 });
+    await journal.create('k', 'a', '1');
+    for (const method of ['claim', 'write']) {
+      await redis.client.pexpire('shop:k', 600_000);
+      await journal[method]('k', 'b', '1');
+      expect(await expiry('shop:k')).toBe(2);
+    }
+  });
+
+  it('names the mistake in a wrong client or retention', () => {
+    expect(() => new RedisJournal(redis.url)).toThrow('needs a client');
+    expect(() => new RedisJournal(redis.client, { retentionMs: 0 })).toThrow('retentionMs');
+  });
+
+  it('sends Redis nothing of the state, and no arguments', async () => {
+    const traffic = await recordTraffic(redis);
+    const { dispatch } = redisShop();
+    const calls = [{ id: 'refund', name: 'refund', arguments: { note: 'private-note' } }];
+    await dispatch(calls, { ...key, state: { token: 'private-token' } });
+    await dispatch(calls, { ...approved, state: { token: 'private-token' } });
+    const sent = await traffic();
+    expect(sent).toContain('refund done');
+    expect(sent).not.toContain('private');
+  });
+
+  it('runs no write while Redis is down, and remembers its batches after a restart', async () => {
+    const calls = callsTo('note', 'refund');
+    const [patient, hasty] = [redisShop(), redisShop({ timeoutMs: 50 })];
+    await patient.dispatch(calls, key);
+    await redis.crash();
+    const results = await hasty.dispatch(calls, approved);
+    await redis.start();
+    expect([outcomes(results), hasty.ran]).toEqual([['internal_error', 'internal_error'], []]);
+    expect(outcomes(await patient.dispatch(calls, approved))).toEqual(['ok', 'ok']);
+    expect(patient.ran).toEqual(['note', 'refund']);
+  });
+
+  describe('between processes', () => {
+    const children = [];
+    const nextMessage = async (child) => (await once(child, 'message'))[0];
+    async function resumer() {
+      const child = fork(join(__dirname, 'resumer.cjs'), [redis.url]);
+      children.push(child);
+      await nextMessage(child);
+      return child;
+    }
+    afterEach(() => Promise.all(children.splice(0).map(crash)));
+
+    it('runs the refund once under 50 concurrent resumes from five processes', async () => {
+      const calls = callsTo('refund');
+      await redisShop().dispatch(calls, key);
+      const five = await Promise.all(Array.from({ length: 5 }, resumer));
+      for (const child of five) child.send({ times: 10, calls, options: approved });
+      const results = (await Promise.all(five.map(nextMessage))).flat(2);
+      expect(results.map(({ text }) => text)).toEqual(Array(50).fill('refund number 1'));
+      expect(await redis.client.get('refunds')).toBe('1');
+    });
+
+    it('reports an unknown outcome for a refund whose process was killed', async () => {
+      const calls = callsTo('refund', 'mail');
+      const { dispatch, ran } = redisShop();
+      await dispatch(calls, key);
+      const child = await resumer();
+      child.send({ times: 1, calls, options: { ...approved, state: 'hang' } });
+      await nextMessage(child);
+      await crash(child);
+      const results = await dispatch(calls, approved);
+      expect(results[0].text).toContain('outcome is unknown');
+      expect([outcomes(results), ran]).toEqual([['internal_error', 'aborted'], []]);
+      expect(await dispatch(calls, approved)).toEqual(results);
+    });
+  });
+});
