@@ -1,0 +1,2 @@
+export { ToolQueue, type ToolQueueOptions } from './tool-queue';
+export { createToolWorker } from './tool-worker';

@@ -1,0 +1,117 @@
+import { randomUUID } from 'node:crypto';
+import { once } from 'node:events';
+import type { Queue } from 'bullmq';
+import { Refusal } from '../../core/refusal';
+import type { ToolContext } from '../../core/tool-context';
+import type { ToolResult } from '../../core/tool-result';
+import { ABORTED } from '../../dispatch/batch';
+import { UNKNOWN_OUTCOME } from '../../dispatch/execute-call';
+import type { ToolJob } from './job';
+import { CHECK_MS, Ticket, type TicketFields } from './ticket';
+
+const CALLER = 'caller';
+const LOST = 'Contact with the worker was lost.';
+
+/** One call as its caller sees it, from adding its job until it has really ended. */
+export class RemoteCall {
+  readonly jobId = randomUUID();
+  /** Resolves when the dispatcher has answered the call with a timeout or an abort. */
+  readonly givenUp: Promise<undefined>;
+  /** Why BullMQ will not deliver the job, or not again. */
+  private failure: Error | undefined;
+  private hasNews = false;
+  private wake: (() => void) | undefined;
+  private lastBeat = '';
+  private silentMs = 0;
+
+  constructor(
+    private readonly queue: Queue<ToolJob>,
+    private readonly job: ToolJob,
+    readonly context: ToolContext,
+  ) {
+    this.givenUp = once(context.signal, 'abort').then(() => undefined);
+  }
+
+  /** Has the ticket read at once, rather than at the next check. */
+  notify(failure?: Error): void {
+    this.failure ??= failure;
+    this.hasNews = true;
+    this.wake?.();
+  }
+
+  /** A write stays pending for as long as it may be running, which keeps its lane blocked. */
+  async run(): Promise<ToolResult> {
+    const { signal } = this.context;
+    const ticket = await Promise.race([this.issueTicket(), this.givenUp]);
+    if (!ticket || signal.aborted) throw ABORTED;
+    // Not left to the loop, which may be waiting for Redis while the queue is being closed.
+    signal.addEventListener('abort', () => {
+      ticket.update(this.changes()).catch(() => {});
+      this.notify();
+    });
+    const options = { jobId: this.jobId, removeOnComplete: true, removeOnFail: true };
+    // An `add` that fails may still have reached Redis, so only the ticket can tell.
+    await this.queue
+      .add(this.job.call.name, this.job, options)
+      .catch((error: Error) => this.notify(error));
+
+    for (;;) {
+      const waitedMs = await this.pause();
+      // Nothing more can be learnt, and to settle would say that the call has ended.
+      if (this.queue.closing) return new Promise(() => {});
+      const fields = await ticket.update(this.changes()).catch(() => 'unreachable' as const);
+      if (fields === 'unreachable') continue;
+      const outcome = this.outcomeOf(fields, waitedMs);
+      if (!outcome) continue;
+      // A read that is still running has yet to see why it should stop.
+      if (outcome !== ABORTED || fields?.owner === CALLER) ticket.discard();
+      if (!(outcome instanceof Error)) return outcome;
+      this.queue.remove(this.jobId).catch(() => {});
+      throw outcome;
+    }
+  }
+
+  private async issueTicket(): Promise<Ticket> {
+    const ticket = new Ticket(await this.queue.getBackend().client, this.jobId);
+    await ticket.create();
+    return ticket;
+  }
+
+  private changes(): Partial<TicketFields> {
+    const { signal } = this.context;
+    if (!signal.aborted) return this.failure ? { owner: CALLER } : {};
+    const timedOut = (signal.reason as Error | undefined)?.name === 'TimeoutError';
+    return { owner: CALLER, stop: timedOut ? 'timeout' : 'aborted' };
+  }
+
+  private outcomeOf(
+    fields: TicketFields | undefined,
+    waitedMs: number,
+  ): ToolResult | Error | undefined {
+    const { sequential } = this.job;
+    if (!fields)
+      return new Refusal('internal_error', sequential ? `${LOST} ${UNKNOWN_OUTCOME}` : LOST);
+    if (fields.result) return JSON.parse(fields.result) as ToolResult;
+    if (fields.owner === CALLER || !sequential) {
+      return this.context.signal.aborted ? ABORTED : this.failure;
+    }
+    // Counted in checks that Redis answered, so that its downtime is not held against the worker.
+    this.silentMs = fields.owner && fields.beat === this.lastBeat ? this.silentMs + waitedMs : 0;
+    this.lastBeat = fields.beat;
+    const isDead = this.silentMs > Number(fields.lease) + CHECK_MS;
+    return isDead ? this.outcomeOf(undefined, 0) : undefined;
+  }
+
+  /** Waits for news or the next check, and gives the time that has surely passed. */
+  private async pause(): Promise<number> {
+    let timer: NodeJS.Timeout | undefined;
+    const waitedMs = await new Promise<number>((resolve) => {
+      this.wake = () => resolve(0);
+      if (this.hasNews) resolve(0);
+      else timer = setTimeout(resolve, CHECK_MS, CHECK_MS);
+    });
+    clearTimeout(timer);
+    this.hasNews = false;
+    return waitedMs;
+  }
+}

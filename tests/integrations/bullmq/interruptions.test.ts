@@ -1,0 +1,141 @@
+import { once } from 'node:events';
+import { callsTo, gate, outcomes } from '../../dispatch/journal/shop';
+import { describeWithRedis } from '../../support/redis-server';
+import { until, useFleet } from './fleet';
+
+describeWithRedis('interrupted calls on workers', () => {
+  const { redis, caller, worker, rawQueue } = useFleet();
+
+  describe('when the caller gives up', () => {
+    it('a job that is waiting never starts', async () => {
+      const [here, queue, controller] = [caller(), rawQueue(), new AbortController()];
+      const results = here.dispatch(callsTo('note'), { signal: controller.signal });
+      await until(() => queue.getWaitingCount());
+      const [job] = await queue.getWaiting();
+      controller.abort();
+      expect(outcomes(await results)).toEqual(['aborted']);
+      await until(async () => (await queue.getWaitingCount()) === 0);
+
+      // As if a worker had fetched it a moment before it was removed.
+      await queue.add(job.name, job.data, job.opts);
+      const there = worker({}, { concurrency: 1 });
+      await here.dispatch(callsTo('mail'));
+      expect(there.ran).toEqual(['mail']);
+    });
+
+    it.each([
+      ['find', 'aborted', 'AbortError'],
+      ['note', 'aborted', 'AbortError'],
+      ['find', 'timeout', 'TimeoutError'],
+    ])('a running %s that is %s gets its signal', async (name, why, reason) => {
+      const [tool, controller] = [gate(), new AbortController()];
+      await worker({ does: { [name]: tool.body } }).bull.waitUntilReady();
+      const here = caller({ timeoutMs: why === 'timeout' ? 1_500 : 60_000 });
+      const results = here.dispatch(callsTo(name), { signal: controller.signal });
+      const { signal } = await tool.entered;
+      if (why === 'aborted') controller.abort();
+      await once(signal, 'abort');
+      tool.open();
+      expect([outcomes(await results), signal.reason.name]).toEqual([[why], reason]);
+    });
+
+    it.each(['tool', 'middleware'])(
+      'a write blocks its conversation until its %s ends',
+      async (part) => {
+        const [note, controller] = [gate(), new AbortController()];
+        const standIn = (call, context) =>
+          note.body(call, context).then(() => ({ status: 'ok', text: '' }));
+        worker(part === 'tool' ? { does: { note: note.body } } : { middleware: standIn });
+        const here = caller({}, { tools: /note/ });
+        const mail = async () => (await here.dispatch(callsTo('mail'), { conversationId: 'c' }))[0];
+        const first = here.dispatch(callsTo('note'), {
+          conversationId: 'c',
+          signal: controller.signal,
+        });
+        const { signal } = await note.entered;
+        controller.abort();
+        expect((await first)[0].text).toContain('outcome is unknown');
+        await once(signal, 'abort');
+        // Two more heartbeats, by when a premature report of the end would have arrived.
+        const [[ticket], beats] = [await redis.client.keys('toolbind:ticket:*'), new Set()];
+        await until(async () => {
+          const beat = await redis.client.hget(ticket, 'beat');
+          return beat === null || beats.add(beat).size > 2;
+        });
+        expect((await mail()).text).toContain('may still be running');
+        note.open();
+        await until(async () => (await mail()).status === 'ok');
+      },
+    );
+  });
+
+  it("passes BullMQ's cancelJob on to the tool", async () => {
+    const does = { find: (_args, { signal }) => once(signal, 'abort') };
+    const there = worker({ does });
+    const results = caller().dispatch(callsTo('find'));
+    await until(() => there.ran.length);
+    there.bull.cancelAllJobs();
+    expect(outcomes(await results)).toEqual(['aborted']);
+  });
+
+  it('does not run a write again when its job stalls, and still delivers its result', async () => {
+    const note = gate();
+    const stalling = { skipLockRenewal: true, lockDuration: 1_000, stalledInterval: 100 };
+    const there = worker({ does: { note: note.body } }, stalling);
+    there.bull.on('error', () => {});
+    const results = caller().dispatch(callsTo('note'));
+    await new Promise((resolve) => there.bull.once('completed', resolve));
+    note.open('noted');
+    expect([(await results)[0].text, there.ran]).toEqual(['noted', ['note']]);
+  });
+
+  it('reports an unknown outcome, and signals the tool, when Redis loses its data', async () => {
+    const note = gate();
+    worker({ does: { note: note.body } }).bull.on('error', () => {});
+    const results = caller().dispatch(callsTo('note'));
+    const { signal } = await note.entered;
+    await Promise.all([once(signal, 'abort'), redis.client.flushall()]);
+    note.open();
+    expect((await results)[0].text).toContain('outcome is unknown');
+  });
+
+  it('answers the calls in progress before it closes, and takes no more', async () => {
+    const note = gate();
+    worker({ does: { note: note.body } });
+    const here = caller();
+    const results = here.dispatch(callsTo('note', 'mail'));
+    await note.entered;
+    const closed = here.queue.close();
+    note.open();
+    await closed;
+    expect(outcomes(await results)).toEqual(['ok', 'internal_error']);
+    expect(here.errors[0].message).toContain('closed');
+  });
+
+  it('times out without Redis, blocks nothing for a call it never sent, and closes', async () => {
+    await redis.crash();
+    const onConnectionError = jest.fn();
+    const here = caller({ timeoutMs: 100 }, { tools: /note/, onConnectionError });
+    const inChat = async (name) =>
+      outcomes(await here.dispatch(callsTo(name), { conversationId: 'c' }));
+    expect(await inChat('note')).toEqual(['timeout']);
+    await until(() => onConnectionError.mock.calls.length);
+    await new Promise(setImmediate);
+    const mail = await inChat('mail');
+    await here.queue.close();
+    await redis.start();
+    expect(mail).toEqual(['ok']);
+  });
+
+  it('closes when Redis has gone while a write was queued', async () => {
+    const controller = new AbortController();
+    const here = caller({}, { onConnectionError() {} });
+    const results = here.dispatch(callsTo('note'), { signal: controller.signal });
+    await until(() => redis.client.llen('bull:tools:wait'));
+    await redis.crash();
+    controller.abort();
+    await here.queue.close();
+    await redis.start();
+    expect((await results)[0].text).toContain('outcome is unknown');
+  });
+});
