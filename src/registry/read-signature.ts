@@ -65,7 +65,12 @@ function declare(
   const where = param.name === undefined ? at : `${at} ("${name}")`;
   if (param.name === '' || name === '__proto__') throw mistake({ where }, 'choose another name.');
   return {
-    ...{ where, name, key: name, options: param, hint, designType },
+    where,
+    name,
+    key: name,
+    options: param,
+    hint,
+    designType,
     decorator: '@Param',
     typeOfClass: classTypes(param.groups),
     ...applyDecorators(param.validate ?? [], name),

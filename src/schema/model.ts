@@ -73,7 +73,8 @@ export interface Checks {
 }
 
 /** One validator. */
-export interface Rule extends Meaning {
+export interface Rule {
+  meaning: Meaning;
   /** One of class-validator's own, which are synchronous and touch nothing else. */
   builtIn: boolean;
   /** Applies to each item of a list, not to the list. */
@@ -84,6 +85,8 @@ export interface Rule extends Meaning {
   test: (item: unknown, object: object, value: unknown) => unknown;
   /** The validator's own account of a failure, where it knows more than `words`. */
   message: (object: object, value: unknown) => string | undefined;
+  /** Whether it is one of the few built-ins that a quick test may stand in for. */
+  isCommon: () => boolean;
 }
 
 /** What a validator says about a value. */
@@ -94,6 +97,8 @@ export interface Meaning {
   implies?: 'string' | 'number' | 'integer' | 'boolean' | 'date' | 'array' | 'record';
   /** The only values that pass. */
   values?: readonly Literal[];
+  /** What a `pattern` keyword was made from. */
+  regExp?: RegExp;
   /** Keywords that say the same of a value of this type, if there are any. */
   keywords?: (type: ValueType) => JsonSchema | undefined;
   /** The keywords allow more than the validator does, so the words are needed too. */

@@ -29,9 +29,10 @@ export function stateRules(
   const { description, ...stated } = schema;
   const [always, sometimes] = [new Set<string>(), new Set<string>()];
   for (const rule of rules) {
-    const keywords = rule.keywords?.(type);
-    if (conditional || rule.conditional) sometimes.add(rule.words);
-    else if (!keywords || !addKeywords(stated, keywords) || rule.loose) always.add(rule.words);
+    const keywords = rule.meaning.keywords?.(type);
+    if (conditional || rule.conditional) sometimes.add(rule.meaning.words);
+    else if (!keywords || !addKeywords(stated, keywords) || rule.meaning.loose)
+      always.add(rule.meaning.words);
     else keywordRules?.add(rule);
   }
   const sentences = [

@@ -60,11 +60,15 @@ export function dtoFields(
     const typeDecorator = transformerStorage.findTypeMetadata(target, key);
     const hint = hinted.get(key) ?? {};
     const declared: Declaration = {
-      ...site,
+      decorator: site.decorator,
+      typeOfClass: site.typeOfClass,
       where: `${site.where}, ${dto.name}.${key}`,
       name,
       key,
-      options: { ...(name === tag?.property && { enum: [tag.value] }), ...options.get(key) },
+      options:
+        name === tag?.property
+          ? { enum: [tag.value], ...options.get(key) }
+          : (options.get(key) ?? {}),
       hint,
       designType:
         Reflect.getMetadata('design:type', dto.prototype, key) ??

@@ -40,7 +40,7 @@ function fromMetadata(declared: Declaration, rules: readonly Rule[]): ValueType 
     return type ?? fromInitialValue(declared) ?? unknownType(declared);
   }
   const forItems = rules.filter((rule) => rule.each);
-  const nested = forItems.some((rule) => rule.implies === 'array');
+  const nested = forItems.some((rule) => rule.meaning.implies === 'array');
   const items = decorated ?? (nested ? undefined : evident(forItems));
   if (items) return { kind: container, items: nested ? { kind: 'array', items } : items };
   throw missingItemType(
@@ -62,12 +62,12 @@ function containerOf({
   // A union, an interface, or no metadata at all: only the validators can tell.
   if (design !== 'Object' && designType !== undefined) return undefined;
   const { rules, nestedEach } = validators;
-  if (rules.some((rule) => !rule.each && rule.implies === 'record')) {
+  if (rules.some((rule) => !rule.each && rule.meaning.implies === 'record')) {
     return nestedEach && typeDecorator ? 'record' : undefined;
   }
   const starts = builtInName(initial?.value?.constructor);
   if (starts === 'Set' || starts === 'Map') return starts === 'Set' ? 'set' : 'map';
-  const list = nestedEach || rules.some((rule) => rule.each || rule.implies === 'array');
+  const list = nestedEach || rules.some((rule) => rule.each || rule.meaning.implies === 'array');
   return list || starts === 'Array' ? 'array' : undefined;
 }
 

@@ -23,23 +23,24 @@ export function refineType(type: ValueType | undefined, rules: readonly Rule[], 
   if (type.kind === 'nullable') return { ...type, type: refineType(type.type, rules, mode) };
   const items = eachOf(type);
   if (items) {
-    const forItems = rules.filter((rule) => rule.each).map((rule) => ({ ...rule, each: false }));
+    // `each` reaches one level down, so the items of items have no rules.
+    const forItems = eachOf(items) ? [] : rules.filter((rule) => rule.each);
     return { ...type, items: refineType(items, forItems, mode) };
   }
   if (!SCALARS.includes(type.kind)) return type;
 
   const certain = rules.filter((rule) => !rule.conditional && !mode.conditional);
-  const lists = [type, ...certain].flatMap((source) =>
+  const lists = [type, ...certain.map((rule) => rule.meaning)].flatMap((source) =>
     'values' in source && source.values ? [source.values] : [],
   );
   if (lists.length > 0) {
     return { kind: 'enum', values: lists.reduce((a, b) => a.filter((value) => b.includes(value))) };
   }
-  if (type.kind === 'number' && certain.some((rule) => rule.implies === 'integer')) {
+  if (type.kind === 'number' && certain.some((rule) => rule.meaning.implies === 'integer')) {
     return { ...type, kind: 'integer' };
   }
   // `@IsDateString() due: Date` holds a string at run time, whatever its annotation says.
-  const kinds = rules.flatMap(({ implies }) =>
+  const kinds = rules.flatMap(({ meaning: { implies } }) =>
     implies === 'integer' ? 'number' : (implies ?? []),
   );
   const agrees = kinds.length === 0 || kinds.some((kind) => isOfKind(type, kind));
@@ -48,10 +49,12 @@ export function refineType(type: ValueType | undefined, rules: readonly Rule[], 
 }
 
 function impliedType(rules: readonly Rule[]): ValueType | undefined {
-  const implied = rules.map((rule) => rule.implies).find((kind) => kind && kind !== 'array');
+  const implied = rules
+    .map((rule) => rule.meaning.implies)
+    .find((kind) => kind && kind !== 'array');
   if (implied === 'record') return { kind: 'record', items: { kind: 'any' } };
   if (implied && implied !== 'array') return { kind: implied === 'integer' ? 'number' : implied };
-  const values = rules.flatMap((rule) => rule.values ?? []);
+  const values = rules.flatMap((rule) => rule.meaning.values ?? []);
   const kinds = [
     ...new Set(values.map((value) => typeof value as 'string' | 'number' | 'boolean')),
   ];

@@ -2,10 +2,8 @@ import { isThenable } from '../../core/maybe-promise';
 import { describeValue } from '../describe-value';
 import type { Checks, Rule } from '../model';
 import { isNullText } from './convert';
-import type { FieldPlan } from './read-field';
+import { type FieldPlan, type Instance, sentFor } from './field-plan';
 import type { Path, Reading } from './reading';
-
-type Instance = Record<string, unknown>;
 
 /** Runs a field's validators on the finished instance, which they may look at as a whole. */
 export function checkField(
@@ -42,7 +40,7 @@ function settleNull(
   input: Instance,
   instance: Instance,
 ): void {
-  const sent = plan.take(input);
+  const sent = sentFor(plan, input);
   if (!plan.takesNull || (sent !== null && (plan.takesText || !isNullText(sent)))) return;
   const [had, absent] = [plan.key in instance, instance[plan.key]];
   instance[plan.key] = null;
@@ -82,7 +80,7 @@ function judge(
       const message = rule.message(instance, instance[plan.key]);
       if (message) return `${message.replace(/\.$/, '')} (got ${got})`;
       const fromSchema = below.length > 1 ? plan.expectedItem : plan.expected;
-      return `expected ${plan.keywordRules.has(rule) ? fromSchema() : rule.words}, got ${got}`;
+      return `expected ${plan.keywordRules.has(rule) ? fromSchema() : rule.meaning.words}, got ${got}`;
     }, below);
   }
 }

@@ -1,62 +1,8 @@
-import { SchemaShape } from '../../core/schema-shape';
-import { describeSchema } from '../describe-schema';
 import { describeValue } from '../describe-value';
-import { type Checks, type Field, type Rule, withoutNull } from '../model';
-import { schemaOfField } from '../to-json-schema';
+import type { Field } from '../model';
 import { isNullText } from './convert';
-import type { Expectation } from './read-scalar';
-import type { ReaderFactory } from './reader-of';
-import type { Reader, Reading } from './reading';
-
-type Instance = Record<string, unknown>;
-
-/** A field with everything worked out that does not depend on the call. */
-export interface FieldPlan {
-  name: string;
-  key: string;
-  required: boolean;
-  role: Field['role'];
-  default: unknown;
-  transform: Field['transform'];
-  checks: Checks | undefined;
-  /** The rules that the schema's keywords state in full, and `expected` therefore too. */
-  keywordRules: ReadonlySet<Rule>;
-  takesNull: boolean;
-  takesText: boolean;
-  mayBeAsync: boolean;
-  /** What the model sent for this field. */
-  take: (input: Instance) => unknown;
-  read: Reader;
-  expected: Expectation;
-  expectedItem: Expectation;
-}
-
-export function planField(field: Field, readerOf: ReaderFactory): FieldPlan {
-  const { name, key, required, role, transform, checks, type } = field;
-  const { schema, keywordRules } = schemaOfField(field);
-  const shape = SchemaShape.of(schema);
-  const expected = () => describeSchema(schema);
-  const expectedItem = () => {
-    const item = shape.types?.has('array') ? shape.item(0) : shape.property('');
-    return describeSchema({ anyOf: item.branches }, schema);
-  };
-  return {
-    ...{ name, key, required, role, transform, checks, expected, expectedItem },
-    default: field.default,
-    keywordRules,
-    takesNull: shape.types?.has('null') ?? true,
-    takesText: withoutNull(type).kind !== 'date' && (shape.types?.has('string') ?? true),
-    mayBeAsync: withoutNull(type).kind === 'external',
-    take: taker(field),
-    read: readerOf(type, expected, expectedItem),
-  };
-}
-
-function taker({ name, role }: Field): FieldPlan['take'] {
-  if (role === 'hidden') return () => undefined;
-  if (!(name in Object.prototype)) return (input) => input[name];
-  return (input) => (Object.hasOwn(input, name) ? input[name] : undefined);
-}
+import type { FieldPlan, Instance } from './field-plan';
+import type { Reading } from './reading';
 
 /** Sets one property of `instance`. Gives a promise if the value is not there yet. */
 export function readField(

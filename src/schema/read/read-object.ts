@@ -1,12 +1,11 @@
 import type { ObjectType } from '../model';
 import { checkField } from './check-field';
 import { toRecord } from './convert';
-import { type FieldPlan, planField, readField } from './read-field';
+import { type FieldPlan, type Instance, planField, sentFor } from './field-plan';
+import { readField } from './read-field';
 import { type Expectation, mismatch } from './read-scalar';
 import type { ReaderFactory } from './reader-of';
 import type { Reader, Reading } from './reading';
-
-type Instance = Record<string, unknown>;
 
 /** Builds an instance from the declared fields alone, then runs the rules on it. */
 export function objectReader(
@@ -20,38 +19,46 @@ export function objectReader(
   return (value, reading) => {
     const input = toRecord(value, reading);
     if (!input) return mismatch(expected, value, reading);
-    plans ??= type.fields.map((field) => planField(field, readerOf));
-
     const instance = type.create() as Instance;
-    const level = reading.path.push('') - 1;
+    plans ??= type.fields.map((field) => planField(field, instance, readerOf));
+
     let given = 0;
-    let failed: FieldPlan[] | undefined;
+    let unchecked: FieldPlan[] | undefined;
     let waiting: Promise<void>[] | undefined;
     for (const plan of plans) {
-      const sent = plan.take(input);
+      const sent = sentFor(plan, input);
       if (sent !== undefined) given++;
+      if (plan.accepts(sent)) {
+        instance[plan.key] = sent;
+        continue;
+      }
       const before = reading.failures;
-      reading.path[level] = plan.name;
+      reading.path.push(plan.name);
       const later = readField(plan, sent, input, instance, reading);
-      if (reading.failures > before) (failed ??= []).push(plan);
+      reading.path.pop();
+      if (plan.checks && reading.failures === before) (unchecked ??= []).push(plan);
       if (later) (waiting ??= []).push(later);
     }
-    reading.path.pop();
-
     if (Object.keys(input).length > given) reportUnknownKeys(input, plans, reading);
-    const sound = failed ? plans.filter((plan) => !failed.includes(plan)) : plans;
-    if (!waiting) checkFields(sound, input, instance, reading);
-    else
-      void reading.later(Promise.all(waiting), (_, then) =>
-        checkFields(sound, input, instance, then),
-      );
+    if (unchecked) checkFields(unchecked, input, instance, reading, waiting);
     return instance;
   };
 }
 
-function checkFields(plans: FieldPlan[], input: Instance, instance: Instance, reading: Reading) {
-  for (const plan of plans)
-    if (plan.checks) checkField(plan, plan.checks, input, instance, reading);
+/** Validators may look at any field, so they wait for those that are still being read. */
+function checkFields(
+  plans: FieldPlan[],
+  input: Instance,
+  instance: Instance,
+  reading: Reading,
+  waiting?: Promise<void>[],
+): void {
+  if (waiting) {
+    return void reading.later(Promise.all(waiting), (_, then) =>
+      checkFields(plans, input, instance, then),
+    );
+  }
+  for (const plan of plans) checkField(plan, plan.checks!, input, instance, reading);
 }
 
 function reportUnknownKeys(input: Instance, plans: FieldPlan[], reading: Reading): void {

@@ -23,7 +23,10 @@ export function readValidators(entries: readonly Metadata[]): Validators {
   // Sorted, so that neither schema nor messages depend on the order of the decorators.
   const rules = entries
     .flatMap((entry) => rulesOf(entry, conditional))
-    .sort((a, b) => Number(!a.builtIn) - Number(!b.builtIn) || (a.words < b.words ? -1 : 1));
+    .sort(
+      (a, b) =>
+        Number(!a.builtIn) - Number(!b.builtIn) || (a.meaning.words < b.meaning.words ? -1 : 1),
+    );
   return {
     rules,
     condition: conditional

@@ -2,6 +2,8 @@ import type { MetadataStorage } from 'class-validator';
 
 export type Metadata = ReturnType<MetadataStorage['getTargetValidationMetadatas']>[number];
 
+export type Constraint = ReturnType<MetadataStorage['getTargetValidatorConstraints']>[number];
+
 type Storage = Pick<MetadataStorage, 'getTargetValidatorConstraints'> & {
   validationMetadatas: Map<unknown, Metadata[]>;
 };
