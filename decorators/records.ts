@@ -17,6 +17,8 @@ export interface MethodRecord {
   readonly key: string;
   /** The method's `length` before any decorator wrapped it. */
   readonly arity: number;
+  /** The method before any decorator wrapped it, where other libraries may have left metadata. */
+  readonly original: unknown;
   readonly params: ParamRecord[];
   readonly contexts: number[];
   tool?: ToolOptions<never>;
@@ -49,7 +51,7 @@ export function methodRecord(holder: object, key: string): MethodRecord {
   if (!record) {
     const method: unknown = Object.getOwnPropertyDescriptor(holder, key)?.value;
     const arity = typeof method === 'function' ? method.length : 0;
-    record = { holder, key, arity, params: [], contexts: [] };
+    record = { holder, key, arity, original: method, params: [], contexts: [] };
     methods.set(key, record);
     records.log.push(record);
   }

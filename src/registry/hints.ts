@@ -22,7 +22,10 @@ export interface MethodHints {
 }
 
 /** Gives hints for the properties that a class itself declares, by property name. */
-export type FieldHintSource = (type: Class) => ReadonlyMap<string, Hint> | undefined;
+export type FieldHintSource = (
+  type: Class,
+  groups: readonly string[],
+) => ReadonlyMap<string, Hint> | undefined;
 
 export const hints = shared('hints.1', () => ({
   methods: new WeakMap<object, Map<string, MethodHints>>(),

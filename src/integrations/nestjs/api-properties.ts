@@ -1,5 +1,4 @@
 import type { Class } from '../../../decorators/options';
-import { records } from '../../../decorators/records';
 import { type Hint, hintFields } from '../../registry/hints';
 import { lineageOf } from '../../registry/lineage';
 import { metadataOf } from '../../schema/validators/storage';
@@ -19,8 +18,9 @@ export function useApiProperties(): void {
   hintFields(hintsOf);
 }
 
-function hintsOf(type: Class): Map<string, Hint> | undefined {
-  const keys = settableKeys(type);
+function hintsOf(type: Class, groups: readonly string[]): Map<string, Hint> | undefined {
+  // A hint lets the model set a property, which documenting it must not.
+  const keys = [...metadataOf(lineageOf(type), groups).keys()];
   const optionsOf = (key: string) =>
     Reflect.getMetadata(API_PROPERTY, type.prototype, key) as ApiProperty | undefined;
   // Hinted properties are listed first, so it is all or none, and their order stays.
@@ -32,18 +32,4 @@ function hintOf({ description, type, isArray }: ApiProperty): Hint {
   // Swagger 11's PartialType gives every documented property an @IsOptional, and no `design:type`.
   const designType = isArray ? Array : typeof type !== 'string' && type?.prototype && type;
   return { ...(description && { description }), ...(designType && { designType }) };
-}
-
-/**
- * A hint lets the model set a property, which documenting it must not. That leaves those that
- * are validated, whichever validation groups the class may be read with.
- */
-function settableKeys(type: Class): string[] {
-  const lineage = lineageOf(type);
-  const byGroups = records.log
-    .flatMap(({ params }) => params)
-    .flatMap(({ groups }) => (groups ? [metadataOf(lineage, groups)] : []));
-  return [...metadataOf(lineage, []).keys()].filter((key) =>
-    byGroups.every((validated) => validated.has(key)),
-  );
 }

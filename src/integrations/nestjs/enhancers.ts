@@ -35,10 +35,13 @@ export function handlerOf({ method, service }: Tool, actual?: Class): Handler {
 function methodsOf(nearest: object, key: string): object[] {
   const holders = lineageOf(nearest);
   const declaring = holders.findLastIndex((holder) => records.methods.get(holder)?.has(key));
-  return holders
+  const versions = holders
     .slice(Math.max(declaring, 0))
-    .map((holder): unknown => Object.getOwnPropertyDescriptor(holder, key)?.value)
-    .filter((method) => typeof method === 'function');
+    .flatMap((holder): unknown[] => [
+      records.methods.get(holder)?.get(key)?.original,
+      Object.getOwnPropertyDescriptor(holder, key)?.value,
+    ]);
+  return [...new Set(versions)].filter((method) => typeof method === 'function');
 }
 
 /** One function with the name of the first and the metadata of all. Later ones win. */

@@ -33,7 +33,7 @@ export function dtoFields(
   const options = new Map(
     lineage.flatMap((type) => [...(records.fields.get(type.prototype) ?? [])]),
   );
-  const hinted = hintsOf(lineage);
+  const hinted = hintsOf(lineage, groups);
   const exposure = exposureOf(target, TransformationType.PLAIN_TO_CLASS, groups);
   const [instance, twin] = samples(dto, create, site);
 
@@ -84,11 +84,11 @@ export function dtoFields(
   });
 }
 
-function hintsOf(lineage: readonly Class[]): Map<string, Hint> {
+function hintsOf(lineage: readonly Class[], groups: readonly string[]): Map<string, Hint> {
   const merged = new Map<string, Hint>();
   for (const type of lineage) {
     for (const source of hints.fieldSources) {
-      for (const [key, hint] of source(type) ?? [])
+      for (const [key, hint] of source(type, groups) ?? [])
         merged.set(key, { ...merged.get(key), ...hint });
     }
   }

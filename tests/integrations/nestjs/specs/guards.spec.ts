@@ -80,6 +80,21 @@ class Replacement {
   }
 }
 
+const Wrap: MethodDecorator = (_holder, _key, descriptor: PropertyDescriptor) => {
+  const method = descriptor.value;
+  descriptor.value = () => method();
+};
+
+class WrappedVault {
+  @Tool('Opens the vault.')
+  @Wrap
+  @UseGuards(RoleGuard)
+  @SetMetadata('role', 'admin')
+  open() {
+    return 'opened';
+  }
+}
+
 const Plain = vault();
 const global = (useClass) => ({ provide: APP_GUARD, useClass });
 const madeBy = (useFactory, scope?: Scope) => ({ provide: Plain, useFactory, scope });
@@ -90,6 +105,7 @@ const PLACES = {
   'given as an instance': [vault([new RoleGuard(new Reflector())])],
   'that is request-scoped': [vault([], [ScopedGuard])],
   'that is transient': [vault([], [TransientGuard])],
+  'on a method that a decorator replaces': [WrappedVault],
   'on a static method': [StaticVault],
   'on a method that a subclass overrides': [overriding(vault([], [RoleGuard]))],
   'under APP_GUARD': [Plain, global(RoleGuard)],
