@@ -27,10 +27,13 @@ const GENERATED = 'toolbind_';
 
 /** The id of a call's result. Without a provider's id it depends only on the call's position. */
 export function resultId(call: ToolCall, position: number): string {
-  return typeof call.id === 'string' && call.id !== '' ? call.id : `${GENERATED}${position}`;
+  return typeof call.id === 'string' && call.id !== '' ? call.id : generatedId(position);
 }
 
-/** Whether `resultId` made this id up, so that it means nothing to the provider. */
+/** An id that toolbind makes up, for a call or a conversation. */
+export const generatedId = (label: string | number) => `${GENERATED}${label}`;
+
+/** Whether toolbind made this id up, so that it means nothing to anyone else. */
 export function isGeneratedId(id: string): boolean {
   return id.startsWith(GENERATED);
 }

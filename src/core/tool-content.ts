@@ -9,6 +9,8 @@ export type ContentPart =
       resource: { uri: string; mimeType?: string } & ({ text: string } | { blob: string });
     };
 
+const PART_TYPES = ['text', 'image', 'audio', 'resource'];
+
 type BinaryPart = { type: 'image' | 'audio'; data: Uint8Array; mimeType: string };
 
 /**
@@ -22,6 +24,9 @@ export class ToolContent {
   constructor(...parts: (string | ContentPart | BinaryPart)[]) {
     this.parts = parts.map((part) => {
       if (typeof part === 'string') return { type: 'text', text: part };
+      if (!PART_TYPES.includes(part?.type)) {
+        throw new TypeError('ToolContent takes strings and parts, each as an argument of its own.');
+      }
       if (!('data' in part)) return part;
       const data = typeof part.data === 'string' ? part.data : base64(part.data);
       return { ...part, data };

@@ -1,15 +1,14 @@
 import type { Class } from '../../decorators/options';
-import { Refusal } from '../core/refusal';
+import type { Refusal } from '../core/refusal';
 import type { ToolCall } from '../core/tool-call';
 import type { ToolResult } from '../core/tool-result';
 import type { ToolSource } from '../registry/tool';
 import type { Ledger } from './journal/ledger';
 import type { DispatchOptions } from './options';
+import { ABORTED, BEHIND_UNKNOWN } from './refusals';
 import { Interrupter } from './schedule/interrupter';
 import { Lane } from './schedule/lane';
 import type { Settings } from './settings';
-
-export const ABORTED = new Refusal('aborted', 'The call was cancelled before it started.');
 
 /** The state of one `dispatch`. */
 export class Batch {
@@ -58,8 +57,3 @@ export class Batch {
     });
   }
 }
-
-export const BEHIND_UNKNOWN = new Refusal(
-  'aborted',
-  'The call was not started, because an earlier call may still be running.',
-);

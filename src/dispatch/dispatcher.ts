@@ -35,8 +35,15 @@ export class Dispatcher {
 
   /** A view that describes and runs fewer tools. It shares conversations and the journal. */
   filter(filter: ToolFilter): Dispatcher {
-    const view = Object.create(Dispatcher.prototype) as Dispatcher;
-    return Object.assign(view, { registry: this.registry.filter(filter), settings: this.settings });
+    return this.view(this.settings, this.registry.filter(filter));
+  }
+
+  /**
+   * A view with other settings. It shares the tools, conversations and journal.
+   * @internal
+   */
+  withSettings(changes: Partial<Settings>): Dispatcher {
+    return this.view({ ...this.settings, ...changes }, this.registry);
   }
 
   /** Gives exactly one result for each call, in call order. A model's mistake never throws. */
@@ -56,6 +63,10 @@ export class Dispatcher {
     const results = await this.dispatch(format.parse(reply, this.registry.toolInfos()), options);
     assertAnswered(results);
     return format.reply(results);
+  }
+
+  private view(settings: Settings, registry: ToolRegistry): Dispatcher {
+    return Object.assign(Object.create(Dispatcher.prototype) as Dispatcher, { settings, registry });
   }
 
   static {

@@ -1,8 +1,8 @@
 import type { MaybePromise } from '../core/maybe-promise';
 import { Refusal } from '../core/refusal';
 import type { ToolResult } from '../core/tool-result';
-import { ABORTED } from './batch';
 import { invokeTool } from './invoke-tool';
+import { ABORTED, UNKNOWN_OUTCOME } from './refusals';
 import { runMiddleware } from './run-middleware';
 import type { Interruption } from './schedule/interrupter';
 import type { Step } from './step';
@@ -56,6 +56,3 @@ function abandon(step: Step, why: Interruption, work: Promise<unknown>): ToolRes
   if (!step.started) return step.failure(why, `${event} It did not run.`);
   return step.failure(why, step.isSequential ? `${event} ${UNKNOWN_OUTCOME}` : event);
 }
-
-export const UNKNOWN_OUTCOME =
-  'Its outcome is unknown: it may or may not have taken effect. Check before you repeat it.';

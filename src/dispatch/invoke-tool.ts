@@ -1,6 +1,6 @@
 import { isThenable, type MaybePromise } from '../core/maybe-promise';
 import type { ToolResult } from '../core/tool-result';
-import { ABORTED } from './batch';
+import { ABORTED } from './refusals';
 import { renderResult } from './render/render-result';
 import { resolveService } from './resolve-service';
 import type { Step } from './step';

@@ -1,3 +1,4 @@
+import type { MaybePromise } from '../core/maybe-promise';
 import type { ToolCall } from '../core/tool-call';
 import type { ToolResult } from '../core/tool-result';
 import { approveCall, pendingResult } from './approve-call';
@@ -13,49 +14,50 @@ export function passCall(batch: Batch, call: ToolCall): Promise<void> {
   return batch.settings.conversations.within(batch.lane, step, () => throughStages(step));
 }
 
-/** Look up, read arguments, approve, schedule, execute. A stage refuses a call by throwing. */
+/** Recall, look up, read arguments, approve, schedule, execute. A stage refuses by throwing. */
 async function throughStages(step: Step): Promise<void> {
   const { batch } = step;
-  const { lane, ledger, settings, results } = batch;
-  let result: ToolResult | Promise<ToolResult> | undefined;
+  const { lane, ledger, settings } = batch;
   try {
-    result = ledger?.recall(step);
-    if (!result) {
-      step.tool = lookUpTool(step);
+    const recalled = ledger?.recall(step);
+    if (recalled) return step.answer(await recalled);
 
-      step.args = step.tool.read(step.call.arguments, settings.limits);
-      if (step.args instanceof Promise) {
-        // A read finishes its validation in its own slot, beside its neighbours.
-        if (step.isFree && !batch.paused) step.args.catch(() => {});
-        else await awaitArguments(step);
-      }
+    step.tool = lookUpTool(step);
 
-      if (step.tool.approval || batch.paused || batch.options.decisions)
-        result = await approveCall(step);
-    }
-    if (!result) {
-      const capacity = step.isSequential ? 1 : settings.maxConcurrency;
-      while (lane.isFull(capacity)) await batch.wait(lane.change());
-      batch.assertOpen();
+    const validating = readArguments(step);
+    if (validating) await validating;
 
-      result = ledger && !step.isFree ? ledger.once(step, executeCall) : executeCall(step);
-      if (result instanceof Promise && !step.isSequential && (step.isFree || !ledger)) {
-        return void results.push(lane.beside(result, () => (step.answered = true)));
-      }
-    }
-    if (result instanceof Promise) result = await result;
+    const mayBeHeld = step.tool.approval || batch.paused || batch.options.decisions;
+    const pending = mayBeHeld && (await approveCall(step));
+    if (pending) return step.answer(pending);
+
+    const capacity = step.isSequential ? 1 : settings.maxConcurrency;
+    while (lane.isFull(capacity)) await batch.wait(lane.change());
+    batch.assertOpen();
+
+    const result = ledger && !step.isFree ? ledger.once(step, executeCall) : executeCall(step);
+    if (!(result instanceof Promise)) step.answer(result);
+    else if (step.isSequential || (ledger && !step.isFree)) step.answer(await result);
+    else step.answerLater(result);
   } catch (error) {
-    result = await refuse(step, error);
+    step.answer(await refuse(step, error));
   }
-  step.answered = true;
-  results.push(result);
   // Calls that a write dispatched and did not wait for are still part of it.
   while (step.started && step.isSequential && lane.isFull(1) && !batch.interrupter.aborted) {
     await batch.interrupter.race(lane.change(), Infinity, () => {});
   }
 }
 
-function refuse(step: Step, error: unknown): ToolResult | Promise<ToolResult> {
+/** Gives a promise if the call has to wait here for asynchronous validators. */
+function readArguments(step: Step): Promise<void> | undefined {
+  const { settings, paused } = step.batch;
+  step.args = step.tool.read(step.call.arguments, settings.limits);
+  if (!(step.args instanceof Promise)) return undefined;
+  // A read finishes its validation in its own slot, beside its neighbours.
+  return step.isFree && !paused ? void step.args.catch(() => {}) : awaitArguments(step);
+}
+
+function refuse(step: Step, error: unknown): MaybePromise<ToolResult> {
   const { halted, paused, ledger } = step.batch;
   if (paused && !halted) return pendingResult(step);
   const result = step.failed(error);

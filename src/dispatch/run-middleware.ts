@@ -1,6 +1,6 @@
 import type { MaybePromise } from '../core/maybe-promise';
 import type { ToolResult } from '../core/tool-result';
-import { ABORTED } from './batch';
+import { ABORTED } from './refusals';
 import { invokeTool } from './invoke-tool';
 import { limitText } from './render/render-result';
 import type { Step } from './step';

@@ -6,6 +6,7 @@ import { type ErrorCode, failure, type ToolResult } from '../core/tool-result';
 import type { Tool } from '../registry/tool';
 import type { Batch } from './batch';
 import { CallContext } from './call-context';
+import { BEHIND_UNKNOWN, LostWrite } from './refusals';
 import { limitText } from './render/render-result';
 
 /** One call on its way through the stages, each of which fills in a little more. */
@@ -59,6 +60,16 @@ export class Step {
     return this.tool?.timeoutMs ?? this.batch.settings.timeoutMs;
   }
 
+  answer(result: ToolResult): void {
+    this.answered = true;
+    this.batch.results.push(result);
+  }
+
+  /** Lets the batch go on beside this call. */
+  answerLater(result: Promise<ToolResult>): void {
+    this.batch.results.push(this.batch.lane.beside(result, () => (this.answered = true)));
+  }
+
   failure(code: ErrorCode, message: string): ToolResult {
     return failure(this.id, this.name, code, message);
   }
@@ -66,6 +77,10 @@ export class Step {
   /** The result for an exception. The model reads only what was written for it. */
   failed(error: unknown): ToolResult {
     const { limits, report } = this.batch.settings;
+    if (error instanceof LostWrite) {
+      this.batch.halt(BEHIND_UNKNOWN);
+      this.unfinished ??= new Promise(() => {});
+    }
     if (error instanceof Refusal) return this.failure(error.code, error.message);
     if (error instanceof ToolError)
       return this.failure('tool_error', limitText(error.message, limits));

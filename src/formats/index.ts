@@ -1,22 +1,27 @@
-import { anthropic } from './anthropic';
-import { bedrock } from './bedrock';
-import { gemini } from './gemini';
-import { openaiChat } from './openai-chat';
-import { openaiResponses } from './openai-responses';
-import { xml } from './xml';
-
-/** How each provider writes tool definitions, calls and results. */
+/** How each provider writes tool definitions, calls and results. Each loads on first use. */
 export const formats = {
   /** Calls as XML in plain text, for a model without native tool calling. */
-  xml,
+  get xml() {
+    return (require('./xml') as typeof import('./xml')).xml;
+  },
   /** OpenAI's Chat Completions, and compatible servers such as Ollama, vLLM, Groq and Mistral. */
-  openaiChat,
+  get openaiChat() {
+    return (require('./openai-chat') as typeof import('./openai-chat')).openaiChat;
+  },
   /** OpenAI's Responses API. */
-  openaiResponses,
+  get openaiResponses() {
+    return (require('./openai-responses') as typeof import('./openai-responses')).openaiResponses;
+  },
   /** Anthropic's Messages API. */
-  anthropic,
+  get anthropic() {
+    return (require('./anthropic') as typeof import('./anthropic')).anthropic;
+  },
   /** Gemini's `generateContent`, on the Gemini API or Vertex AI. */
-  gemini,
+  get gemini() {
+    return (require('./gemini') as typeof import('./gemini')).gemini;
+  },
   /** Amazon Bedrock's Converse API. `describe` gives the `tools` of its `toolConfig`. */
-  bedrock,
+  get bedrock() {
+    return (require('./bedrock') as typeof import('./bedrock')).bedrock;
+  },
 };

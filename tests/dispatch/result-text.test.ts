@@ -99,6 +99,7 @@ describe('result text', () => {
 
   it('names the parts of mixed content, which stay beside it', async () => {
     const image = { type: 'image', data: Buffer.from('png'), mimeType: 'image/png' };
+    expect(() => new ToolContent([image])).toThrow('each as an argument of its own');
     expect(await resultOf(new ToolContent('The label:', image))).toMatchObject({
       text: 'The label:\n[image (image/png) cannot be shown here]',
       content: [

@@ -38,7 +38,9 @@ describe('the packed package', () => {
   it('loads neither Ajv, xmlbuilder2 nor the validators until they are needed', () => {
     const loaded = node('-p', `require('toolbind'); Object.keys(require.cache).join('\\n')`);
     expect(loaded).toMatch('reflect-metadata');
-    expect(loaded).not.toMatch(/node_modules\/(ajv|xmlbuilder2|class-validator|commander)/);
+    expect(loaded).not.toMatch(
+      /node_modules\/(ajv|xmlbuilder2|class-validator|commander|lru-cache)/,
+    );
   });
 
   it('is clean under publint and attw', () => {

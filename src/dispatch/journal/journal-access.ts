@@ -1,5 +1,6 @@
 import { Refusal } from '../../core/refusal';
-import { ABORTED, type Batch } from '../batch';
+import type { Batch } from '../batch';
+import { ABORTED } from '../refusals';
 import { Interrupter } from '../schedule/interrupter';
 import type { Journal } from './journal';
 import { journalKey } from './records';

@@ -1,8 +1,7 @@
 import { randomUUID } from 'node:crypto';
 import type { MaybePromise } from '../../core/maybe-promise';
 import type { ToolResult } from '../../core/tool-result';
-import { BEHIND_UNKNOWN } from '../batch';
-import { UNKNOWN_OUTCOME } from '../execute-call';
+import { BEHIND_UNKNOWN, UNKNOWN_OUTCOME } from '../refusals';
 import type { Step } from '../step';
 import type { JournalAccess } from './journal-access';
 import { decodeResult, encodeResult, FIELD } from './records';

@@ -1,4 +1,4 @@
-import { LRUCache } from 'lru-cache';
+import type { LRUCache } from 'lru-cache';
 import type { Journal } from './journal';
 
 interface Stored {
@@ -18,7 +18,9 @@ export class MemoryJournal implements Journal {
       maxChars?: number;
     } = {},
   ) {
-    this.batches = new LRUCache({
+    // Loaded here, since most programs never use an `idempotencyKey`.
+    const { LRUCache: Cache } = require('lru-cache') as typeof import('lru-cache');
+    this.batches = new Cache({
       max: options.maxBatches ?? 10_000,
       maxSize: options.maxChars ?? 50_000_000,
       sizeCalculation: ({ size }) => size,

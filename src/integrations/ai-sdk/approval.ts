@@ -2,7 +2,6 @@ import { isDeepStrictEqual } from 'node:util';
 import type { ModelMessage } from 'ai';
 import type { ToolCall } from '../../core/tool-call';
 import type { Dispatcher } from '../../dispatch/dispatcher';
-import { withSettings } from '../dispatcher-view';
 import { dispatchOne, type HostOptions } from '../hosted-call';
 
 /** Whether the SDK should ask the user. It does only where the dispatcher has nobody to ask. */
@@ -15,7 +14,7 @@ export async function needsUserApproval(
   if (!dispatcher.registry.source.find(call.name)?.tool().approval) return false;
 
   // A predicate takes validated arguments, so the call is rehearsed up to the point of running.
-  const rehearsal = withSettings(dispatcher, {
+  const rehearsal = dispatcher.withSettings({
     middleware: [({ name }) => Promise.resolve({ id: '', name, text: '', status: 'ok', value: 0 })],
     report() {},
   });
@@ -32,7 +31,7 @@ export function withUserApproval(
   call: ToolCall,
   messages: readonly ModelMessage[],
 ): Dispatcher {
-  return withSettings(dispatcher, {
+  return dispatcher.withSettings({
     approve: async (validated, context) =>
       (await dispatcher.settings.approve?.(validated, context)) ??
       (isApprovedIn(messages, call) || undefined),

@@ -1,5 +1,6 @@
 import { randomUUID } from 'node:crypto';
 import type { ModelMessage } from 'ai';
+import { generatedId } from '../../core/tool-call';
 
 /** Not kept per set of tools, since one step may call tools of several sets. */
 const bySteps = new WeakMap<object, string>();
@@ -12,7 +13,7 @@ export function runIds(): (messages: readonly ModelMessage[]) => string {
   const byPrompts = new WeakMap<object, string>();
   return (messages) => {
     const prompt = messages.findLast(({ role }) => role === 'user') ?? messages[0] ?? messages;
-    const id = bySteps.get(messages) ?? byPrompts.get(prompt) ?? randomUUID();
+    const id = bySteps.get(messages) ?? byPrompts.get(prompt) ?? generatedId(randomUUID());
     bySteps.set(messages, id);
     byPrompts.set(prompt, id);
     return id;

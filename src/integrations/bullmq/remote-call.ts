@@ -4,8 +4,7 @@ import type { Queue } from 'bullmq';
 import { Refusal } from '../../core/refusal';
 import type { ToolContext } from '../../core/tool-context';
 import type { ToolResult } from '../../core/tool-result';
-import { ABORTED } from '../../dispatch/batch';
-import { UNKNOWN_OUTCOME } from '../../dispatch/execute-call';
+import { ABORTED, LostWrite } from '../../dispatch/refusals';
 import type { ToolJob } from './job';
 import { CHECK_MS, Ticket, type TicketFields } from './ticket';
 
@@ -89,8 +88,7 @@ export class RemoteCall {
     waitedMs: number,
   ): ToolResult | Error | undefined {
     const { sequential } = this.job;
-    if (!fields)
-      return new Refusal('internal_error', sequential ? `${LOST} ${UNKNOWN_OUTCOME}` : LOST);
+    if (!fields) return sequential ? new LostWrite(LOST) : new Refusal('internal_error', LOST);
     if (fields.result) return JSON.parse(fields.result) as ToolResult;
     if (fields.owner === CALLER || !sequential) {
       return this.context.signal.aborted ? ABORTED : this.failure;

@@ -2,6 +2,7 @@ import { randomUUID } from 'node:crypto';
 import { AIMessage } from '@langchain/core/messages';
 import type { ToolRunnableConfig } from '@langchain/core/tools';
 import { quote } from '../../core/excerpt';
+import { generatedId } from '../../core/tool-call';
 import type { Ending } from '../../formats/calls/cut-off';
 
 /** A tool's config, with what LangGraph adds to it. */
@@ -19,7 +20,7 @@ const runIds = new WeakMap<object, string>();
 export function runIdOf({ configurable, writer }: RunConfig, toolSet: object): string {
   if (configurable?.thread_id != null) return String(configurable.thread_id);
   const run = writer ?? toolSet;
-  if (!runIds.has(run)) runIds.set(run, randomUUID());
+  if (!runIds.has(run)) runIds.set(run, generatedId(randomUUID()));
   return runIds.get(run)!;
 }
 

@@ -4,14 +4,15 @@ import {
   ProtocolErrorCode,
   type Tool,
 } from '@modelcontextprotocol/server';
+import { generatedId } from '../../core/tool-call';
 import { ExecutionMode, type ToolInfo } from '../../core/tool-info';
 import type { Dispatcher } from '../../dispatch/dispatcher';
 import { forwardProgress } from './forward-progress';
 import type { Caller, ServerOptions } from './options';
 import { writeResult } from './write-result';
 
-/** Callers that cannot be told apart share one order. The prefix marks the id as made up. */
-const SHARED_CONVERSATION = 'toolbind_mcp';
+/** Callers that cannot be told apart share one order. */
+const SHARED_CONVERSATION = generatedId('mcp');
 
 /** Told of each call as it arrives. What it returns is called when that call has its result. */
 export type CallWatcher = (requestId: string | number) => () => void;

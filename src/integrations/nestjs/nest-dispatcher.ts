@@ -5,7 +5,6 @@ import type { ToolCall } from '../../core/tool-call';
 import { Dispatcher } from '../../dispatch/dispatcher';
 import type { Settings } from '../../dispatch/settings';
 import { ToolRegistry } from '../../registry/tool-registry';
-import { withSettings } from '../dispatcher-view';
 import { ApplicationTools } from './application-tools';
 import type { ToolbindOptions } from './options';
 import { RequestScope } from './request-scope';
@@ -45,7 +44,7 @@ export class NestDispatcher extends Dispatcher {
     if (typeof request !== 'object' || request === null) {
       throw new TypeError('forRequest() takes the request. Get it with @Req().');
     }
-    return withSettings(this, this.settingsIn(new RequestScope(request, response)));
+    return this.withSettings(this.settingsIn(new RequestScope(request, response)));
   }
 
   /**

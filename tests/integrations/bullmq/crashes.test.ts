@@ -30,10 +30,14 @@ describeWithRedis('workers that crash', () => {
     await Promise.all([queue.close(), ...last.map(crash)]);
   });
 
-  it('leave a write with an unknown outcome, even when no worker is left', async () => {
+  it('leave a write with an unknown outcome and nothing after it, even when no worker is left', async () => {
     startWorker({ restart: false });
     const { dispatch } = shop({ middleware: queue.middleware, timeoutMs: Infinity });
-    const [result] = await dispatch([{ id: 'a', name: 'note', arguments: { note: 'crash' } }]);
+    const [result, next] = await dispatch([
+      { id: 'a', name: 'note', arguments: { note: 'crash' } },
+      { id: 'b', name: 'note', arguments: { note: '' } },
+    ]);
+    expect(next.error.code).toBe('aborted');
     expect(result.text).toMatch(/^Contact with the worker was lost. Its outcome is unknown/);
     expect(runs()).toEqual(['a']);
   });
@@ -50,9 +54,9 @@ describeWithRedis('workers that crash', () => {
     for (let n = 0; n < 3; n++) startWorker({ restart: true });
     const journal = new RedisJournal(redis.client);
     const { dispatch } = shop({ middleware: queue.middleware, journal });
-    const crashesAt = ['1.6', '5.14', '8.26'];
-    const batches = Array.from({ length: 10 }, (_, batch) =>
-      Array.from({ length: 40 }, (_, at) => {
+    const crashesAt = ['1.2', '15.3', '28.6'];
+    const batches = Array.from({ length: 50 }, (_, batch) =>
+      Array.from({ length: 8 }, (_, at) => {
         const id = `${batch}.${at}`;
         const note = crashesAt.includes(id) ? 'crash' : '';
         return { id, name: at % 4 < 2 ? 'find' : 'note', arguments: { note } };
