@@ -5,6 +5,7 @@ import { ToolDefinitionError } from '../core/errors';
 import { addCallCommand } from './call';
 import { addCheckCommand } from './check';
 import { CommandError, EXIT } from './command-error';
+import { addExtractCommand } from './extract/command';
 import { addListCommand } from './list';
 import { addServeCommand } from './serve';
 import { exit, printMessage } from './terminal';
@@ -17,6 +18,7 @@ const program = new Command('toolbind')
   .showHelpAfterError('Add --help for usage.')
   .exitOverride();
 
+addExtractCommand(program);
 addListCommand(program);
 addCallCommand(program);
 addCheckCommand(program);

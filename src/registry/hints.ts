@@ -1,5 +1,5 @@
 import type { Class } from '../../decorators/options';
-import { membersOf, shared } from '../../decorators/records';
+import { shared } from '../../decorators/records';
 import type { ValueType } from '../schema/model';
 
 /** What a source other than the decorators knows about a value. A decorator's word wins. */
@@ -27,16 +27,25 @@ export type FieldHintSource = (
   groups: readonly string[],
 ) => ReadonlyMap<string, Hint> | undefined;
 
-export const hints = shared('hints.1', () => ({
-  methods: new WeakMap<object, Map<string, MethodHints>>(),
-  fieldSources: new Set<FieldHintSource>(),
-  /** Rises with each new hint, which outdates whatever was built without it. */
-  revision: 0,
-}));
+/** Gives hints by method name. `holder` is the prototype, or the class for static methods. */
+export type MethodHintSource = (holder: object) => ReadonlyMap<string, MethodHints>;
 
-/** `holder` is the prototype, or the class for a static method. */
-export function hintMethod(holder: object, key: string, methodHints: MethodHints): void {
-  membersOf(hints.methods, holder).set(key, methodHints);
+export const hints = shared('hints.1', () => {
+  const methodSources = new Set<MethodHintSource>();
+  return {
+    methodSources,
+    methods: {
+      get: (holder: object) => new Map([...methodSources].flatMap((source) => [...source(holder)])),
+    },
+    fieldSources: new Set<FieldHintSource>(),
+    /** Rises with each new hint, which outdates whatever was built without it. */
+    revision: 0,
+  };
+});
+
+/** A source is asked when a tool is built, so its classes may load after it. Later sources win. */
+export function hintMethods(source: MethodHintSource): void {
+  hints.methodSources.add(source);
   hints.revision++;
 }
 

@@ -1,0 +1,41 @@
+import { resolve } from 'node:path';
+import { type Command, Option } from 'commander';
+import { CommandError } from '../command-error';
+
+interface ExtractOptions {
+  project: string;
+  out: string;
+  check?: boolean;
+  watch?: boolean;
+}
+
+export function addExtractCommand(program: Command): void {
+  program
+    .command('extract')
+    .description('write the types and doc comments of @Tool methods to a file')
+    .option('-p, --project <file>', 'the tsconfig.json of the sources', 'tsconfig.json')
+    .option('-o, --out <file>', 'the file to write', 'src/tools.generated.ts')
+    .option('--check', 'write nothing, and fail if the file is stale')
+    .addOption(new Option('--watch', 'keep the file fresh').conflicts('check'))
+    .action(extract);
+}
+
+async function extract({ project, out, check, watch }: ExtractOptions): Promise<void> {
+  if (!/(?<!\.d)\.[cm]?ts$/.test(out)) {
+    throw new CommandError('--out must name a TypeScript file, such as src/tools.generated.ts.');
+  }
+  assertCompiler();
+  // These load ts-morph, which the other commands do without.
+  const { configFileOf, openProject } = await import('./open-project.js');
+  const [configFile, file] = [configFileOf(project), resolve(out)];
+  if (watch) (await import('./watch.js')).watch(configFile, file);
+  else (await import('./generate.js')).generate(openProject(configFile, file), file, check);
+}
+
+function assertCompiler(): void {
+  try {
+    require.resolve('ts-morph');
+  } catch {
+    throw new CommandError('extract needs ts-morph. Install it: npm install --save-dev ts-morph');
+  }
+}

@@ -1,0 +1,111 @@
+import { ts } from 'ts-morph';
+import type { TypeDeclaration, ValueDeclaration } from '../../generated/declarations';
+import { valueComment } from './doc-comment';
+import type { Extraction, Site } from './extraction';
+import { Problem } from './problem';
+import { isOptional } from './read-interface';
+import { readType } from './read-type';
+import { decoratorsOf, hasModifier, original, ourDecorator, states } from './symbols';
+import { unsupported } from './unsupported';
+
+const { ModifierFlags } = ts;
+
+/** A DTO or `fromString` class. The class itself, with its decorators, is read at run time. */
+export function readClass(type: ts.Type, site: Site, found: Extraction): TypeDeclaration {
+  const { checker } = found;
+  const { symbol } = type;
+  const refuse = (why: string) => unsupported(type, site, found, why);
+  const name = found.importClass(symbol, site.node);
+  const declaration = symbol.valueDeclaration!;
+  if (checker.getTypeOfSymbol(symbol).getProperty('fromString')) return { class: name };
+  // A declaration file does not show which properties have decorators.
+  if (declaration.getSourceFile().isDeclarationFile) return { class: name };
+  if (hasModifier(declaration, ModifierFlags.Abstract)) throw refuse('is an abstract class');
+
+  const known = found.dtos.get(symbol);
+  if (known && known.type !== type) {
+    throw refuse(
+      `is also used as ${checker.typeToString(known.type)}, and needs a subclass for each`,
+    );
+  }
+  if (known) return { class: name };
+  const entry = { name, type, properties: [] as ValueDeclaration[] };
+  found.dtos.set(symbol, entry);
+
+  const members = type.getProperties();
+  const decorators = (member: ts.Symbol) =>
+    member.declarations?.flatMap((node) => decoratorsOf(node, checker)) ?? [];
+  const validated = members.flatMap(decorators).some(({ from }) => from === 'class-validator');
+  entry.properties = members.flatMap((member) => {
+    const decorated = decorators(member).length > 0;
+    if (!isData(member, decorated, checker) || (validated && !decorated)) return [];
+    const node = member.declarations![0]!;
+    const inner = { node, path: `${name}.${member.name}`, open: [], depth: site.depth };
+    return readProperty(member, decorated, inner, found);
+  });
+  const inherits = type.getBaseTypes()?.length;
+  if (entry.properties.length === 0 && members.length > 0 && !validated && !inherits) {
+    throw refuse('has neither a public property to set nor a static fromString(text)');
+  }
+  return { class: name };
+}
+
+/** Whether a member is a public property whose value the class leaves to others. */
+function isData(member: ts.Symbol, decorated: boolean, checker: ts.TypeChecker): boolean {
+  const node = member.declarations?.[0];
+  if (!node || !(ts.isPropertyDeclaration(node) || ts.isParameter(node))) return false;
+  if (node.getSourceFile().isDeclarationFile) return false;
+  if (!ts.isIdentifier(node.name) && !ts.isStringLiteral(node.name)) return false;
+  if (hasModifier(node, ModifierFlags.NonPublicAccessibilityModifier | ModifierFlags.Accessor))
+    return false;
+  const type = checker.getNonNullableType(checker.getTypeOfSymbol(member));
+  if (type.getCallSignatures().length > 0) return false;
+  // `readonly id = randomUUID()` is the class's own business. `readonly kind = 'card'` is a tag.
+  const computed =
+    ts.isPropertyDeclaration(node) && node.initializer && hasModifier(node, ModifierFlags.Readonly);
+  return !computed || decorated || type.isStringLiteral();
+}
+
+function readProperty(member: ts.Symbol, decorated: boolean, site: Site, found: Extraction) {
+  const { checker } = found;
+  const valueType = checker.getTypeOfSymbol(member);
+  const stated = states(ourDecorator('Field', site.node, checker), ['type', 'schema'], checker);
+  const type = stated ? undefined : found.attempt(() => readAnnotated(valueType, site, found));
+  // Its decorators may say what the type does not. If they do not, building the tool fails.
+  if (type instanceof Problem && !decorated) throw type;
+  readNamedClasses(site, found);
+  return {
+    name: member.name,
+    type: type instanceof Problem ? undefined : type,
+    optional: isOptional(member, valueType) || undefined,
+    description: valueComment(site.node),
+  };
+}
+
+/** The type of a parameter or property, unless it is `any` only for want of an annotation. */
+export function readAnnotated(type: ts.Type, site: Site, found: Extraction): TypeDeclaration {
+  const { type: annotation } = site.node as ts.ParameterDeclaration | ts.PropertyDeclaration;
+  if (annotation || !(type.flags & ts.TypeFlags.Any)) return readType(type, site, found);
+  throw new Problem(
+    site.node,
+    'it has no type. Annotate it, with unknown if any JSON value will do.',
+  );
+}
+
+/** The classes in `@Param({ type: Dto })` or `@Type(() => Dto)` have comments and types too. */
+export function readNamedClasses(site: Site, found: Extraction): void {
+  const { checker } = found;
+  const visit = (node: ts.Node): void => {
+    const symbol = ts.isIdentifier(node)
+      ? original(checker.getSymbolAtLocation(node), checker)
+      : undefined;
+    if (symbol && symbol.flags & ts.SymbolFlags.Class) {
+      found.attempt(() => readClass(checker.getDeclaredTypeOfSymbol(symbol), site, found));
+    }
+    ts.forEachChild(node, visit);
+  };
+  for (const { name, from, args } of decoratorsOf(site.node, checker)) {
+    if (from === 'toolbind' || (from === 'class-transformer' && name === 'Type'))
+      args.forEach(visit);
+  }
+}

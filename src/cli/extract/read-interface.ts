@@ -1,0 +1,78 @@
+import { ts } from 'ts-morph';
+import type { TypeDeclaration, TypedDeclaration } from '../../generated/declarations';
+import { valueComment } from './doc-comment';
+import { type Extraction, freeName, type Site } from './extraction';
+import { readType } from './read-type';
+import { allowsUndefined } from './read-union';
+import { decoratorsOf, hasModifier } from './symbols';
+import { unsupported } from './unsupported';
+
+/** An interface, an object literal type, a mapped type or an intersection of these. */
+export function readInterface(type: ts.Type, site: Site, found: Extraction): TypeDeclaration {
+  const known = found.interfaces.get(type);
+  if (known) return { interface: known.name };
+  const { checker } = found;
+  const refuse = (why: string) => unsupported(type, site, found, why);
+  // Symbols are brands. JSON has no such keys.
+  const members = type.getProperties().filter(({ name }) => !name.startsWith('__@'));
+  const obstacle = members.map((member) => obstacleOf(member, checker)).find(Boolean);
+  if (obstacle) throw refuse(obstacle);
+
+  const [index, ...more] = checker.getIndexInfosOfType(type);
+  if (index) {
+    if (members.length > 0) throw refuse('mixes named properties with an index signature');
+    if (more.length > 0 || index.keyType !== checker.getStringType()) {
+      throw refuse('has keys that are not plain strings');
+    }
+    return { record: readType(index.type, site, found) };
+  }
+
+  const entry = {
+    name: freeName(nameOf(type, site, checker), found.interfaces.values()),
+    properties: [] as TypedDeclaration[],
+  };
+  found.interfaces.set(type, entry);
+  entry.properties = members.flatMap((member) => {
+    const valueType = checker.getTypeOfSymbol(member);
+    // `other?: never` marks a property that this option of a union does not have.
+    if (valueType.flags & (ts.TypeFlags.Undefined | ts.TypeFlags.Never)) return [];
+    const declaration = member.declarations?.[0];
+    const inLibrary = declaration?.getSourceFile().fileName.includes('/node_modules/');
+    const node = declaration && !inLibrary ? declaration : site.node;
+    const inner = { node, path: `${entry.name}.${member.name}`, open: [], depth: site.depth };
+    return {
+      name: member.name,
+      type: readType(valueType, inner, found),
+      optional: isOptional(member, valueType) || undefined,
+      description: declaration && valueComment(declaration),
+    };
+  });
+  return { interface: entry.name };
+}
+
+export const isOptional = (member: ts.Symbol, type: ts.Type) =>
+  (member.flags & ts.SymbolFlags.Optional) !== 0 || allowsUndefined(type);
+
+/** Why a plain object cannot stand for a type that has this member. */
+function obstacleOf({ name, declarations = [] }: ts.Symbol, checker: ts.TypeChecker) {
+  if (name === '__proto__') return 'has a property named __proto__';
+  if (declarations.some((node) => ts.isMethodSignature(node) || ts.isMethodDeclaration(node))) {
+    return `has the method ${name}, which a model cannot send`;
+  }
+  if (
+    declarations.some((node) => hasModifier(node, ts.ModifierFlags.NonPublicAccessibilityModifier))
+  ) {
+    return `has the property ${name}, which is not public`;
+  }
+  const decorators = declarations.flatMap((node) => decoratorsOf(node, checker));
+  return decorators.some(({ from }) => from === 'class-validator')
+    ? `takes ${name} from a class, whose validators would not run`
+    : undefined;
+}
+
+function nameOf(type: ts.Type, site: Site, checker: ts.TypeChecker): string {
+  const isInterface = (type.getSymbol()?.flags ?? 0) & ts.SymbolFlags.Interface;
+  if (type.aliasSymbol ?? isInterface) return checker.typeToString(type);
+  // An option of `type Shape = {…} | {…}` is named after the union.
+  return site.open.findLast((outer) => outer.aliasSymbol)?.aliasSymbol?.name ?? site.path;
+}

@@ -1,0 +1,42 @@
+import { dirname, resolve } from 'node:path';
+import { ts } from 'ts-morph';
+import { CommandError } from '../command-error';
+import { printMessage } from '../terminal';
+import { generate } from './generate';
+import { openProject } from './open-project';
+
+/** An editor saves in several steps, and a checkout changes many files. */
+const SETTLE_MS = 100;
+
+/** Keeps the generated file fresh until the process is stopped. A mistake leaves it as it was. */
+export function watch(configFile: string, out: string): void {
+  const watchers = new Map<string, ts.FileWatcher | undefined>();
+  let timer: NodeJS.Timeout | undefined;
+  const schedule = () => {
+    clearTimeout(timer);
+    timer = setTimeout(refresh, SETTLE_MS);
+  };
+
+  function refresh(): void {
+    try {
+      const sources = openProject(configFile, out);
+      for (const file of sources.inputs.filter((input) => !watchers.has(input))) {
+        watchers.set(file, ts.sys.watchFile?.(file, schedule));
+      }
+      generate(sources, out);
+    } catch (error) {
+      if (!(error instanceof CommandError)) throw error;
+      printMessage(`error: ${error.message}`);
+    }
+  }
+
+  // For new files and folders. What a compiler writes is of no interest.
+  const onEntry = (path: string) => {
+    if (resolve(path) !== out && !/\.([cm]?js|d\.[cm]?ts|map|log|tsbuildinfo)$/.test(path))
+      schedule();
+  };
+  const root = dirname(configFile);
+  ts.sys.watchDirectory?.(root, onEntry, true, { excludeDirectories: [`${root}/**/node_modules`] });
+  ts.sys.watchFile?.(configFile, schedule);
+  refresh();
+}

@@ -1,0 +1,62 @@
+import type { Class } from '../../decorators/options';
+
+/** The newest version of the generated file that this package reads, and the one it writes. */
+export const VERSION = 1;
+
+/** What `toolbind extract` found in a project. Users commit it, so its shape is versioned. */
+export interface Declarations {
+  version: number;
+  /** Functions, because a class's module may be the one that imports the generated file. */
+  classes: Record<string, () => Class>;
+  tools: ToolDeclaration[];
+  /** By class, the public properties that it declares or inherits. */
+  dtos: Record<string, ValueDeclaration[]>;
+  /** Interfaces and other object types that leave no trace at run time. */
+  interfaces: Record<string, TypedDeclaration[]>;
+}
+
+export interface ToolDeclaration {
+  class: string;
+  method: string;
+  static?: boolean;
+  description?: string;
+  parameters: ParameterDeclaration[];
+}
+
+/** A parameter or a property. It has no type where that is left to its decorators. */
+export interface ValueDeclaration {
+  name: string;
+  type?: TypeDeclaration;
+  optional?: boolean;
+  default?: unknown;
+  description?: string;
+}
+
+export interface TypedDeclaration extends ValueDeclaration {
+  type: TypeDeclaration;
+}
+
+export interface ParameterDeclaration extends ValueDeclaration {
+  /** The argument is the `ToolContext`. */
+  context?: boolean;
+  /** What the method's comment says about the argument's properties. */
+  properties?: Record<string, string>;
+}
+
+export type TypeDeclaration =
+  | 'any'
+  | 'string'
+  | 'number'
+  | 'boolean'
+  | 'bigint'
+  | 'date'
+  | { enum: (string | number | boolean)[] }
+  | { nullable: TypeDeclaration }
+  | { array: TypeDeclaration }
+  | { set: TypeDeclaration }
+  | { record: TypeDeclaration }
+  | { map: TypeDeclaration }
+  | { tuple: TypeDeclaration[]; minItems: number; rest?: TypeDeclaration }
+  | { union: TypeDeclaration[] }
+  | { interface: string }
+  | { class: string };

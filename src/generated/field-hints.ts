@@ -1,0 +1,73 @@
+import type { Class } from '../../decorators/options';
+import { records } from '../../decorators/records';
+import { type Target, transformerStorage } from '../core/class-transformer';
+import type { FieldHintSource, Hint } from '../registry/hints';
+import { lineageOf } from '../registry/lineage';
+import { builtInName } from '../registry/types/named-type';
+import type { ValueType } from '../schema/model';
+import { metadataOf, validatorStorage } from '../schema/validators/storage';
+import type { ClassTable } from './class-table';
+import type { Declarations, TypeDeclaration, ValueDeclaration } from './declarations';
+import type { TypeBuilder } from './value-type';
+
+/** The generated file's DTO properties. A hint makes a property settable, so some get none. */
+export function fieldHints(
+  dtos: Declarations['dtos'],
+  classes: ClassTable,
+  build: TypeBuilder,
+): FieldHintSource {
+  function hintOf(dto: Class, { name, type, ...plain }: ValueDeclaration): Hint {
+    if (!type) return plain;
+    const stated = classOfTypeDecorator(dto, name);
+    if (!stated) return { ...plain, type: (typeOfClass) => build(type, typeOfClass) };
+    return { ...plain, type: (typeOfClass) => around(type, typeOfClass(stated)) };
+  }
+
+  return (dto) => {
+    const name = classes.nameOf(dto);
+    if (name === undefined || !Object.hasOwn(dtos, name)) return undefined;
+    const decorated = isValidated(dto) ? decoratedKeys(dto) : undefined;
+    const settable = dtos[name]!.filter((property) => decorated?.has(property.name) ?? true);
+    return new Map(settable.map((property) => [property.name, hintOf(dto, property)]));
+  };
+}
+
+/** Subclasses count, because they inherit hints: a validated one must not gain properties. */
+function isValidated(dto: Class): boolean {
+  const { validationMetadatas } = validatorStorage();
+  if (lineageOf(dto).some((link) => validationMetadatas.has(link))) return true;
+  return [...validationMetadatas.keys()].some((other) =>
+    Object.prototype.isPrototypeOf.call(dto, other as object),
+  );
+}
+
+function decoratedKeys(dto: Class): Pick<Set<string>, 'has'> {
+  const target = dto as unknown as Target;
+  const lineage = lineageOf(dto);
+  const validated = metadataOf(lineage, []);
+  return {
+    has: (key) =>
+      validated.has(key) ||
+      lineage.some((link) => records.fields.get(link.prototype)?.has(key)) ||
+      !!transformerStorage.findTypeMetadata(target, key) ||
+      !!transformerStorage.findExposeMetadata(target, key),
+  };
+}
+
+/** `@Type(() => AddressDto) address: Address` is read as the class, with its validators. */
+function classOfTypeDecorator(dto: Class, key: string): Class | undefined {
+  const metadata = transformerStorage.findTypeMetadata(dto as unknown as Target, key);
+  const named: unknown = metadata?.typeFunction?.length === 0 && metadata.typeFunction();
+  return typeof named === 'function' && !builtInName(named) ? named : undefined;
+}
+
+/** `item` inside the lists, maps and nullability of `declared`. */
+function around(declared: TypeDeclaration, item: ValueType): ValueType {
+  if (typeof declared === 'string') return item;
+  if ('nullable' in declared) return { kind: 'nullable', type: around(declared.nullable, item) };
+  if ('array' in declared) return { kind: 'array', items: around(declared.array, item) };
+  if ('set' in declared) return { kind: 'set', items: around(declared.set, item) };
+  if ('map' in declared) return { kind: 'map', items: around(declared.map, item) };
+  const holdsItems = 'record' in declared && declared.record !== 'any';
+  return holdsItems ? { kind: 'record', items: around(declared.record, item) } : item;
+}

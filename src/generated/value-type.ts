@@ -1,0 +1,83 @@
+import type { Class } from '../../decorators/options';
+import { ToolDefinitionError } from '../core/errors';
+import type { Field, ObjectType, ValueType } from '../schema/model';
+import type { ClassTable } from './class-table';
+import type { Declarations, TypeDeclaration } from './declarations';
+
+export type TypeOfClass = (type: Class) => ValueType;
+
+export type TypeBuilder = (declared: TypeDeclaration, typeOfClass: TypeOfClass) => ValueType;
+
+/** Turns the generated file's types into the type model. */
+export function typeBuilder(
+  interfaces: Declarations['interfaces'],
+  classes: ClassTable,
+): TypeBuilder {
+  return (root, typeOfClass) => {
+    // Not kept between values: `typeOfClass` differs with a parameter's validation groups.
+    const objects = new Map<string, ObjectType>();
+
+    function build(declared: TypeDeclaration): ValueType {
+      if (typeof declared === 'string') return { kind: declared };
+      if ('enum' in declared) return { kind: 'enum', values: declared.enum };
+      if ('nullable' in declared) return { kind: 'nullable', type: build(declared.nullable) };
+      if ('array' in declared) return { kind: 'array', items: build(declared.array) };
+      if ('set' in declared) return { kind: 'set', items: build(declared.set) };
+      if ('record' in declared) return { kind: 'record', items: build(declared.record) };
+      if ('map' in declared) return { kind: 'map', items: build(declared.map) };
+      if ('union' in declared) return { kind: 'union', options: declared.union.map(buildOption) };
+      if ('class' in declared) return typeOfClass(classes.get(declared.class));
+      if ('interface' in declared) {
+        return objects.get(declared.interface) ?? buildObject(declared.interface);
+      }
+      const { tuple, minItems, rest } = declared;
+      return { kind: 'tuple', items: tuple.map(build), minItems, rest: rest && build(rest) };
+    }
+
+    function buildOption(declared: TypeDeclaration): ValueType {
+      const type = build(declared);
+      const isClass = typeof declared === 'object' && 'class' in declared;
+      return isClass && type.kind === 'object' ? withRequiredTag(type) : type;
+    }
+
+    function buildObject(name: string): ObjectType {
+      const properties = interfaces[name];
+      if (!properties) {
+        throw new ToolDefinitionError(
+          `The generated file lacks ${name}. Run "toolbind extract" again.`,
+        );
+      }
+      const type: ObjectType = { kind: 'object', name, create: () => ({}), fields: [] };
+      objects.set(name, type);
+      type.fields = properties.map((property) => ({
+        name: property.name,
+        key: property.name,
+        type: build(property.type),
+        required: !property.optional,
+        description: property.description,
+      }));
+      return type;
+    }
+
+    return build(root);
+  };
+}
+
+const asOption = new WeakMap<ObjectType, ObjectType>();
+
+/** `readonly kind = 'card'` is a default anywhere else, but in a union it picks the class. */
+function withRequiredTag(type: ObjectType): ObjectType {
+  const required = (field: Field): Field =>
+    field.type.kind === 'enum' && field.type.values.length === 1 && field.shownDefault !== undefined
+      ? { ...field, required: true, shownDefault: undefined }
+      : field;
+  const option = asOption.get(type) ?? {
+    ...type,
+    // A class that contains the union has no fields yet.
+    get fields() {
+      return type.fields.map(required);
+    },
+  };
+  asOption.set(type, option);
+  return option;
+}
