@@ -1,6 +1,11 @@
 import type { Class } from '../../decorators/options';
 import { records } from '../../decorators/records';
-import { type Target, transformerStorage } from '../core/class-transformer';
+import {
+  type Target,
+  TransformationType,
+  transformerStorage,
+  transformOf,
+} from '../core/class-transformer';
 import type { FieldHintSource, Hint } from '../registry/hints';
 import { lineageOf } from '../registry/lineage';
 import { builtInName } from '../registry/types/named-type';
@@ -50,7 +55,8 @@ function decoratedKeys(dto: Class): Pick<Set<string>, 'has'> {
       validated.has(key) ||
       lineage.some((link) => records.fields.get(link.prototype)?.has(key)) ||
       !!transformerStorage.findTypeMetadata(target, key) ||
-      !!transformerStorage.findExposeMetadata(target, key),
+      !!transformerStorage.findExposeMetadata(target, key) ||
+      !!transformOf(target, key, TransformationType.PLAIN_TO_CLASS),
   };
 }
 

@@ -14,11 +14,12 @@ export function printFile(
   pathTo: (file: string) => string,
 ): string {
   const classes = [...found.classes.values()];
-  const imports = classes.map(({ name, exported, ...from }) => {
-    const named = exported === name ? name : `${printKey(exported)} as ${name}`;
+  const imports = new Map<string, string[]>();
+  for (const { name, exported, ...from } of classes) {
     const path = 'file' in from ? pathTo(from.file) : from.package;
-    return `import ${exported === 'default' ? name : `{ ${named} }`} from ${printString(path)};`;
-  });
+    const binding = exported === name ? name : `${printKey(exported)} as ${name}`;
+    imports.set(path, [...(imports.get(path) ?? []), binding]);
+  }
   const byName = <T>(entries: Iterable<{ name: string; properties: T }>) =>
     Object.fromEntries(Array.from(entries, ({ name, properties }) => [name, properties]));
   const declarations: Record<keyof Declarations, unknown> = {
@@ -31,7 +32,9 @@ export function printFile(
   return [
     HEADER,
     "import { declareTools } from 'toolbind/generated';",
-    ...imports,
+    ...[...imports].map(
+      ([path, names]) => `import { ${names.join(', ')} } from ${printString(path)};`,
+    ),
     '',
     `declareTools(${print(declarations, '', 0)});`,
     '',

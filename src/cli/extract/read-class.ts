@@ -43,8 +43,8 @@ export function readClass(type: ts.Type, site: Site, found: Extraction): TypeDec
     const inner = { node, path: `${name}.${member.name}`, open: [], depth: site.depth };
     return readProperty(member, decorated, inner, found);
   });
-  const inherits = type.getBaseTypes()?.length;
-  if (entry.properties.length === 0 && members.length > 0 && !validated && !inherits) {
+  const mayHaveFields = type.getBaseTypes()?.length || members.flatMap(decorators).length > 0;
+  if (entry.properties.length === 0 && members.length > 0 && !mayHaveFields) {
     throw refuse('has neither a public property to set nor a static fromString(text)');
   }
   return { class: name };

@@ -74,5 +74,7 @@ function nameOf(type: ts.Type, site: Site, checker: ts.TypeChecker): string {
   const isInterface = (type.getSymbol()?.flags ?? 0) & ts.SymbolFlags.Interface;
   if (type.aliasSymbol ?? isInterface) return checker.typeToString(type);
   // An option of `type Shape = {…} | {…}` is named after the union.
-  return site.open.findLast((outer) => outer.aliasSymbol)?.aliasSymbol?.name ?? site.path;
+  const union = type.getSymbol()?.declarations?.[0]?.parent;
+  const alias = union && ts.isUnionTypeNode(union) ? union.parent : undefined;
+  return alias && ts.isTypeAliasDeclaration(alias) ? alias.name.text : site.path;
 }

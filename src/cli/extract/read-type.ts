@@ -1,6 +1,7 @@
 import { ts } from 'ts-morph';
 import type { TypeDeclaration } from '../../generated/declarations';
 import type { Extraction, Site } from './extraction';
+import { Problem } from './problem';
 import { readClass } from './read-class';
 import { readInterface } from './read-interface';
 import { literalOf, readUnion } from './read-union';
@@ -22,7 +23,12 @@ const KEYWORDS: [ts.TypeFlags, TypeDeclaration][] = [
 /** A TypeScript type as the generated file holds it. Throws a `Problem` if JSON cannot carry it. */
 export function readType(type: ts.Type, outer: Site, found: Extraction): TypeDeclaration {
   const refuse = (why: string) => unsupported(type, outer, found, why);
-  if (outer.depth > DEEPEST) throw refuse(`is nested more than ${DEEPEST} levels deep`);
+  if (outer.depth > DEEPEST) {
+    throw new Problem(
+      outer.node,
+      `types nest more than ${DEEPEST} levels deep here. Make the type finite, or recursive with the same type arguments.`,
+    );
+  }
   if (outer.open.includes(type)) throw refuse('contains itself without an interface in between');
   const site = { ...outer, open: [...outer.open, type], depth: outer.depth + 1 };
 

@@ -1,0 +1,198 @@
+import { commandProject } from './command-project';
+
+const TOOLS = `
+const { ToolError, ToolInfo, registry } = require('toolbind');
+console.log('connecting');
+process.stdout.write('connected\\n');
+setInterval(() => {}, 1000);
+const text = { type: 'string', description: 'The text.' };
+const parameters = { type: 'object', properties: { text, times: { type: 'integer', description: 'How often.', default: 1 } }, required: ['text'] };
+registry.register(new ToolInfo('repeat', 'Repeats a text.', parameters).withExecutionMode('parallel'), (args) => {
+  console.log('repeating');
+  return args.text.repeat(args.times ?? 1);
+});
+registry.register(new ToolInfo('refuse', 'Always refuses.'), () => { throw new ToolError('No\\x1b[2J.'); });
+registry.register(new ToolInfo('wipe', 'Needs approval.'), () => 'wiped', { approval: true });
+`;
+
+const BROKEN = `
+const { Dispatcher, Tool } = require('toolbind');
+class Broken { first(a) {} second(b) {} }
+for (const key of ['first', 'second']) Tool('Has an undeclared argument.')(Broken.prototype, key);
+`;
+
+const one = (name, description, parameters) =>
+  `ToolRegistry.of().register(new ToolInfo('${name}', '${description}', ${JSON.stringify(parameters)}), () => 'ran')`;
+
+let project;
+let toolbind;
+
+beforeAll(() => {
+  project = commandProject();
+  toolbind = project.toolbind;
+  const required = "const { ToolInfo, ToolRegistry } = require('toolbind');";
+  project.write({
+    'tools.js': TOOLS,
+    'broken.js': BROKEN,
+    'broken-at-load.js': `${BROKEN} module.exports = new Dispatcher();`,
+    'dispatcher.mjs': `import { Dispatcher, ToolInfo, ToolRegistry } from 'toolbind';
+      import './tools.js';
+      const middleware = async (call, context, next) => ({ ...(await next()), text: 'wrapped' });
+      export default new Dispatcher({ registry: ${one('own', 'Is its only tool.')}, middleware });`,
+    'compiled.js': `${required} require('./tools.js');
+      Object.defineProperty(exports, '__esModule', { value: true });
+      exports.default = Promise.resolve(${one('own', 'Is its only tool.')});`,
+    'weak.js': `${required} module.exports = ${one('weak', 'Hm.', { type: 'object', properties: { a: { type: 'string' } } })};`,
+    'open.js': `${required} module.exports = ${one('open', 'Takes any keys.', {
+      type: 'object',
+      properties: {
+        a: { type: 'object', description: 'A map.', additionalProperties: { type: 'string' } },
+      },
+    })};`,
+    'empty.js': '',
+    'throws.js': "throw new Error('No database.');",
+    'decorated.ts': 'class A { @Tool() a(b: string) {} }',
+    'terminal.js': 'process.stdout.isTTY = true;',
+  });
+});
+afterAll(() => project.remove());
+
+describe('toolbind', () => {
+  it('prints its version and its help', () => {
+    const { version } = require('../../package.json');
+    expect(project.output(project.bin, ['--version'])).toBe(`${version}\n`);
+    expect(project.output(project.bin, ['--help'])).toMatch(/extract.*list.*call.*check/s);
+  });
+
+  it.each([
+    [['lsit'], 'Did you mean list?'],
+    [['list'], "missing required argument 'module'"],
+    [['list', 'tools.js', '--format', 'yaml'], 'Allowed choices are xml'],
+    [['list', 'tools.js', '--strict'], '--strict needs --format'],
+    [['list', 'absent.js'], 'absent.js is not a file'],
+    [['list', 'empty.js'], 'empty.js declares no tools'],
+    [['list', 'throws.js'], 'throws.js failed to load: No database.'],
+    [['list', 'decorated.ts'], 'install tsx'],
+    [['call', 'tools.js'], "Give either a tool's name"],
+    [['call', 'tools.js', '--format', 'anthropic'], 'not a reply in the anthropic format'],
+    [['extract'], 'npm install --save-dev ts-morph'],
+  ])('answers %j with status 2 and a message without a stack trace', (args, message) => {
+    const run = toolbind(args);
+    expect(run).toMatchObject({ status: 2, stdout: '', stderr: expect.stringContaining(message) });
+    expect(run.stderr).not.toMatch(/^\s+at /m);
+  });
+});
+
+describe('toolbind list', () => {
+  it("prints a table, sends the module's own output to stderr, and ends despite its timer", () => {
+    expect(toolbind(['list', 'tools.js'])).toMatchObject({
+      status: 0,
+      stderr: 'connecting\nconnected\n',
+      stdout: [
+        'TOOL    MODE        PARAMETER  TYPE',
+        'refuse  sequential',
+        'repeat  parallel    text       a string',
+        '                    times?     an integer (default 1)',
+        'wipe    sequential\n',
+      ].join('\n'),
+    });
+  });
+
+  it('prints definitions in a format', () => {
+    const { stdout } = toolbind(['list', 'tools.js', '--format', 'openai-chat', '--strict']);
+    expect(JSON.parse(stdout)[1].function).toMatchObject({ name: 'repeat', strict: true });
+    expect(toolbind(['list', 'tools.js', '-f', 'xml']).stdout).toMatch(/^<tools>.*<\/tools>\n$/s);
+  });
+
+  it.each(['dispatcher.mjs', 'compiled.js'])('prefers the default export of %s', (module) => {
+    const { stdout } = toolbind(['list', module, '--format', 'anthropic']);
+    expect(JSON.parse(stdout).map((tool) => tool.name)).toEqual(['own']);
+  });
+
+  it('fails with the message of a definition error', () => {
+    const stderr = expect.stringMatching(/^error: Broken.first, argument 1: .*\n$/);
+    expect(toolbind(['list', 'broken.js'])).toMatchObject({ status: 1, stdout: '', stderr });
+  });
+});
+
+describe('toolbind call', () => {
+  it("prints the result's text, whole and exactly", () => {
+    const input = JSON.stringify({ text: '\x1b[1m', times: 40_000 });
+    const run = toolbind(['call', 'tools.js', 'repeat', '-'], { input });
+    expect(run).toMatchObject({ status: 0, stdout: `${'\x1b[1m'.repeat(40_000)}\n` });
+  });
+
+  it('spells out control characters for a terminal', () => {
+    const args = ['call', 'tools.js', 'repeat', JSON.stringify({ text: 'a\x1b[2J\rb\x9b\nc' })];
+    const { stdout } = toolbind(args, { node: ['--require', './terminal.js'] });
+    expect(stdout).toBe('a\\u001b[2J\\u000db\\u009b\nc\n');
+  });
+
+  it.each([
+    [['repeat', '{"txt":"a"}'], 'invalid_arguments: '],
+    [['repeet'], 'unknown_tool: '],
+    [['refuse'], 'tool_error: No\\u001b[2J.'],
+    [['wipe'], 'denied: '],
+  ])('answers %j with status 1 and the error on stderr', (args, message) => {
+    const stderr = expect.stringContaining(message);
+    expect(toolbind(['call', 'tools.js', ...args])).toMatchObject({
+      status: 1,
+      stdout: '',
+      stderr,
+    });
+  });
+
+  it("runs through the module's own dispatcher", () => {
+    expect(toolbind(['call', 'dispatcher.mjs', 'own']).stdout).toBe('wrapped\n');
+  });
+
+  it('answers a scripted reply on standard input', () => {
+    const use = { type: 'tool_use', id: 't1', name: 'repeat', input: { text: 'a', times: 2 } };
+    const input = JSON.stringify({ content: [use], stop_reason: 'tool_use' });
+    const run = toolbind(['call', 'tools.js', '--format', 'anthropic'], { input });
+    expect(run.status).toBe(0);
+    expect(JSON.parse(run.stdout)).toEqual([
+      { role: 'user', content: [{ type: 'tool_result', tool_use_id: 't1', content: 'aa' }] },
+    ]);
+  });
+
+  it('fails if a call of the reply does, or if it has none', () => {
+    const answer = (input) => toolbind(['call', 'tools.js', '--format', 'xml'], { input });
+    expect(answer('<invoke><tool_name>wipe</tool_name></invoke>')).toMatchObject({
+      status: 1,
+      stdout: expect.stringContaining('<error>'),
+    });
+    expect(answer('Hello.')).toMatchObject({
+      status: 1,
+      stderr: expect.stringContaining('no tool call'),
+    });
+  });
+});
+
+describe('toolbind check', () => {
+  it('passes sound tools', () => {
+    expect(toolbind(['check', 'tools.js', '--strict'])).toMatchObject({ status: 0, stdout: '' });
+  });
+
+  it.each(['broken.js', 'broken-at-load.js'])('reports every definition error of %s', (module) => {
+    const stdout = expect.stringMatching(/^error: Broken.first, .*\nerror: Broken.second, .*\n$/);
+    expect(toolbind(['check', module])).toMatchObject({ status: 1, stdout });
+  });
+
+  it('warns of weak descriptions once, and fails for them on request', () => {
+    expect(toolbind(['check', 'weak.js'])).toMatchObject({
+      status: 0,
+      stdout: expect.stringMatching(/^warning: weak: the description .*\nwarning: .*"a".*\n$/),
+      stderr: '0 errors, 2 warnings.\n',
+    });
+    expect(toolbind(['check', 'weak.js', '--fail-on-warning']).status).toBe(1);
+  });
+
+  it('notes what strict mode would refuse, and fails for it with --strict', () => {
+    const check = (...options) => toolbind(['check', 'open.js', ...options]);
+    const refusal = (level) => expect.stringContaining(`${level}: open cannot be sent to OpenAI`);
+    expect(check()).toMatchObject({ status: 0, stdout: refusal('note') });
+    expect(check('--strict')).toMatchObject({ status: 1, stdout: refusal('error') });
+    expect(check('--strict', '--format', 'gemini', 'xml')).toMatchObject({ status: 0, stdout: '' });
+  });
+});
