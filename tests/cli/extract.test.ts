@@ -8,7 +8,7 @@ import { commandProject } from './command-project';
 
 const OUT = 'src/tools.generated.ts';
 const OPTIONS = {
-  ...{ target: 'ES2022', module: 'nodenext', rootDir: 'src', outDir: 'dist', types: ['node'] },
+  ...{ target: 'ES2022', module: 'nodenext', rootDir: 'src', outDir: 'dist', lib: ['ES2022'] },
   ...{
     strict: true,
     skipLibCheck: true,
@@ -63,7 +63,7 @@ describe('the doc-comments sample', () => {
   });
 
   it.each(['commonjs', 'module'])('is the same under tsc and tsx, as %s', (type) => {
-    const sample = app(`sample-${type}`, SAMPLE, { type });
+    const sample = app(`sample-${type}`, SAMPLE, { type, options: { types: ['node'] } });
     expect(sample.toolbind('extract')).toMatchObject({ status: 0, stdout: '' });
     sample.tsc();
 
@@ -171,9 +171,13 @@ describe('toolbind extract', () => {
     [['--out', 'src/plain.ts'], 2, 'was not written by "toolbind extract"'],
     [['--out', 'tools.json'], 2, '--out must name a TypeScript file'],
     [['--project', 'absent.json'], 2, 'absent.json does not exist'],
+    [['--project', 'orphan.json'], 2, 'base.json'],
     [[], 1, 'found no @Tool method'],
   ])('refuses %j in a project without tools', (args, status, message) => {
-    const plain = app('plain', { 'src/plain.ts': 'export {};' });
+    const plain = app('plain', {
+      'src/plain.ts': 'export {};',
+      'orphan.json': { extends: './base.json' },
+    });
     const stderr = expect.stringContaining(message);
     expect(plain.toolbind('extract', ...args)).toMatchObject({ status, stderr });
     expect(plain.read('src/plain.ts')).toBe('export {};');

@@ -5,6 +5,9 @@ import { messageOf } from '../../core/errors';
 import { CommandError } from '../command-error';
 import { placeOf } from './problem';
 
+/** The compiler's codes for an `extends` that leads nowhere. */
+const MISSING_BASE = [5083, 6053];
+
 export interface Sources {
   checker: ts.TypeChecker;
   options: ts.CompilerOptions;
@@ -48,7 +51,13 @@ function compile(tsConfigFilePath: string): ts.Program {
   try {
     // Without strictNullChecks the compiler drops `null` and `undefined` from every type.
     const project = new Project({ tsConfigFilePath, compilerOptions: { strictNullChecks: true } });
-    return project.getProgram().compilerObject;
+    const program = project.getProgram().compilerObject;
+    // Other complaints may be about options that only the user's own compiler knows.
+    const lost = program
+      .getConfigFileParsingDiagnostics()
+      .find(({ code }) => MISSING_BASE.includes(code));
+    if (lost) throw new Error(ts.flattenDiagnosticMessageText(lost.messageText, ' '));
+    return program;
   } catch (error) {
     throw new CommandError(`${tsConfigFilePath} cannot be read: ${messageOf(error)}`);
   }

@@ -7,6 +7,8 @@ import { openProject } from './open-project';
 
 /** An editor saves in several steps, and a checkout changes many files. */
 const SETTLE_MS = 100;
+/** A file that has been removed gives no events, so it is polled until it is back. */
+const POLL_MS = 500;
 
 /** Keeps the generated file fresh until the process is stopped. A mistake leaves it as it was. */
 export function watch(configFile: string, out: string): void {
@@ -18,10 +20,13 @@ export function watch(configFile: string, out: string): void {
   };
 
   function refresh(): void {
+    const started = Date.now();
     try {
       const sources = openProject(configFile, out);
       for (const file of sources.inputs.filter((input) => !watchers.has(input))) {
-        watchers.set(file, ts.sys.watchFile?.(file, schedule));
+        watchers.set(file, ts.sys.watchFile?.(file, schedule, POLL_MS));
+        // Saved while it was being read, and before it was watched.
+        if (Number(ts.sys.getModifiedTime?.(file)) > started) schedule();
       }
       generate(sources, out);
     } catch (error) {
@@ -37,6 +42,6 @@ export function watch(configFile: string, out: string): void {
   };
   const root = dirname(configFile);
   ts.sys.watchDirectory?.(root, onEntry, true, { excludeDirectories: [`${root}/**/node_modules`] });
-  ts.sys.watchFile?.(configFile, schedule);
+  ts.sys.watchFile?.(configFile, schedule, POLL_MS);
   refresh();
 }
