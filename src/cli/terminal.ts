@@ -1,4 +1,7 @@
-const writeData = process.stdout.write.bind(process.stdout);
+import type { Writable } from 'node:stream';
+import { reserveStdout as takeStdout } from '../integrations/mcp/reserve-stdout';
+
+let stdout: Writable = process.stdout;
 
 /** What a terminal would act on, except tabs and line breaks. */
 const CONTROLS = /\r(?!\n)|[^\P{Cc}\t\n\r]|[\u202a-\u202e\u2066-\u2069]/gu;
@@ -10,8 +13,7 @@ export function inert(text: string): string {
 
 /** From now on only `printData` reaches stdout. What anyone else writes there goes to stderr. */
 export function reserveStdout(): void {
-  process.stdout.write = process.stderr.write.bind(process.stderr);
-  process.stdout.on('error', (error: NodeJS.ErrnoException) => {
+  stdout = takeStdout().on('error', (error: NodeJS.ErrnoException) => {
     // A reader such as `head` has seen enough.
     if (error.code !== 'EPIPE') throw error;
   });
@@ -20,7 +22,7 @@ export function reserveStdout(): void {
 /** Text as it is, anything else as JSON. A pipe gets it exactly, a terminal gets it inert. */
 export function printData(data: unknown): void {
   const text = typeof data === 'string' ? data : JSON.stringify(data, bytesAsBase64, 2);
-  writeData(`${process.stdout.isTTY ? inert(text) : text}\n`);
+  stdout.write(`${process.stdout.isTTY ? inert(text) : text}\n`);
 }
 
 export function printMessage(text: string): void {
@@ -29,7 +31,7 @@ export function printMessage(text: string): void {
 
 /** Ends the process once its output has left: a tool module may keep connections open. */
 export async function exit(code: number): Promise<never> {
-  await new Promise((flushed) => writeData('', flushed));
+  await new Promise((flushed) => stdout.write('', flushed));
   await new Promise((flushed) => process.stderr.write('', flushed));
   process.exit(code);
 }

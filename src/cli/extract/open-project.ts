@@ -1,12 +1,12 @@
 import { statSync } from 'node:fs';
 import { join, resolve } from 'node:path';
-import { Project, ts } from 'ts-morph';
+import { getCompilerOptionsFromTsConfig, Project, ts } from 'ts-morph';
 import { messageOf } from '../../core/errors';
 import { CommandError } from '../command-error';
 import { placeOf } from './problem';
 
 /** The compiler's codes for an `extends` that leads nowhere. */
-const MISSING_BASE = [5083, 6053];
+const MISSING_BASE = [5012, 6053];
 
 export interface Sources {
   checker: ts.TypeChecker;
@@ -49,15 +49,14 @@ export function openProject(configFile: string, out: string): Sources {
 
 function compile(tsConfigFilePath: string): ts.Program {
   try {
+    // Other complaints may be about options that only the user's own compiler knows.
+    const { errors } = getCompilerOptionsFromTsConfig(tsConfigFilePath);
+    const lost = errors.find((error) => MISSING_BASE.includes(error.getCode()));
+    if (lost)
+      throw new Error(ts.flattenDiagnosticMessageText(lost.compilerObject.messageText, ' '));
     // Without strictNullChecks the compiler drops `null` and `undefined` from every type.
     const project = new Project({ tsConfigFilePath, compilerOptions: { strictNullChecks: true } });
-    const program = project.getProgram().compilerObject;
-    // Other complaints may be about options that only the user's own compiler knows.
-    const lost = program
-      .getConfigFileParsingDiagnostics()
-      .find(({ code }) => MISSING_BASE.includes(code));
-    if (lost) throw new Error(ts.flattenDiagnosticMessageText(lost.messageText, ' '));
-    return program;
+    return project.getProgram().compilerObject;
   } catch (error) {
     throw new CommandError(`${tsConfigFilePath} cannot be read: ${messageOf(error)}`);
   }
