@@ -1,6 +1,7 @@
 import type { Class } from '../../decorators/options';
 import { records } from '../../decorators/records';
 import {
+  exposureOf,
   type Target,
   TransformationType,
   transformerStorage,
@@ -28,11 +29,11 @@ export function fieldHints(
     return { ...plain, type: (typeOfClass) => around(type, typeOfClass(stated)) };
   }
 
-  return (dto) => {
+  return (dto, groups) => {
     const name = classes.nameOf(dto);
     if (name === undefined || !Object.hasOwn(dtos, name)) return undefined;
-    const decorated = isValidated(dto) ? decoratedKeys(dto) : undefined;
-    const settable = dtos[name]!.filter((property) => decorated?.has(property.name) ?? true);
+    const isDeclared = isValidated(dto) ? declaredBy(dto, groups) : undefined;
+    const settable = dtos[name]!.filter((property) => isDeclared?.(property.name) ?? true);
     return new Map(settable.map((property) => [property.name, hintOf(dto, property)]));
   };
 }
@@ -46,18 +47,20 @@ function isValidated(dto: Class): boolean {
   );
 }
 
-function decoratedKeys(dto: Class): Pick<Set<string>, 'has'> {
+/** Whether a class's decorators already declare a property, in these validation groups. */
+function declaredBy(dto: Class, groups: readonly string[]): (key: string) => boolean {
   const target = dto as unknown as Target;
   const lineage = lineageOf(dto);
-  const validated = metadataOf(lineage, []);
-  return {
-    has: (key) =>
-      validated.has(key) ||
-      lineage.some((link) => records.fields.get(link.prototype)?.has(key)) ||
-      !!transformerStorage.findTypeMetadata(target, key) ||
-      !!transformerStorage.findExposeMetadata(target, key) ||
-      !!transformOf(target, key, TransformationType.PLAIN_TO_CLASS),
-  };
+  const validated = metadataOf(lineage, groups);
+  const { exposed } = exposureOf(target, TransformationType.PLAIN_TO_CLASS, groups);
+  const isTransformed = (key: string) =>
+    !!transformerStorage.findTypeMetadata(target, key) ||
+    !!transformOf(target, key, TransformationType.PLAIN_TO_CLASS);
+  return (key) =>
+    validated.has(key) ||
+    exposed.includes(key) ||
+    lineage.some((link) => records.fields.get(link.prototype)?.has(key)) ||
+    (groups.length === 0 && isTransformed(key));
 }
 
 /** `@Type(() => AddressDto) address: Address` is read as the class, with its validators. */

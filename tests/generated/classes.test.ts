@@ -72,6 +72,11 @@ describe('an extracted class with validators', () => {
     expect(await tools.refusal('saveUser', args)).toContain(key);
   });
 
+  it('refuses a property whose validators are in another group', async () => {
+    expect(await tools.value('rename', { name: 'Ada' })).toEqual({ name: 'Ada' });
+    expect(await tools.refusal('rename', { name: 'Ada', rank: 1 })).toContain('rank');
+  });
+
   it('reads a property as the class that @Type names', async () => {
     const withTown = (town) => ({ user: { age: 1, homes: [{ town }] } });
     expect((await tools.value('saveUser', withTown('Ely'))).user.homes[0]).toBeInstanceOf(
