@@ -1,4 +1,5 @@
-// Prints the milliseconds that toolbind or zod takes to describe some tools for the first time.
+// Prints the milliseconds that toolbind or zod takes to describe some tools for the first time,
+// with or without declaring them.
 import assert from 'node:assert/strict';
 import { registry } from 'toolbind';
 import { z } from 'zod';
@@ -21,8 +22,9 @@ function declareTools(): () => { properties?: unknown }[] {
   return () => schemas.map((schema) => z.toJSONSchema(schema));
 }
 
+const before = performance.now();
 const describe = declareTools();
-const start = performance.now();
+const start = process.argv[4] === 'declaring' ? before : performance.now();
 const described = describe();
 console.log(performance.now() - start);
 assert.deepEqual(described[length - 1]?.properties, {

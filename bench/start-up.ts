@@ -24,14 +24,15 @@ export async function startUp(): Promise<void> {
     ...IMPORTS.map((name, row) => [`\`${name}\``, `${imports[row]!.toFixed(0)} ms`]),
   ]);
 
-  const sizes = ['1000', '10000'];
+  const cases = [
+    ['Describing 1,000 tools', '1000'],
+    ['Describing 10,000 tools', '10000'],
+    ['Declaring and describing 1,000 tools', '1000', 'declaring'],
+  ];
   const rows = [];
-  for (const size of sizes) {
-    const times = await interleaved(
-      5,
-      ['toolbind', 'zod'].map((who) => inProcess('describe-once.js', who, size)),
-    );
-    rows.push([Number(size).toLocaleString('en'), ...times.map((ms) => `${ms.toFixed(0)} ms`)]);
+  for (const [name = '', ...args] of cases) {
+    const both = ['toolbind', 'zod'].map((who) => inProcess('describe-once.js', who, ...args));
+    rows.push([name, ...(await interleaved(5, both)).map((ms) => `${ms.toFixed(0)} ms`)]);
   }
-  printTable('First description', [['Tools', 'toolbind', "zod's JSON Schema export"], ...rows]);
+  printTable('First description', [['', 'toolbind', 'zod'], ...rows]);
 }

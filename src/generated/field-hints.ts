@@ -29,8 +29,8 @@ export function fieldHints(
     return { ...plain, type: (typeOfClass) => around(type, typeOfClass(stated)) };
   }
 
-  return (dto, groups) => {
-    const name = classes.nameOf(dto);
+  return (declaring, groups, dto) => {
+    const name = classes.nameOf(declaring);
     if (name === undefined || !Object.hasOwn(dtos, name)) return undefined;
     const isDeclared = isValidated(dto) ? declaredBy(dto, groups) : undefined;
     const settable = dtos[name]!.filter((property) => isDeclared?.(property.name) ?? true);
@@ -38,14 +38,8 @@ export function fieldHints(
   };
 }
 
-/** Subclasses count, because they inherit hints: a validated one must not gain properties. */
-function isValidated(dto: Class): boolean {
-  const { validationMetadatas } = validatorStorage();
-  if (lineageOf(dto).some((link) => validationMetadatas.has(link))) return true;
-  return [...validationMetadatas.keys()].some((other) =>
-    Object.prototype.isPrototypeOf.call(dto, other as object),
-  );
-}
+const isValidated = (dto: Class) =>
+  lineageOf(dto).some((link) => validatorStorage().validationMetadatas.has(link));
 
 /** Whether a class's decorators already declare a property, in these validation groups. */
 function declaredBy(dto: Class, groups: readonly string[]): (key: string) => boolean {

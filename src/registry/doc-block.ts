@@ -10,6 +10,7 @@ const ITEM = /^[-*][ \t]+`([^`]+)`[ \t]*(?:[-–—:](?:[ \t]+|$))?(.*)$/;
 
 /** Reads clust's doc format: the text on top, and the list under an arguments header. */
 export function parseDocBlock(text: string): DocBlock {
+  if (!/[\r\n]/.test(text)) return { description: text.trim(), parameters: new Map() };
   const top: string[] = [];
   const parameters = new Map<string, string>();
   let section: 'top' | 'arguments' | 'other' = 'top';

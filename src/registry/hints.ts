@@ -25,6 +25,8 @@ export interface MethodHints {
 export type FieldHintSource = (
   type: Class,
   groups: readonly string[],
+  /** The class being read: `type`, or one that inherits from it. */
+  dto: Class,
 ) => ReadonlyMap<string, Hint> | undefined;
 
 /** Gives hints by method name. `holder` is the prototype, or the class for static methods. */

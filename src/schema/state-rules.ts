@@ -14,9 +14,9 @@ const STRICTER: Record<string, ((a: number, b: number) => number) | undefined> =
 };
 
 /**
- * `schema` with each rule added as keywords or, failing that, as words in its description.
- * `conditional` says that all of them hold only sometimes. `keywordRules` collects those
- * that needed no words.
+ * Adds each rule to `schema`, as keywords or, failing that, as words in its description.
+ * `conditional` says that all of them hold only sometimes. `keywordRules` collects those that
+ * needed no words.
  */
 export function stateRules(
   schema: JsonSchema,
@@ -25,33 +25,35 @@ export function stateRules(
   conditional: boolean,
   keywordRules?: Set<Rule>,
 ): JsonSchema {
-  if (rules.length === 0) return schema;
-  const { description, ...stated } = schema;
-  const [always, sometimes] = [new Set<string>(), new Set<string>()];
+  const always: string[] = [];
+  const sometimes: string[] = [];
   for (const rule of rules) {
+    const { words, loose } = rule.meaning;
     const keywords = rule.meaning.keywords?.(type);
-    if (conditional || rule.conditional) sometimes.add(rule.meaning.words);
-    else if (!keywords || !addKeywords(stated, keywords) || rule.meaning.loose)
-      always.add(rule.meaning.words);
+    if (conditional || rule.conditional) sometimes.push(words);
+    else if (!keywords || !addKeywords(schema, keywords) || loose) always.push(words);
     else keywordRules?.add(rule);
   }
-  const sentences = [
-    typeof description === 'string' ? description : '',
-    always.size > 0 ? `Must be ${[...always].join(', and ')}.` : '',
-    sometimes.size > 0 ? `Where it applies, must be ${[...sometimes].join(', and ')}.` : '',
-  ].filter(Boolean);
-  if (sentences.length > 1) sentences[0] = sentences[0]!.replace(/(?<![.!?:])$/, '.');
-  return sentences.length > 0 ? { ...stated, description: sentences.join(' ') } : stated;
+  addSentence(schema, 'Must be', always);
+  addSentence(schema, 'Where it applies, must be', sometimes);
+  return schema;
 }
 
 /** False, with nothing added, if the schema already has another value that must also hold. */
 function addKeywords(schema: JsonSchema, keywords: JsonSchema): boolean {
-  const entries = Object.entries(keywords);
-  if (entries.some(([k, value]) => k in schema && schema[k] !== value && !STRICTER[k]))
-    return false;
-  for (const [keyword, value] of entries) {
-    const stricter = keyword in schema ? STRICTER[keyword] : undefined;
-    schema[keyword] = stricter ? stricter(schema[keyword] as number, value as number) : value;
+  for (const key in keywords) {
+    if (key in schema && schema[key] !== keywords[key] && !STRICTER[key]) return false;
+  }
+  for (const key in keywords) {
+    const stricter = key in schema ? STRICTER[key] : undefined;
+    schema[key] = stricter?.(schema[key] as number, keywords[key] as number) ?? keywords[key];
   }
   return true;
+}
+
+function addSentence(schema: JsonSchema, start: string, phrases: string[]): void {
+  if (phrases.length === 0) return;
+  const before = typeof schema.description === 'string' ? schema.description : '';
+  const sentence = `${start} ${[...new Set(phrases)].join(', and ')}.`;
+  schema.description = before ? `${before.replace(/(?<![.!?:])$/, '.')} ${sentence}` : sentence;
 }

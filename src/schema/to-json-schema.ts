@@ -36,6 +36,7 @@ class SchemaWriter {
     return { ...schema, $defs: Object.fromEntries(this.definitions) };
   }
 
+  /** Gives a new object each time, which the caller may add to. */
   write(type: ValueType, items?: JsonSchema): JsonSchema {
     switch (type.kind) {
       case 'any':
@@ -81,18 +82,21 @@ class SchemaWriter {
   }
 
   writeField(field: Field, keywordRules?: Set<Rule>): JsonSchema {
-    const { rules = [], condition } = field.checks ?? {};
-    const [type, item] = [withoutNull(field.type), eachOf(field.type)];
+    const rules = field.checks?.rules ?? [];
+    const conditional = field.checks?.condition !== undefined;
+    const type = withoutNull(field.type);
+    const item = eachOf(type);
     const forItems = item ? rules.filter((rule) => rule.each) : [];
-    const items = item && stateRules(this.write(item), item, forItems, !!condition, keywordRules);
-    const written = this.write(type, items);
-    const described = field.description ? { ...written, description: field.description } : written;
-    const forValue = rules.filter((rule) => !forItems.includes(rule));
-    const schema = stateRules(described, type, forValue, !!condition, keywordRules);
-    return {
-      ...(field.type.kind === 'nullable' ? orNull(schema) : schema),
-      ...defaultKeyword(field.default ?? field.shownDefault),
-    };
+    const items = item && stateRules(this.write(item), item, forItems, conditional, keywordRules);
+
+    let schema = this.write(type, items);
+    if (field.description) schema.description = field.description;
+    const forValue = item ? rules.filter((rule) => !rule.each) : rules;
+    stateRules(schema, type, forValue, conditional, keywordRules);
+    if (field.type.kind === 'nullable') schema = orNull(schema);
+    const shown = field.default ?? field.shownDefault;
+    if (isShowable(shown)) schema.default = shown;
+    return schema;
   }
 
   private writeObject(type: ObjectType): JsonSchema {
@@ -162,10 +166,7 @@ function orNull(schema: JsonSchema): JsonSchema {
 }
 
 /** A default is shown if JSON can hold it. */
-function defaultKeyword(value: unknown): JsonSchema {
-  const plain = (v: unknown): boolean =>
-    Array.isArray(v)
-      ? v.every(plain)
-      : ['string', 'boolean'].includes(typeof v) || Number.isFinite(v);
-  return plain(value) ? { default: value } : {};
-}
+const isShowable = (value: unknown): boolean =>
+  Array.isArray(value)
+    ? value.every(isShowable)
+    : typeof value === 'string' || typeof value === 'boolean' || Number.isFinite(value);

@@ -1,7 +1,7 @@
 import '../fixtures/generated/project/tools.generated';
 import Subclass, { Renamed } from '../fixtures/generated/project/classes';
 import { Comments } from '../fixtures/generated/project/comments';
-import { AddressDto, Dtos, Note, Voucher } from '../fixtures/generated/project/dtos';
+import { AddressDto, Dtos, Entities, Note, Voucher } from '../fixtures/generated/project/dtos';
 import { toolsOf } from './calling';
 
 const tools = toolsOf(Subclass, Renamed, Comments, Dtos);
@@ -70,6 +70,11 @@ describe('an extracted class with validators', () => {
     ['beside a wrapped validator', { wrapped: { size: 1, role: 'admin' } }, 'role'],
   ])('refuses an undecorated property: %s', async (_, args, key) => {
     expect(await tools.refusal('saveUser', args)).toContain(key);
+  });
+
+  it('lets the model set that property where the plain base class is the parameter', async () => {
+    const args = { entity: { isAdmin: true } };
+    expect(await toolsOf(Entities).value('saveEntity', args)).toEqual(args.entity);
   });
 
   it('refuses a property whose validators are in another group', async () => {

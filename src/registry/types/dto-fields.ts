@@ -88,7 +88,7 @@ function hintsOf(lineage: readonly Class[], groups: readonly string[]): Map<stri
   const merged = new Map<string, Hint>();
   for (const type of lineage) {
     for (const source of hints.fieldSources) {
-      for (const [key, hint] of source(type, groups) ?? [])
+      for (const [key, hint] of source(type, groups, lineage.at(-1)!) ?? [])
         merged.set(key, { ...merged.get(key), ...hint });
     }
   }

@@ -1,0 +1,48 @@
+// Every name here is a promise to users. Adding one is a decision; removing one breaks them.
+import { join } from 'node:path';
+import ts from 'typescript';
+import { root } from '../support/user-project';
+
+const EXPORTS = {
+  '.': `
+    Tool Param Parallel Field Context ToolOptions ParamOptions FieldOptions
+    registry ToolRegistry ToolInfo ExecutionMode JsonSchema
+    Dispatcher DispatcherOptions DispatchOptions Limits Middleware Journal MemoryJournal
+    ToolCall ValidatedCall ToolResult ErrorCode ToolContext Progress ToolContent ContentPart
+    ToolError ToolDefinitionError TruncatedReplyError
+    formats Format DescribeOptions XmlFormat OpenAIChatFormat
+    AnthropicEvent AnthropicMessage AnthropicResultMessage AnthropicTool
+    BedrockEvent BedrockResponse BedrockResultMessage BedrockTool
+    ChatAssistantMessage ChatTool ChatToolMessage
+    GeminiResponse GeminiResultContent GeminiTool
+    ResponsesCallOutput ResponsesEvent ResponsesReply ResponsesTool`,
+  './ai-sdk': 'aiSdkTools',
+  './bullmq': 'ToolQueue ToolQueueOptions createToolWorker',
+  './generated': 'declareTools',
+  './langchain': 'langChainTools',
+  './mcp': 'serveStdio createHttpHandler Caller HttpHandler HttpOptions StdioOptions',
+  './nestjs': 'ToolbindModule NestDispatcher ToolbindOptions',
+  './opentelemetry': 'traceTools TraceOptions',
+  './redis': 'RedisJournal RedisJournalOptions',
+};
+
+it('each entry point exports just these values and types', () => {
+  const { exports: entries } = require('../../package.json');
+  const subpaths = Object.keys(entries).filter((subpath) => entries[subpath].types);
+  const files = subpaths.map((subpath) => join(root, entries[subpath].types));
+  const program = ts.createProgram(files, { module: ts.ModuleKind.Node20, noLib: true, types: [] });
+  const checker = program.getTypeChecker();
+  const namesIn = (file) =>
+    checker
+      .getExportsOfModule(checker.getSymbolAtLocation(program.getSourceFile(file)))
+      .map(({ name }) => name)
+      .sort();
+  const found = Object.fromEntries(
+    subpaths.map((subpath, index) => [subpath, namesIn(files[index])]),
+  );
+  const pinned = Object.entries(EXPORTS).map(([subpath, names]) => [
+    subpath,
+    names.trim().split(/\s+/).sort(),
+  ]);
+  expect(found).toEqual(Object.fromEntries(pinned));
+});
