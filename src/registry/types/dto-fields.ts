@@ -136,9 +136,10 @@ function inDeclarationOrder(keys: string[], instance: Instance): string[] {
 }
 
 function isSettable(instance: Instance, key: string): boolean {
-  const descriptor = lineageOf(instance)
-    .map((holder) => Object.getOwnPropertyDescriptor(holder, key))
-    .findLast(Boolean);
+  const holder = Object.hasOwn(instance, key)
+    ? instance
+    : lineageOf(instance).findLast((link) => Object.hasOwn(link, key));
+  const descriptor = holder && Object.getOwnPropertyDescriptor(holder, key);
   if (key === '__proto__') return false;
   return (
     !descriptor ||

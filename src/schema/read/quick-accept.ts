@@ -38,17 +38,20 @@ function acceptNumber(schema: JsonSchema, kind: 'number' | 'integer'): QuickAcce
     maximum = Infinity,
     exclusiveMinimum = -Infinity,
   } = schema as Record<string, number | undefined>;
-  const isOfKind = kind === 'integer' ? Number.isSafeInteger : Number.isFinite;
+  const whole = kind === 'integer';
   return (value) =>
     typeof value === 'number' &&
-    isOfKind(value) &&
+    (whole ? Number.isSafeInteger(value) : Number.isFinite(value)) &&
     value >= minimum &&
     value <= maximum &&
     value > exclusiveMinimum;
 }
 
-/** What the validator does not count as a character of its own. */
-const UNCOUNTED = /[\ud800-\udfff]|\ufe0e|\ufe0f/;
+/** The validator counts a surrogate pair as one character, and a variation selector as none. */
+function hasPlainStart(text: string, length: number): boolean {
+  for (let at = 0; at < length; at++) if (text.charCodeAt(at) >= 0xd800) return false;
+  return true;
+}
 
 function acceptString(schema: JsonSchema, regExp: RegExp | undefined): QuickAccept {
   const { minLength = 0, maxLength = Infinity } = schema as Record<string, number | undefined>;
@@ -57,6 +60,6 @@ function acceptString(schema: JsonSchema, regExp: RegExp | undefined): QuickAcce
     typeof value === 'string' &&
     value.length >= minLength &&
     value.length <= maxLength &&
-    (minLength === 0 || !UNCOUNTED.test(value)) &&
+    hasPlainStart(value, minLength) &&
     (pattern === undefined || pattern.test(value));
 }
