@@ -17,7 +17,6 @@ export type Call = (text: string) => Promise<unknown>;
 
 export interface Contestant {
   name: string;
-  framework?: true;
   /** Calls per `Call`, for a framework that can only be entered with a whole reply. */
   batch?: number;
   prepare: (workload: Workload, batch?: number) => Call | Promise<Call>;
@@ -74,7 +73,6 @@ export const peers: Contestant[] = [
   },
   {
     name: 'OpenAI Agents',
-    framework: true,
     prepare({ name, zod, handler }) {
       const tool = agentsTool({
         name,
@@ -88,7 +86,6 @@ export const peers: Contestant[] = [
   },
   {
     name: 'AI SDK',
-    framework: true,
     batch: 50,
     prepare({ name, zod, handler }, batch = 1) {
       const tools = {
@@ -106,7 +103,6 @@ export const peers: Contestant[] = [
   },
   {
     name: 'LangChain',
-    framework: true,
     prepare({ name, zod, handler }) {
       const tool = langchainTool((args) => handler(args as never), {
         name,
@@ -119,7 +115,6 @@ export const peers: Contestant[] = [
   },
   {
     name: 'MCP SDK (in-memory round trip)',
-    framework: true,
     async prepare({ name, zod, handler }) {
       const identity = { name: 'bench', version: '1.0.0' };
       const [server, client] = [new McpServer(identity), new Client(identity)];

@@ -1,15 +1,10 @@
 import { IsInt, IsString, Length, Max, Min } from 'class-validator';
-import { Parallel, Param, Tool } from 'toolbind';
+import { Param, Tool } from 'toolbind';
 
 export const ABOUT = 'A tool that the benchmark declares.';
 
 /** A service class with one decorated tool that takes a DTO. */
-export function serviceOf(
-  name: string,
-  dto: new () => object,
-  handler: (args: never) => unknown,
-  parallel = false,
-) {
+export function serviceOf(name: string, dto: new () => object, handler: (args: never) => unknown) {
   class Service {
     run(args: never) {
       return handler(args);
@@ -17,7 +12,6 @@ export function serviceOf(
   }
   Param({ type: dto })(Service.prototype, 'run', 0);
   Tool({ name, description: ABOUT })(Service.prototype, 'run', {});
-  if (parallel) Parallel()(Service);
   return Service;
 }
 

@@ -11,7 +11,7 @@ const SECTIONS: Record<string, () => Promise<void>> = {
   workers: async () => (await import('./workers.js')).workers(),
 };
 
-const names = process.argv.slice(2).filter((argument) => !argument.startsWith('--'));
+const names = process.argv.slice(2);
 if (names.length === 0)
   console.log(`Node ${process.version}, ${cpus().length} x ${cpus()[0]?.model}`);
 

@@ -57,17 +57,16 @@ const cell = (column: number[], row: number) =>
   `${column[row]!.toFixed(2)} µs (${(column[row]! / column[0]!).toFixed(1)}x)`;
 
 export async function overhead(): Promise<void> {
-  const contestants = [floor, toolbind, ...(process.argv.includes('--alone') ? [] : peers)];
+  const contestants = [floor, toolbind, ...peers];
   const columns = await race(contestants);
   const rows = contestants.map(({ name }, row) => [
     name,
     ...columns.map((column) => cell(column, row)),
   ]);
-  if (contestants.length > 2)
-    drawChart(
-      contestants.map(({ name }) => name),
-      { Flat: columns[0]!, Nested: columns[1]! },
-    );
+  drawChart(
+    contestants.map(({ name }) => name),
+    { Flat: columns[0]!, Nested: columns[1]! },
+  );
 
   const dtos = Array.from({ length: 5_000 }, freshDto);
   for (let n = 0; n < 10_000; n++) serviceOf(`tool${n}`, dtos[n % dtos.length]!, () => {});
