@@ -1,5 +1,5 @@
 import type { ParamOptions } from './options';
-import { memberName } from './placement';
+import { assertUsage, memberName } from './placement';
 import { methodRecord } from './records';
 
 /** This argument is one of the tool's parameters. */
@@ -15,6 +15,7 @@ export function Param(
   options?: Pick<ParamOptions, 'type' | 'schema' | 'groups'>,
 ): ParameterDecorator;
 export function Param(...parts: (string | ParamOptions | undefined)[]): ParameterDecorator {
+  assertUsage(parts, 3, "@Param('name', 'What it is.', { … }) or @Param()");
   const [name, description] = parts.filter((part) => typeof part === 'string');
   const options = parts.find((part) => typeof part === 'object');
   return (holder, key, index) => {

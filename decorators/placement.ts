@@ -24,3 +24,13 @@ export function memberName(decorator: string, holder: object, key: unknown): str
       'Move it to a member with an ordinary name.',
   );
 }
+
+/**
+ * Checks what a decorator was given, since tsx and swc check no types. A dropped option could be
+ * an `approval`, and a decorator without its parentheses would record nothing.
+ */
+export function assertUsage(given: unknown[], most: number, usage: string): void {
+  const [first, second] = given;
+  const bare = Object(first) === first && (typeof first === 'function' || second !== undefined);
+  if (bare || given.length > most) throw misplaced(`Write ${usage}, with the parentheses.`);
+}

@@ -1,6 +1,7 @@
 import type { ToolCall } from './tool-call';
 import type { ToolInfo } from './tool-info';
 import type { ToolResult } from './tool-result';
+import { wrongArgument } from './wrong-argument';
 
 /** How one provider writes tool definitions, calls and results. */
 export interface Format<Definitions, Reply, Event, Messages, Options = never> {
@@ -18,4 +19,10 @@ export interface Format<Definitions, Reply, Event, Messages, Options = never> {
   ): AsyncIterable<ToolCall>;
   /** What to append to the conversation. Throws if a result is pending. */
   reply(results: readonly ToolResult[]): Messages;
+}
+
+/** Throws unless `format` has the method that the caller is about to use. */
+export function assertFormat(format: object, method: 'describe' | 'parse'): void {
+  if (method in Object(format)) return;
+  throw wrongArgument('The first argument must be a format, such as formats.openaiChat', format);
 }

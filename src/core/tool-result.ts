@@ -1,4 +1,5 @@
 import type { ContentPart } from './tool-content';
+import { wrongArgument } from './wrong-argument';
 
 /** Why a call failed. */
 export type ErrorCode =
@@ -44,6 +45,7 @@ export function failure(id: string, name: string, code: ErrorCode, message: stri
 
 /** A pending call has no answer yet, so no reply can be written around it. */
 export function assertAnswered(results: readonly ToolResult[]): void {
+  if (!results?.find) throw wrongArgument('reply() needs the results of dispatch()', results);
   const pending = results.find((result) => result.status === 'pending');
   if (!pending) return;
   throw new Error(

@@ -1,11 +1,12 @@
 import { brand } from '../core/brand';
-import type { Format } from '../core/format';
+import { assertFormat, type Format } from '../core/format';
 import type { ToolCall } from '../core/tool-call';
 import { assertAnswered, type ToolResult } from '../core/tool-result';
+import { wrongArgument } from '../core/wrong-argument';
 import {
   registry as globalRegistry,
   type ToolFilter,
-  type ToolRegistry,
+  ToolRegistry,
 } from '../registry/tool-registry';
 import type { DispatcherOptions, DispatchOptions } from './options';
 import { runBatch } from './run-batch';
@@ -20,7 +21,7 @@ export class Dispatcher {
 
   /** Throws a `ToolDefinitionError` if a tool is declared wrongly. */
   constructor(options: DispatcherOptions = {}) {
-    this.registry = options.registry ?? globalRegistry;
+    this.registry = registryOf(options);
     this.settings = settingsOf(options);
     this.registry.toolInfos();
   }
@@ -60,6 +61,7 @@ export class Dispatcher {
     reply: NoInfer<Reply>,
     options?: DispatchOptions,
   ): Promise<Messages> {
+    assertFormat(format, 'parse');
     const results = await this.dispatch(format.parse(reply, this.registry.toolInfos()), options);
     assertAnswered(results);
     return format.reply(results);
@@ -72,4 +74,12 @@ export class Dispatcher {
   static {
     brand(this, 'Dispatcher');
   }
+}
+
+function registryOf(options: DispatcherOptions): ToolRegistry {
+  // Read as options, a registry would give a dispatcher over every tool in the process.
+  if (options instanceof ToolRegistry) throw new TypeError('Write new Dispatcher({ registry }).');
+  const { registry = globalRegistry } = options;
+  if (registry instanceof ToolRegistry) return registry;
+  throw wrongArgument('"registry" must be a registry, such as ToolRegistry.of(Orders)', registry);
 }

@@ -1,6 +1,7 @@
 import { Refusal } from '../core/refusal';
 import type { ToolCall } from '../core/tool-call';
 import type { ToolResult } from '../core/tool-result';
+import { wrongArgument } from '../core/wrong-argument';
 import type { ToolSource } from '../registry/tool';
 import { Batch } from './batch';
 import { checkReplayOptions, openLedger } from './journal/open-ledger';
@@ -19,8 +20,9 @@ export async function runBatch(
   checkReplayOptions(options);
   const streamed = !Array.isArray(source);
   if (streamed && !(Symbol.asyncIterator in Object(source))) {
-    throw new TypeError(
-      'dispatch() takes an array or a stream of calls. For a reply, use respond().',
+    throw wrongArgument(
+      'dispatch() takes an array or a stream of calls (respond() takes a reply)',
+      source,
     );
   }
   const batch = new Batch(tools, settings, options);

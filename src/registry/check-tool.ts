@@ -1,13 +1,12 @@
 import { ToolDefinitionError } from '../core/errors';
 import { quote } from '../core/excerpt';
 import type { ToolInfo } from '../core/tool-info';
+import { warnOfWeakDescription } from './warnings';
 
 const VALID_NAME = /^[A-Za-z_][A-Za-z0-9_-]{0,63}$/;
 const SHORTEST_DESCRIPTION = 10;
 /** Node runs a timer with a longer delay at once. */
 const LONGEST_TIMEOUT = 2 ** 31 - 1;
-
-const warned = new Set<string>();
 
 export const hasWeakDescription = ({ description }: ToolInfo) =>
   (description ?? '').trim().length < SHORTEST_DESCRIPTION;
@@ -35,11 +34,5 @@ export function checkTool(info: ToolInfo, origin: string, timeoutMs?: number): v
     );
   }
   if (timeoutMs !== undefined && !isTimeout(timeoutMs)) throw fail(TIMEOUT_RULE);
-  if (!hasWeakDescription(info) || warned.has(origin)) return;
-  warned.add(origin);
-  process.emitWarning(
-    `${origin}: the description of "${info.name}" is missing or very short. Models choose tools ` +
-      'by it: say what the tool does and when to use it.',
-    { type: 'ToolbindWarning', code: 'TOOLBIND_SHORT_DESCRIPTION' },
-  );
+  if (hasWeakDescription(info)) warnOfWeakDescription(origin, info.name);
 }

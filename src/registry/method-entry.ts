@@ -5,6 +5,7 @@ import { ExecutionMode, ToolInfo, withTypeNames } from '../core/tool-info';
 import { type ValueType, withoutNull } from '../schema/model';
 import { argumentReader } from '../schema/read-arguments';
 import { toJsonSchema } from '../schema/to-json-schema';
+import { checkOptions } from './check-options';
 import { checkTool } from './check-tool';
 import { parseDocBlock } from './doc-block';
 import { documentParameters } from './document-parameters';
@@ -38,6 +39,7 @@ function buildTool(record: MethodRecord, type: Class, name: string, origin: stri
       `${origin} is a property, and @Tool needs a method. Make it one.`,
     );
   }
+  checkOptions('@Tool', options, origin);
   const hinted = hints.methods.get(holder)?.get(key);
   const [stated, comment] = [
     parseDocBlock(options.description ?? ''),

@@ -4,6 +4,7 @@ import { ToolContext } from '../core/tool-context';
 import type { ValueType } from '../schema/model';
 import { readValidators } from '../schema/validators/read-validators';
 import { validatorStorage } from '../schema/validators/storage';
+import { checkOptions } from './check-options';
 import type { MethodHints } from './hints';
 import { buildField } from './types/build-field';
 import { classTypes } from './types/class-types';
@@ -61,9 +62,10 @@ function declare(
   designType: unknown,
   hint: Declaration['hint'],
 ): Declaration {
-  const name = param.name ?? '';
+  const { index, name = '', description, ...options } = param;
   const where = param.name === undefined ? at : `${at} ("${name}")`;
   if (param.name === '' || name === '__proto__') throw mistake({ where }, 'choose another name.');
+  checkOptions('@Param', options, where);
   return {
     where,
     name,

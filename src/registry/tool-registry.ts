@@ -2,13 +2,14 @@ import type { ToolOptions } from '../../decorators/options';
 import { shared } from '../../decorators/records';
 import { brand } from '../core/brand';
 import { ToolDefinitionError } from '../core/errors';
-import type { Format } from '../core/format';
+import { assertFormat, type Format } from '../core/format';
 import type { ToolInfo } from '../core/tool-info';
 import { classEntries, instanceEntries } from './class-entries';
 import { loadedSource } from './loaded-source';
 import { plainEntry, type ToolHandler } from './plain-entry';
 import { type Change, changedSource, filteredSource, fixedSource, joinedSource } from './sources';
 import type { Entry, ToolSource } from './tool';
+import { warnOfNoTools } from './warnings';
 
 /** Keeps the tools whose name matches, or for which the predicate holds. */
 export type ToolFilter = RegExp | ((info: ToolInfo) => boolean);
@@ -83,7 +84,10 @@ export class ToolRegistry {
     format: Pick<Format<Definitions, never, never, unknown, Options>, 'describe'>,
     options?: NoInfer<Options>,
   ): Definitions {
-    return format.describe(this.toolInfos(), options);
+    assertFormat(format, 'describe');
+    const infos = this.toolInfos();
+    if (infos.length === 0 && this === registry) warnOfNoTools();
+    return format.describe(infos, options);
   }
 
   private change(name: string, entry: Entry | undefined): void {

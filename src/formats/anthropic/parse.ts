@@ -18,9 +18,10 @@ export function callOf(block: AnthropicBlock): ToolCall | undefined {
 /** What precedes such a block was written by a model that then declined. It gets no result. */
 export const isFallback = (block: AnthropicBlock) => block.type === 'fallback';
 
-export function parse({ content, stop_reason = 'end_turn' }: AnthropicMessage): ToolCall[] {
+export function parse(message: AnthropicMessage): ToolCall[] {
+  const { content, stop_reason = 'end_turn' } = message ?? {};
   if (!content?.findLastIndex)
-    throw wrongReply('anthropic', 'a message, with its "content" blocks');
+    throw wrongReply('anthropic', 'a message, with its "content" blocks', message);
   const blocks = content.slice(content.findLastIndex(isFallback) + 1);
   // A null reason marks a stream's snapshot, whose half-written input the SDK has patched up.
   return withEnding(

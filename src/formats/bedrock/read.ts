@@ -12,8 +12,10 @@ function callOf(toolUse: BedrockToolUse | undefined): ToolCall | undefined {
   return readCall(toolUse.toolUseId, toolUse.name, toolUse.input);
 }
 
-export function parse({ output, stopReason = 'end_turn' }: BedrockResponse): ToolCall[] {
-  if (!output?.message) throw wrongReply('bedrock', 'a Converse response, with its "output"');
+export function parse(response: BedrockResponse): ToolCall[] {
+  const { output, stopReason = 'end_turn' } = response ?? {};
+  if (!output?.message)
+    throw wrongReply('bedrock', 'a Converse response, with its "output"', response);
   const calls = (output.message.content ?? []).flatMap((block) => callOf(block.toolUse) ?? []);
   return withEnding(calls, endingOf(stopReason, CLEAN));
 }

@@ -1,4 +1,5 @@
 import type { ToolCall } from '../../core/tool-call';
+import { wrongArgument } from '../../core/wrong-argument';
 
 /** A field that a server may leave out or set to null. */
 export type Maybe<T> = T | null | undefined;
@@ -21,6 +22,6 @@ export function isWhole(args: unknown): boolean {
 }
 
 /** A reply of another shape would otherwise read as one without calls, and end the user's loop. */
-export function wrongReply(format: string, expected: string): TypeError {
-  return new TypeError(`formats.${format}.parse needs ${expected}. For a stream, use stream().`);
+export function wrongReply(format: string, expected: string, given: unknown): TypeError {
+  return wrongArgument(`formats.${format}.parse needs ${expected}`, given);
 }

@@ -53,8 +53,8 @@ class FunctionCalls {
 
 export function parse(response: GeminiResponse): ToolCall[] {
   // A blocked prompt has no candidates, and says why.
-  if (!['candidates', 'promptFeedback', 'usageMetadata'].some((key) => key in response)) {
-    throw wrongReply('gemini', 'a response, with its "candidates"');
+  if (!['candidates', 'promptFeedback', 'usageMetadata'].some((key) => key in Object(response))) {
+    throw wrongReply('gemini', 'a response, with its "candidates"', response);
   }
   const reply = new StreamedReply();
   const calls = new FunctionCalls(reply);

@@ -17,7 +17,8 @@ export const chatEnding = (reason: string): Ending => endingOf(reason, CLEAN);
 export const isFunctionCall = ({ type }: ChatToolCall) => !type || type === 'function';
 
 export function parse(completion: ChatCompletion): ToolCall[] {
-  if (!completion.choices) throw wrongReply('openaiChat', 'a completion, with its "choices"');
+  if (!completion?.choices)
+    throw wrongReply('openaiChat', 'a completion, with its "choices"', completion);
   const { message, finish_reason } = completion.choices[0] ?? {};
   const calls = (message?.tool_calls ?? [])
     .filter(isFunctionCall)

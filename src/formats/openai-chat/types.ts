@@ -15,6 +15,7 @@ export interface ChatToolCall {
 }
 
 export interface ChatContent {
+  role?: Maybe<string>;
   content?: unknown;
   refusal?: Maybe<string>;
   tool_calls?: Maybe<readonly ChatToolCall[]>;

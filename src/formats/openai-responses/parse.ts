@@ -29,7 +29,7 @@ const isRefusal = (item: ResponsesItem) =>
   listOf(item.content).some((part) => isRecord(part) && part.type === 'refusal');
 
 export function parse(response: ResponsesReply): ToolCall[] {
-  if (!response.output?.filter)
-    throw wrongReply('openaiResponses', 'a response, with its "output"');
+  if (!response?.output?.filter)
+    throw wrongReply('openaiResponses', 'a response, with its "output"', response);
   return withEnding(response.output.filter(isFunctionCall).map(callOf), responseEnding(response));
 }

@@ -1,5 +1,6 @@
 import type { Format } from '../../core/format';
 import type { ToolInfo } from '../../core/tool-info';
+import { wrongReply } from '../calls/read-call';
 import { CallScanner } from './call-scanner';
 import { describeTool, describeTools } from './describe';
 import { prompt } from './prompt';
@@ -21,6 +22,7 @@ export const xml: XmlFormat = {
   prompt,
   stopSequence: '</function_calls>',
   parse(text, infos) {
+    if (typeof text !== 'string') throw wrongReply('xml', "the reply's text", text);
     const scanner = new CallScanner(infos);
     return scanner.write(text).concat(scanner.end());
   },

@@ -12,6 +12,7 @@ import { messageOf } from '../../core/errors';
 import type { Field } from '../../schema/model';
 import { readValidators } from '../../schema/validators/read-validators';
 import { metadataOf } from '../../schema/validators/storage';
+import { checkOptions } from '../check-options';
 import { type Hint, hints } from '../hints';
 import { lineageOf } from '../lineage';
 import { buildField } from './build-field';
@@ -59,10 +60,13 @@ export function dtoFields(
     }
     const typeDecorator = transformerStorage.findTypeMetadata(target, key);
     const hint = hinted.get(key) ?? {};
+    const where = `${site.where}, ${dto.name}.${key}`;
+    const { description, ...stated } = options.get(key) ?? {};
+    checkOptions('@Field', stated, where);
     const declared: Declaration = {
       decorator: site.decorator,
       typeOfClass: site.typeOfClass,
-      where: `${site.where}, ${dto.name}.${key}`,
+      where,
       name,
       key,
       options:

@@ -18,7 +18,7 @@ export function inferType(declared: Declaration): ValueType {
   const conditional = validators.condition !== undefined;
 
   let type: ValueType;
-  if ('type' in options) type = namedType(options.type, declared);
+  if ('type' in options) type = fromOption(declared);
   else if (hint.type && !typeDecorator?.options?.discriminator && !(transform && stated)) {
     type = hint.type((target) => declared.typeOfClass(target, declared.where));
   } else type = fromMetadata(declared, rules);
@@ -26,14 +26,24 @@ export function inferType(declared: Declaration): ValueType {
   return options.enum ? withEnum(type, enumValues(options.enum), declared) : type;
 }
 
+function fromOption(declared: Declaration): ValueType {
+  const type = namedType(declared.options.type, declared);
+  const converted = declared.transform !== undefined || type.kind === 'fromString';
+  if (builtInName(declared.designType) !== 'Array' || type.kind === 'array' || converted)
+    return type;
+  throw mistake(declared, 'it is an array, but "type" names one item. Write { type: [Item] }.');
+}
+
 function fromMetadata(declared: Declaration, rules: readonly Rule[]): ValueType {
   const container = containerOf(declared);
   const decorated = fromTypeDecorator(declared);
   const allowed = declared.options.enum && enumValues(declared.options.enum);
-  const evident = (candidates: readonly Rule[]): ValueType | undefined =>
-    allowed
-      ? { kind: 'enum', values: allowed }
-      : refineType(undefined, candidates, { conditional: true });
+  const evident = (candidates: readonly Rule[]): ValueType | undefined => {
+    if (allowed) return { kind: 'enum', values: allowed };
+    const type = refineType(undefined, candidates, { conditional: true });
+    if (type?.kind !== 'record' || !declared.validators.nested) return type;
+    throw mistake(declared, '@ValidateNested needs the class. Add @Type(() => Class).');
+  };
 
   if (!container) {
     const type = decorated ?? (allowed ? undefined : fromDesign(declared)) ?? evident(rules);
@@ -95,6 +105,13 @@ function fromTypeDecorator(declared: Declaration): ValueType | undefined {
 function fromDesign(declared: Declaration): ValueType | undefined {
   const { designType } = declared;
   if (designType === undefined || builtInName(designType) === 'Object') return undefined;
+  if (builtInName(designType) === 'Function') {
+    throw mistake(
+      declared,
+      'its type is a function, or a class that was imported with "import type". Import the ' +
+        'class as a value.',
+    );
+  }
   // swc and Vite emit an imported enum itself.
   if (isRecord(designType)) return { kind: 'enum', values: enumValues(designType) };
   return namedType(designType, declared);
@@ -109,11 +126,11 @@ function fromInitialValue({ initial, options }: Declaration): ValueType | undefi
 function unknownType(declared: Declaration): never {
   const cause =
     declared.designType === undefined
-      ? 'the compiler emitted no type (tsx and esbuild never do; tsc needs "emitDecoratorMetadata": true)'
+      ? 'the compiler emitted no type (tsx and esbuild never do; tsc needs "emitDecoratorMetadata": true; an import cycle hides a class)'
       : 'its type is an interface, a union or unannotated, and these leave no trace at run time';
   const fix =
     declared.decorator === '@Param'
-      ? 'Add { type: String }, a DTO class or { schema } to @Param'
+      ? `Add { type: ${declared.name ? 'String' : 'YourDto'} } or { schema } to @Param`
       : "Add a validator such as @IsString(), or @Type(() => Class), or @Field('…', { type })";
   throw mistake(declared, `${cause}. ${fix}, or generate the types with "toolbind extract".`);
 }

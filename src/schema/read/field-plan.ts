@@ -19,6 +19,8 @@ export interface FieldPlan extends Pick<
   takesNull: boolean;
   takesText: boolean;
   mayBeAsync: boolean;
+  /** A number, boolean or date, which a `@Transform` callback may parse out of anything. */
+  isParsed: boolean;
   /** Named like `constructor`, which every object seems to have. */
   shadows: boolean;
   accepts: QuickAccept;
@@ -50,6 +52,7 @@ export function planField(field: Field, sample: Instance, readerOf: ReaderFactor
     takesNull: shape.types?.has('null') ?? true,
     takesText: withoutNull(type).kind !== 'date' && (shape.types?.has('string') ?? true),
     mayBeAsync: withoutNull(type).kind === 'external',
+    isParsed: ['number', 'integer', 'boolean', 'date'].includes(withoutNull(type).kind),
     shadows: name in Object.prototype,
     accepts: keepsValue ? quickAccept(field, schema, keywordRules) : NEVER,
     read: readerOf(type, expected, expectedItem),

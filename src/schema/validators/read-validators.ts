@@ -8,6 +8,8 @@ export interface Validators extends Checks {
   optional: boolean;
   /** Nothing here refuses an absent value: only `@Allow` or `@IsEmpty`. */
   lenient: boolean;
+  /** `@ValidateNested`. */
+  nested: boolean;
   /** `@ValidateNested({ each: true })`. */
   nestedEach: boolean;
 }
@@ -36,6 +38,7 @@ export function readValidators(entries: readonly Metadata[]): Validators {
     lenient:
       entries.length > 0 &&
       entries.every((entry) => entry.type === 'whitelistValidation' || entry.name === 'isEmpty'),
+    nested: nested.length > 0,
     nestedEach: nested.some((entry) => entry.each),
   };
 }
