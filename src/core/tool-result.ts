@@ -24,7 +24,7 @@ export type ToolResult = {
 } & (
   | {
       status: 'ok';
-      /** What the tool returned. From a journal or a worker it is that value's JSON form. */
+      /** What the tool returned. From a journal or a worker: its JSON form or, if huge, `text`. */
       value: unknown;
       /** The parts of a returned `ToolContent`. `text` then names each part that is not text. */
       content?: readonly ContentPart[];

@@ -24,8 +24,8 @@ export async function approveCall(step: Step): Promise<ToolResult | undefined> {
       ? options.decisions[step.id]
       : undefined;
   if (decision !== false && !needed) return undefined;
-  // One decision must not release two calls.
-  if (decision === true && sharesId(step)) decision = undefined;
+  // A decision releases one call, and only one that has been shown to the approver.
+  if (decision === true && (sharesId(step) || !ledger?.isHeld(step))) decision = undefined;
   decision ??= await ask(step, () => settings.approve?.(step.validated, step.context));
   if (decision === true) return void approved.add(step.context);
   if (decision !== undefined) throw new Refusal('denied', 'The call was denied and did not run.');

@@ -5,7 +5,7 @@ import type { ToolResult } from '../core/tool-result';
 import type { ToolSource } from '../registry/tool';
 import type { Ledger } from './journal/ledger';
 import type { DispatchOptions } from './options';
-import { ABORTED, BEHIND_UNKNOWN } from './refusals';
+import { ABORTED, ATTEMPT_ABORTED, BEHIND_UNKNOWN } from './refusals';
 import { Interrupter } from './schedule/interrupter';
 import { Lane } from './schedule/lane';
 import type { Settings } from './settings';
@@ -43,9 +43,14 @@ export class Batch {
     return (this.halted ??= refusal);
   }
 
+  /** Halts an aborted batch. Under a key, it cannot speak for other attempts. */
+  cancel(): Refusal {
+    return this.halt(this.options.idempotencyKey === undefined ? ABORTED : ATTEMPT_ABORTED);
+  }
+
   /** Throws if no further call may start. */
   assertOpen(): void {
-    if (this.interrupter.aborted) this.halt(ABORTED);
+    if (this.interrupter.aborted) this.cancel();
     else if (this.lane.blocked) this.halt(BEHIND_UNKNOWN);
     if (this.halted) throw this.halted;
   }
@@ -53,7 +58,7 @@ export class Batch {
   /** Waits for something that is no tool's work. Throws if the batch is aborted meanwhile. */
   wait<T>(promise: Promise<T>): Promise<T> {
     return this.interrupter.race(promise, Infinity, () => {
-      throw this.halt(ABORTED);
+      throw this.cancel();
     });
   }
 }

@@ -28,10 +28,11 @@ export class CallContext extends ToolContext {
     const { options, settings } = step.batch;
     return (update) => {
       if (step.answered) return;
+      const tell = () => options.onProgress?.({ ...update, callId: step.id, name: step.name });
       // A listener's failure is not the tool's.
-      new Promise((resolve) =>
-        resolve(options.onProgress?.({ ...update, callId: step.id, name: step.name })),
-      ).catch((error: unknown) => settings.report(error, step.call));
+      new Promise((resolve) => resolve(settings.conversations.outside(step, tell))).catch(
+        (error: unknown) => settings.report(error, step.call),
+      );
     };
   }
 

@@ -16,7 +16,7 @@ export function executeCall(step: Step): MaybePromise<ToolResult> {
       (error: unknown) => step.failed(error),
     );
   }
-  if (interrupter.aborted) return step.failed(ABORTED);
+  if (!step.mayStart) return step.failed(ABORTED);
   const startedAt = Date.now();
   const chain = settings.middleware.length > 0 ? runMiddleware(step) : undefined;
   const work = chain ? chain.result : invokeTool(step);
@@ -33,7 +33,7 @@ export function executeCall(step: Step): MaybePromise<ToolResult> {
 export async function awaitArguments(step: Step): Promise<void> {
   const { batch, timeoutMs } = step;
   step.args = await batch.interrupter.race(step.args as Promise<unknown>, timeoutMs, (why) => {
-    if (why === 'aborted') throw batch.halt(ABORTED);
+    if (why === 'aborted') throw batch.cancel();
     throw new Refusal(
       why,
       `Checking the arguments took over ${timeoutMs} ms. The call did not run.`,

@@ -19,8 +19,7 @@ export function invokeTool(step: Step): MaybePromise<ToolResult> {
 }
 
 function invokeOn(instance: unknown, step: Step): MaybePromise<ToolResult> {
-  // The container may have taken so long that the caller has been told the call did not run.
-  if (step.answered) return step.failed(ABORTED);
+  if (!step.mayStart) return step.failed(ABORTED);
   step.started = true;
   const value = step.tool.invoke(instance, step.args, step.context);
   if (!isThenable(value)) return renderResult(step, value);

@@ -2,6 +2,11 @@ import { Refusal } from '../core/refusal';
 
 export const ABORTED = new Refusal('aborted', 'The call was cancelled before it started.');
 
+export const ATTEMPT_ABORTED = new Refusal(
+  'aborted',
+  'This attempt was cancelled before it started the call. Another attempt may have run it.',
+);
+
 export const BEHIND_UNKNOWN = new Refusal(
   'aborted',
   'The call was not started, because an earlier call may still be running.',

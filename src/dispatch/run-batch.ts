@@ -27,12 +27,12 @@ export async function runBatch(
   }
   const batch = new Batch(tools, settings, options);
   const { lane, results, interrupter } = batch;
+  // Copied now, since the caller may reuse its array while this batch waits for its turn.
+  if (!streamed) batch.calls = [...(source as ToolCall[])];
   const turn = lane.enter();
   try {
     if (turn) await interrupter.race(turn, Infinity, () => {});
-    batch.calls = streamed
-      ? await readStream(batch, source as AsyncIterable<ToolCall>)
-      : [...(source as ToolCall[])];
+    if (streamed) batch.calls = await readStream(batch, source as AsyncIterable<ToolCall>);
     screen(batch);
     if (options.idempotencyKey !== undefined && !batch.halted)
       batch.ledger = await openLedger(batch, options.idempotencyKey);

@@ -24,7 +24,7 @@ export function runMiddleware(step: Step): Chain {
   const entered: Promise<ToolResult>[] = [];
 
   const enter = async (depth: number): Promise<ToolResult> => {
-    if (step.answered) return step.failed(ABORTED);
+    if (!step.mayStart) return step.failed(ABORTED);
     const layer = middleware[depth];
     if (!layer) return invokeTool(step);
     const next = () => {
@@ -43,6 +43,8 @@ export function runMiddleware(step: Step): Chain {
   const result = enter(0).then(async (outer) => {
     // The list may grow while this waits, and the loop sees that.
     if (step.isSequential) for (const inner of entered) await (inner as MaybePromise<unknown>);
+    // A `next` that comes later must not start the tool while this result is being recorded.
+    step.answered = true;
     return outer;
   });
   return { result, interrupt };

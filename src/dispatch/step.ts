@@ -56,6 +56,11 @@ export class Step {
     return this.tool !== undefined && !this.isSequential && !this.tool.approval;
   }
 
+  /** False once the caller has been told, or is about to be, that the call did not run. */
+  get mayStart(): boolean {
+    return !this.answered && !this.batch.interrupter.aborted;
+  }
+
   get timeoutMs(): number {
     return this.tool?.timeoutMs ?? this.batch.settings.timeoutMs;
   }

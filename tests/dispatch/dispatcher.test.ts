@@ -181,6 +181,8 @@ describe('respond', () => {
   });
 
   it('is what dispatch points to when it is given a reply', async () => {
-    await expect(dispatcherOf(Rooms).dispatch({ content: [] })).rejects.toThrow('respond() takes a reply');
+    await expect(dispatcherOf(Rooms).dispatch({ content: [] })).rejects.toThrow(
+      'respond() takes a reply',
+    );
   });
 });

@@ -1,4 +1,5 @@
-import { Exclude, Expose, Transform } from 'class-transformer';
+import 'reflect-metadata';
+import { Exclude, Expose, instanceToPlain, Transform, Type } from 'class-transformer';
 import { ToolContent, ToolInfo, ToolRegistry } from 'toolbind';
 import { ABOUT, dispatcherOf } from '../support/tools';
 
@@ -108,4 +109,58 @@ describe('result text', () => {
       ],
     });
   });
+});
+
+it("@Type applies its class's decorators to plain rows, as instanceToPlain does", async () => {
+  class Account {
+    @Exclude() password;
+  }
+  class Page {
+    @Type(() => Account) owner = { id: 1, password: 'secret' };
+    @Type(() => Account) members = [{ id: 2, password: 'secret' }];
+  }
+  const { text } = await resultOf(new Page());
+  expect(text).toBe('{"owner":{"id":1},"members":[{"id":2}]}');
+  expect(JSON.parse(text)).toEqual(instanceToPlain(new Page()));
+  Page.prototype.toJSON = function () {
+    return { ...this };
+  };
+  expect((await resultOf(new Page())).text).toBe(text);
+});
+
+it.each([
+  ['spreads the instance', (card) => ({ ...card })],
+  ['calls instanceToPlain', instanceToPlain],
+])('a toJSON that %s shows only what is exposed, transformed once', async (_name, write) => {
+  @Exclude()
+  class Card {
+    @Expose() @Transform(({ value }) => `*${value.slice(-2)}`) number = '4242';
+    @Expose({ groups: ['admin'] }) owner = 'ada';
+    pin = '1234';
+    toJSON() {
+      return write(this);
+    }
+  }
+  expect((await resultOf(new Card())).text).toBe('{"number":"*42"}');
+});
+
+it('unset fields do not count against the limit', async () => {
+  class Row {
+    a;
+    b;
+    c;
+    d;
+  }
+  const rows = Array.from({ length: 100 }, () => new Row());
+  const { text } = await resultOf(rows, { limits: { maxResultChars: 310 } });
+  expect(text).toBe(JSON.stringify(rows));
+});
+
+it.each([
+  ['an async generator', (async function* () {})()],
+  ["a Map's values", new Map([['a', 1]]).values()],
+])('%s is an error, and not an empty object', async (_name, value) => {
+  const onError = jest.fn();
+  expect((await resultOf(value, { onError })).error.code).toBe('internal_error');
+  expect(onError.mock.calls[0][0].message).toMatch('Return an array');
 });

@@ -54,7 +54,7 @@ export class JournalAccess {
     try {
       return await this.bounded(operation, this.batch.interrupter);
     } catch (error) {
-      if (error === ABORTED) throw this.batch.halt(ABORTED);
+      if (error === ABORTED) throw this.batch.cancel();
       this.report(error);
       throw this.batch.halt(UNREACHABLE);
     }

@@ -61,13 +61,17 @@ export function encodeResult({ result, unfinished }: Recorded): string {
   return JSON.stringify({ result: plainResult(result), unfinished });
 }
 
-/** A result as JSON can hold it. */
+/** Entities that refer to each other have a JSON form without practical end. */
+const LONGEST_VALUE = 1_000_000;
+
+/** A result as JSON can hold it. Its text stands in for a value that is too long for that. */
 export function plainResult(result: ToolResult): ToolResult {
   if (result.status !== 'ok') return result;
   try {
-    return { ...result, value: toPlain(result.value) };
+    const value = toPlain(result.value, LONGEST_VALUE);
+    if ((JSON.stringify(value) ?? '').length <= LONGEST_VALUE) return { ...result, value };
   } catch {
     // A class that is written by its `toString` may have no JSON form.
-    return { ...result, value: result.text };
   }
+  return { ...result, value: result.text };
 }

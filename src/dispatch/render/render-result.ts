@@ -39,9 +39,15 @@ function textOf(value: unknown, { maxResultChars }: Limits): string {
   if (['number', 'boolean', 'bigint'].includes(typeof value) || hasOwnToString(value)) {
     return String(value);
   }
-  // Each value takes a character at least, so more of them than that would be cut anyway.
+  if (isLazy(Object(value) as object)) {
+    throw new TypeError('The tool returned an iterator or a stream. Return an array of its items.');
+  }
   return JSON.stringify(toPlain(value, maxResultChars)) ?? '';
 }
+
+/** JSON would be `{}`, and a generator's body would never run. */
+const isLazy = (value: object) =>
+  Symbol.asyncIterator in value || (Symbol.iterator in value && 'next' in value);
 
 /** Well-formed text within the limit, with a notice if that meant cutting it. */
 export function limitText(text: string, limits: Limits, room = limits.maxResultChars): string {

@@ -1,7 +1,8 @@
 import { types } from 'node:util';
-import { exposureOf, TransformationType, transformOf } from '../../core/class-transformer';
+import type { Target } from '../../core/class-transformer';
 import { isRecord } from '../../core/json-schema';
 import { lineageOf } from '../../registry/lineage';
+import { type Member, membersOf, membersOfJson } from './members';
 
 /** Deeper data would overflow the stack, here or in `JSON.stringify`. */
 const DEEPEST = 500;
@@ -39,42 +40,46 @@ export function hasOwnToString(value: unknown): boolean {
 
 /**
  * `value` as JSON can hold it, by `toJSON` and class-transformer's decorators. `instanceToPlain`
- * would call methods, empty a URL and overflow on a cycle. After `most` values the rest is left out.
+ * would call methods, empty a URL and overflow on a cycle. What would lie beyond the first `room`
+ * characters of the JSON may be left out.
  */
-export function toPlain(root: unknown, most = 10_000_000): unknown {
+export function toPlain(root: unknown, room = 10_000_000): unknown {
   const open = new Set<object>();
-  const convert = (value: unknown, key = ''): unknown => {
-    most--;
+  const convert = (value: unknown, key = '', declared?: Target): unknown => {
+    if (['undefined', 'function', 'symbol'].includes(typeof value)) return undefined;
+    room -= key.length + 1;
+    if (typeof value === 'string') room -= value.length;
     if (typeof value === 'bigint') return String(value);
-    if (typeof value === 'function' || typeof value === 'symbol') return undefined;
     if (typeof value === 'number' && !Number.isFinite(value)) return null;
     if (typeof value !== 'object' || value === null) return value;
     if (open.has(value)) return '[Circular]';
-    if (open.size >= DEEPEST || most < 0) return '[…]';
+    if (open.size >= DEEPEST || room < 0) return '[…]';
     open.add(value);
-    const { toJSON } = value as { toJSON?: unknown };
-    const json: unknown = typeof toJSON === 'function' ? toJSON.call(value, key) : value;
-    const plain = json === value ? convertMembers(value) : convert(withoutExcluded(json, value));
+    const plain = convertObject(value, key, declared);
     open.delete(value);
     return plain;
   };
-  const convertMembers = (value: object): unknown => {
+  const convertObject = (value: object, key: string, declared?: Target): unknown => {
+    const { toJSON } = value as { toJSON?: unknown };
+    const json: unknown = typeof toJSON === 'function' ? toJSON.call(value, key) : value;
+    if (json !== value) {
+      const hasMembers = isRecord(json) && Object.keys(json).length > 0;
+      return hasMembers ? convertMembers(membersOfJson(json, value, declared)) : convert(json);
+    }
     const list = listOf(value);
-    if (list) return Array.from(list, (item) => convert(item) ?? null);
-    const entries = entriesOf(value).map(([key, member]) => [key, convert(member, key)] as const);
-    if (entries.length === 0 && hasOwnToString(value))
-      return (value as { toString(): string }).toString();
-    return Object.fromEntries(entries.filter(([, member]) => member !== undefined));
+    if (list) return Array.from(list, (item) => convert(item, '', declared) ?? null);
+    const members = membersOf(value, declared);
+    return members.length === 0 && hasOwnToString(value)
+      ? (value as { toString(): string }).toString()
+      : convertMembers(members);
   };
+  const convertMembers = (members: Member[]) =>
+    Object.fromEntries(
+      members
+        .map(([key, member, type]) => [key, convert(member, key, type)] as const)
+        .filter(([, member]) => member !== undefined),
+    );
   return convert(root);
-}
-
-/** An ORM's `toJSON` lists every column, also those that the entity marks with `@Exclude`. */
-function withoutExcluded(json: unknown, source: object): unknown {
-  if (!isRecord(json) || typeof source.constructor !== 'function') return json;
-  const { excluded } = exposureOf(source.constructor, TransformationType.CLASS_TO_PLAIN);
-  if (!excluded.some((key) => Object.hasOwn(json, key))) return json;
-  return Object.fromEntries(entriesOf(json).filter(([key]) => !excluded.includes(key)));
 }
 
 function listOf(value: object): Iterable<unknown> | undefined {
@@ -83,23 +88,4 @@ function listOf(value: object): Iterable<unknown> | undefined {
   // Keys that are not all text stay apart as [key, value] pairs.
   const isPairs = types.isMap(value) && [...value.keys()].some((key) => typeof key !== 'string');
   return isPairs ? value : undefined;
-}
-
-function entriesOf(value: object): [string, unknown][] {
-  if (types.isMap(value)) return [...(value as Map<string, unknown>)];
-  if (types.isNativeError(value))
-    return Object.entries({ name: value.name, message: value.message });
-  const type = (Object.getPrototypeOf(value) as object | null)?.constructor;
-  if (typeof type !== 'function' || type === Object) return Object.entries(value);
-
-  const target = type;
-  const { exposed, hides, nameOf } = exposureOf(target, TransformationType.CLASS_TO_PLAIN);
-  const keys = [...new Set([...Object.keys(value), ...exposed])].filter((key) => !hides(key));
-  return keys.map((key) => {
-    const member = (value as Instance)[key];
-    const own: unknown =
-      typeof member === 'function' && exposed.includes(key) ? member.call(value) : member;
-    const transform = transformOf(target, key, TransformationType.CLASS_TO_PLAIN);
-    return [nameOf(key), transform ? transform(own, value) : own];
-  });
 }

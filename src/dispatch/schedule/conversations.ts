@@ -8,7 +8,7 @@ interface Frame {
   outer: Frame | undefined;
 }
 
-const frames = new AsyncLocalStorage<Frame>();
+const frames = new AsyncLocalStorage<Frame | undefined>();
 
 /** The lane of each conversation that has something in progress. */
 export class Conversations {
@@ -27,6 +27,12 @@ export class Conversations {
   /** Runs a call so that what it dispatches is known to come from inside it. */
   within<T>(lane: Lane, call: Frame['call'], run: () => T): T {
     return frames.run({ lane, call, outer: liveFrame(frames.getStore()) }, run);
+  }
+
+  /** Runs the caller's own code, which a call has set off, as no part of that call. */
+  outside<T>(call: Frame['call'], run: () => T): T {
+    const frame = frames.getStore();
+    return frame?.call === call ? frames.run(frame.outer, run) : run();
   }
 }
 
