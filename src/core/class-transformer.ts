@@ -53,6 +53,9 @@ export function exposureOf(target: Target, type: Direction, groups: readonly str
       (onlyExposed && !exposed.includes(key)) ||
       !applies(groups, optionsOf(key)?.groups),
     /** The property's name in JSON. */
-    nameOf: (key: string): string => optionsOf(key)?.name ?? key,
+    nameOf(this: void, key: string): string {
+      const { name = key, toPlainOnly } = optionsOf(key) ?? {};
+      return toPlainOnly && type === TransformationType.PLAIN_TO_CLASS ? key : name;
+    },
   };
 }

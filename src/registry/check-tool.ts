@@ -1,3 +1,4 @@
+import type { ToolOptions } from '../../decorators/options';
 import { ToolDefinitionError } from '../core/errors';
 import { quote } from '../core/excerpt';
 import type { ToolInfo } from '../core/tool-info';
@@ -16,7 +17,11 @@ export const isTimeout = (ms: number) => ms === Infinity || (ms > 0 && ms <= LON
 export const TIMEOUT_RULE = `timeoutMs must be from 1 to ${LONGEST_TIMEOUT}, or Infinity.`;
 
 /** Throws for what no provider would take, and warns once about a weak description. */
-export function checkTool(info: ToolInfo, origin: string, timeoutMs?: number): void {
+export function checkTool(
+  info: ToolInfo,
+  origin: string,
+  { timeoutMs, approval = false }: ToolOptions<never>,
+): void {
   const fail = (problem: string) => new ToolDefinitionError(`${origin}: ${problem}`);
   if (!VALID_NAME.test(info.name)) {
     const valid = info.name
@@ -34,5 +39,8 @@ export function checkTool(info: ToolInfo, origin: string, timeoutMs?: number): v
     );
   }
   if (timeoutMs !== undefined && !isTimeout(timeoutMs)) throw fail(TIMEOUT_RULE);
+  if (!['boolean', 'function'].includes(typeof approval)) {
+    throw fail('approval must be true, false or a function.');
+  }
   if (hasWeakDescription(info)) warnOfWeakDescription(origin, info.name);
 }

@@ -62,7 +62,7 @@ function buildTool(record: MethodRecord, type: Class, name: string, origin: stri
       tags: options.tags,
     },
   );
-  checkTool(info, origin, options.timeoutMs);
+  checkTool(info, origin, options);
   const isStatic = typeof holder === 'function';
   return {
     info: withTypeNames(info, typeNamesOf(parameters)),

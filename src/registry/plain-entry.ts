@@ -23,7 +23,7 @@ export function plainEntry<Args>(
   const origin = `register("${info.name}")`;
   const { timeoutMs, approval } = options;
   checkOptions('register()', options, origin);
-  checkTool(info, origin, timeoutMs);
+  checkTool(info, origin, options);
   const tool: Tool = {
     info,
     read: argumentReader(externalType(info.parameters, { where: origin })),

@@ -16,6 +16,12 @@ export function describeSchema(schema: JsonSchema, root: JsonSchema = schema): s
   return [...new Set(phrases)].join(' or ') || 'nothing';
 }
 
+const EXAMPLES: Record<string, string | undefined> = {
+  date: ' (2030-01-31)',
+  time: ' (09:30:00Z)',
+  'date-time': ' (2030-01-31T09:30:00Z)',
+};
+
 const PHRASES: Record<string, ((schema: JsonSchema) => string) | undefined> = {
   null: () => 'null',
   boolean: () => 'true or false',
@@ -23,7 +29,7 @@ const PHRASES: Record<string, ((schema: JsonSchema) => string) | undefined> = {
   number: (schema) => `a number${bounds(schema)}`,
   string: ({ minLength, maxLength, format, pattern }) =>
     `a string${size(minLength, maxLength, 'character')}` +
-    (typeof format === 'string' ? ` in ${format} format` : '') +
+    (typeof format === 'string' ? ` in ${format} format${EXAMPLES[format] ?? ''}` : '') +
     (typeof pattern === 'string' ? ` matching /${pattern}/` : ''),
   array: ({ minItems, maxItems, uniqueItems }) =>
     `an array${size(minItems, maxItems, 'item')}${uniqueItems ? ' without duplicates' : ''}`,

@@ -62,12 +62,16 @@ export interface Field {
     typed: 'input' | 'output';
     /** Whether it also runs for an absent value, as under `@Expose`. */
     always: boolean;
+    /** `@ValidateNested`: the groups with which to validate the instances that it makes. */
+    nestedGroups?: readonly string[];
   };
 }
 
 /** What class-validator asks of one property. */
 export interface Checks {
   rules: readonly Rule[];
+  /** `@IsOptional`: no rule applies to an absent or null value. */
+  optional: boolean;
   /** `@ValidateIf`: the rules hold only when this does. */
   condition?: (object: object, value: unknown) => boolean;
 }

@@ -15,26 +15,26 @@ const STRICTER: Record<string, ((a: number, b: number) => number) | undefined> =
 
 /**
  * Adds each rule to `schema`, as keywords or, failing that, as words in its description.
- * `conditional` says that all of them hold only sometimes. `keywordRules` collects those that
- * needed no words.
+ * `scope` says when they hold: always, under a condition, or of what a transform makes of the value.
+ * `keywordRules` collects those that needed no words.
  */
 export function stateRules(
   schema: JsonSchema,
   type: ValueType,
   rules: readonly Rule[],
-  conditional: boolean,
+  scope: 'always' | 'sometimes' | 'transformed',
   keywordRules?: Set<Rule>,
 ): JsonSchema {
   const always: string[] = [];
   const sometimes: string[] = [];
   for (const rule of rules) {
     const { words, loose } = rule.meaning;
-    const keywords = rule.meaning.keywords?.(type);
-    if (conditional || rule.conditional) sometimes.push(words);
+    const keywords = scope === 'always' && rule.meaning.keywords?.(type);
+    if (scope === 'sometimes' || rule.conditional) sometimes.push(words);
     else if (!keywords || !addKeywords(schema, keywords) || loose) always.push(words);
     else keywordRules?.add(rule);
   }
-  addSentence(schema, 'Must be', always);
+  addSentence(schema, scope === 'transformed' ? 'Once converted, must be' : 'Must be', always);
   addSentence(schema, 'Where it applies, must be', sometimes);
   return schema;
 }

@@ -83,16 +83,17 @@ class SchemaWriter {
 
   writeField(field: Field, keywordRules?: Set<Rule>): JsonSchema {
     const rules = field.checks?.rules ?? [];
-    const conditional = field.checks?.condition !== undefined;
+    const transformed = field.transform?.typed === 'input';
+    const scope = field.checks?.condition ? 'sometimes' : transformed ? 'transformed' : 'always';
     const type = withoutNull(field.type);
     const item = eachOf(type);
     const forItems = item ? rules.filter((rule) => rule.each) : [];
-    const items = item && stateRules(this.write(item), item, forItems, conditional, keywordRules);
+    const items = item && stateRules(this.write(item), item, forItems, scope, keywordRules);
 
     let schema = this.write(type, items);
     if (field.description) schema.description = field.description;
     const forValue = item ? rules.filter((rule) => !rule.each) : rules;
-    stateRules(schema, type, forValue, conditional, keywordRules);
+    stateRules(schema, type, forValue, scope, keywordRules);
     if (field.type.kind === 'nullable') schema = orNull(schema);
     const shown = field.default ?? field.shownDefault;
     if (isShowable(shown)) schema.default = shown;

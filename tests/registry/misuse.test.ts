@@ -52,6 +52,9 @@ describe('where no compiler checks types', () => {
       @Field('The id.', { type: String, required: false }) id;
     }
     expect(() => dispatcherOf(Wiper)).toThrow('Wiper.wipe: @Tool has no option "needsApproval".');
+    expect(() =>
+      ToolRegistry.of().register(new ToolInfo('a', ABOUT), () => {}, { approval: 'always' }),
+    ).toThrow('approval must be true, false or a function.');
     expect(() => dtoTool(Dto)).toThrow('Dto.id: @Field has no option "required".');
     expect(() => paramTool({ type: Number, min: 1 })).toThrow('@Param has no option "min".');
     expect(() =>

@@ -117,3 +117,63 @@ describe('conditions and custom validators', () => {
     expect(await dtoTool(Cart).refuses(items('a', 'b', 'a'))).toMatch(/without duplicates/);
   });
 });
+
+it("a validator's own validateIf also holds for an absent value", async () => {
+  class Customer {
+    @v.IsString() kind: string;
+    @v.IsString({ validateIf: (customer) => customer.kind === 'company' }) vat?: string;
+  }
+  const tool = dtoTool(Customer);
+  await tool.accepts({ kind: 'person' });
+  expect(await tool.refuses({ kind: 'company' })).toMatch(/^vat: /);
+  expect(await tool.refuses({ kind: 'company', vat: null })).toMatch(/^vat: /);
+});
+
+it("a nested initialiser that breaks its class's rules is no default", async () => {
+  class Address {
+    @v.IsNotEmpty() @v.IsString() city: string = '';
+  }
+  class Parcel {
+    @v.ValidateNested() address: Address = new Address();
+  }
+  expect(await dtoTool(Parcel).refuses({})).toMatch(/^address: /);
+});
+
+it.each(['equals', 'matches'])('a custom validator may be named %s', async (name) => {
+  const validate = (value, { object, constraints }) => value === object[constraints[0]];
+  class SignUp {
+    @v.IsString() password: string;
+    @v.ValidateBy({ name, constraints: ['password'], validator: { validate } }) again: string;
+  }
+  const tool = dtoTool(SignUp);
+  expect(Object.keys(tool.schema.properties.again)).toEqual(['type', 'description']);
+  await tool.accepts({ password: 'a', again: 'a' });
+  await tool.refuses({ password: 'a', again: 'b' });
+});
+
+it('a validator on the class itself is enforced', async () => {
+  class Contact {
+    @v.IsOptional() @v.IsString() email?: string;
+  }
+  v.registerDecorator({
+    name: 'reachable',
+    target: Contact,
+    propertyName: undefined,
+    options: { message: 'give a way to reach them' },
+    validator: { validate: (_value, { object }) => object.email !== undefined },
+  });
+  const tool = dtoTool(Contact);
+  expect(await tool.accepts({ email: 'a' })).toEqual({ email: 'a' });
+  expect(await tool.refuses({})).toMatch(/^Contact: give a way to reach them/);
+});
+
+it('dates exist and integers are safe however they are declared', async () => {
+  class Entry {
+    @v.IsOptional() @v.IsDateString() day?: string;
+    @v.ValidateIf((entry) => entry.count !== undefined) @v.IsInt() count?: number;
+  }
+  const tool = dtoTool(Entry);
+  await tool.accepts({ day: '20260228', count: 3 });
+  await tool.refuses({ day: '20260230' });
+  await tool.refuses({ count: 1e300 });
+});

@@ -151,3 +151,40 @@ describe('a plain JSON Schema', () => {
     }
   });
 });
+
+describe('a recursive union in plain JSON Schema', () => {
+  const option = (op) => ({
+    type: 'object',
+    properties: { args: { type: 'array', items: { $ref: '#/$defs/term' } }, op: { const: op } },
+  });
+  const tool = schemaTool({
+    properties: { term: { $ref: '#/$defs/term' } },
+    $defs: { term: { anyOf: [...['and', 'or', 'not'].map(option), { type: 'string' }] } },
+  });
+  const nest = (term, depth) => (depth ? nest({ op: 'not', args: [term] }, depth - 1) : { term });
+
+  // Trying every option at each of 30 levels would not end.
+  it('is read along its tags', async () => {
+    expect(await tool.accepts(nest('x', 30))).toEqual(nest('x', 30));
+    await tool.refuses(nest(true, 30));
+  });
+
+  it('names the real problem, and not the other options', async () => {
+    expect(await tool.refuses(nest(true, 2))).toBe(
+      'term.args[0].args[0]: expected an object or a string, got true.',
+    );
+  });
+});
+
+it('multipleOf holds at any size', async () => {
+  const tool = schemaTool({ properties: { price: { type: 'number', multipleOf: 0.01 } } });
+  for (let cents = 10; cents < 100; cents++) await tool.accepts(`{"price":1000000.${cents}}`);
+  await tool.refuses({ price: 1000000.191 });
+});
+
+it('an async zod refinement that throws runs once, and is an internal error', async () => {
+  const refine = jest.fn(async () => Promise.reject(new Error('The database is down.')));
+  const schema = z.object({ id: z.string().refine(async () => refine()) });
+  await echoTool([{ schema }], { onError() {} }).refuses({ id: 'a' }, 'internal_error');
+  expect(refine).toHaveBeenCalledTimes(1);
+});

@@ -1,4 +1,4 @@
-import { Transform } from 'class-transformer';
+import { Expose, plainToInstance, Transform, Type } from 'class-transformer';
 import * as v from 'class-validator';
 import { dtoTool, echoTool } from '../support/tools';
 
@@ -51,4 +51,67 @@ it('a callback that means to change a boolean still does', async () => {
     @Transform(({ value }) => !value, { toClassOnly: true }) @v.IsBoolean() flag: boolean;
   }
   expect(await dtoTool(Inverted).accepts({ flag: true })).toEqual({ flag: false });
+});
+
+class Line {
+  @v.IsInt() @v.Min(1) quantity: number;
+}
+
+describe('a callback that makes instances', () => {
+  class Order {
+    @v.ValidateNested() @Transform(({ value }) => plainToInstance(Line, value)) line: Line;
+  }
+  const tool = dtoTool(Order);
+
+  it('gives them to the tool', async () => {
+    expect((await tool.accepts({ line: { quantity: 2 } })).line).toBeInstanceOf(Line);
+  });
+
+  it.each([
+    [{ quantity: -5 }, /^line.quantity: expected an integer/],
+    [{ quantity: 1, isAdmin: true }, /^line.isAdmin: unknown key/],
+    [{ quantity: '2' }, /^line.quantity: .*must be an integer number \(got "2"\)/m],
+    [[{ quantity: 1 }], /^line: expected an object/],
+  ])('does not let %j pass', async (line, message) => {
+    expect(await tool.refuses({ line })).toMatch(message);
+  });
+});
+
+it('a value that a callback drops becomes the default only under @IsOptional', async () => {
+  const known = ({ value }) => ({ a: 'asc' })[value];
+  class Sorting {
+    @Transform(known) @v.IsString() first: string = 'desc';
+    @Transform(known) @v.IsOptional() @v.IsString() second: string = 'desc';
+  }
+  const tool = dtoTool(Sorting);
+  expect(await tool.refuses({ first: 'up' })).toBe('first: expected a string, got "up".');
+  expect(await tool.accepts({ first: 'a', second: '' })).toEqual({ first: 'asc', second: 'desc' });
+});
+
+it("a callback that works in place leaves the caller's call alone", async () => {
+  class Ids {
+    @Transform(({ value }) => value.sort()) @v.IsString({ each: true }) ids: string[];
+  }
+  const sent = { ids: ['b', 'a'] };
+  expect(await dtoTool(Ids).accepts(sent)).toEqual({ ids: ['a', 'b'] });
+  expect(sent).toEqual({ ids: ['b', 'a'] });
+});
+
+it("bounds on a callback's result are not advertised as bounds on its input", async () => {
+  class Price {
+    @Type(() => Number) @Transform(({ value }) => value * 100) @v.Min(100) cents: number;
+  }
+  const tool = dtoTool(Price);
+  expect(tool.schema.properties.cents).toEqual({
+    type: 'number',
+    description: 'Once converted, must be at least 100.',
+  });
+  expect(await tool.accepts({ cents: 5 })).toEqual({ cents: 500 });
+});
+
+it('a name that is only for results does not rename the parameter', () => {
+  class User {
+    @Expose({ name: 'user_id', toPlainOnly: true }) @v.IsString() userId: string;
+  }
+  expect(dtoTool(User).schema.required).toEqual(['userId']);
 });

@@ -1,5 +1,5 @@
 import { DEFAULT_LIMITS } from '../../core/limits';
-import { type Field, type ValueType, withoutNull } from '../../schema/model';
+import { type Field, type Rule, type ValueType, withoutNull } from '../../schema/model';
 import { readerOf } from '../../schema/read/reader-of';
 import { Reading } from '../../schema/read/reading';
 import { type Declaration, mistake } from './declaration';
@@ -34,6 +34,7 @@ export function buildField(declared: Declaration): Field {
       apply: transform,
       typed: 'type' in options || options.schema || declared.typeDecorator ? 'input' : 'output',
       always: declared.exposed === true,
+      nestedGroups: validators.nested ? (declared.groups ?? []) : undefined,
     },
   };
   checkDefault(field, declared);
@@ -69,12 +70,15 @@ function hasUsableInitialValue({ initial, validators }: Declaration, type: Value
   const { value, instance } = initial;
   if (type.kind === 'object' && value !== null) {
     const held = value as Record<string, unknown>;
-    if (type.fields.some((field) => field.required && held[field.key] === undefined)) return false;
+    const isFilled = ({ key, checks }: Field) =>
+      held[key] !== undefined && passes(checks?.rules ?? [], held[key], held);
+    if (!type.fields.filter((field) => field.required).every(isFilled)) return false;
   }
-  return validators.rules.every(
-    (rule) => !rule.builtIn || rule.each || rule.test(value, instance, value),
-  );
+  return passes(validators.rules, value, instance);
 }
+
+const passes = (rules: readonly Rule[], value: unknown, holder: object) =>
+  rules.every((rule) => !rule.builtIn || rule.each || rule.test(value, holder, value));
 
 function checkDefault({ type, default: value }: Field, declared: Declaration): void {
   if (value === undefined || (typeof value === 'object' && value !== null)) return;

@@ -35,6 +35,7 @@ export interface Declaration extends Site {
   typeDecorator?: TypeMetadata;
   transform?: Transform;
   exposed?: boolean;
+  groups?: readonly string[];
   /** The property's value in a new instance, and whether that is the same in every run. */
   initial?: { value: unknown; instance: object; constant: boolean };
 }

@@ -50,8 +50,10 @@ export function dtoFields(
 
   return inDeclarationOrder([...keys], instance).flatMap((key): Field[] => {
     const checks = readValidators(validators.get(key) ?? []);
-    const name = exposure.nameOf(key);
-    if (exposure.hides(key) || !isSettable(instance, key)) {
+    // A validator on the class itself is recorded without a property.
+    const onClass = key === undefined;
+    const name = onClass ? dto.name : exposure.nameOf(key);
+    if (onClass || exposure.hides(key) || !isSettable(instance, key)) {
       if (checks.rules.length === 0) return [];
       const condition =
         checks.condition ?? ((_: object, value: unknown) => !checks.optional || value != null);
@@ -82,6 +84,7 @@ export function dtoFields(
       typeDecorator,
       transform: transformOf(target, key, TransformationType.PLAIN_TO_CLASS, groups),
       exposed: exposure.exposed.includes(key),
+      groups,
       initial: initialValue(instance, twin, key),
     };
     return [buildField(declared)];

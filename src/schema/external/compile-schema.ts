@@ -37,10 +37,16 @@ function createCompiler({ default: Compiler }: AjvModule, allErrors: boolean): A
     strictNumbers: true,
     logger: false,
     ownProperties: true,
-    // In binary, 0.07 / 0.01 is not quite 7.
-    multipleOfPrecision: 9,
   });
   (require('ajv-formats') as typeof import('ajv-formats')).default(ajv);
+  ajv.removeKeyword('multipleOf').addKeyword({
+    keyword: 'multipleOf',
+    type: 'number',
+    schemaType: 'number',
+    errors: false,
+    error: { message: ({ schema }) => `must be a multiple of ${schema}` },
+    validate: isMultiple,
+  });
   // Ajv's own compares every pair of objects.
   return ajv.removeKeyword('uniqueItems').addKeyword({
     keyword: 'uniqueItems',
@@ -51,4 +57,11 @@ function createCompiler({ default: Compiler }: AjvModule, allErrors: boolean): A
     validate: (unique: boolean, items: unknown[]) =>
       !unique || new Set(items.map(canonicalJson)).size === items.length,
   });
+}
+
+/** In binary, 0.07 / 0.01 is not quite 7, and the error grows with the number. */
+function isMultiple(step: number, value: number): boolean {
+  if (Number.isInteger(step)) return value % step === 0;
+  const steps = Math.abs(value / step);
+  return Math.abs(steps - Math.round(steps)) <= 4 * Number.EPSILON * steps;
 }

@@ -9,7 +9,8 @@ type StandardSchema = StandardSchemaV1 & { '~standard': Partial<StandardJSONSche
 export const isStandardSchema = (schema: object): schema is StandardSchema => '~standard' in schema;
 
 /** A value described by zod, Valibot, ArkType or the like. Throws if it has no JSON Schema. */
-export function standardSchemaType({ '~standard': standard }: StandardSchema): ExternalType {
+export function standardSchemaType(source: StandardSchema): ExternalType {
+  const standard = source['~standard'];
   if (!standard.jsonSchema) {
     throw new Error(
       `this ${standard.vendor} schema cannot describe itself as JSON Schema. Use zod 4.2 or ` +
@@ -21,7 +22,7 @@ export function standardSchemaType({ '~standard': standard }: StandardSchema): E
     kind: 'external',
     schema,
     validate(value, reading) {
-      const result = standard.validate(value);
+      const result = isZod(source) ? validateWithZod(source, value) : standard.validate(value);
       if (!isThenable(result)) return outputOf(result, value, reading);
       let output: unknown;
       const done = reading.later(
@@ -35,6 +36,21 @@ export function standardSchemaType({ '~standard': standard }: StandardSchema): E
       );
     },
   };
+}
+
+interface Zod {
+  safeParseAsync(
+    value: unknown,
+  ): Promise<{ data?: unknown; error?: StandardSchemaV1.FailureResult }>;
+}
+
+const isZod = (schema: StandardSchema): schema is StandardSchema & Zod =>
+  schema['~standard'].vendor === 'zod' && 'safeParseAsync' in schema;
+
+/** zod's standard entry runs an async refinement twice, and leaves one rejection unhandled. */
+async function validateWithZod(schema: Zod, value: unknown) {
+  const { data, error } = await schema.safeParseAsync(value);
+  return error ?? { value: data };
 }
 
 function outputOf(result: StandardSchemaV1.Result<unknown>, input: unknown, reading: Reading) {

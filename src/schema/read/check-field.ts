@@ -8,7 +8,7 @@ import type { Path, Reading } from './reading';
 /** Runs a field's validators on the finished instance, which they may look at as a whole. */
 export function checkField(
   plan: FieldPlan,
-  { rules, condition }: Checks,
+  { rules, optional, condition }: Checks,
   input: Instance,
   instance: Instance,
   reading: Reading,
@@ -19,10 +19,12 @@ export function checkField(
   }
   const value = instance[plan.key];
   // Whether an unconditional field may be absent or null was decided when it was read.
-  if (!condition && plan.role !== 'hidden' && (value === undefined || value === null)) return;
+  const settled = !condition && plan.role !== 'hidden' && (value === undefined || value === null);
+  if (settled && optional) return;
 
   const before = reading.failures;
   for (const rule of rules) {
+    if (settled && !rule.conditional) continue;
     // The message for one keyword states them all, and a custom validator may cost a query.
     if (reading.failures > before && (!rule.builtIn || plan.keywordRules.has(rule))) continue;
     if (rule.each && isList(value)) checkItems(rule, plan, instance, value, reading);

@@ -4,7 +4,7 @@ const TIME =
 
 /** False for text that starts with a day which no calendar has, such as 30 February. */
 export function dayExists(text: string): boolean {
-  const day = DAY.exec(text)?.[0];
+  const day = /^(\d{4})-?(\d\d)-?(\d\d)/.exec(text)?.slice(1).join('-');
   return day === undefined || new Date(day).toJSON()?.startsWith(day) === true;
 }
 

@@ -107,7 +107,7 @@ const SCALARS = ['string', 'number', 'integer', 'boolean', 'enum'];
 const RULES: Record<string, (...constraints: never[]) => BuiltIn> = {
   isString: () => stated('string', 'a string'),
   isBoolean: () => stated('boolean', 'true or false'),
-  isInt: () => stated('integer', 'an integer'),
+  isInt: () => ({ ...stated('integer', 'an integer'), also: Number.isSafeInteger }),
   isDate: () => stated('date', 'a date'),
   isArray: () => stated('array', 'an array'),
   isObject: () => stated('record', 'an object'),

@@ -4,8 +4,6 @@ import type { Metadata } from './storage';
 
 /** What the class-validator decorators on one property add up to. */
 export interface Validators extends Checks {
-  /** `@IsOptional`. */
-  optional: boolean;
   /** Nothing here refuses an absent value: only `@Allow` or `@IsEmpty`. */
   lenient: boolean;
   /** `@ValidateNested`. */

@@ -39,6 +39,13 @@ const COMMON: Record<string, string | undefined> = {
   matches: 'must match $constraint1 regular expression',
 };
 
+/** Names that users also give to validators that compare two properties, with the real messages. */
+const OFTEN_REUSED: Record<string, string | undefined> = {
+  equals: 'must be equal to $constraint1',
+  notEquals: 'should not be equal to $constraint1',
+  matches: COMMON.matches,
+};
+
 /** A rule that calls class-validator's own function, or the user's. */
 class ValidatorRule implements Rule {
   readonly meaning: BuiltIn;
@@ -54,7 +61,9 @@ class ValidatorRule implements Rule {
     private readonly constraint: Constraint,
   ) {
     this.wrapped = constraint.target.name === 'CustomConstraint';
-    const describe = this.wrapped ? BUILT_INS.get(entry.name ?? '') : undefined;
+    const reused = OFTEN_REUSED[entry.name ?? ''];
+    const genuine = this.wrapped && (!reused || this.hasMessage(reused));
+    const describe = genuine ? BUILT_INS.get(entry.name ?? '') : undefined;
     this.meaning =
       describe?.(...((entry.constraints ?? []) as unknown[])) ?? custom(entry, constraint);
     this.builtIn = describe !== undefined;
@@ -91,8 +100,12 @@ class ValidatorRule implements Rule {
 
   isCommon(): boolean {
     const message = this.builtIn && COMMON[this.entry.name ?? ''];
-    if (!message) return false;
-    return this.validator().defaultMessage?.(this.details({}, '')) === `$property ${message}`;
+    return !!message && this.hasMessage(message);
+  }
+
+  private hasMessage(message: string): boolean {
+    const expected = `${this.entry.each ? 'each value in ' : ''}$property ${message}`;
+    return this.validator().defaultMessage?.(this.details({}, '')) === expected;
   }
 
   /** A wrapper has no dependencies. Any other class is for the user's container to make. */

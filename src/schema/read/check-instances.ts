@@ -1,0 +1,26 @@
+import type { ValidationError } from 'class-validator';
+import { describeValue } from '../describe-value';
+import type { Path, Reading } from './reading';
+
+/** Hands an instance that the user's code made, or a list of them, to class-validator itself. */
+export function checkInstances(value: unknown, groups: readonly string[], reading: Reading): void {
+  const { validate } = require('class-validator') as typeof import('class-validator');
+  const options = { groups: [...groups], forbidUnknownValues: false };
+  const items = Array.isArray(value) ? (value as unknown[]) : [value];
+  items.forEach((item, index) => {
+    if (typeof item !== 'object' || item === null) return;
+    void reading.later(validate(item, options), (errors, then) =>
+      report(errors, Array.isArray(value) ? [index] : [], then),
+    );
+  });
+}
+
+function report(errors: readonly ValidationError[], below: Path, reading: Reading): void {
+  for (const error of errors) {
+    const path = [...below, error.property];
+    for (const message of Object.values(error.constraints ?? {})) {
+      reading.report(() => `${message} (got ${describeValue(error.value)})`, path);
+    }
+    report(error.children ?? [], path, reading);
+  }
+}
