@@ -12,6 +12,7 @@ function account(value: unknown): string {
   if (typeof value === 'function') return 'a class or function';
   if (typeof value !== 'object' || value === null) return String(value);
   if (Symbol.asyncIterator in value) return "a stream: use the format's stream()";
+  if (ArrayBuffer.isView(value)) return 'bytes';
   if (Array.isArray(value)) return 'an array';
   return `an object with { ${excerpt(Object.keys(value).join(', '), 80)} }`;
 }

@@ -55,3 +55,16 @@ describe('bedrock', () => {
     ]);
   });
 });
+
+describe('bedrock.stream', () => {
+  it('does not run a call without the arguments that came for another block', async () => {
+    const toolUse = { toolUseId: 'a', name: 't' };
+    const events = [
+      { contentBlockStart: { contentBlockIndex: 0, start: { toolUse } } },
+      { contentBlockDelta: { contentBlockIndex: 1, delta: { toolUse: { input: '{"n":1}' } } } },
+      { contentBlockStop: { contentBlockIndex: 0 } },
+      { messageStop: { stopReason: 'tool_use' } },
+    ];
+    expect(codes(await collect(formats.bedrock.stream(events)))).toEqual(['truncated_call']);
+  });
+});

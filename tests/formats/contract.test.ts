@@ -204,4 +204,13 @@ describe.each(Object.entries(providers))('formats.%s, as a provider', (name, pro
       expect(() => format.parse(reply)).toThrow(`formats.${name}.parse needs`);
     }
   });
+
+  it("refuses another provider's events, bytes or a promise in place of its stream", async () => {
+    const others = Object.values(providers).filter((other) => other !== provider);
+    for (const events of [...others.map((other) => other.scripted.events(TURN)), ['data: {}']]) {
+      await expect(collect(format.stream(events))).rejects.toThrow(`formats.${name}.stream needs`);
+    }
+    await expect(collect(format.stream([Buffer.from('{}')]))).rejects.toThrow('got bytes');
+    expect(() => format.stream(Promise.resolve([]))).toThrow('await it first');
+  });
 });

@@ -58,6 +58,10 @@ describe("gemini.stream with Vertex AI's partial arguments", () => {
     },
   );
 
+  it('does not drop whole arguments that come in the middle of a call', async () => {
+    expect(codes(await read(OPEN, chunk({ args: { n: 1 } })))).toEqual(['malformed_call']);
+  });
+
   it('runs nothing when a call or one of its strings is left open', async () => {
     const half = partial({ jsonPath: '$.text', stringValue: 'Do not resta', willContinue: true });
     expect(codes(await read(OPEN, half))).toEqual(['truncated_call']);

@@ -75,6 +75,21 @@ describe('openaiChat.stream', () => {
       [piece(0, 'a', 't', '{"n"'), piece(0, 'x', _, ':1}'), piece(1, 'b', 't', '{"n":2}')],
     ],
     [
+      'a new id and the name in every piece',
+      [
+        ...[piece(0, 'a', 't', ''), piece(0, 'x', 't', '{"n"'), piece(0, 'y', 't', ':1}')],
+        ...[piece(0, 'z', 't', ''), piece(1, 'b', 't', '{"n":2}')],
+      ],
+    ],
+    [
+      'a new index for every piece',
+      [piece(0, 'a', 't', ''), piece(1, 'a', _, '{"n":1}'), piece(2, 'b', 't', '{"n":2}')],
+    ],
+    [
+      'an object once more at its end',
+      [piece(0, 'a', 't', { n: 1 }), piece(0, 'a', 't', { n: 1 }), piece(1, 'b', 't', { n: 2 })],
+    ],
+    [
       'the name after the arguments',
       [piece(0, 'a', _, '{"n":1}'), piece(0, _, 't', _), piece(1, 'b', 't', '{"n":2}')],
     ],
@@ -122,9 +137,41 @@ describe('openaiChat.stream', () => {
     expect(calls).toEqual([{ name: 't', arguments: texts.join('') }]);
   });
 
-  it('joins a name that comes in pieces', async () => {
-    const calls = await read(piece(0, 'a', 'delete', ''), piece(0, _, '_draft', '{}'));
+  it.each([_, 'a'])('joins a name that comes in pieces, the second with the id %p', async (id) => {
+    const calls = await read(piece(0, 'a', 'delete', ''), piece(0, id, '_draft', '{}'));
     expect(calls).toEqual([{ id: 'a', name: 'delete_draft', arguments: '{}' }]);
+  });
+
+  it.each([
+    ['its id at the next index', [piece(0, 'a', 't', '{"n":1}'), piece(1, 'a', 't', '{"n":1}')]],
+    ['its index without an id', [piece(0, _, 't', '{"n":1}'), piece(0, _, 't', '{"n":1}')]],
+    ['its id, both without arguments', [piece(0, 'a', 't', ''), piece(1, 'a', 't', '')]],
+    [
+      'yet another id',
+      [piece(0, 'a', 't', '{"n"'), piece(0, 'x', _, ':1}'), piece(0, 'y', 't', '{"n":1}')],
+    ],
+  ])('does not run a call again that comes once more under %s', async (_quirk, chunks) => {
+    expect(codes(await read(...chunks))).toEqual([undefined, 'malformed_call']);
+  });
+
+  it.each([
+    ['ids', [piece(0, 'a', 't', '{}'), piece(0, 'b', 't', '{}')]],
+    ['indexes', [piece(0, _, 't', '{}'), piece(1, _, 't', '{}')]],
+  ])('gives two equal calls that their %s tell apart', async (_by, chunks) => {
+    expect(codes(await read(...chunks))).toEqual([undefined, undefined]);
+  });
+
+  it('does not run a call without the arguments that came under another index', async () => {
+    const calls = await read(piece(0, 'a', 't', ''), piece(1, _, _, '{"n":1}'));
+    expect(codes(calls)).toEqual(['truncated_call', 'truncated_call']);
+  });
+
+  it("runs nothing of a choice that holds the upstream provider's error", async () => {
+    const error = { code: 502 };
+    const calls = await read(piece(0, 'a', 't', ''), { choices: [{ error }] });
+    expect(codes(calls)).toEqual(['truncated_call']);
+    const choices = [{ ...completion(null).choices[0], error }];
+    expect(codes(format.parse({ choices }))).toEqual(['truncated_call']);
   });
 
   it('distrusts a reply in which a finished call goes on', async () => {

@@ -22,6 +22,7 @@ const done = (fields?) => ({
   output_index: 0,
   item: item(fields),
 });
+const delta = { type: 'response.function_call_arguments.delta', output_index: 0, delta: '{"n":1}' };
 const completed = (...output) => ({ type: 'response.completed', response: { output } });
 
 describe('openaiResponses', () => {
@@ -48,6 +49,7 @@ describe('openaiResponses', () => {
     ['is still running', { status: 'in_progress' }],
     ['was filtered', { status: 'incomplete', incomplete_details: { reason: 'content_filter' } }],
     ['has an incomplete call', { output: [item({ status: 'incomplete' })] }],
+    ['has a call in progress', { output: [item({ status: 'in_progress', arguments: '' })] }],
     ['holds a refusal', { output: [{ type: 'message', content: [{ type: 'refusal' }] }, item()] }],
   ])('runs nothing of a response that %s', (_case, fields) => {
     const calls = format.parse({ status: 'completed', output: [item()], ...fields });
@@ -64,6 +66,8 @@ describe('openaiResponses', () => {
     ['finished only by the last event', [added, completed(item())]],
     ['named only by the last event', [completed(item())]],
     ['left out of the last event', [added, done(), completed()]],
+    ['followed by a null output', [added, done(), { ...completed(), response: { output: null } }]],
+    ['filled in only by the last event', [added, done({ arguments: '' }), completed(item())]],
     ['finished twice', [added, done(), done(), completed(item())]],
     ['given another id by the last event', [added, done(), completed(item({ call_id: 'z' }))]],
   ])('streams a call once that is %s', async (_quirk, events) => {
@@ -72,6 +76,7 @@ describe('openaiResponses', () => {
 
   it.each([
     ['is never finished', [added, completed()]],
+    ['is finished without its arguments', [added, delta, done({ arguments: '' }), completed()]],
     ['is finished as incomplete', [added, done({ status: 'incomplete' }), completed()]],
   ])('marks a streamed call that %s', async (_case, events) => {
     expect(codes(await collect(format.stream(events)))).toEqual(['truncated_call']);

@@ -2,9 +2,14 @@ import type { ToolCall } from '../../core/tool-call';
 import { ContentBlocks } from '../calls/content-blocks';
 import { FAILED } from '../calls/cut-off';
 import type { Maybe } from '../calls/read-call';
-import { StreamedReply } from '../calls/streamed-reply';
+import { type Source, StreamedReply } from '../calls/streamed-reply';
 import { callOf, isFallback, messageEnding } from './parse';
 import type { AnthropicBlock, AnthropicEvent } from './types';
+
+const SOURCE: Source<AnthropicEvent> = {
+  format: 'anthropic',
+  isOwn: ({ type }) => /^(?:message_|content_block_|ping$)/.test(type),
+};
 
 export function stream(
   events: AsyncIterable<AnthropicEvent> | Iterable<AnthropicEvent>,
@@ -30,7 +35,7 @@ export function stream(
     initial = [];
   }
 
-  return reply.calls(events, ({ type, index, message, content_block, delta }) => {
+  return reply.calls(SOURCE, events, ({ type, index, message, content_block, delta }) => {
     switch (type) {
       case 'message_start':
         begun = true;

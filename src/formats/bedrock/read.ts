@@ -2,7 +2,7 @@ import type { ToolCall } from '../../core/tool-call';
 import { ContentBlocks } from '../calls/content-blocks';
 import { endingOf, FAILED, withEnding } from '../calls/cut-off';
 import { readCall, wrongReply } from '../calls/read-call';
-import { StreamedReply } from '../calls/streamed-reply';
+import { type Source, StreamedReply } from '../calls/streamed-reply';
 import type { BedrockEvent, BedrockResponse, BedrockToolUse } from './types';
 
 const CLEAN = ['tool_use', 'end_turn', 'stop_sequence'];
@@ -20,12 +20,17 @@ export function parse(response: BedrockResponse): ToolCall[] {
   return withEnding(calls, endingOf(stopReason, CLEAN));
 }
 
+const SOURCE: Source<BedrockEvent> = {
+  format: 'bedrock',
+  isOwn: (event) => Object.keys(event).some((key) => /^(?:messageSt|contentBlock)/.test(key)),
+};
+
 export function stream(
   events: AsyncIterable<BedrockEvent> | Iterable<BedrockEvent>,
 ): AsyncIterable<ToolCall> {
   const reply = new StreamedReply();
   const blocks = new ContentBlocks(reply);
-  return reply.calls(events, (event) => {
+  return reply.calls(SOURCE, events, (event) => {
     const { contentBlockStart: start, contentBlockDelta: delta, contentBlockStop: stop } = event;
     if (start) blocks.start(start.contentBlockIndex, callOf(start.start?.toolUse));
     if (delta) blocks.append(delta.contentBlockIndex, delta.delta?.toolUse?.input);

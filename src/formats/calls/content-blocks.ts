@@ -1,11 +1,13 @@
 import type { ToolCall } from '../../core/tool-call';
-import { type Ending, UNFINISHED } from './cut-off';
+import { type Ending, STRAY_ARGUMENTS, UNFINISHED } from './cut-off';
 import { isWhole } from './read-call';
 import type { Draft, StreamedReply } from './streamed-reply';
 
 /** The numbered blocks in which Anthropic and Bedrock stream a reply: start, deltas, stop. */
 export class ContentBlocks {
   private readonly open = new Map<number | undefined, { draft: Draft; text: string }>();
+  /** The blocks that hold something else. A server's own tool streams its arguments too. */
+  private readonly others = new Set<number | undefined>();
   private lastStopped: Draft | undefined;
 
   constructor(private readonly reply: StreamedReply) {}
@@ -15,11 +17,14 @@ export class ContentBlocks {
     if (this.lastStopped) this.lastStopped.complete = true;
     if (this.open.has(index)) this.reply.end(UNFINISHED);
     if (call) this.open.set(index, { draft: this.reply.open(call), text: '' });
+    else this.others.add(index);
   }
 
   append(index: number | undefined, text: string | undefined): void {
     const block = this.open.get(index);
-    if (block && text) block.draft.call.arguments = block.text += text;
+    if (!text) return;
+    if (block) block.draft.call.arguments = block.text += text;
+    else if (!this.others.has(index)) this.reply.end(STRAY_ARGUMENTS);
   }
 
   stop(index: number | undefined): void {

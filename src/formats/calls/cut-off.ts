@@ -6,6 +6,8 @@ export type Ending = 'clean' | { cause: string };
 
 export const UNFINISHED = { cause: 'it stopped before its end' };
 export const FAILED = { cause: 'the provider reported an error' };
+/** They may belong to a call that would otherwise run without them. */
+export const STRAY_ARGUMENTS = { cause: 'arguments came without their call' };
 
 /** Providers keep adding stop reasons, so only those known to be clean are trusted. */
 export function endingOf(reason: string, clean: readonly string[]): Ending {

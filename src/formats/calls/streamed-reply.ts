@@ -1,12 +1,20 @@
 import { TruncatedReplyError } from '../../core/errors';
+import { isRecord } from '../../core/json-schema';
 import type { ToolCall } from '../../core/tool-call';
 import { cutOffMessage, type Ending, UNFINISHED, withEnding } from './cut-off';
+import { type Events, subscribe, wrongEvents } from './events';
 
 /** A call that is still being written. */
 export interface Draft {
   call: ToolCall;
   /** Nothing can change the call any more, so it need not wait for the reply's end. */
   complete: boolean;
+}
+
+/** Whose events a stream should hold. */
+export interface Source<Event> {
+  format: string;
+  isOwn: (event: Event) => boolean;
 }
 
 /** What has arrived of a streamed reply. A format's reader fills it in, event by event. */
@@ -40,24 +48,30 @@ export class StreamedReply {
 
   /** Feeds `read` every event, and gives the calls in the order in which they were opened. */
   calls<Event>(
-    events: AsyncIterable<Event> | Iterable<Event>,
+    source: Source<Event>,
+    events: Events<Event>,
     read: (event: Event) => void,
   ): AsyncIterable<ToolCall> {
-    if (!(Symbol.asyncIterator in events)) return this.follow(events, read);
-    // Subscribes now. The SDKs' stream helpers drop what arrives before anyone listens.
-    const iterator = events[Symbol.asyncIterator]();
-    return this.follow({ [Symbol.asyncIterator]: () => iterator }, read);
+    return this.follow(source, subscribe(source.format, events), read);
   }
 
   private async *follow<Event>(
-    events: AsyncIterable<Event> | Iterable<Event>,
+    { format, isOwn }: Source<Event>,
+    events: Events<Event>,
     read: (event: Event) => void,
   ): AsyncGenerator<ToolCall> {
+    let first: Event | undefined;
+    let sawOwn = false;
     // Reads on past the ending: leaving an SDK's stream early aborts it, and loses the turn.
     for await (const event of events) {
+      if (!isRecord(event)) throw wrongEvents(format, "the SDK's parsed events", event);
+      first ??= event;
+      sawOwn ||= isOwn(event);
       read(event);
       for (let call = this.release(); call; call = this.release()) yield call;
     }
+    // Another provider's stream would read as one without calls, and end the user's loop.
+    if (first && !sawOwn && !this.ending) throw wrongEvents(format, "that API's events", first);
     const ending = this.ending ?? UNFINISHED;
     const held = this.drafts.slice(this.released).map((draft) => draft.call);
     if (ending !== 'clean' && held.length === 0 && this.released > 0) {

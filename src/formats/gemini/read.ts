@@ -2,7 +2,7 @@ import { quote } from '../../core/excerpt';
 import type { ToolCall } from '../../core/tool-call';
 import { type Ending, endingOf, FAILED, UNFINISHED, withEnding } from '../calls/cut-off';
 import { readCall, wrongReply } from '../calls/read-call';
-import { type Draft, StreamedReply } from '../calls/streamed-reply';
+import { type Draft, type Source, StreamedReply } from '../calls/streamed-reply';
 import { PartialArguments } from './partial-arguments';
 import type { GeminiFunctionCall, GeminiResponse } from './types';
 
@@ -35,6 +35,9 @@ class FunctionCalls {
       const draft = this.reply.open(readCall(id, name, args));
       draft.complete = !partialArgs && !willContinue;
       this.open = draft.complete ? undefined : { draft, args: new PartialArguments(args) };
+    } else if (this.open && Object.keys(args ?? {}).length > 0) {
+      const message = 'Its arguments came in two forms that cannot be joined. Send it again.';
+      this.open.draft.call.error ??= { code: 'malformed_call', message };
     }
     if (!this.open) return;
     const { draft, args: partial } = this.open;
@@ -51,9 +54,15 @@ class FunctionCalls {
   }
 }
 
-export function parse(response: GeminiResponse): ToolCall[] {
+const SOURCE: Source<GeminiResponse> = {
+  format: 'gemini',
   // A blocked prompt has no candidates, and says why.
-  if (!['candidates', 'promptFeedback', 'usageMetadata'].some((key) => key in Object(response))) {
+  isOwn: (response) =>
+    ['candidates', 'promptFeedback', 'usageMetadata'].some((key) => key in Object(response)),
+};
+
+export function parse(response: GeminiResponse): ToolCall[] {
+  if (!SOURCE.isOwn(response)) {
     throw wrongReply('gemini', 'a response, with its "candidates"', response);
   }
   const reply = new StreamedReply();
@@ -70,7 +79,7 @@ export function stream(
 ): AsyncIterable<ToolCall> {
   const reply = new StreamedReply();
   const calls = new FunctionCalls(reply);
-  return reply.calls(chunks, (chunk) => {
+  return reply.calls(SOURCE, chunks, (chunk) => {
     const finishReason = calls.read(chunk);
     if (chunk.error) reply.end(FAILED);
     if (finishReason) reply.end(calls.ending(finishReason));

@@ -1,95 +1,135 @@
+import { STRAY_ARGUMENTS } from '../calls/cut-off';
 import { isWhole, readCall } from '../calls/read-call';
 import type { Draft, StreamedReply } from '../calls/streamed-reply';
 import { BraceDepth } from './brace-depth';
 import { isFunctionCall } from './parse';
 import type { ChatToolCall } from './types';
 
+const REPEATED = {
+  code: 'malformed_call',
+  message:
+    'This call cannot be told from an earlier one of the same reply, so it did not run again. ' +
+    'If you meant it twice, send it once more.',
+} as const;
+
+/** A call, or a custom call that is not ours, as far as its pieces have come. */
+interface Joined {
+  readonly draft: Draft;
+  readonly index: ChatToolCall['index'];
+  readonly isCustom: boolean;
+  readonly braces: BraceDepth;
+}
+
 /**
  * Joins the pieces of streamed calls. OpenAI tells them apart by `index`. Other servers send no
- * index, index 0 throughout, no id, or the id and name again with every piece.
+ * index, index 0 throughout, no id, or an id and the name again with every piece.
  */
 export class CallDeltas {
-  private readonly byIndex = new Map<number, Draft>();
-  private readonly byId = new Map<string, Draft>();
-  private readonly customCalls = new WeakSet<Draft>();
-  private readonly depths = new Map<Draft, BraceDepth>();
-  private last: Draft | undefined;
+  private readonly byIndex = new Map<number, Joined>();
+  private readonly byId = new Map<string, Joined>();
+  private readonly byContent = new Map<string, Joined>();
+  private readonly unsettled = new Set<Joined>();
+  private last: Joined | undefined;
+  /** False once one call has come under two ids. */
+  private idsHold = true;
 
   constructor(private readonly reply: StreamedReply) {}
 
   /** Adds a piece, and gives the function call that it belongs to. */
   add(delta: ChatToolCall): Draft | undefined {
     const known = this.find(delta);
-    const draft = known && !this.startsAnother(delta, known) ? known : this.open(delta);
-    this.last = draft;
-    if (delta.index != null) this.byIndex.set(delta.index, draft);
-    if (delta.id) this.byId.set(idKey(delta), draft).set(delta.id, draft);
-    if (this.customCalls.has(draft)) return undefined;
+    const joined = known && !this.startsAnother(delta, known) ? known : this.open(delta);
+    this.last = joined;
+    if (delta.index != null) this.byIndex.set(delta.index, joined);
+    if (delta.id) this.byId.set(idKey(delta), joined).set(delta.id, joined);
+    if (joined.isCustom) return undefined;
 
-    const { call } = draft;
+    const { call } = joined.draft;
     const { name, arguments: piece } = delta.function ?? {};
-    if (delta.id) call.id ??= delta.id;
+    if (delta.id && (call.id ??= delta.id) !== delta.id) this.idsHold = false;
     if (name && name !== call.name) call.name += name;
-    this.append(draft, piece);
-    return draft;
+    this.append(joined, piece);
+    return joined.draft;
   }
 
-  /** No event ends a call. One is complete when the model has left it with its object closed. */
-  leaveLast(): void {
-    if (this.last && !this.last.complete) {
-      const { name, arguments: args } = this.last.call;
-      this.last.complete = name !== '' && this.isClosed(this.last) && isWhole(args);
-    }
+  /** A finish reason has come. */
+  finish(): void {
+    this.leaveLast();
+    for (const joined of this.unsettled) this.settle(joined);
   }
 
-  private isClosed(draft: Draft): boolean {
-    return this.depths.get(draft)?.closed ?? false;
+  private find(delta: ChatToolCall): Joined | undefined {
+    const { id, index } = delta;
+    const placed = index == null ? this.last : this.byIndex.get(index);
+    if (!id) return placed;
+    const named = this.byId.get(id);
+    // Some servers count pieces instead of calls.
+    const goesOn = !delta.function?.name && named?.braces.closed === false;
+    return this.byId.get(idKey(delta)) ?? placed ?? (goesOn ? named : undefined);
   }
 
-  private find(delta: ChatToolCall): Draft | undefined {
-    const named = delta.id ? this.byId.get(idKey(delta)) : undefined;
-    return named ?? (delta.index == null ? this.last : this.byIndex.get(delta.index));
-  }
-
-  private startsAnother(delta: ChatToolCall, draft: Draft): boolean {
-    const { call } = draft;
+  private startsAnother(delta: ChatToolCall, { draft: { call }, braces }: Joined): boolean {
     const { name, arguments: piece } = delta.function ?? {};
-    if (!isFunctionCall(delta)) return Boolean(delta.id) && delta.id !== call.id;
-    if (!name) return false;
-    if (call.id) return Boolean(delta.id) && (delta.id !== call.id || isOther(name, call.name));
-    // Without ids, only the content can tell.
+    const hasOtherId = Boolean(delta.id) && delta.id !== call.id;
+    if (!isFunctionCall(delta)) return hasOtherId;
+    if (!name || (call.id && !delta.id)) return false;
+
+    const hasArguments = call.arguments !== undefined;
+    // Before any arguments, another name under the same id is the rest of the name.
+    if (call.name !== '' && name !== call.name) return hasOtherId || hasArguments;
     const opensObject = asText(piece).trimStart().startsWith('{');
-    return isOther(name, call.name) || (opensObject && this.isClosed(draft));
+    if (!call.id || !this.idsHold) return braces.closed && opensObject;
+    const isInterleaved = delta.index == null && hasArguments && opensObject;
+    return hasOtherId && (braces.closed || isInterleaved || call.name === '');
   }
 
-  private open(delta: ChatToolCall): Draft {
+  private open(delta: ChatToolCall): Joined {
     this.leaveLast();
     this.reply.resume();
     const call = readCall(delta.id, '', undefined);
-    if (isFunctionCall(delta)) return this.reply.open(call);
-    const draft = { call, complete: false };
-    this.customCalls.add(draft);
-    return draft;
+    const isCustom = !isFunctionCall(delta);
+    const draft = isCustom ? { call, complete: false } : this.reply.open(call);
+    const joined = { draft, isCustom, index: delta.index, braces: new BraceDepth() };
+    if (!isCustom) this.unsettled.add(joined);
+    return joined;
   }
 
-  private append(draft: Draft, piece: unknown): void {
+  private append({ draft, braces }: Joined, piece: unknown): void {
     const { call } = draft;
-    if (piece == null || piece === '') return;
+    const text = asText(piece);
+    if (text === '') return;
     // Some servers end a call by sending all of its arguments once more.
-    if (piece === call.arguments && isWhole(piece)) return;
+    if (braces.closed && text === asText(call.arguments)) return;
     if (draft.complete) {
-      if (asText(piece).trim()) this.reply.end({ cause: 'a call went on after its end' });
+      if (text.trim()) this.reply.end({ cause: 'a call went on after its end' });
       return;
     }
     this.reply.resume();
-    const depth = this.depths.get(draft) ?? new BraceDepth();
-    this.depths.set(draft, depth);
-    depth.read(asText(piece));
-    call.arguments = call.arguments === undefined ? piece : asText(call.arguments) + asText(piece);
+    braces.read(text);
+    call.arguments = call.arguments === undefined ? piece : asText(call.arguments) + text;
+  }
+
+  /** No event ends a call. One is complete when the model has left it with its object closed. */
+  private leaveLast(): void {
+    const { last } = this;
+    if (!last || last.draft.complete || !last.braces.closed) return;
+    const { name, arguments: args } = last.draft.call;
+    last.draft.complete = name !== '' && isWhole(args);
+    if (last.draft.complete) this.settle(last);
+  }
+
+  private settle(joined: Joined): void {
+    this.unsettled.delete(joined);
+    const { call } = joined.draft;
+    const args = asText(call.arguments).trim();
+    if (call.name === '' && args) this.reply.end(STRAY_ARGUMENTS);
+
+    const place = (this.idsHold ? call.id : undefined) ?? joined.index;
+    const content = JSON.stringify([place, call.name, args]);
+    if ((this.byContent.get(content) ?? joined) !== joined) call.error = REPEATED;
+    else this.byContent.set(content, joined);
   }
 }
-
-const isOther = (name: string, known: string) => known !== '' && name !== known;
 
 /** The same id may come under two indexes, for two calls. */
 const idKey = ({ id, index }: ChatToolCall) => (index == null ? `${id}` : `${index} ${id}`);

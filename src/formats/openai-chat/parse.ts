@@ -1,5 +1,5 @@
 import type { ToolCall } from '../../core/tool-call';
-import { type Ending, endingOf, withEnding } from '../calls/cut-off';
+import { type Ending, endingOf, FAILED, withEnding } from '../calls/cut-off';
 import { readCall, wrongReply } from '../calls/read-call';
 import type { ChatCompletion, ChatToolCall } from './types';
 
@@ -19,9 +19,10 @@ export const isFunctionCall = ({ type }: ChatToolCall) => !type || type === 'fun
 export function parse(completion: ChatCompletion): ToolCall[] {
   if (!completion?.choices)
     throw wrongReply('openaiChat', 'a completion, with its "choices"', completion);
-  const { message, finish_reason } = completion.choices[0] ?? {};
+  const { message, finish_reason, error } = completion.choices[0] ?? {};
   const calls = (message?.tool_calls ?? [])
     .filter(isFunctionCall)
     .map((call) => readCall(call.id, call.function?.name, call.function?.arguments));
+  if (error) return withEnding(calls, FAILED);
   return withEnding(calls, message?.refusal ? REFUSED : chatEnding(finish_reason || 'stop'));
 }

@@ -1,9 +1,14 @@
 import type { ToolCall } from '../../core/tool-call';
 import { FAILED } from '../calls/cut-off';
-import { StreamedReply } from '../calls/streamed-reply';
+import { type Source, StreamedReply } from '../calls/streamed-reply';
 import { CallDeltas } from './call-deltas';
 import { chatEnding, REFUSED } from './parse';
 import type { ChatChunk } from './types';
+
+const SOURCE: Source<ChatChunk> = {
+  format: 'openaiChat',
+  isOwn: (chunk) => 'choices' in chunk,
+};
 
 /** Further choices are alternatives to the first, and never run. */
 export const firstChoice = (chunk: ChatChunk) => chunk.choices?.find((choice) => !choice.index);
@@ -13,13 +18,13 @@ export function stream(
 ): AsyncIterable<ToolCall> {
   const reply = new StreamedReply();
   const deltas = new CallDeltas(reply);
-  return reply.calls(chunks, (chunk) => {
-    const { delta, finish_reason } = firstChoice(chunk) ?? {};
+  return reply.calls(SOURCE, chunks, (chunk) => {
+    const { delta, finish_reason, error } = firstChoice(chunk) ?? {};
     for (const piece of delta?.tool_calls ?? []) deltas.add(piece);
-    if (chunk.error) reply.end(FAILED);
+    if (chunk.error || error) reply.end(FAILED);
     if (delta?.refusal) reply.end(REFUSED);
     if (finish_reason) {
-      deltas.leaveLast();
+      deltas.finish();
       reply.end(chatEnding(finish_reason));
     }
   });

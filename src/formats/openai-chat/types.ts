@@ -21,14 +21,19 @@ export interface ChatContent {
   tool_calls?: Maybe<readonly ChatToolCall[]>;
 }
 
+interface ChatChoice {
+  index?: Maybe<number>;
+  finish_reason?: Maybe<string>;
+  /** OpenRouter reports a failure of the provider behind it here. */
+  error?: unknown;
+}
+
 export interface ChatCompletion {
-  choices: readonly { message?: Maybe<ChatContent>; finish_reason?: Maybe<string> }[];
+  choices: readonly (ChatChoice & { message?: Maybe<ChatContent> })[];
 }
 
 export interface ChatChunk {
-  choices?: Maybe<
-    readonly { index?: Maybe<number>; delta?: Maybe<ChatContent>; finish_reason?: Maybe<string> }[]
-  >;
+  choices?: Maybe<readonly (ChatChoice & { delta?: Maybe<ChatContent> })[]>;
   error?: unknown;
 }
 

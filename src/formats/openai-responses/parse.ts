@@ -2,7 +2,7 @@ import { isRecord } from '../../core/json-schema';
 import { listOf } from '../../core/schema-shape';
 import type { ToolCall } from '../../core/tool-call';
 import { type Ending, endingOf, UNFINISHED, withEnding } from '../calls/cut-off';
-import { readCall, wrongReply } from '../calls/read-call';
+import { isWhole, readCall, wrongReply } from '../calls/read-call';
 import type { ResponsesItem, ResponsesReply } from './types';
 
 /** Other items, such as `mcp_call`, have a name and arguments too. */
@@ -14,16 +14,21 @@ export function callOf({ call_id, name, namespace, arguments: args }: ResponsesI
 }
 
 export function responseEnding(response: Partial<ResponsesReply>): Ending {
-  const { output = [], status, incomplete_details } = response;
+  const { status, incomplete_details } = response;
+  const output = response.output ?? [];
   // A steered response stops between items, with those so far intact.
   const ending = endingOf(incomplete_details?.reason ?? status ?? 'completed', CLEAN);
   if (ending !== 'clean') return ending;
   if (output.some(isRefusal)) return { cause: 'the model refused' };
-  const isCut = (item: ResponsesItem) => isFunctionCall(item) && item.status === 'incomplete';
   return output.some(isCut) ? UNFINISHED : 'clean';
 }
 
 const CLEAN = ['completed', 'steered'];
+
+export const isCut = (item: ResponsesItem) =>
+  isFunctionCall(item) &&
+  // Some servers never update an item's status, so whole arguments outweigh "in progress".
+  (item.status === 'incomplete' || (item.status === 'in_progress' && !isWhole(item.arguments)));
 
 const isRefusal = (item: ResponsesItem) =>
   listOf(item.content).some((part) => isRecord(part) && part.type === 'refusal');

@@ -1,8 +1,8 @@
 import type { ToolCall } from '../../core/tool-call';
-import { FAILED, UNFINISHED } from '../calls/cut-off';
+import { FAILED, STRAY_ARGUMENTS, UNFINISHED } from '../calls/cut-off';
 import { isWhole } from '../calls/read-call';
-import { type Draft, StreamedReply } from '../calls/streamed-reply';
-import { callOf, isFunctionCall, responseEnding } from './parse';
+import { type Draft, type Source, StreamedReply } from '../calls/streamed-reply';
+import { callOf, isCut, isFunctionCall, responseEnding } from './parse';
 import type { ResponsesEvent, ResponsesItem, ResponsesReply } from './types';
 
 const FINAL_STATUS = new Map([
@@ -11,7 +11,12 @@ const FINAL_STATUS = new Map([
   ['response.failed', 'failed'],
 ]);
 
-/** Argument deltas are not read: a finished item repeats its arguments whole. */
+const SOURCE: Source<ResponsesEvent> = {
+  format: 'openaiResponses',
+  isOwn: ({ type }) => /^response\./.test(type),
+};
+
+/** Argument deltas are not joined: a finished item repeats its arguments whole. */
 export function stream(
   events: AsyncIterable<ResponsesEvent> | Iterable<ResponsesEvent>,
 ): AsyncIterable<ToolCall> {
@@ -19,6 +24,8 @@ export function stream(
   /** By output index, the call that was last seen there. */
   const drafts = new Map<number | undefined, Draft>();
   const unfinished = new Set<Draft>();
+  /** The calls that argument deltas came for. */
+  const written = new Set<Draft>();
 
   function add(item: ResponsesItem, index: number | undefined): Draft {
     const draft = reply.open(callOf(item));
@@ -28,9 +35,10 @@ export function stream(
   }
 
   function finish(draft: Draft, item: ResponsesItem): void {
-    if (!unfinished.has(draft)) return;
+    // Blank arguments are never the last word: some servers fill them in only at the very end.
+    if (!unfinished.has(draft) && (draft.call.arguments || !item.arguments)) return;
     draft.call = callOf(item);
-    if (item.status === 'incomplete') return;
+    if (isCut(item)) return;
     unfinished.delete(draft);
     draft.complete = isWhole(item.arguments);
   }
@@ -57,13 +65,17 @@ export function stream(
     }
     reply.end(responseEnding(response));
     if (unfinished.size > 0) reply.end(UNFINISHED);
+    if ([...written].some((draft) => !draft.call.arguments)) reply.end(STRAY_ARGUMENTS);
   }
 
-  return reply.calls(events, ({ type, item, output_index, response }) => {
+  return reply.calls(SOURCE, events, ({ type, item, delta, output_index, response }) => {
     const status = FINAL_STATUS.get(type);
     if (status) finishResponse({ ...response, status: response?.status ?? status });
     else if (type === 'error') reply.end(FAILED);
-    else if (item && isFunctionCall(item)) {
+    else if (type === 'response.function_call_arguments.delta') {
+      const draft = drafts.get(output_index);
+      if (draft && delta) written.add(draft);
+    } else if (item && isFunctionCall(item)) {
       if (type === 'response.output_item.added') add(item, output_index);
       if (type === 'response.output_item.done') finishItem(item, output_index);
     }

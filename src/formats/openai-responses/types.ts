@@ -29,6 +29,7 @@ export interface ResponsesEvent {
   type: string;
   output_index?: number;
   item?: ResponsesItem;
+  delta?: unknown;
   response?: Partial<ResponsesReply>;
 }
 

@@ -8,11 +8,13 @@ import { HOW_TO_ESCAPE } from './unreadable-call';
 
 const WRAPPERS = ['function_calls', 'minimax:tool_call'];
 const THOUGHTS = ['think', 'thinking'];
+const PART_OF_CALL = /^(?:invoke|tool_name|parameters?)$/i;
 
 /** Found only after calls may have been handed on, so each is told as a cut: it stops them all. */
 const STOPS = {
   cutOff: 'The reply ended before the call was complete. Send the whole block again.',
   endedEarly: `A value holds the tags that end a call, and was cut short there. ${HOW_TO_ESCAPE}`,
+  stray: 'Part of a call stands outside its <invoke>…</invoke>. Send the whole block again.',
   inThought: 'These calls were written inside reasoning. Write them after it to run them.',
 };
 
@@ -20,6 +22,7 @@ type Place =
   | 'before' // prose, with no call so far
   | 'opening' // just after <function_calls>, which may yet prove to be a mention in prose
   | 'block'
+  | 'doubted' // after <function_calls> and then prose: a block with a lead-in, or a mention
   | 'bare' // among invokes that have no wrapper
   | 'after';
 
@@ -38,7 +41,8 @@ export class CallScanner {
   private previous: Mark | string | undefined;
   private lastCall: ToolCall | undefined;
   private ready: ToolCall[] = [];
-  /** Calls without a wrapper wait: a real block further on makes them mere examples. */
+  private sawStrayPart = false;
+  /** Calls outside a certain block wait: one further on makes them mere examples. */
   private held: ToolCall[] = [];
 
   constructor(private readonly infos: readonly ToolInfo[] = []) {}
@@ -53,7 +57,7 @@ export class CallScanner {
   end(): ToolCall[] {
     const { place, invoke } = this;
     const { unfinished } = this.lexer;
-    const inBlock = place === 'block' || place === 'bare';
+    const inBlock = place === 'block' || place === 'doubted' || place === 'bare';
     if (invoke && place !== 'after') this.add(unclosedCall(invoke));
     else if (place === 'opening' || (inBlock && /^<(?!\/)/.test(unfinished))) this.stop('cutOff');
     else this.closeBlock();
@@ -66,6 +70,7 @@ export class CallScanner {
     this.invoke = undefined;
     if (this.skipUntil || !content) return;
     if (this.place === 'opening' && /^[[{]/.test(content)) this.openBlock();
+    else if (this.place === 'opening' && !this.lastCall) this.place = 'doubted';
     else if (this.place === 'opening' || this.place === 'bare') this.returnToProse();
     this.previous = content.at(-1);
   }
@@ -101,9 +106,15 @@ export class CallScanner {
     } else {
       if (this.place === 'opening') this.openBlock();
       if (name === 'invoke') this.invoke = new InvokeText(mark);
-      else if (this.place === 'bare') this.place = 'after';
+      else this.otherTag(name);
       if (this.invoke && kind === 'empty') this.closeInvoke(this.invoke);
     }
+  }
+
+  private otherTag(name: string): void {
+    const amongCalls = this.place === 'block' || (this.place !== 'after' && this.held.length > 0);
+    this.sawStrayPart ||= amongCalls && PART_OF_CALL.test(name);
+    if (this.place === 'bare') this.place = 'after';
   }
 
   private closingTag({ name }: Mark): void {
@@ -115,12 +126,19 @@ export class CallScanner {
 
   private openBlock(): void {
     this.place = 'block';
+    this.forgetCalls();
+  }
+
+  private forgetCalls(): void {
     this.held = [];
     this.lastCall = undefined;
+    this.sawStrayPart = false;
   }
 
   private closeBlock(): void {
     if (this.place === 'block' && !this.lastCall) this.add(missingCall());
+    else if (this.sawStrayPart) this.stop('stray');
+    this.sawStrayPart = false;
     for (const call of this.held.splice(0)) this.ready.push(call);
     this.returnToProse();
   }
@@ -132,8 +150,7 @@ export class CallScanner {
   /** Some chat templates put `<think>` in the prompt, so that the reply only has its end. */
   private closeUnopenedThought(): void {
     if (this.lastCall && this.held.length === 0) return this.stop('inThought');
-    this.held = [];
-    this.lastCall = undefined;
+    this.forgetCalls();
     this.returnToProse();
   }
 
@@ -145,13 +162,15 @@ export class CallScanner {
   }
 
   private stop(reason: keyof typeof STOPS): void {
-    if (reason !== 'cutOff' && (!this.lastCall || this.lastCall.error)) return;
+    const isAboutLastCall = reason === 'endedEarly' || reason === 'inThought';
+    if (isAboutLastCall && (!this.lastCall || this.lastCall.error)) return;
     this.add({ name: '', error: { code: 'truncated_call', message: STOPS[reason] } });
   }
 
   private add(call: ToolCall): void {
     this.lastCall = call;
-    (this.place === 'bare' || this.held.length > 0 ? this.held : this.ready).push(call);
+    const waits = this.place === 'bare' || this.place === 'doubted' || this.held.length > 0;
+    (waits ? this.held : this.ready).push(call);
   }
 
   private shapeOf(tool: string): SchemaShape | undefined {

@@ -36,7 +36,11 @@ function character(code: number): string | undefined {
 export function withoutLayout(text: string): string {
   const start = /^\r?\n/.exec(text)?.[0].length;
   if (start === undefined) return text;
+  if (isOneCdata(text.trim())) return text.trim();
   const last = text.lastIndexOf('\n');
   if (/[^ \t]/.test(text.slice(last + 1))) return text.slice(start);
   return text.slice(start, text[last - 1] === '\r' ? last - 1 : last);
 }
+
+const isOneCdata = (text: string) =>
+  text.startsWith('<![CDATA[') && text.indexOf(']]>') === text.length - ']]>'.length;

@@ -1,5 +1,6 @@
 import type { Format } from '../../core/format';
 import type { ToolInfo } from '../../core/tool-info';
+import { type Events, subscribe, wrongEvents } from '../calls/events';
 import { wrongReply } from '../calls/read-call';
 import { CallScanner } from './call-scanner';
 import { describeTool, describeTools } from './describe';
@@ -26,12 +27,16 @@ export const xml: XmlFormat = {
     const scanner = new CallScanner(infos);
     return scanner.write(text).concat(scanner.end());
   },
-  async *stream(pieces, infos) {
-    const scanner = new CallScanner(infos);
-    for await (const piece of pieces) {
-      for (const call of scanner.write(piece)) yield call;
-    }
-    yield* scanner.end();
-  },
+  stream: (pieces, infos) => readPieces(subscribe('xml', pieces), new CallScanner(infos)),
   reply,
 };
+
+async function* readPieces(pieces: Events<unknown>, scanner: CallScanner) {
+  for await (const piece of pieces) {
+    // An SDK's delta without text, such as the first and the last.
+    if (piece == null) continue;
+    if (typeof piece !== 'string') throw wrongEvents('xml', 'pieces of text', piece);
+    for (const call of scanner.write(piece)) yield call;
+  }
+  yield* scanner.end();
+}

@@ -23,6 +23,16 @@ describe('finding calls in a reply', () => {
     ['an example before the block', `Calls look like ${a}, so: ${block(b)}`, ['b']],
     ['tags that are only mentioned', `With <function_calls> and <invoke> tags: ${block(a)}`, ['a']],
     ['a mention between bare invokes', `${a} No <function_calls> here. ${b}`, ['a']],
+    ['prose before and between invokes', block('First a:', a, 'Then b:', b), ['a', 'b']],
+    ['a fence inside the block', `<function_calls>\n\`\`\`xml\n${a}\n\`\`\`\n${b}`, ['a', 'b']],
+    ['a lead-in and a second block', `${block('First:', a)} It is 2. ${block(b)}`, ['a']],
+    ['a lead-in and a cut', `<function_calls>First: ${a} Then: ${b.slice(0, -9)}`, ['a', CUT]],
+    ['an example after a mention', `In <function_calls>, write ${a}. So: ${block(b)}`, ['b']],
+    ['parameters after their invoke', block('<invoke name="a"/><parameters/>'), ['a', CUT]],
+    ['parameters after a bare invoke', '<invoke name="a"/><parameter name="n"/>', ['a', CUT]],
+    ['an invoke in capitals', block(a.replaceAll('invoke', 'Invoke'), b), ['b', CUT]],
+    ['a call without an invoke', block('<tool_name>a</tool_name>'), [MALFORMED]],
+    ['parameters mentioned after the block', `${block(a)} See <parameters>.`, ['a']],
     ['a call in a thought', `<think>Maybe ${block(a)}</think>Which file?`, []],
     ['a call after a thought', `<thinking>${block(a)}</thinking>${block(b)}`, ['b']],
     ['a thought that never ends', `<think>${block(a)}`, []],
@@ -70,6 +80,13 @@ describe('finding calls in a reply', () => {
     }
     for await (const call of xml.stream(pieces())) seen.push(call.name);
     expect(seen).toEqual(['a', 'next piece', 'b']);
+  });
+
+  it("skips an SDK's deltas without text, and refuses bytes", async () => {
+    const [start, end] = block(a).split('1');
+    const pieces = [undefined, start, null, '1', end];
+    expect(await collect(xml.stream(pieces))).toEqual(xml.parse(block(a)));
+    await expect(collect(xml.stream([Buffer.from(a)]))).rejects.toThrow('text, but got bytes');
   });
 
   it('reads 100,000 invokes', () => {

@@ -20,6 +20,7 @@ describe('reading a string', () => {
     ['CDATA', '<![CDATA[</v></parameters></invoke> &amp;]]>', '</v></parameters></invoke> &amp;'],
     ['its own lines', '\n  indented\n\n    ', '  indented\n'],
     ['its own lines on Windows', '\r\none\r\ntwo\r\n', 'one\r\ntwo'],
+    ['an indented CDATA section', '\n    <![CDATA[ a ]]>\n  ', ' a '],
     ['only layout', '\n  ', ''],
   ])('decodes one with %s', (_, written, value) => {
     expect(read(`<v>${written}</v>`, string).arguments).toEqual({ v: value });
