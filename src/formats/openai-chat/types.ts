@@ -21,7 +21,7 @@ export interface ChatContent {
   tool_calls?: Maybe<readonly ChatToolCall[]>;
 }
 
-interface ChatChoice {
+export interface ChatChoice {
   index?: Maybe<number>;
   finish_reason?: Maybe<string>;
   /** OpenRouter reports a failure of the provider behind it here. */
