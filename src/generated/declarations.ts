@@ -10,7 +10,7 @@ export interface Declarations {
   classes: Record<string, () => Class>;
   tools: ToolDeclaration[];
   /** By class, the public properties that it declares or inherits. */
-  dtos: Record<string, ValueDeclaration[]>;
+  dtos: Record<string, PropertyDeclaration[]>;
   /** Interfaces and other object types that leave no trace at run time. */
   interfaces: Record<string, TypedDeclaration[]>;
 }
@@ -34,6 +34,11 @@ export interface ValueDeclaration {
 
 export interface TypedDeclaration extends ValueDeclaration {
   type: TypeDeclaration;
+}
+
+export interface PropertyDeclaration extends ValueDeclaration {
+  /** It starts with the only value that it can have, so it is safe to set without a validator. */
+  tag?: boolean;
 }
 
 export interface ParameterDeclaration extends ValueDeclaration {

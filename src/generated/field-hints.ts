@@ -13,7 +13,7 @@ import { builtInName } from '../registry/types/named-type';
 import type { ValueType } from '../schema/model';
 import { metadataOf, validatorStorage } from '../schema/validators/storage';
 import type { ClassTable } from './class-table';
-import type { Declarations, TypeDeclaration, ValueDeclaration } from './declarations';
+import type { Declarations, PropertyDeclaration, TypeDeclaration } from './declarations';
 import type { TypeBuilder } from './value-type';
 
 /** The generated file's DTO properties. A hint makes a property settable, so some get none. */
@@ -22,7 +22,7 @@ export function fieldHints(
   classes: ClassTable,
   build: TypeBuilder,
 ): FieldHintSource {
-  function hintOf(dto: Class, { name, type, ...plain }: ValueDeclaration): Hint {
+  function hintOf(dto: Class, { name, type, ...plain }: PropertyDeclaration): Hint {
     if (!type) return plain;
     const stated = classOfTypeDecorator(dto, name);
     if (!stated) return { ...plain, type: (typeOfClass) => build(type, typeOfClass) };
@@ -33,7 +33,7 @@ export function fieldHints(
     const name = classes.nameOf(declaring);
     if (name === undefined || !Object.hasOwn(dtos, name)) return undefined;
     const isDeclared = isValidated(dto) ? declaredBy(dto, groups) : undefined;
-    const settable = dtos[name]!.filter((property) => isDeclared?.(property.name) ?? true);
+    const settable = dtos[name]!.filter(({ name, tag }) => tag || (isDeclared?.(name) ?? true));
     return new Map(settable.map((property) => [property.name, hintOf(dto, property)]));
   };
 }

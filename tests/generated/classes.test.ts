@@ -1,7 +1,14 @@
 import '../fixtures/generated/project/tools.generated';
 import Subclass, { Renamed } from '../fixtures/generated/project/classes';
 import { Comments } from '../fixtures/generated/project/comments';
-import { AddressDto, Dtos, Entities, Note, Voucher } from '../fixtures/generated/project/dtos';
+import {
+  AddressDto,
+  CardDto,
+  Dtos,
+  Entities,
+  Note,
+  Voucher,
+} from '../fixtures/generated/project/dtos';
 import { toolsOf } from './calling';
 
 const tools = toolsOf(Subclass, Renamed, Comments, Dtos);
@@ -31,6 +38,17 @@ describe('extracted tools', () => {
     expect(tools.properties('whole')).toEqual({
       city: { type: 'string', description: 'Where to look.' },
     });
+  });
+
+  it("follow a comment's own name for a destructured or overloaded argument", () => {
+    expect(tools.properties('invented').limit.description).toBe('How many at most.');
+    expect(tools.info('overloaded').description).toBe('Has it all on one line.');
+    expect(tools.properties('overloaded').key.description).toBe('The product.');
+  });
+
+  it('read a number as the bigint of a union, and text as its string', async () => {
+    expect(await tools.value('overloaded', { key: 12 })).toBe(12n);
+    expect(await tools.value('overloaded', { key: '12' })).toBe('12');
   });
 });
 
@@ -70,6 +88,12 @@ describe('an extracted class with validators', () => {
     ['beside a wrapped validator', { wrapped: { size: 1, role: 'admin' } }, 'role'],
   ])('refuses an undecorated property: %s', async (_, args, key) => {
     expect(await tools.refusal('saveUser', args)).toContain(key);
+  });
+
+  it('keeps its undecorated tag', async () => {
+    const card = (amount) => ({ payment: { kind: 'card', amount } });
+    expect(await tools.value('pay', card(5))).toBeInstanceOf(CardDto);
+    expect(await tools.refusal('pay', card(501))).toContain('payment.amount');
   });
 
   it('lets the model set that property where the plain base class is the parameter', async () => {

@@ -14,6 +14,7 @@ it('reads a generated file of version 1', async () => {
       properties: {
         count: { description: 'How many.' },
         gift: { description: 'Whether to wrap it.' },
+        kind: { enum: ['item'] },
       },
     },
     speed: { default: 'slow' },
@@ -29,6 +30,7 @@ it('reads a generated file of version 1', async () => {
   expect(value.item).toBeInstanceOf(Item);
   expect(value).toEqual({
     ...args,
+    item: { count: 2, kind: 'item' },
     state: 'Ada',
     row: [new Date('2030-01-31'), 7n, true],
     lists: { a: new Map([['b', [new Set(['c'])]]]) },

@@ -2,6 +2,8 @@ import { ts } from 'ts-morph';
 import { type DocBlock, parseDocBlock } from '../../registry/doc-block';
 
 const TAG = /^\s*@[A-Za-z]+(\s|$)/;
+/** A comment on one line has nowhere else to put its tags. */
+const INLINE_TAG = /(?<=\s)(?=@(?:param|arg|argument|returns?|throws)\s)/;
 const PARAM =
   /^\s*@(?:param|arg|argument)\s+(?:\{.*?\}+\s+)?(?:\[([^\]=]+).*?\]+|`?([^\s:`]+)`?)\s*(?:[-–—:](?:\s|$))?(.*)$/;
 const LINK = /\{@link(?:code|plain)?\s+([^\s|}]+)[\s|]*([^}]*)\}/g;
@@ -28,7 +30,7 @@ function sectionsOf(node: ts.Node): string[] {
   const body = rawComment(node)?.slice(3, -2).replace(/\*+$/, '') ?? '';
   const sections: string[][] = [[]];
   let fenced = false;
-  for (const starred of body.split(/\r\n?|\n/)) {
+  for (const starred of body.split(/[\r\n]/.test(body) ? /\r\n?|\n/ : INLINE_TAG)) {
     const line = starred.replace(/^\s*\* ?/, '').trimEnd();
     if (line.trimStart().startsWith('```')) fenced = !fenced;
     if (!fenced && TAG.test(line)) sections.push([]);

@@ -1,5 +1,5 @@
 import type { ts } from 'ts-morph';
-import type { TypedDeclaration, ValueDeclaration } from '../../generated/declarations';
+import type { PropertyDeclaration, TypedDeclaration } from '../../generated/declarations';
 import { type ClassExport, exportOf } from './class-exports';
 import type { Sources } from './open-project';
 import { Problem } from './problem';
@@ -10,7 +10,7 @@ export class Extraction {
   readonly classes = new Map<ts.Symbol, ClassExport & { name: string }>();
   readonly dtos = new Map<
     ts.Symbol,
-    { name: string; type: ts.Type; properties: ValueDeclaration[] }
+    { name: string; type: ts.Type; properties: PropertyDeclaration[] }
   >();
   readonly interfaces = new Map<ts.Type, { name: string; properties: TypedDeclaration[] }>();
 

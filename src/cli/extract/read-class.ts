@@ -1,5 +1,6 @@
 import { ts } from 'ts-morph';
-import type { TypeDeclaration, ValueDeclaration } from '../../generated/declarations';
+import type { PropertyDeclaration, TypeDeclaration } from '../../generated/declarations';
+import { isData, isTag, needsArguments } from './class-members';
 import { valueComment } from './doc-comment';
 import type { Extraction, Site } from './extraction';
 import { Problem } from './problem';
@@ -29,7 +30,7 @@ export function readClass(type: ts.Type, site: Site, found: Extraction): TypeDec
     );
   }
   if (known) return { class: name };
-  const entry = { name, type, properties: [] as ValueDeclaration[] };
+  const entry = { name, type, properties: [] as PropertyDeclaration[] };
   found.dtos.set(symbol, entry);
 
   const members = type.getProperties();
@@ -38,7 +39,8 @@ export function readClass(type: ts.Type, site: Site, found: Extraction): TypeDec
   const validated = members.flatMap(decorators).some(({ from }) => from === 'class-validator');
   entry.properties = members.flatMap((member) => {
     const decorated = decorators(member).length > 0;
-    if (!isData(member, decorated, checker) || (validated && !decorated)) return [];
+    if (!isData(member, decorated, checker)) return [];
+    if (validated && !decorated && !isTag(member, checker)) return [];
     const node = member.declarations![0]!;
     const inner = { node, path: `${name}.${member.name}`, open: [], depth: site.depth };
     return readProperty(member, decorated, inner, found);
@@ -47,23 +49,11 @@ export function readClass(type: ts.Type, site: Site, found: Extraction): TypeDec
   if (entry.properties.length === 0 && members.length > 0 && !mayHaveFields) {
     throw refuse('has neither a public property to set nor a static fromString(text)');
   }
+  const settable = entry.properties.map((property) => property.name);
+  if (members.flatMap(decorators).length === 0 && needsArguments(type, settable, checker)) {
+    throw refuse('has a constructor that does more than store its arguments, and would get none');
+  }
   return { class: name };
-}
-
-/** Whether a member is a public property whose value the class leaves to others. */
-function isData(member: ts.Symbol, decorated: boolean, checker: ts.TypeChecker): boolean {
-  const node = member.declarations?.[0];
-  if (!node || !(ts.isPropertyDeclaration(node) || ts.isParameter(node))) return false;
-  if (node.getSourceFile().isDeclarationFile) return false;
-  if (!ts.isIdentifier(node.name) && !ts.isStringLiteral(node.name)) return false;
-  if (hasModifier(node, ModifierFlags.NonPublicAccessibilityModifier | ModifierFlags.Accessor))
-    return false;
-  const type = checker.getNonNullableType(checker.getTypeOfSymbol(member));
-  if (type.getCallSignatures().length > 0) return false;
-  // `readonly id = randomUUID()` is the class's own business. `readonly kind = 'card'` is a tag.
-  const computed =
-    ts.isPropertyDeclaration(node) && node.initializer && hasModifier(node, ModifierFlags.Readonly);
-  return !computed || decorated || type.isStringLiteral();
 }
 
 function readProperty(member: ts.Symbol, decorated: boolean, site: Site, found: Extraction) {
@@ -78,6 +68,7 @@ function readProperty(member: ts.Symbol, decorated: boolean, site: Site, found: 
     name: member.name,
     type: type instanceof Problem ? undefined : type,
     optional: isOptional(member, valueType) || undefined,
+    tag: isTag(member, checker) || undefined,
     description: valueComment(site.node),
   };
 }

@@ -1,10 +1,11 @@
 import { ts } from 'ts-morph';
 import type { TypeDeclaration, TypedDeclaration } from '../../generated/declarations';
+import { lostWithClass } from './class-members';
 import { valueComment } from './doc-comment';
 import { type Extraction, freeName, type Site } from './extraction';
 import { readType } from './read-type';
 import { allowsUndefined } from './read-union';
-import { decoratorsOf, hasModifier } from './symbols';
+import { hasModifier } from './symbols';
 import { unsupported } from './unsupported';
 
 /** An interface, an object literal type, a mapped type or an intersection of these. */
@@ -54,7 +55,8 @@ export const isOptional = (member: ts.Symbol, type: ts.Type) =>
   (member.flags & ts.SymbolFlags.Optional) !== 0 || allowsUndefined(type);
 
 /** Why a plain object cannot stand for a type that has this member. */
-function obstacleOf({ name, declarations = [] }: ts.Symbol, checker: ts.TypeChecker) {
+function obstacleOf(member: ts.Symbol, checker: ts.TypeChecker) {
+  const { name, declarations = [] } = member;
   if (name === '__proto__') return 'has a property named __proto__';
   if (declarations.some((node) => ts.isMethodSignature(node) || ts.isMethodDeclaration(node))) {
     return `has the method ${name}, which a model cannot send`;
@@ -64,10 +66,8 @@ function obstacleOf({ name, declarations = [] }: ts.Symbol, checker: ts.TypeChec
   ) {
     return `has the property ${name}, which is not public`;
   }
-  const decorators = declarations.flatMap((node) => decoratorsOf(node, checker));
-  return decorators.some(({ from }) => from === 'class-validator')
-    ? `takes ${name} from a class, whose validators would not run`
-    : undefined;
+  const lost = lostWithClass(member, checker);
+  return lost && `takes ${name} from ${lost}`;
 }
 
 function nameOf(type: ts.Type, site: Site, checker: ts.TypeChecker): string {

@@ -32,7 +32,7 @@ function readTool(node: ts.ClassElement, found: Extraction, problems: string[]) 
     void problems.push(located(at, `${origin}${argument ? `, "${argument}"` : ''}: ${message}`));
   if (!ts.isMethodDeclaration(node)) return report(node, '@Tool needs a method. Make it one.');
 
-  const parameters = node.parameters.filter((parameter) => nameOf(parameter) !== 'this');
+  const parameters = parametersOf(node);
   const name = found.attempt(() =>
     found.importClass(checker.getTypeAtLocation(owner).symbol, node.name),
   );
@@ -47,10 +47,12 @@ function readTool(node: ts.ClassElement, found: Extraction, problems: string[]) 
     return [parameter, { name: nameOf(parameter) }];
   });
   // Of an overloaded method, the first signature may be the one with the comment.
-  const comment = [node, ...(symbol?.declarations ?? [])]
-    .map(methodComment)
+  const comment = [node, ...(symbol?.declarations?.filter(ts.isMethodDeclaration) ?? [])]
+    .map((signature) => ({ ...methodComment(signature), signature }))
     .find(({ description, parameters }) => description || parameters.size > 0);
-  const strays = documentArguments(comment?.parameters ?? new Map(), args, checker);
+  const strays = comment
+    ? documentArguments(comment.parameters, args, parametersOf(comment.signature), checker)
+    : [];
   for (const message of strays) report(node.name, message);
   return {
     class: name,
@@ -60,6 +62,9 @@ function readTool(node: ts.ClassElement, found: Extraction, problems: string[]) 
     parameters: args.map(([, declared]) => declared),
   };
 }
+
+const parametersOf = (node: ts.MethodDeclaration) =>
+  node.parameters.filter((parameter) => nameOf(parameter) !== 'this');
 
 /** Whether a tool has its description and all its arguments from decorators. */
 function isSelfDeclared(node: ts.Node, parameters: ts.Node[], checker: ts.TypeChecker): boolean {

@@ -49,6 +49,8 @@ export function numberReader({ kind, range }: NumberType, expected: Expectation)
   return (value, reading) => {
     const number = convert(value);
     const inRange = number !== undefined && number >= least && number <= most;
+    // JSON has no other way to write a bigint, so in a union this is an exact fit.
+    if (inRange && kind === 'bigint' && typeof value === 'number') return number;
     return converted(inRange ? number : undefined, words, value, reading);
   };
 }
