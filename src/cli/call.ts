@@ -6,7 +6,7 @@ import type { ToolInfo } from '../core/tool-info';
 import type { ToolResult } from '../core/tool-result';
 import { CommandError, EXIT } from './command-error';
 import { FORMAT_NAMES, type FormatName, FORMATS } from './format-names';
-import { loadModule } from './load-module';
+import { loadDispatcher } from './load-module';
 import { exit, printData, printMessage, reserveStdout } from './terminal';
 
 export function addCallCommand(program: Command): void {
@@ -41,7 +41,7 @@ async function call(
 }
 
 async function callTool(path: string, name: string, json?: string): Promise<ToolResult[]> {
-  const dispatcher = await loadModule(path);
+  const dispatcher = await loadDispatcher(path);
   const args = json === '-' ? await text(process.stdin) : json;
   const results = await dispatcher.dispatch([{ name, arguments: args }]);
   for (const result of results) if (result.status === 'ok') printData(result.text);
@@ -49,7 +49,7 @@ async function callTool(path: string, name: string, json?: string): Promise<Tool
 }
 
 async function answerReply(path: string, format: FormatName): Promise<ToolResult[]> {
-  const dispatcher = await loadModule(path);
+  const dispatcher = await loadDispatcher(path);
   const calls = readCalls(await text(process.stdin), format, dispatcher.registry.toolInfos());
   if (calls.length === 0) {
     throw new CommandError(`The reply has no tool call in the ${format} format.`, EXIT.failed);

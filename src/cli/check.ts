@@ -1,7 +1,6 @@
 import { type Command, Option } from 'commander';
 import { records } from '../../decorators/records';
 import { ToolDefinitionError } from '../core/errors';
-import { Dispatcher } from '../dispatch/dispatcher';
 import { declaringClass, methodEntry } from '../registry/method-entry';
 import { brokenEntry, type Entry } from '../registry/tool';
 import { count } from '../schema/describe-value';
@@ -51,8 +50,7 @@ async function check(path: string, options: CheckOptions) {
 
 async function entriesOf(path: string): Promise<Entry[]> {
   try {
-    const tools = await loadTools(path);
-    return (tools instanceof Dispatcher ? tools.registry : tools).source.entries();
+    return (await loadTools(path)).source.entries();
   } catch (error) {
     if (!(error instanceof ToolDefinitionError)) throw error;
     // A Dispatcher built at load time stops at the first mistake. The classes show the others.

@@ -1,7 +1,7 @@
 import { type Command, Option } from 'commander';
 import { CommandError, EXIT } from './command-error';
 import { FORMAT_NAMES, type FormatName, FORMATS, STRICT_FORMATS } from './format-names';
-import { loadModule } from './load-module';
+import { loadTools } from './load-module';
 import { exit, printData, reserveStdout } from './terminal';
 import { toolTable } from './tool-table';
 
@@ -20,7 +20,7 @@ async function list(path: string, { format, strict }: { format?: FormatName; str
     throw new CommandError(`--strict needs --format with one of ${STRICT_FORMATS.join(', ')}.`);
   }
   reserveStdout();
-  const infos = (await loadModule(path)).registry.toolInfos();
+  const infos = (await loadTools(path)).toolInfos();
   printData(format ? FORMATS[format].describe(infos, { strict }) : toolTable(infos));
   await exit(EXIT.ok);
 }

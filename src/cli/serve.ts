@@ -5,7 +5,7 @@ import { type Command, InvalidArgumentError } from 'commander';
 import { messageOf } from '../core/errors';
 import { reserveStdout } from '../integrations/mcp/reserve-stdout';
 import { CommandError } from './command-error';
-import { loadModule } from './load-module';
+import { loadDispatcher } from './load-module';
 
 const SDK_PACKAGES = ['@modelcontextprotocol/server', '@modelcontextprotocol/node'];
 const LOOPBACK = ['127.0.0.1', 'localhost', '[::1]'];
@@ -45,7 +45,7 @@ async function overStdio(path: string): Promise<void> {
   // First, since the module may log as it loads.
   reserveStdout();
   const { serveStdio } = await import('../integrations/mcp/index.js');
-  await serveStdio(await loadModule(path));
+  await serveStdio(await loadDispatcher(path));
   setTimeout(() => process.exit(), GRACE_MS).unref();
 }
 
@@ -53,7 +53,7 @@ async function overHttp(path: string, options: ServeOptions): Promise<void> {
   const { port, host = '127.0.0.1', allowHost = [] } = options;
   const hostName = isIPv6(host) ? `[${host}]` : host;
   const { createHttpHandler } = await import('../integrations/mcp/index.js');
-  const dispatcher = await loadModule(path);
+  const dispatcher = await loadDispatcher(path);
   const server = createServer();
   try {
     const allowedHosts = [...LOOPBACK, hostName, ...allowHost];

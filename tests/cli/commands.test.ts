@@ -49,6 +49,14 @@ beforeAll(() => {
         a: { type: 'object', description: 'A map.', additionalProperties: { type: 'string' } },
       },
     })};`,
+    'named.js': `${required} require('./tools.js'); exports.safe = ${one('own', 'Is its only tool.')};`,
+    'factory.mjs': "import './tools.js'; export default function createDispatcher() {}",
+    'guarded.js': `const { Tool } = require('toolbind');
+      class Admin { wipe() {} }
+      Tool('Is for staff only.')(Admin.prototype, 'wipe');
+      Reflect.defineMetadata('__guards__', [class StaffGuard {}], Admin.prototype.wipe);`,
+    'stuck.js': 'module.exports = new Promise(() => {});',
+    'syntax.js': '\nconst = 1;',
     'empty.js': '',
     'throws.js': "throw new Error('No database.');",
     'decorated.ts': 'class A { @Tool() a(b: string) {} }',
@@ -73,6 +81,11 @@ describe('toolbind', () => {
     [['list', 'empty.js'], 'empty.js declares no tools'],
     [['list', 'throws.js'], 'throws.js failed to load: No database.'],
     [['list', 'decorated.ts'], 'install tsx'],
+    [['list', 'stuck.js'], 'a promise that never settles'],
+    [['list', 'syntax.js'], 'syntax.js:2'],
+    [['call', 'named.js', 'refuse'], 'its own choice of tools as "safe"'],
+    [['call', 'factory.mjs', 'refuse'], 'exports a function'],
+    [['call', 'guarded.js', 'wipe'], 'Nest guards on Admin.wipe'],
     [['call', 'tools.js'], "Give either a tool's name"],
     [['call', 'tools.js', '--format', 'anthropic'], 'not a reply in the anthropic format'],
     [['extract'], 'npm install --save-dev ts-morph'],
