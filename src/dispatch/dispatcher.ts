@@ -3,11 +3,8 @@ import { assertFormat, type Format } from '../core/format';
 import type { ToolCall } from '../core/tool-call';
 import { assertAnswered, type ToolResult } from '../core/tool-result';
 import { wrongArgument } from '../core/wrong-argument';
-import {
-  registry as globalRegistry,
-  type ToolFilter,
-  ToolRegistry,
-} from '../registry/tool-registry';
+import type { ToolFilter } from '../registry/tool-filter';
+import { registry as globalRegistry, ToolRegistry } from '../registry/tool-registry';
 import type { DispatcherOptions, DispatchOptions } from './options';
 import { runBatch } from './run-batch';
 import { type Settings, settingsOf } from './settings';

@@ -9,10 +9,8 @@ import { loadedSource } from './loaded-source';
 import { plainEntry, type ToolHandler } from './plain-entry';
 import { type Change, changedSource, filteredSource, fixedSource, joinedSource } from './sources';
 import type { Entry, ToolSource } from './tool';
+import { predicateOf, type ToolFilter } from './tool-filter';
 import { warnOfNoTools } from './warnings';
-
-/** Keeps the tools whose name matches, or for which the predicate holds. */
-export type ToolFilter = RegExp | ((info: ToolInfo) => boolean);
 
 /** A set of tools with distinct names. */
 export class ToolRegistry {
@@ -73,10 +71,7 @@ export class ToolRegistry {
 
   /** A narrower registry, which follows later changes to this one. */
   filter(filter: ToolFilter): ToolRegistry {
-    // Unlike `test`, `search` keeps no state in a pattern with the g flag.
-    const keeps =
-      typeof filter === 'function' ? filter : (info: ToolInfo) => info.name.search(filter) >= 0;
-    return new ToolRegistry(filteredSource(this.source, keeps));
+    return new ToolRegistry(filteredSource(this.source, predicateOf(filter)));
   }
 
   /** The definitions to send to a model. */

@@ -39,6 +39,13 @@ describe('an isolated registry', () => {
     expect(names(starting)).toEqual(['tax', 'tip']);
     expect(names(tools.filter((info) => info.tags.includes('money')))).toEqual(['tax']);
   });
+
+  it.each([[['tax', 'tip']], ['tax'], [undefined], [async () => false]])(
+    'refuses the filter %p, which would keep tools by accident',
+    (filter) => {
+      expect(() => names(ToolRegistry.of(new Till(5)).filter(filter))).toThrow('A tool filter');
+    },
+  );
 });
 
 describe('the global registry', () => {

@@ -8,7 +8,7 @@ import { dispatchOne, type HostOptions } from '../hosted-call';
 export async function needsUserApproval(
   dispatcher: Dispatcher,
   call: ToolCall,
-  { state }: HostOptions,
+  { state, conversationId }: HostOptions,
 ): Promise<boolean> {
   if (dispatcher.settings.approve) return false;
   if (!dispatcher.registry.source.find(call.name)?.tool().approval) return false;
@@ -18,7 +18,7 @@ export async function needsUserApproval(
     middleware: [({ name }) => Promise.resolve({ id: '', name, text: '', status: 'ok', value: 0 })],
     report() {},
   });
-  const result = await dispatchOne(rehearsal, call, { state });
+  const result = await dispatchOne(rehearsal, call, { state, conversationId });
   return result.status === 'error' && result.error.code === 'denied';
 }
 

@@ -1,5 +1,6 @@
+import { quote } from '../../core/excerpt';
 import type { Middleware } from '../../core/middleware';
-import { ExecutionMode } from '../../core/tool-info';
+import { ExecutionMode, type ToolInfo } from '../../core/tool-info';
 import { failure, type ToolResult } from '../../core/tool-result';
 import type { Dispatcher } from '../../dispatch/dispatcher';
 import type { DispatchOptions } from '../../dispatch/options';
@@ -7,16 +8,18 @@ import { runBatch } from '../../dispatch/run-batch';
 import { Conversations } from '../../dispatch/schedule/conversations';
 import { mapEntry } from '../../registry/class-entries';
 import type { Tool, ToolSource } from '../../registry/tool';
+import { dequeuedFrom } from './dequeued';
 import type { ToolJob } from './job';
 
 /** Passes a job's call through the worker's dispatcher. A write resolves when it has really ended. */
 export async function runJob(
   { registry, settings }: Dispatcher,
   { call, sequential, approved, conversationId, state }: ToolJob,
+  queue: string,
   options: Pick<DispatchOptions, 'signal' | 'onProgress'>,
 ): Promise<ToolResult> {
-  if (!sequential && registry.get(call.name)?.executionMode === ExecutionMode.Sequential) {
-    const mismatch = `${call.name} is Sequential on this worker, but Parallel for its caller.`;
+  const mismatch = mismatchOf(registry.get(call.name), call.name, sequential);
+  if (mismatch) {
     settings.report(new Error(mismatch), call);
     return failure(
       call.id!,
@@ -41,15 +44,25 @@ export async function runJob(
     },
     entries: () => registry.source.entries(),
   };
-  const middleware = settings.middleware.map(
-    (layer): Middleware =>
-      (...args) =>
-        tracked(layer(...args)),
-  );
+  const middleware = settings.middleware.map((layer): Middleware => (validated, context, next) => {
+    dequeuedFrom.set(context, queue);
+    return tracked(layer(validated, context, next));
+  });
 
   // Order is the caller's business: here a job never waits for another.
   const own = { ...settings, middleware, conversations: new Conversations() };
   const [result] = await runBatch([call], tools, own, { ...options, conversationId, state });
   if (sequential) await Promise.allSettled(started);
   return result!;
+}
+
+/** Not the model's mistake, and it must not be told of tools that only the worker has. */
+function mismatchOf(
+  info: ToolInfo | undefined,
+  name: string,
+  sequential: boolean,
+): string | undefined {
+  if (!info) return `This worker has no tool ${quote(name)}, which its caller has.`;
+  if (sequential || info.executionMode === ExecutionMode.Parallel) return undefined;
+  return `${name} is Sequential on this worker, but Parallel for its caller.`;
 }

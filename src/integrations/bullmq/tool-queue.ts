@@ -2,7 +2,8 @@ import { type ConnectionOptions, Queue, QueueEvents } from 'bullmq';
 import type { Middleware } from '../../core/middleware';
 import type { Progress, ToolContext } from '../../core/tool-context';
 import type { ToolInfo } from '../../core/tool-info';
-import type { ToolFilter } from '../../registry/tool-registry';
+import { predicateOf, type ToolFilter } from '../../registry/tool-filter';
+import { dequeuedFrom } from './dequeued';
 import { encodeJob, type ToolJob } from './job';
 import { RemoteCall } from './remote-call';
 
@@ -14,7 +15,7 @@ export interface ToolQueueOptions {
   /** Which tools run on workers. The others run in this process. Default: all. */
   tools?: ToolFilter;
   /** Gives the plain data that is `context.state` on the worker. Default: no state crosses. */
-  shareState?: (context: ToolContext) => unknown;
+  shareState?(context: ToolContext): unknown;
   /** Gets connection errors, after which BullMQ reconnects. Default: writes them to stderr. */
   onConnectionError?: (error: Error) => void;
 }
@@ -22,6 +23,7 @@ export interface ToolQueueOptions {
 /** Sends calls to BullMQ workers, after the dispatcher has validated, approved and ordered them. */
 export class ToolQueue {
   readonly #options: ToolQueueOptions;
+  readonly #isRemote: (info: ToolInfo) => boolean;
   readonly #queue: Queue<ToolJob>;
   readonly #events: QueueEvents;
   /** By job id. `answered` resolves when the dispatcher waits for the call no longer. */
@@ -30,12 +32,14 @@ export class ToolQueue {
 
   /** `name` is the BullMQ queue that the workers read. */
   constructor(name: string, options: ToolQueueOptions) {
-    const { connection, prefix, onConnectionError } = options;
+    const { connection, prefix, tools = () => true, onConnectionError } = options;
     if (!connection) throw new TypeError('ToolQueue needs a connection, such as { url }.');
     this.#options = options;
-    this.#queue = new Queue(name, { connection, prefix });
+    this.#isRemote = predicateOf(tools);
+    // First, since it refuses some clients, and a queue that is open by then would stay open.
     // From the stream's start: "from now on" would miss what happens while this connects.
     this.#events = new QueueEvents(name, { connection, prefix, lastEventId: '0-0' });
+    this.#queue = new Queue(name, { connection, prefix });
     const callOf = (jobId: string) => this.#calls.get(jobId)?.call;
     this.#events
       .on('progress', ({ jobId, data }) => callOf(jobId)?.context.progress(data as Progress))
@@ -49,7 +53,8 @@ export class ToolQueue {
 
   /** Give it to the dispatcher as its last middleware: any after it sees only local calls. */
   readonly middleware: Middleware = async (validated, context, next) => {
-    if (!this.#isRemote(context.tool)) return next();
+    const isOwnJob = dequeuedFrom.get(context) === this.#queue.qualifiedName;
+    if (isOwnJob || !this.#isRemote(context.tool)) return next();
     const state: unknown = await this.#options.shareState?.(context);
     if (this.#closed) throw new Error('The ToolQueue has been closed.');
     context.signal.throwIfAborted();
@@ -73,11 +78,5 @@ export class ToolQueue {
       part.close().catch(() => {});
       await disconnected;
     }
-  }
-
-  #isRemote(info: ToolInfo): boolean {
-    const { tools } = this.#options;
-    if (tools === undefined) return true;
-    return typeof tools === 'function' ? tools(info) : info.name.search(tools) >= 0;
   }
 }

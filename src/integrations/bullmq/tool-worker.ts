@@ -1,6 +1,7 @@
 import { randomUUID } from 'node:crypto';
 import { type Job, Worker, type WorkerOptions } from 'bullmq';
-import type { Progress } from '../../core/tool-context';
+import type { MaybePromise } from '../../core/maybe-promise';
+import type { Progress, ToolContext } from '../../core/tool-context';
 import type { Dispatcher } from '../../dispatch/dispatcher';
 import { plainResult } from '../../dispatch/journal/records';
 import { decodeJob } from './job';
@@ -13,10 +14,14 @@ const MOST_UNSENT_UPDATES = 100;
 /**
  * Starts a BullMQ worker that runs the calls of a `ToolQueue` through `dispatcher`, with its
  * tools, container, middleware and `onError`. Stop it with `close()`.
+ *
+ * A function in its place gives the dispatcher for each job, such as Nest's `forRequest()`.
  */
-export function createToolWorker(
+export function createToolWorker<State = unknown>(
   name: string,
-  dispatcher: Dispatcher,
+  dispatcher:
+    | Dispatcher
+    | ((caller: Pick<ToolContext<State>, 'state' | 'conversationId'>) => MaybePromise<Dispatcher>),
   options: WorkerOptions,
 ): Worker<unknown, void> {
   const worker: Worker<unknown, void> = new Worker(name, processJob, options);
@@ -24,6 +29,9 @@ export function createToolWorker(
   // BullMQ gives a signal, for `cancelJob`, only to a processor with three parameters.
   async function processJob(job: Job<unknown>, _token?: string, cancelled?: AbortSignal) {
     const data = decodeJob(job.data);
+    const caller = { state: data.state as State, conversationId: data.conversationId };
+    // Before the claim, so that after an exception the caller knows that the call did not run.
+    const own = typeof dispatcher === 'function' ? await dispatcher(caller) : dispatcher;
     const ticket = new Ticket(await worker.getBackend().client, job.id!);
     const owner = randomUUID();
     const fields = await ticket.update({ owner, lease: String(worker.opts.lockDuration) });
@@ -45,7 +53,10 @@ export function createToolWorker(
         unsent.add(sent);
         void sent.then(() => unsent.delete(sent));
       };
-      const result = await runJob(dispatcher, data, { signal: stopper.signal, onProgress });
+      const result = await runJob(own, data, worker.qualifiedName, {
+        signal: stopper.signal,
+        onProgress,
+      });
       await Promise.all(unsent);
       await ticket.update({ result: JSON.stringify(plainResult(result)) });
     } finally {

@@ -6,7 +6,8 @@ import { withEnding } from '../../formats/calls/cut-off';
 import { defineTools } from '../../formats/definitions/define-tools';
 import { labelledText, partsWithImages, WEB_IMAGES } from '../../formats/results/result-parts';
 import { dispatchOne, type HostOptions } from '../hosted-call';
-import { endingOfReply, type RunConfig, runIdOf } from './run-config';
+import { endingOfReply } from './reply-ending';
+import { type RunConfig, runIdOf } from './run-config';
 import { UncheckedTool } from './unchecked-tool';
 
 /** LangChain's CommonJS and ES module types do not accept each other, though its code does. */

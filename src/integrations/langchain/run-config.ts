@@ -1,9 +1,6 @@
 import { randomUUID } from 'node:crypto';
-import { AIMessage } from '@langchain/core/messages';
 import type { ToolRunnableConfig } from '@langchain/core/tools';
-import { quote } from '../../core/excerpt';
 import { generatedId } from '../../core/tool-call';
-import type { Ending } from '../../formats/calls/cut-off';
 
 /** A tool's config, with what LangGraph adds to it. */
 export type RunConfig = ToolRunnableConfig<{ thread_id?: string | number }, unknown> & {
@@ -22,28 +19,4 @@ export function runIdOf({ configurable, writer }: RunConfig, toolSet: object): s
   const run = writer ?? toolSet;
   if (!runIds.has(run)) runIds.set(run, generatedId(randomUUID()));
   return runIds.get(run)!;
-}
-
-/** LangChain passes on each provider's own words. */
-const REASON_KEYS = ['finish_reason', 'finishReason', 'stop_reason', 'stopReason', 'status'];
-const CUT_OFF = [
-  'length',
-  'max_tokens',
-  'model_context_window_exceeded',
-  'incomplete',
-  'content_filter',
-  'content_filtered',
-  'refusal',
-];
-
-/** LangChain completes the JSON of a streamed call that was cut off, and runs it all the same. */
-export function endingOfReply({ state, toolCall }: RunConfig): Ending {
-  const messages: unknown[] = Array.isArray(state?.messages) ? state.messages : [];
-  const reply = messages.findLast((message) => AIMessage.isInstance(message));
-  if (!reply?.tool_calls?.some(({ id }) => id === toolCall?.id)) return 'clean';
-  const said: Record<string, unknown> = { ...reply.additional_kwargs, ...reply.response_metadata };
-  const reason = REASON_KEYS.map((key) => String(said[key])).find((value) =>
-    CUT_OFF.includes(value.toLowerCase()),
-  );
-  return reason ? { cause: `stop reason ${quote(reason)}` } : 'clean';
 }

@@ -15,16 +15,29 @@ import { writeResult } from './write-result';
 const SHARED_CONVERSATION = generatedId('mcp');
 
 /** Told of each call as it arrives. What it returns is called when that call has its result. */
-export type CallWatcher = (requestId: string | number) => () => void;
+export type CallWatcher = (requestId: string | number) => Promise<() => void>;
+
+/** The dispatcher as one caller has it. */
+export function viewFor(
+  served: Dispatcher,
+  { dispatcher = served, tools }: Partial<Caller>,
+): Dispatcher {
+  if (dispatcher.settings.conversations !== served.settings.conversations) {
+    throw new TypeError(
+      "A caller's dispatcher must be a view of the server's, from filter() or forRequest(). " +
+        'Another would keep an order of its own.',
+    );
+  }
+  return tools === undefined ? dispatcher : dispatcher.filter(tools);
+}
 
 /** An SDK server for one stdio connection or one HTTP request. */
 export function createServer(
-  dispatcher: Dispatcher,
+  view: Dispatcher,
   { name = 'toolbind', version = '0.0.0', instructions, openTelemetry }: ServerOptions,
-  { tools, state, resolve, conversationId }: Partial<Caller>,
+  { state, resolve, conversationId }: Partial<Caller>,
   watch?: CallWatcher,
 ): McpServer {
-  const view = tools ? dispatcher.filter(tools) : dispatcher;
   const mcp = new McpServer({ name, version }, { instructions, openTelemetry });
   // Not `registerTool`, which would validate the arguments before the dispatcher converts them.
   const { server } = mcp;
@@ -42,7 +55,7 @@ export function createServer(
   });
 
   server.setRequestHandler('tools/call', async ({ params }, { mcpReq }) => {
-    const unwatch = watch?.(mcpReq.id);
+    const unwatch = await watch?.(mcpReq.id);
     const results = await view
       .dispatch([{ name: params.name, arguments: params.arguments }], {
         state,

@@ -4,31 +4,35 @@ import { createMcpHandler, type McpServerFactory } from '@modelcontextprotocol/s
 import type { MaybePromise } from '../../core/maybe-promise';
 import type { Dispatcher } from '../../dispatch/dispatcher';
 import { Cancellations } from './cancellations';
-import { type CallWatcher, createServer } from './create-server';
+import { type CallWatcher, createServer, viewFor } from './create-server';
 import { type GuardOptions, requestGuard } from './guard-request';
 import { messageLimit } from './message-limit';
 import type { Caller, ServerOptions } from './options';
 
-export interface HttpOptions<Request = IncomingMessage> extends ServerOptions, GuardOptions {
+export interface HttpOptions<Request = IncomingMessage, Response = ServerResponse>
+  extends ServerOptions, GuardOptions {
   /**
    * Says who sent a request. `undefined` refuses it with 401, unless you have answered it yourself.
    * Without this option everyone is let in, as one caller.
    */
-  authenticate?: (request: Request, response: ServerResponse) => MaybePromise<Caller | undefined>;
+  authenticate?: (request: Request, response: Response) => MaybePromise<Caller | undefined>;
 }
 
 /** A listener for `node:http` or Express. Pass `body` where a framework has already parsed it. */
-export type HttpHandler<Request = IncomingMessage> = (
+export type HttpHandler<Request = IncomingMessage, Response = ServerResponse> = (
   request: Request,
-  response: ServerResponse,
+  response: Response,
   body?: unknown,
 ) => Promise<void>;
 
 /** Serves a dispatcher's tools over Streamable HTTP, on whichever path it is mounted. */
-export function createHttpHandler<Request extends IncomingMessage = IncomingMessage>(
+export function createHttpHandler<
+  Request extends IncomingMessage = IncomingMessage,
+  Response extends ServerResponse = ServerResponse,
+>(
   dispatcher: Dispatcher,
-  options: HttpOptions<Request> = {},
-): HttpHandler<Request> {
+  options: HttpOptions<Request, Response> = {},
+): HttpHandler<Request, Response> {
   const admits = requestGuard(options);
   const cancellations = new Cancellations();
   const limit = { maxRequestBodySize: messageLimit(dispatcher) };
@@ -36,15 +40,19 @@ export function createHttpHandler<Request extends IncomingMessage = IncomingMess
   return async (request, response, body) => {
     if (!admits(request, response)) return;
     let caller: Partial<Caller> | undefined;
+    let view: Dispatcher;
     try {
       caller = options.authenticate ? await options.authenticate(request, response) : {};
+      view = viewFor(dispatcher, caller || {});
     } catch (error) {
       dispatcher.settings.report(error, { name: 'authenticate' });
       return refuse(response, 500, 'Internal server error');
     }
     if (!caller || response.headersSent) return refuse(response, 401, 'Unauthorized');
+    // The SDK would not notice a client that left during authentication.
+    if (response.destroyed) return;
 
-    const create = (watch?: CallWatcher) => createServer(dispatcher, options, caller, watch);
+    const create = (watch?: CallWatcher) => createServer(view, options, caller, watch);
     const factory: McpServerFactory = ({ era }) =>
       era === 'legacy'
         ? cancellations.link(request, response, caller.conversationId, create)

@@ -1,5 +1,6 @@
+import type { Dispatcher } from '../../dispatch/dispatcher';
 import type { DispatchOptions } from '../../dispatch/options';
-import type { ToolFilter } from '../../registry/tool-registry';
+import type { ToolFilter } from '../../registry/tool-filter';
 
 export interface ServerOptions {
   /** What the server calls itself. Default: `toolbind`. */
@@ -18,4 +19,6 @@ export interface Caller extends Pick<DispatchOptions, 'state' | 'resolve'> {
   conversationId: string;
   /** The tools that this caller may see and run. Default: all of the dispatcher's. */
   tools?: ToolFilter;
+  /** A view of the server's dispatcher to use for this caller, such as Nest's `forRequest()`. */
+  dispatcher?: Dispatcher;
 }

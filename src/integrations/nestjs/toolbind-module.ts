@@ -1,10 +1,12 @@
 import {
   type DynamicModule,
   type FactoryProvider,
+  Inject,
   Module,
   type ModuleMetadata,
+  Scope,
 } from '@nestjs/common';
-import { ApplicationConfig, ModulesContainer } from '@nestjs/core';
+import { ApplicationConfig, ModuleRef, ModulesContainer } from '@nestjs/core';
 import { Dispatcher } from '../../dispatch/dispatcher';
 import { NestDispatcher } from './nest-dispatcher';
 import type { ToolbindOptions } from './options';
@@ -14,6 +16,23 @@ const OPTIONS = Symbol('ToolbindOptions');
 /** Finds the `@Tool` methods of the application's providers, and provides `NestDispatcher`. */
 @Module({})
 export class ToolbindModule {
+  /** @internal */
+  constructor(
+    @Inject(ModulesContainer) modules: ModulesContainer,
+    @Inject(ModuleRef) moduleRef: ModuleRef,
+  ) {
+    // Each dispatcher keeps an order and a journal of its own, so a second would break both.
+    if ([...modules.values()].filter(({ metatype }) => metatype === ToolbindModule).length > 1) {
+      throw new Error('ToolbindModule is imported twice. It is global: keep one forRoot().');
+    }
+    if (moduleRef.introspect(NestDispatcher).scope === Scope.REQUEST) {
+      throw new Error(
+        'ToolbindModule.forRootAsync() injects a request-scoped provider, which would give each ' +
+          'request a dispatcher of its own. Inject singletons, and pass the rest as `state`.',
+      );
+    }
+  }
+
   /** Import it once, in the root module. The dispatcher can then be injected anywhere. */
   static forRoot(options: ToolbindOptions = {}): DynamicModule {
     return ToolbindModule.forRootAsync({ useFactory: () => options });

@@ -4,8 +4,8 @@ import { join } from 'node:path';
 import { Redis } from 'ioredis';
 import { createClient } from 'redis';
 import { Param, Tool, ToolError, ToolInfo, ToolRegistry } from 'toolbind';
-import { ToolQueue } from 'toolbind/bullmq';
-import { callsTo, gate, outcomes } from '../../dispatch/journal/shop';
+import { createToolWorker, ToolQueue } from 'toolbind/bullmq';
+import { callsTo, gate, outcomes, shop } from '../../dispatch/journal/shop';
 import { describeWithRedis, recordTraffic } from '../../support/redis-server';
 import { until, useFleet } from './fleet';
 
@@ -83,9 +83,31 @@ describeWithRedis('tools on BullMQ workers', () => {
       .register(new ToolInfo('find', 'Writes by now.', { type: 'object' }), handler);
     const there = worker({ registry });
     const results = await caller().dispatch(callsTo('mail', 'note', 'find'));
-    expect(outcomes(results)).toEqual(['unknown_tool', 'invalid_arguments', 'internal_error']);
-    expect(there.errors[0].message).toContain('Sequential on this worker');
+    expect(outcomes(results)).toEqual(['internal_error', 'invalid_arguments', 'internal_error']);
+    expect(results[0].text).toBe('The tool is unavailable. It did not run.');
+    expect(there.errors[0].message).toContain('no tool "mail"');
+    expect(there.errors[1].message).toContain('Sequential on this worker');
     expect(handler).not.toHaveBeenCalled();
+  });
+
+  it('runs a job itself when one dispatcher is both caller and worker', async () => {
+    const both = caller();
+    closing(createToolWorker('tools', both.dispatcher, { connection: { url: redis.url } }));
+    expect(outcomes(await both.dispatch(callsTo('find', 'note')))).toEqual(['ok', 'ok']);
+    expect(both.ran).toEqual(['find', 'note']);
+  });
+
+  it('asks a function for the dispatcher of each job, and runs nothing if that throws', async () => {
+    const [here, ann] = [caller({}, { shareState: ({ state }) => state }), shop()];
+    const dispatcherFor = async ({ state }) => {
+      if (state !== 'ann') throw new Error('No such user.');
+      return ann.dispatcher;
+    };
+    closing(createToolWorker('tools', dispatcherFor, { connection: { url: redis.url } }));
+    expect(outcomes(await here.dispatch(callsTo('note'), { state: 'ann' }))).toEqual(['ok']);
+    const refused = await here.dispatch(callsTo('mail'), { state: 'bob' });
+    expect([outcomes(refused), ann.ran]).toEqual([['internal_error'], ['note']]);
+    expect(here.errors[0].message).toBe('No such user.');
   });
 
   it('carries tool errors and progress, and keeps secrets and state out of Redis', async () => {

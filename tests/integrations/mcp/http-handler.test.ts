@@ -94,6 +94,21 @@ describe('authenticate', () => {
     expect(run).not.toHaveBeenCalled();
   });
 
+  it('may give a view of the dispatcher, but no other dispatcher and no list of names', async () => {
+    const [run, onError] = [jest.fn(), jest.fn()];
+    const served = dispatcherOf({ run, other: run }, { onError });
+    const reply = async (caller) =>
+      post(await serve(served, { authenticate: () => ({ conversationId: 'ann', ...caller }) }));
+    expect((await reply({ dispatcher: served.filter(/other/) })).body).toContain('-32602');
+    expect((await reply({ dispatcher: dispatcherOf({ run }) })).status).toBe(500);
+    expect((await reply({ tools: [] })).status).toBe(500);
+    expect(onError.mock.calls.map(([error]) => error.message)).toEqual([
+      expect.stringContaining("must be a view of the server's"),
+      expect.stringContaining('but got an array'),
+    ]);
+    expect(run).not.toHaveBeenCalled();
+  });
+
   it("may give the request's own services", async () => {
     class Greeter {
       constructor(private readonly user) {}

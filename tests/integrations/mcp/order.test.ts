@@ -108,6 +108,33 @@ describe.each(REVISIONS)('order and cancellation over HTTP, for clients of %s', 
     expect(second).not.toHaveBeenCalled();
   });
 
+  it('never starts a write that was cancelled during its authentication', async () => {
+    const [write, waiting, released, closed] = [jest.fn(), deferred(), deferred(), deferred()];
+    let isSlow = false;
+    async function authenticate(_request, response) {
+      // An old client cancels with a request of its own, and a new one by leaving.
+      if (isSlow || waiting.done) response.on('close', closed.resolve);
+      if (isSlow) {
+        [isSlow, waiting.done] = [false, true];
+        waiting.resolve();
+        await released;
+      }
+      return { conversationId: 'ann' };
+    }
+    const dispatcher = dispatcherOf({ write, next: () => {} });
+    const [client] = await clientsOf(dispatcher, { authenticate }, 'ann');
+    await client.listTools();
+    isSlow = true;
+    const controller = new AbortController();
+    client.callTool({ name: 'write' }, { signal: controller.signal }).catch(() => {});
+    await waiting;
+    controller.abort();
+    await closed;
+    released.resolve();
+    await client.callTool({ name: 'next' });
+    expect(write).not.toHaveBeenCalled();
+  });
+
   it('refuses later calls while a cancelled write is still running', async () => {
     const [started, aborted, ended] = [deferred(), deferred(), deferred()];
     const stubborn = (_args, { signal }) => {

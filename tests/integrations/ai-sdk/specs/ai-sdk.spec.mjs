@@ -102,6 +102,14 @@ for (const generate of [generateText, streamText]) {
       assert.deepEqual(paid, [5, 500]);
     });
 
+    it('gives the predicate the conversation', async () => {
+      const approval = (_args, { conversationId }) => conversationId === 'risky';
+      const dispatcher = dispatcherOf({ pay: { run() {}, approval } });
+      const tools = aiSdkTools(dispatcher, { conversationId: 'risky' });
+      const [step] = (await play(tools, [[call('pay')]])).steps;
+      assert.ok(step.content.some(({ type }) => type === 'tool-approval-request'));
+    });
+
     it('does not ask the user about an invalid call', async () => {
       const tools = aiSdkTools(dispatcherOf({ pay: { run() {}, approval: true } }));
       const { outputs } = await play(tools, [[call('pay', { n: 'all' })]]);

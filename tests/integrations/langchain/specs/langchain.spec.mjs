@@ -104,7 +104,15 @@ it('sends an image as an image', async () => {
   assert.deepEqual(reply.contentBlocks, [{ type: 'text', text: 'Label:' }, image]);
 });
 
-for (const response_metadata of [{ finish_reason: 'length' }, { stop_reason: 'max_tokens' }]) {
+for (const response_metadata of [
+  { finish_reason: 'length' },
+  { stop_reason: 'max_tokens' },
+  { messageStop: { stopReason: 'max_tokens' } },
+  { stopReason: 'guardrail_intervened' },
+  { finishReason: 'MALFORMED_FUNCTION_CALL' },
+  { done_reason: 'length' },
+  { status: 'failed' },
+]) {
   it(`runs no call of a reply that ended with ${JSON.stringify(response_metadata)}`, async () => {
     const { events, write } = recorder();
     const cutOff = new AIMessage({ content: '', tool_calls: [call('write')], response_metadata });
@@ -114,6 +122,23 @@ for (const response_metadata of [{ finish_reason: 'length' }, { stop_reason: 'ma
     assert.deepEqual(events, ['start 2', 'end 2']);
   });
 }
+
+it('runs the calls of replies that ended cleanly, in any provider’s words', async () => {
+  const endings = [
+    { finish_reason: 'tool_callstool_calls' },
+    { stop_reason: 'tool_use', stop_sequence: null },
+    { messageStop: { stopReason: 'tool_use' } },
+    { finishReason: 'STOP' },
+    { finish_reason: null, status: 'completed' },
+  ];
+  const write = [];
+  const turns = endings.map(
+    (response_metadata, n) =>
+      new AIMessage({ content: '', tool_calls: [call('write', { n })], response_metadata }),
+  );
+  await play(langChainTools(dispatcherOf({ write: ({ n }) => write.push(n) })), turns);
+  assert.deepEqual(write, [0, 1, 2, 3, 4]);
+});
 
 it('denies a tool that needs approval when the dispatcher has no approve', async () => {
   const { events, write } = recorder();

@@ -1,6 +1,6 @@
 import assert from 'node:assert/strict';
 import { it } from 'node:test';
-import { Controller, Injectable } from '@nestjs/common';
+import { Controller, Injectable, Scope } from '@nestjs/common';
 import { Dispatcher, Param, Tool } from 'toolbind';
 import { NestDispatcher, ToolbindModule } from 'toolbind/nestjs';
 import { boot, call, moduleOf, namesOf, start } from './application';
@@ -93,6 +93,19 @@ it('takes its options from other providers with forRootAsync', async () => {
   });
   const app = await boot({ imports: [toolbind], providers: [Clock] });
   assert.match(await call(app.get(NestDispatcher), 'now'), /^no\n\[The result was cut/);
+});
+
+it('refuses a set-up that would make more than one dispatcher', async () => {
+  const feature = moduleOf('Feature', { imports: [ToolbindModule.forRoot()] });
+  await assert.rejects(start({ imports: [feature] }), /imported twice/);
+
+  const session = moduleOf('Session', {
+    providers: [{ provide: 'USER', scope: Scope.REQUEST, useFactory: () => 'ann' }],
+    exports: ['USER'],
+  });
+  const options = { imports: [session], inject: ['USER'], useFactory: () => ({}) };
+  const imports = [ToolbindModule.forRootAsync(options)];
+  await assert.rejects(boot({ imports }), /injects a request-scoped provider/);
 });
 
 it('refuses a class that two modules provide, until one is chosen', async () => {

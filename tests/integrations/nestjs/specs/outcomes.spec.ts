@@ -34,6 +34,11 @@ const OUTCOMES: [string, () => unknown, string][] = [
   ['a list of messages', raise(new BadRequestException(['a', 'b'])), 'tool_error: a\nb'],
   ['a body of text', raise(new HttpException('Too soon.', 429)), 'tool_error: Too soon.'],
   ['a body of data', raise(new HttpException({ left: 2 }, 409)), 'tool_error: {"left":2}'],
+  [
+    'a wrapped error',
+    raise(new BadRequestException(Error('secret'))),
+    'tool_error: Refused with status 400.',
+  ],
   ['a 502', raise(new BadGatewayException('secret')), MASKED],
   ['a returned 502', () => new BadGatewayException('secret'), MASKED],
   ['another error with a status', raise(Object.assign(Error('secret'), { status: 404 })), MASKED],

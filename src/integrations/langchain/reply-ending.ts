@@ -1,0 +1,32 @@
+import { AIMessage } from '@langchain/core/messages';
+import { quote } from '../../core/excerpt';
+import { isRecord } from '../../core/json-schema';
+import type { Ending } from '../../formats/calls/cut-off';
+import type { RunConfig } from './run-config';
+
+/** LangChain passes on each provider's own words. */
+const REASON_KEYS = [
+  ...['finish_reason', 'finishReason', 'stop_reason', 'stopReason'],
+  ...['done_reason', 'status'],
+];
+const CLEAN_REASONS = [
+  ...['stop', 'stop_sequence', 'end_turn', 'pause_turn', 'compaction', 'eos', 'eos_token'],
+  ...['tool_use', 'tool_call', 'tool_calls', 'function_call', 'complete', 'completed', 'steered'],
+];
+/** A reason that several chunks of a stream carry is joined like text, as in `stopstop`. */
+const CLEAN = new RegExp(`^(?:${CLEAN_REASONS.join('|')})*$`, 'i');
+
+/** LangChain completes the JSON of a streamed call that was cut off, and runs it all the same. */
+export function endingOfReply({ state, toolCall }: RunConfig): Ending {
+  const messages: unknown[] = Array.isArray(state?.messages) ? state.messages : [];
+  const reply = messages.findLast((message) => AIMessage.isInstance(message));
+  if (!reply?.tool_calls?.some(({ id }) => id === toolCall?.id)) return 'clean';
+  const metadata: Record<string, unknown> = reply.response_metadata ?? {};
+  // Bedrock's stream leaves its last event as it came.
+  const reason = [reply.additional_kwargs, metadata, metadata.messageStop]
+    .filter(isRecord)
+    .flatMap((said) => REASON_KEYS.map((key) => said[key]))
+    .filter((value) => typeof value === 'string')
+    .find((value) => !CLEAN.test(value));
+  return reason ? { cause: `stop reason ${quote(reason)}` } : 'clean';
+}
