@@ -28,7 +28,7 @@ export async function importFile(path: string): Promise<Exports> {
   }
 }
 
-type Exports = Record<string, unknown>;
+export type Exports = Record<string, unknown>;
 
 async function exportsOf(file: string): Promise<Exports> {
   const imported = (await import(pathToFileURL(file).href)) as Exports;

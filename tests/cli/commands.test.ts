@@ -55,6 +55,9 @@ beforeAll(() => {
       class Admin { wipe() {} }
       Tool('Is for staff only.')(Admin.prototype, 'wipe');
       Reflect.defineMetadata('__guards__', [class StaffGuard {}], Admin.prototype.wipe);`,
+    'injected.js': `const { Tool } = require('toolbind');
+      class Orders { constructor(database) {} count() {} }
+      Tool('Counts the orders.')(Orders.prototype, 'count');`,
     'stuck.js': 'module.exports = new Promise(() => {});',
     'syntax.js': '\nconst = 1;',
     'empty.js': '',
@@ -153,6 +156,12 @@ describe('toolbind call', () => {
       stdout: '',
       stderr,
     });
+  });
+
+  it('names the fix for a class that it cannot create, without a stack trace', () => {
+    const { status, stderr } = toolbind(['call', 'injected.js', 'count']);
+    expect([status, stderr]).toEqual([1, expect.stringContaining('has constructor arguments')]);
+    expect(stderr).not.toMatch(/^\s+at /m);
   });
 
   it("runs through the module's own dispatcher", () => {

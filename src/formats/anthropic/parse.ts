@@ -3,7 +3,7 @@ import { type Ending, endingOf, UNFINISHED, withEnding } from '../calls/cut-off'
 import { type Maybe, readCall, wrongReply } from '../calls/read-call';
 import type { AnthropicBlock, AnthropicMessage } from './types';
 
-const CLEAN = ['tool_use', 'end_turn', 'stop_sequence', 'pause_turn', 'compaction'];
+export const CLEAN = ['tool_use', 'end_turn', 'stop_sequence', 'pause_turn', 'compaction'];
 
 export function messageEnding(reason: Maybe<string>): Ending {
   return reason ? endingOf(reason, CLEAN) : UNFINISHED;

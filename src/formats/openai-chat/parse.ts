@@ -3,7 +3,7 @@ import { type Ending, endingOf, FAILED, withEnding } from '../calls/cut-off';
 import { readCall, wrongReply } from '../calls/read-call';
 import type { ChatCompletion, ChatToolCall } from './types';
 
-const CLEAN = [
+export const CLEAN = [
   ...['stop', 'tool_calls', 'function_call'],
   // Compatible servers pass on the word of the model behind them.
   ...['tool_call', 'tool_use', 'end_turn', 'stop_sequence', 'eos', 'eos_token'],

@@ -23,7 +23,7 @@ export function responseEnding(response: Partial<ResponsesReply>): Ending {
   return output.some(isCut) ? UNFINISHED : 'clean';
 }
 
-const CLEAN = ['completed', 'steered'];
+export const CLEAN = ['completed', 'steered'];
 
 export const isCut = (item: ResponsesItem) =>
   isFunctionCall(item) &&

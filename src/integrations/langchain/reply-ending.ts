@@ -1,7 +1,10 @@
 import { AIMessage } from '@langchain/core/messages';
 import { quote } from '../../core/excerpt';
 import { isRecord } from '../../core/json-schema';
+import { CLEAN as ANTHROPIC } from '../../formats/anthropic/parse';
 import type { Ending } from '../../formats/calls/cut-off';
+import { CLEAN as CHAT } from '../../formats/openai-chat/parse';
+import { CLEAN as RESPONSES } from '../../formats/openai-responses/parse';
 import type { RunConfig } from './run-config';
 
 /** LangChain passes on each provider's own words. */
@@ -9,12 +12,10 @@ const REASON_KEYS = [
   ...['finish_reason', 'finishReason', 'stop_reason', 'stopReason'],
   ...['done_reason', 'status'],
 ];
-const CLEAN_REASONS = [
-  ...['stop', 'stop_sequence', 'end_turn', 'pause_turn', 'compaction', 'eos', 'eos_token'],
-  ...['tool_use', 'tool_call', 'tool_calls', 'function_call', 'complete', 'completed', 'steered'],
-];
+/** Bedrock's, Gemini's and Ollama's are among the first three. The last is Cohere's. */
+const CLEAN_REASONS = new Set([...CHAT, ...RESPONSES, ...ANTHROPIC, 'complete']);
 /** A reason that several chunks of a stream carry is joined like text, as in `stopstop`. */
-const CLEAN = new RegExp(`^(?:${CLEAN_REASONS.join('|')})*$`, 'i');
+const CLEAN = new RegExp(`^(?:${[...CLEAN_REASONS].join('|')})*$`, 'i');
 
 /** LangChain completes the JSON of a streamed call that was cut off, and runs it all the same. */
 export function endingOfReply({ state, toolCall }: RunConfig): Ending {

@@ -28,6 +28,7 @@ export class Cancellations {
       response.setHeader(SESSION_HEADER, randomUUID());
       return create();
     }
+    // Hashed, because a client chooses how long its ids are, and `early` keeps them.
     const keyOf = (requestId: unknown) =>
       createHash('sha256')
         .update(JSON.stringify([conversationId, session, requestId]))

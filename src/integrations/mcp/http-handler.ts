@@ -49,7 +49,7 @@ export function createHttpHandler<
       return refuse(response, 500, 'Internal server error');
     }
     if (!caller || response.headersSent) return refuse(response, 401, 'Unauthorized');
-    // The SDK would not notice a client that left during authentication.
+    // The SDK would still start the call of a 2025 client that left during authentication.
     if (response.destroyed) return;
 
     const create = (watch?: CallWatcher) => createServer(view, options, caller, watch);

@@ -49,7 +49,7 @@ export function numberReader({ kind, range }: NumberType, expected: Expectation)
   return (value, reading) => {
     const number = convert(value);
     const inRange = number !== undefined && number >= least && number <= most;
-    // JSON has no other way to write a bigint, so in a union this is an exact fit.
+    // A bigint is advertised as an integer, so in a union a number fits it exactly.
     if (inRange && kind === 'bigint' && typeof value === 'number') return number;
     return converted(inRange ? number : undefined, words, value, reading);
   };

@@ -5,7 +5,7 @@ import express from 'express';
 import { Dispatcher, Tool, ToolRegistry } from 'toolbind';
 import { createHttpHandler } from 'toolbind/mcp';
 import { createToolServer } from '../../../samples/mcp/http';
-import { connect, dispatcherOf, listen, REVISIONS, serve, text } from './connect';
+import { connect, deferred, dispatcherOf, listen, REVISIONS, serve, text } from './connect';
 
 const CALL = { jsonrpc: '2.0', id: 1, method: 'tools/call', params: { name: 'run' } };
 
@@ -91,6 +91,25 @@ describe('authenticate', () => {
     expect(listed.body).toContain('The tools could not be listed.');
     expect((await post(url)).body).toContain('The tool failed with an internal error.');
     expect(onError).toHaveBeenCalledTimes(2);
+    expect(run).not.toHaveBeenCalled();
+  });
+
+  it('starts no call of a 2025 client that left while it ran', async () => {
+    const [run, waiting, handled] = [jest.fn(), deferred(), deferred()];
+    async function authenticate(_request, response) {
+      waiting.resolve();
+      await once(response, 'close');
+      return { conversationId: 'ann' };
+    }
+    const handler = createHttpHandler(dispatcherOf({ run }), { authenticate });
+    const url = await listen(createServer((...args) => handled.resolve(handler(...args, CALL))));
+    const accept = 'application/json, text/event-stream';
+    const headers = { accept, 'content-type': 'application/json' };
+    const sent = request(url, { method: 'POST', headers }).on('error', () => {});
+    sent.end();
+    await waiting;
+    sent.destroy();
+    await handled;
     expect(run).not.toHaveBeenCalled();
   });
 

@@ -1,5 +1,8 @@
 import { once } from 'node:events';
-import { connect, deferred, dispatcherOf, REVISIONS, serve, text } from './connect';
+import { createServer } from 'node:http';
+import express from 'express';
+import { createHttpHandler } from 'toolbind/mcp';
+import { connect, deferred, dispatcherOf, listen, REVISIONS, serve, text } from './connect';
 
 const byUser = { authenticate: ({ headers }) => ({ conversationId: headers.user }) };
 
@@ -110,21 +113,23 @@ describe.each(REVISIONS)('order and cancellation over HTTP, for clients of %s', 
 
   it('never starts a write that was cancelled during its authentication', async () => {
     const [write, waiting, released, closed] = [jest.fn(), deferred(), deferred(), deferred()];
-    let isSlow = false;
+    let step = 'connecting';
     async function authenticate(_request, response) {
       // An old client cancels with a request of its own, and a new one by leaving.
-      if (isSlow || waiting.done) response.on('close', closed.resolve);
-      if (isSlow) {
-        [isSlow, waiting.done] = [false, true];
+      if (step !== 'connecting') response.on('close', closed.resolve);
+      if (step === 'calling') {
+        step = 'cancelling';
         waiting.resolve();
         await released;
       }
       return { conversationId: 'ann' };
     }
     const dispatcher = dispatcherOf({ write, next: () => {} });
-    const [client] = await clientsOf(dispatcher, { authenticate }, 'ann');
+    // With the body already read, nothing but the closed response shows that the client left.
+    const app = express().use(express.json(), createHttpHandler(dispatcher, { authenticate }));
+    const client = await connect(await listen(createServer(app)), revision);
     await client.listTools();
-    isSlow = true;
+    step = 'calling';
     const controller = new AbortController();
     client.callTool({ name: 'write' }, { signal: controller.signal }).catch(() => {});
     await waiting;
