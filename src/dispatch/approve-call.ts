@@ -4,7 +4,7 @@ import { resultId } from '../core/tool-call';
 import type { ToolContext } from '../core/tool-context';
 import type { ToolResult } from '../core/tool-result';
 import type { Batch } from './batch';
-import { hasOwnToString } from './render/to-plain';
+import { hasOwnToString } from '../results';
 import type { Step } from './step';
 
 const approved = new WeakSet<ToolContext>();

@@ -1,7 +1,7 @@
-import { isThenable, type MaybePromise } from '../core/maybe-promise';
+import { type MaybePromise } from '../core/maybe-promise';
 import type { ToolResult } from '../core/tool-result';
+import { finalValue, render } from '../results';
 import { ABORTED } from './refusals';
-import { renderResult } from './render/render-result';
 import { resolveService } from './resolve-service';
 import type { Step } from './step';
 
@@ -21,10 +21,25 @@ export function invokeTool(step: Step): MaybePromise<ToolResult> {
 function invokeOn(instance: unknown, step: Step): MaybePromise<ToolResult> {
   if (!step.mayStart) return step.failed(ABORTED);
   step.started = true;
-  const value = step.tool.invoke(instance, step.args, step.context);
-  if (!isThenable(value)) return renderResult(step, value);
-  return Promise.resolve(value).then(
+  const value = finalValue(step.tool.invoke(instance, step.args, step.context));
+  if (!(value instanceof Promise)) return renderResult(step, value);
+  return value.then(
     (settled) => renderResult(step, settled),
     (error: unknown) => step.failed(error),
   );
+}
+
+function renderResult(step: Step, value: unknown): ToolResult {
+  const { limits, report } = step.batch.settings;
+  try {
+    const rendered = render(value, limits);
+    if ('error' in rendered) return step.failure('tool_error', rendered.error);
+    return { id: step.id, name: step.name, status: 'ok', value, ...rendered };
+  } catch (error) {
+    report(error, step.call);
+    return step.failure(
+      'internal_error',
+      'The tool ran, but its result could not be written down.',
+    );
+  }
 }

@@ -1,12 +1,9 @@
 import type { MaybePromise } from '../core/maybe-promise';
 import type { ToolResult } from '../core/tool-result';
+import { afterMiddleware } from '../results';
 import { ABORTED } from './refusals';
 import { invokeTool } from './invoke-tool';
-import { limitText } from './render/render-result';
 import type { Step } from './step';
-
-/** Room for the notice on a text that was cut further in. */
-const NOTICE_LENGTH = 100;
 
 interface Chain {
   /** Settles when the middleware, and a write that it started, have really ended. */
@@ -27,13 +24,15 @@ export function runMiddleware(step: Step): Chain {
     if (!step.mayStart) return step.failed(ABORTED);
     const layer = middleware[depth];
     if (!layer) return invokeTool(step);
-    const next = () => {
+    let given: ToolResult | undefined;
+    const next = async () => {
       const inner = (step.isSequential && entered[depth + 1]) || enter(depth + 1);
       entered[depth + 1] = inner;
-      return Promise.race([inner, interrupted]);
+      return (given = await Promise.race([inner, interrupted]));
     };
     try {
-      return checked(step, await layer(validated, context, next));
+      const returned = await layer(validated, context, next);
+      return checked(step, given, returned);
     } catch (error) {
       return step.failed(error);
     }
@@ -50,16 +49,13 @@ export function runMiddleware(step: Step): Chain {
   return { result, interrupt };
 }
 
-function checked({ id, name, batch }: Step, result: ToolResult | undefined): ToolResult {
+function checked(
+  { id, name, batch }: Step,
+  inner: ToolResult | undefined,
+  result: ToolResult | undefined,
+): ToolResult {
   if ((result?.status !== 'ok' && result?.status !== 'error') || typeof result.text !== 'string') {
     throw new TypeError('Middleware must return an ok or error result, such as that of next().');
   }
-  const { limits } = batch.settings;
-  const fits = result.text.length <= limits.maxResultChars + NOTICE_LENGTH;
-  return {
-    ...result,
-    id,
-    name,
-    text: fits ? result.text.toWellFormed() : limitText(result.text, limits),
-  };
+  return { ...afterMiddleware(inner, result, batch.settings.limits), id, name };
 }

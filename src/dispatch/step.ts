@@ -7,7 +7,7 @@ import type { Tool } from '../registry/tool';
 import type { Batch } from './batch';
 import { CallContext } from './call-context';
 import { BEHIND_UNKNOWN, LostWrite } from './refusals';
-import { limitText } from './render/render-result';
+import { limitText } from '../results';
 
 /** One call on its way through the stages, each of which fills in a little more. */
 export class Step {

@@ -5,7 +5,7 @@ import type { ToolCall } from '../../core/tool-call';
 import type { ToolResult } from '../../core/tool-result';
 import { canonicalJson } from '../../schema/json/canonical-json';
 import { decodeArguments } from '../../schema/json/decode-arguments';
-import { toPlain } from '../render/to-plain';
+import { toPlain } from '../../results';
 
 /** The version of all that this file writes. Every later release must still read it. */
 const VERSION = 1;

@@ -10,7 +10,7 @@ import {
 import type { Middleware } from '../../core/middleware';
 import { isGeneratedId, type ValidatedCall } from '../../core/tool-call';
 import type { ToolContext } from '../../core/tool-context';
-import { toPlain } from '../../dispatch/render/to-plain';
+import { toPlain } from '../../results';
 
 export interface TraceOptions {
   /** Default: the global one. */

@@ -5,7 +5,7 @@ import {
   TransformationType,
   transformerStorage,
   transformOf,
-} from '../../core/class-transformer';
+} from '../core/class-transformer';
 
 const OUT = TransformationType.CLASS_TO_PLAIN;
 

@@ -1,7 +1,7 @@
 import { types } from 'node:util';
-import type { Target } from '../../core/class-transformer';
-import { isRecord } from '../../core/json-schema';
-import { lineageOf } from '../../registry/lineage';
+import type { Target } from '../core/class-transformer';
+import { isRecord } from '../core/json-schema';
+import { lineageOf } from '../core/lineage';
 import { type Member, membersOf, membersOfJson } from './members';
 
 /** Deeper data would overflow the stack, here or in `JSON.stringify`. */
