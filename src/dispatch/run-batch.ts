@@ -5,10 +5,21 @@ import { wrongArgument } from '../core/wrong-argument';
 import type { ToolSource } from '../registry/tool';
 import { Batch } from './batch';
 import { checkReplayOptions, openLedger } from './journal/open-ledger';
+import { nearMissCheck } from './near-misses';
 import type { DispatchOptions } from './options';
 import { passCall } from './pass-call';
 import { cutOff, readStream } from './read-stream';
 import type { Settings } from './settings';
+
+const warnOfNearMisses = nearMissCheck('dispatch()', [
+  'state',
+  'signal',
+  'resolve',
+  'onProgress',
+  'conversationId',
+  'idempotencyKey',
+  'decisions',
+]);
 
 /** Takes the batch's turn in its lane, and passes its calls through one by one. */
 export async function runBatch(
@@ -17,6 +28,7 @@ export async function runBatch(
   settings: Settings,
   options: DispatchOptions,
 ): Promise<ToolResult[]> {
+  warnOfNearMisses(options);
   checkReplayOptions(options);
   const streamed = !Array.isArray(source);
   if (streamed && !(Symbol.asyncIterator in Object(source))) {

@@ -5,7 +5,8 @@ import { isTimeout, TIMEOUT_RULE } from '../registry/check-tool';
 import type { Journal } from './journal/journal';
 import { MemoryJournal } from './journal/memory-journal';
 import type { DispatcherOptions, Resolve } from './options';
-import { constructOnce } from './resolve-service';
+import { constructOnce } from './construct-once';
+import { nearMissCheck } from './near-misses';
 import { Conversations } from './schedule/conversations';
 
 /** Reading arguments recurses once per level, and the stack is finite. */
@@ -25,7 +26,20 @@ export interface Settings {
   report: (error: unknown, call: ToolCall) => void;
 }
 
+const warnOfNearMisses = nearMissCheck('new Dispatcher()', [
+  'registry',
+  'resolve',
+  'maxConcurrency',
+  'timeoutMs',
+  'middleware',
+  'onError',
+  'limits',
+  'approve',
+  'journal',
+]);
+
 export function settingsOf(options: DispatcherOptions): Settings {
+  warnOfNearMisses(options);
   const { maxConcurrency = 8, timeoutMs = 60_000, onError = logError } = options;
   const limits = { ...DEFAULT_LIMITS };
   for (const [name, value] of Object.entries(options.limits ?? {})) {
