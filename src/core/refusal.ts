@@ -5,7 +5,9 @@ export class Refusal extends Error {
   constructor(
     readonly code: ErrorCode,
     message: string,
+    /** A `cause` is an exception from the application's code, for `onError` and not the model. */
+    options?: { cause: unknown },
   ) {
-    super(message);
+    super(message, options);
   }
 }

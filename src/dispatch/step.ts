@@ -86,6 +86,7 @@ export class Step {
       this.batch.halt(BEHIND_UNKNOWN);
       this.unfinished ??= new Promise(() => {});
     }
+    if (error instanceof Refusal && 'cause' in error) report(error.cause, this.call);
     if (error instanceof Refusal) return this.failure(error.code, error.message);
     if (error instanceof ToolError)
       return this.failure('tool_error', limitText(error.message, limits));

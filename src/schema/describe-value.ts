@@ -14,6 +14,12 @@ export function describeValue(value: unknown): string {
   return 'an object';
 }
 
+/** Why a validator refused a value: in its own words, if it has any. */
+export function describeFailure(own: string | undefined, expected: () => string, value: unknown) {
+  const got = describeValue(value);
+  return own ? `${own.replace(/\.$/, '')} (got ${got})` : `expected ${expected()}, got ${got}`;
+}
+
 export const count = (n: number, noun: string) => `${n} ${noun}${n === 1 ? '' : 's'}`;
 
 /** A list of values in a message: `"a", "b" or "c"`. */

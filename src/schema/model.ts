@@ -56,6 +56,8 @@ export interface Field {
   /** `hidden`: the model cannot set it, but its rules hold. `tag`: read, but not stored. */
   role?: 'hidden' | 'tag';
   checks?: Checks;
+  /** Called when null is read as "left out", if the property may have been meant to take it. */
+  onNullDropped?: () => void;
   transform?: {
     apply: Transform;
     /** Whether `type` describes what goes into the transform, or what comes out of it. */

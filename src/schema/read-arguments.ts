@@ -14,7 +14,7 @@ export function argumentReader(type: ValueType): ArgumentReader {
   return (raw, limits) => {
     read ??= readerOf(type);
     const input = decodeArguments(raw, limits);
-    const reading = new Reading(limits);
+    const reading = new Reading(limits, [], raw);
     let value: unknown;
     try {
       value = read(input, reading);
@@ -27,7 +27,8 @@ export function argumentReader(type: ValueType): ArgumentReader {
 }
 
 function finish(value: unknown, reading: Reading): unknown {
-  if (reading.failures > 0) throw new Refusal('invalid_arguments', reading.summary());
+  if (reading.failures > 0)
+    throw new Refusal('invalid_arguments', reading.summary(), reading.thrown);
   return value;
 }
 

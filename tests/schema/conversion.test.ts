@@ -12,6 +12,7 @@ const CASES = [
       ['"{\\"on\\":1}"', '{"on":1}'],
       ['"null"', 'null'],
       ['42', '42'],
+      ...['2.0', '100.00', '1e3', '-0', '-7.0'].map((text) => [text, text]),
       ['12345678901234567890', '12345678901234567890'],
       ['1.5', REFUSED],
       ['true', REFUSED],
@@ -150,6 +151,27 @@ describe('types that only a decorated tool has', () => {
   });
 });
 
+describe('a whole number for a string', () => {
+  const tool = schemaTool({
+    properties: { n: { type: 'integer' }, list: { type: 'array', items: { type: 'string' } } },
+  });
+
+  it.each([
+    '{"n":2.0,"list":[2,2.00,"\\" 2.0"]}',
+    '```json\n{"n":2.0,"list":[2,2.00,"\\" 2.0"]}\n```',
+    JSON.stringify('{"n":2.0,"list":[2,2.00,"\\" 2.0"]}'),
+    JSON.stringify({ n: 2, list: '[2,2.00,"\\" 2.0"]' }),
+    { n: 2, list: '[2,2.00,"\\" 2.0"]' },
+  ])('keeps the digits that its own place has in %j', async (args) => {
+    expect(await tool.accepts(args)).toEqual({ n: 2, list: ['2', '2.00', '" 2.0'] });
+  });
+
+  it('picks the member of an enum that is written that way, if there is one', async () => {
+    expect(await paramTool({ enum: ['2', '2.0'] }).accepts('{"x":2.0}')).toBe('2.0');
+    expect(await paramTool({ enum: ['1', '2'] }).accepts('{"x":2.0}')).toBe('2');
+  });
+});
+
 describe('null', () => {
   it('means absent on an optional parameter, so that the default applies', async () => {
     expect(await paramTool({ type: 'integer', default: 1 }).accepts({ x: null })).toBe(1);
@@ -213,6 +235,32 @@ describe('the text of the arguments', () => {
       expect(await tool.refuses(args, 'truncated_call')).toMatch(/ends before it is complete/);
     },
   );
+
+  const WHOLE = '{ "a" : [-1.5e+10, 0, true, false, null, {}, []], "b\\u00e9\\n": "x\\"y" }';
+
+  it('is cut off wherever it ends early', async () => {
+    for (let end = 1; end < WHOLE.length; end++) {
+      await tool.refuses(WHOLE.slice(0, end), 'truncated_call');
+    }
+  });
+
+  it.each(['{"a":tx', '{"a":01', '{"a":1.e', '{"a":"\\x', '{"a":"\n"', '{"a" 1', '{"a":[1}', '{,'])(
+    '%j is wrong before it ends',
+    (args) => tool.refuses(args, 'malformed_call'),
+  );
+
+  it('is JSON inside a value exactly when JSON.parse says so', async () => {
+    const inner = paramTool({ type: Object });
+    for (let at = 0; at < WHOLE.length; at++) {
+      for (const character of ['', ...'"\\,:0.e-]} ']) {
+        const text = WHOLE.slice(0, at) + character + WHOLE.slice(at + 1);
+        const parsed = await Promise.resolve(text)
+          .then(JSON.parse)
+          .catch(() => undefined);
+        expect([text, (await inner.call({ x: text })).value]).toEqual([text, parsed]);
+      }
+    }
+  });
 
   it('quotes no control character back', async () => {
     const texts = [

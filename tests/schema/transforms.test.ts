@@ -13,7 +13,7 @@ describe('a DTO written for query strings', () => {
     @v.IsOptional() @Transform(({ value }) => parseInt(value)) @v.IsInt() page?: number;
     @v.IsOptional() @Transform(({ value }) => new Date(value)) @v.IsDate() since?: Date;
   }
-  const tool = dtoTool(Query);
+  const tool = echoTool([{ type: Query }], { onError: () => {} });
 
   it.each([
     [{ dryRun: true }, { dryRun: true }],
@@ -114,4 +114,193 @@ it('a name that is only for results does not rename the parameter', () => {
     @Expose({ name: 'user_id', toPlainOnly: true }) @v.IsString() userId: string;
   }
   expect(dtoTool(User).schema.required).toEqual(['userId']);
+});
+
+/** A DTO whose one property, `x`, has these decorators. Errors are collected. */
+function toolWith(designType, ...decorators) {
+  class Dto {}
+  Reflect.defineMetadata('design:type', designType, Dto.prototype, 'x');
+  for (const decorate of decorators) decorate(Dto.prototype, 'x');
+  const errors = [];
+  const tool = echoTool([{ type: Dto }], { onError: (error) => errors.push(error) });
+  return { ...tool, errors, read: async (x) => (await tool.accepts({ x })).x };
+}
+
+const on = (callback) => Transform(({ value }) => callback(value), { toClassOnly: true });
+
+describe("a callback's answer for a boolean", () => {
+  it.each([
+    [(value) => !value, [false, true]],
+    [() => false, [false, false]],
+    [() => true, [true, true]],
+    [Boolean, [true, false]],
+    [(value) => value === 'true', [true, false]],
+    [(value) => value !== 'false', [true, false]],
+    [(value) => value.toLowerCase() === 'true', [true, false]],
+    [async (value) => value === 'true', [true, false]],
+    [(value) => (value === 'true' ? true : undefined), [true, undefined]],
+  ])('of %s is %j for true and false, also as text', async (callback, expected) => {
+    const { read } = toolWith(Boolean, on(callback), v.IsOptional(), v.IsBoolean());
+    expect([await read(true), await read(false)]).toEqual(expected);
+    expect([await read('true'), await read('false')]).toEqual(expected);
+  });
+});
+
+describe('a callback that throws', () => {
+  it.each([
+    [new Error('secret'), Number],
+    [new TypeError('secret'), Number],
+    [new Error('secret'), (value) => (typeof value === 'number' ? value : Number(value.trim()))],
+  ])('%p refuses the value, and only onError learns why', async (error, convert) => {
+    const notZero = (value) => {
+      if (value === 0) throw error;
+      return convert(value);
+    };
+    const tool = toolWith(Number, on(notZero), v.IsInt());
+    expect([await tool.read(1), tool.errors]).toEqual([1, []]);
+    expect(await tool.refuses({ x: 0 })).toBe(
+      'x: expected an integer, got 0, which could not be converted.',
+    );
+    expect(tool.errors).toEqual([error]);
+  });
+
+  it('on purpose at a list is not asked again with text', async () => {
+    const notAlone = (value) => {
+      if (!Array.isArray(value)) return value.split(',');
+      if (value.length < 2) throw new TypeError('Two or more.');
+      return value;
+    };
+    await toolWith(Array, on(notAlone), v.IsString({ each: true })).refuses({ x: ['a'] });
+  });
+
+  it('on purpose at an object is not, even if its message quotes the object', async () => {
+    const notTwo = (value) => {
+      if (value.quantity === 2) throw new Error(`Not ${value}.`);
+      return typeof value === 'string' ? JSON.parse(value) : value;
+    };
+    const tool = toolWith(
+      Line,
+      on(notTwo),
+      Type(() => Line),
+    );
+    await tool.refuses({ x: { quantity: 2 } });
+    expect(tool.errors).toHaveLength(1);
+  });
+
+  it('only for want of a string gets one, and nothing is reported', async () => {
+    const page = toolWith(
+      Number,
+      on((value) => parseInt(value.trim())),
+      v.IsInt(),
+    );
+    const tags = toolWith(
+      Array,
+      on((value) => value.split(',')),
+      v.IsString({ each: true }),
+    );
+    expect([await page.read(0), await tags.read(['a']), await tags.read([])]).toEqual([
+      0,
+      ['a'],
+      [],
+    ]);
+    expect([...page.errors, ...tags.errors]).toEqual([]);
+  });
+});
+
+describe('a callback that parses JSON', () => {
+  const orNothing = (value) => {
+    try {
+      return JSON.parse(value);
+    } catch {
+      return undefined;
+    }
+  };
+  const callbacks = [JSON.parse, orNothing, (value) => plainToInstance(Line, JSON.parse(value))];
+
+  describe.each([
+    ['beside @Type', [Type(() => Line)]],
+    ['alone', []],
+  ])('%s', (_, typed) => {
+    it.each(callbacks)('takes the object or its text: %s', async (callback) => {
+      const tool = toolWith(Line, on(callback), v.IsOptional(), v.ValidateNested(), ...typed);
+      for (const sent of [{ quantity: 2 }, '{"quantity":2}']) {
+        expect(await tool.read(sent)).toStrictEqual(plainToInstance(Line, { quantity: 2 }));
+      }
+      expect(await tool.refuses({ x: { quantity: 0 } })).toMatch(/^x.quantity: expected/);
+      expect(tool.errors).toEqual([]);
+    });
+  });
+
+  it.each([[[]], [[5]], [[5, 6]]])('takes the list %j', async (list) => {
+    expect(await toolWith(Array, on(JSON.parse), v.IsInt({ each: true })).read(list)).toEqual(list);
+  });
+
+  it('has what it changes checked', async () => {
+    const less = (value) => ({ quantity: JSON.parse(value).quantity - 1 });
+    const tool = toolWith(
+      Line,
+      on(less),
+      Type(() => Line),
+    );
+    expect(await tool.read({ quantity: 2 })).toEqual({ quantity: 1 });
+    await tool.refuses({ x: { quantity: 1 } });
+  });
+
+  it('is no way round the limits', async () => {
+    const tool = toolWith(Object, on(JSON.parse), v.IsObject());
+    expect(await tool.refuses({ x: '{"a":{"__proto__":{}}}' })).toMatch(/__proto__/);
+    await tool.refuses({ x: `${'{"a":'.repeat(99)}1${'}'.repeat(99)}` }, 'limit_exceeded');
+  });
+});
+
+describe('an async callback', () => {
+  const upper = async (value) => value.toUpperCase();
+
+  it('is awaited, and its value validated', async () => {
+    const tool = toolWith(String, on(upper), v.MaxLength(2));
+    expect(await tool.read('ab')).toBe('AB');
+    expect(await tool.refuses({ x: 'abc' })).toMatch(/at most 2 characters, got "ABC"/);
+  });
+
+  it('is awaited for each item of a list, and for an absent value', async () => {
+    const list = toolWith(
+      Array,
+      on((value) => value.map(upper)),
+      v.IsString({ each: true }),
+    );
+    const absent = toolWith(
+      String,
+      on(async (value) => value ?? 'none'),
+      Expose(),
+    );
+    expect([await list.read(['a']), await absent.read(undefined)]).toEqual([['A'], 'none']);
+  });
+
+  it('refuses the value if it rejects', async () => {
+    const error = new Error('No such account.');
+    const tool = toolWith(
+      String,
+      on(() => Promise.reject(error)),
+      v.IsString(),
+    );
+    expect(await tool.refuses({ x: 'a' })).toMatch(/could not be converted/);
+    expect(tool.errors).toEqual([error]);
+  });
+
+  it("has ended before a parent's validators look at its value", async () => {
+    class Code {
+      @on(upper) @v.IsString() code: string;
+    }
+    const tool = toolWith(
+      Array,
+      Type(() => Code),
+      v.ArrayUnique((item) => item.code),
+    );
+    expect(await tool.read([{ code: 'a' }, { code: 'b' }])).toEqual([{ code: 'A' }, { code: 'B' }]);
+    await tool.refuses({ x: [{ code: 'a' }, { code: 'A' }] });
+  });
+});
+
+it('a callback for a string gets a number with the digits that were written', async () => {
+  expect((await toolWith(String, on(String), v.IsString()).accepts('{"x":1.00}')).x).toBe('1.00');
 });

@@ -22,7 +22,8 @@ export function decodeArguments(raw: unknown, limits: Limits): Record<string, un
   throw new Refusal('malformed_call', message);
 }
 
-function decodeText(text: string, limits: Limits): unknown {
+/** The value of one layer of JSON text, which may be blank or in a code fence. */
+export function decodeText(text: string, limits: Limits): unknown {
   const json = unfenced(text.trim());
   return json === '' ? undefined : parseJson(json, limits);
 }

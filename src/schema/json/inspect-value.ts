@@ -8,7 +8,7 @@ export const tooDeep = ({ maxDepth }: Limits) =>
   new Refusal('limit_exceeded', `The arguments are nested more than ${maxDepth} levels deep.`);
 
 /** An own `__proto__` is harmless here, but not in the first `Object.assign` that it meets. */
-function checkKey(key: string): void {
+export function checkKey(key: string): void {
   if (key === '__proto__') throw new Refusal('invalid_arguments', '"__proto__" cannot be a key.');
 }
 

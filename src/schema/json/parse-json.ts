@@ -1,40 +1,61 @@
-import { messageOf } from '../../core/errors';
 import { excerpt, quote } from '../../core/excerpt';
 import type { Limits } from '../../core/limits';
 import { Refusal } from '../../core/refusal';
 import { exactNumber } from './exact-number';
 import { countKeys, tooDeep } from './inspect-value';
 import { refuseRepeatedKeys, type Scan, scanJson } from './scan-json';
+import { syntaxErrorAt } from './syntax-error';
 
 /**
  * `JSON.parse` that loses nothing: a repeated key is refused, and a whole number too large for a
- * double becomes a bigint. `depth` is how deep in the arguments the text already lies.
+ * double becomes a bigint.
  */
-export function parseJson(text: string, limits: Limits, depth = 0): unknown {
-  const scan = scanJson(text);
-  if (depth + scan.depth > limits.maxDepth) throw tooDeep(limits);
+export function parseJson(text: string, limits: Limits): unknown {
+  const scan = scanWithin(text, limits, 0);
   let value: unknown;
   try {
     value = JSON.parse(text);
-  } catch (error) {
-    throw syntaxRefusal(messageOf(error), text);
+  } catch {
+    throw syntaxRefusal(text);
   }
+  return lossless(value, text, scan);
+}
+
+/** The same for text that lies `depth` levels deep in the arguments. Undefined if it is not JSON. */
+export function parseInnerJson(text: string, limits: Limits, depth: number): unknown {
+  const scan = scanWithin(text, limits, depth);
+  // Asked first, because an exception for each item of a long list takes seconds.
+  if (syntaxErrorAt(text) !== undefined) return undefined;
+  try {
+    return lossless(JSON.parse(text), text, scan);
+  } catch (error) {
+    if (error instanceof Refusal) return undefined;
+    throw error;
+  }
+}
+
+function scanWithin(text: string, limits: Limits, depth: number): Scan {
+  const scan = scanJson(text);
+  if (depth + scan.depth > limits.maxDepth) throw tooDeep(limits);
+  return scan;
+}
+
+function lossless(value: unknown, text: string, scan: Scan): unknown {
   if (countKeys(value) !== scan.keys) refuseRepeatedKeys(text);
   return scan.longNumbers.length > 0 ? withExactNumbers(text, scan, value) : value;
 }
 
-function syntaxRefusal(reason: string, text: string): Refusal {
-  const position = Number(/ at position (\d+)/.exec(reason)?.[1]);
-  return position >= text.length || reason.startsWith('Unexpected end of JSON')
-    ? new Refusal(
-        'truncated_call',
-        'The JSON ends before it is complete. Send the whole call again.',
-      )
-    : new Refusal(
-        'malformed_call',
-        `The arguments are not valid JSON: ${quote(reason, 160).slice(1, -1).replaceAll('\\"', '"')}. ` +
-          'Send one JSON object, with keys and strings in double quotes.',
-      );
+function syntaxRefusal(text: string): Refusal {
+  const position = syntaxErrorAt(text) ?? 0;
+  if (position === text.length) {
+    const message = 'The JSON ends before it is complete. Send the whole call again.';
+    return new Refusal('truncated_call', message);
+  }
+  return new Refusal(
+    'malformed_call',
+    `The arguments are not valid JSON: unexpected ${quote(text.slice(position, position + 20))} ` +
+      `at position ${position}. Send one JSON object, with keys and strings in double quotes.`,
+  );
 }
 
 /** Node 20 shows a reviver no source text, so large integers pass through it as marked strings. */

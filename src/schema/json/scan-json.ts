@@ -55,6 +55,21 @@ function endOfNumber(text: string, start: number, scan: Scan): number {
   return end - 1;
 }
 
+/** The same JSON with quotes around each number that has a fraction or an exponent, and `-0`. */
+export function quoteRespelledNumbers(text: string): string {
+  const tokens = /"|-?\d[\d.eE+-]*/g;
+  const parts: string[] = [];
+  let copied = 0;
+  for (let token; (token = tokens.exec(text));) {
+    if (token[0] === '"') tokens.lastIndex = endOfString(text, token.index) + 1;
+    else if (/[.eE]|^-0/.test(token[0])) {
+      parts.push(text.slice(copied, token.index), `"${token[0]}"`);
+      copied = tokens.lastIndex;
+    }
+  }
+  return parts.join('') + text.slice(copied);
+}
+
 /** `JSON.parse` keeps the last of two equal keys, which would be a guess. `text` is valid JSON. */
 export function refuseRepeatedKeys(text: string): void {
   const open: Set<string>[] = [];

@@ -1,8 +1,9 @@
 import { isThenable } from '../../core/maybe-promise';
-import { describeValue } from '../describe-value';
+import { describeFailure } from '../describe-value';
 import type { Checks, Rule } from '../model';
 import { isNullText } from './convert';
 import { type FieldPlan, type Instance, sentFor } from './field-plan';
+import { inRounds } from './in-rounds';
 import type { Path, Reading } from './reading';
 
 /** Runs a field's validators on the finished instance, which they may look at as a whole. */
@@ -57,10 +58,14 @@ const isList = (value: unknown): value is List =>
   Array.isArray(value) || value instanceof Set || value instanceof Map;
 
 function checkItems(rule: Rule, plan: FieldPlan, instance: Instance, list: List, reading: Reading) {
-  for (const [step, item] of list instanceof Set ? [...list].entries() : list.entries()) {
-    const verdict = rule.test(item, instance, list);
-    if (verdict !== true) judge(verdict, rule, plan, instance, item, [plan.name, step], reading);
-  }
+  const items = Array.isArray(list) ? list : [...list.values()];
+  const keys = list instanceof Map ? [...list.keys()] : undefined;
+  const checkItem = (index: number, here: Reading) => {
+    const verdict = rule.test(items[index], instance, list);
+    if (verdict === true) return;
+    judge(verdict, rule, plan, instance, items[index], [plan.name, keys?.[index] ?? index], here);
+  };
+  inRounds(items.length, checkItem, reading);
 }
 
 function judge(
@@ -78,11 +83,9 @@ function judge(
     );
   } else if (!verdict) {
     reading.report(() => {
-      const got = describeValue(item);
-      const message = rule.message(instance, instance[plan.key]);
-      if (message) return `${message.replace(/\.$/, '')} (got ${got})`;
       const fromSchema = below.length > 1 ? plan.expectedItem : plan.expected;
-      return `expected ${plan.keywordRules.has(rule) ? fromSchema() : rule.meaning.words}, got ${got}`;
+      const expected = plan.keywordRules.has(rule) ? fromSchema : () => rule.meaning.words;
+      return describeFailure(rule.message(instance, instance[plan.key]), expected, item);
     }, below);
   }
 }

@@ -1,5 +1,6 @@
 import type { ValidationError } from 'class-validator';
 import { describeValue } from '../describe-value';
+import { inRounds } from './in-rounds';
 import type { Path, Reading } from './reading';
 
 /** Hands an instance that the user's code made, or a list of them, to class-validator itself. */
@@ -7,12 +8,14 @@ export function checkInstances(value: unknown, groups: readonly string[], readin
   const { validate } = require('class-validator') as typeof import('class-validator');
   const options = { groups: [...groups], forbidUnknownValues: false };
   const items = Array.isArray(value) ? (value as unknown[]) : [value];
-  items.forEach((item, index) => {
+  const checkItem = (index: number, here: Reading) => {
+    const item = items[index];
     if (typeof item !== 'object' || item === null) return;
-    void reading.later(validate(item, options), (errors, then) =>
+    void here.later(validate(item, options), (errors, then) =>
       report(errors, Array.isArray(value) ? [index] : [], then),
     );
-  });
+  };
+  inRounds(items.length, checkItem, reading);
 }
 
 function report(errors: readonly ValidationError[], below: Path, reading: Reading): void {

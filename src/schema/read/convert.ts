@@ -1,7 +1,6 @@
 import { isRecord } from '../../core/json-schema';
-import { Refusal } from '../../core/refusal';
 import { exactNumber } from '../json/exact-number';
-import { parseJson } from '../json/parse-json';
+import { parseInnerJson } from '../json/parse-json';
 import type { Reading } from './reading';
 
 // Each conversion gives undefined where it would lose or guess anything.
@@ -30,10 +29,11 @@ export function toBoolean(value: unknown): boolean | undefined {
   return word === 'true' ? true : word === 'false' ? false : undefined;
 }
 
-export function toText(value: unknown): string | undefined {
+/** A whole number becomes its digits as they were written: `2.0` is not "2". */
+export function toText(value: unknown, reading: Reading): string | undefined {
   if (typeof value === 'string') return value;
-  const whole = typeof value === 'bigint' || Number.isSafeInteger(value);
-  return whole ? String(value) : undefined;
+  if (typeof value === 'bigint') return String(value);
+  return Number.isSafeInteger(value) ? reading.spellingOf(value as number) : undefined;
 }
 
 /** XML has no other way to write it. Only a type that takes no strings may read it so. */
@@ -52,12 +52,8 @@ export function toRecord(value: unknown, reading: Reading): Record<string, unkno
 function fromJsonText(value: unknown, opener: string, reading: Reading): unknown {
   if (typeof value !== 'string' || !value.trimStart().startsWith(opener)) return undefined;
   reading.conversions++;
-  try {
-    return parseJson(value.trim(), reading.limits, reading.path.length);
-  } catch (error) {
-    if (error instanceof Refusal && error.code !== 'limit_exceeded') return undefined;
-    throw error;
-  }
+  const parse = () => parseInnerJson(value.trim(), reading.limits, reading.path.length);
+  return reading.trials ? reading.trials.parsed(value, reading.path, parse) : parse();
 }
 
 /** Why a value that looks right was not converted, to follow "got …". */

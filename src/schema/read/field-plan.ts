@@ -1,7 +1,9 @@
 import { SchemaShape } from '../../core/schema-shape';
 import { describeSchema } from '../describe-schema';
-import { type Field, type Rule, withoutNull } from '../model';
+import { describeFailure } from '../describe-value';
+import { type Field, type Rule, type ValueType, withoutNull } from '../model';
 import { schemaOfField } from '../to-json-schema';
+import { toArray } from './convert';
 import { NEVER, type QuickAccept, quickAccept } from './quick-accept';
 import type { Expectation } from './read-scalar';
 import type { ReaderFactory } from './reader-of';
@@ -12,15 +14,14 @@ export type Instance = Record<string, unknown>;
 /** A field with everything worked out that does not depend on the call. */
 export interface FieldPlan extends Pick<
   Field,
-  'name' | 'key' | 'required' | 'role' | 'default' | 'transform' | 'checks'
+  'name' | 'key' | 'required' | 'role' | 'default' | 'transform' | 'checks' | 'onNullDropped'
 > {
   /** The rules that the schema's keywords state in full, and `expected` therefore too. */
   keywordRules: ReadonlySet<Rule>;
   takesNull: boolean;
   takesText: boolean;
-  mayBeAsync: boolean;
-  /** A number, boolean or date, which a `@Transform` callback may parse out of anything. */
-  isParsed: boolean;
+  /** The kind of its type, null aside. */
+  kind: ValueType['kind'];
   /** Named like `constructor`, which every object seems to have. */
   shadows: boolean;
   accepts: QuickAccept;
@@ -40,6 +41,10 @@ export function planField(field: Field, sample: Instance, readerOf: ReaderFactor
   };
   // Behind a setter, the validators see another value than the one that was sent.
   const keepsValue = Object.getOwnPropertyDescriptor(sample, key)?.writable ?? !(key in sample);
+  const read = readerOf(type, expected, expectedItem);
+  const sizeLimit = [...keywordRules].find(
+    (rule) => !rule.each && rule.meaning.keywords?.(withoutNull(type))?.maxItems !== undefined,
+  );
   return {
     name,
     key,
@@ -48,16 +53,25 @@ export function planField(field: Field, sample: Instance, readerOf: ReaderFactor
     default: field.default,
     transform: field.transform,
     checks: field.checks,
+    onNullDropped: field.onNullDropped,
     keywordRules,
     takesNull: shape.types?.has('null') ?? true,
     takesText: withoutNull(type).kind !== 'date' && (shape.types?.has('string') ?? true),
-    mayBeAsync: withoutNull(type).kind === 'external',
-    isParsed: ['number', 'integer', 'boolean', 'date'].includes(withoutNull(type).kind),
+    kind: withoutNull(type).kind,
     shadows: name in Object.prototype,
     accepts: keepsValue ? quickAccept(field, schema, keywordRules) : NEVER,
-    read: readerOf(type, expected, expectedItem),
+    read: sizeLimit && keepsValue ? sizeFirst(read, sizeLimit, sample, expected) : read,
     expected,
     expectedItem,
+  };
+}
+
+/** Refuses a list that is too long before its items are read, since each may cost a query. */
+function sizeFirst(read: Reader, limit: Rule, sample: Instance, expected: Expectation): Reader {
+  return (value, reading) => {
+    const items = toArray(value, reading);
+    if (!items || limit.test(items, sample, items)) return read(items ?? value, reading);
+    return reading.report(() => describeFailure(limit.message(sample, items), expected, items));
   };
 }
 

@@ -1,15 +1,17 @@
+import { checkKey } from '../json/inspect-value';
 import { toArray, toRecord } from './convert';
+import { inRounds } from './in-rounds';
 import { type Expectation, mismatch } from './read-scalar';
 import type { Reader, Reading } from './reading';
 
 function readItems(items: unknown[], readerAt: (index: number) => Reader, reading: Reading) {
   const result: unknown[] = [];
-  const level = reading.path.push(0) - 1;
-  for (let index = 0; index < items.length; index++) {
-    reading.path[level] = index;
-    result.push(readerAt(index)(items[index], reading));
-  }
-  reading.path.pop();
+  const readItem = (index: number, here: Reading) => {
+    here.path.push(index);
+    result.push(readerAt(index)(items[index], here));
+    here.path.pop();
+  };
+  inRounds(items.length, readItem, reading);
   return result;
 }
 
@@ -40,26 +42,36 @@ export function tupleReader(
 export function setReader(readItem: Reader, expected: Expectation): Reader {
   const readArray = arrayReader(readItem, expected);
   return (value, reading) => {
+    const since = reading.pending.length;
     const items = readArray(value, reading) as unknown[] | undefined;
-    return items && new Set(items);
+    if (!items) return undefined;
+    const set = new Set<unknown>();
+    reading.whenWhole(since, () => items.forEach((item) => set.add(item)));
+    return set;
   };
 }
 
-/** Reads an object with any keys into what `collect` makes of its entries. */
+/** Reads an object with any keys into a plain object or a `Map`. */
 export function entriesReader(
   readItem: Reader,
-  collect: (entries: [string, unknown][]) => object,
+  kind: 'record' | 'map',
   expected: Expectation,
 ): Reader {
   return (value, reading) => {
     const record = toRecord(value, reading);
     if (!record) return mismatch(expected, value, reading);
-    const entries = Object.entries(record);
-    for (const entry of entries) {
-      reading.path.push(entry[0]);
-      entry[1] = readItem(entry[1], reading);
-      reading.path.pop();
-    }
-    return collect(entries);
+    const keys = Object.keys(record);
+    const result: Map<string, unknown> | typeof record = kind === 'map' ? new Map() : {};
+    const readEntry = (index: number, here: Reading) => {
+      const key = keys[index]!;
+      checkKey(key);
+      here.path.push(key);
+      const item = readItem(record[key], here);
+      here.path.pop();
+      if (result instanceof Map) result.set(key, item);
+      else result[key] = item;
+    };
+    inRounds(keys.length, readEntry, reading);
+    return result;
   };
 }

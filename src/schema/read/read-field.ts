@@ -1,42 +1,47 @@
 import { isNullText } from './convert';
 import type { FieldPlan, Instance } from './field-plan';
-import { isInstance, readTransformed } from './read-transformed';
+import { isInstance } from './is-instance';
+import { readTransformed, transformAbsent } from './read-transformed';
 import type { Reading } from './reading';
 
-/** Sets one property of `instance`. Gives a promise if the value is not there yet. */
+/** Sets one property of `instance`, now or through `reading.fillLater`. */
 export function readField(
   plan: FieldPlan,
   sent: unknown,
   input: Instance,
   instance: Instance,
   reading: Reading,
-): Promise<void> | undefined {
+): void {
   const isNull = sent === null || (!plan.takesText && isNullText(sent));
-  const absent = sent === undefined || (isNull && !plan.takesNull && !plan.required);
-  let value: unknown;
-  if (absent) value = readAbsent(plan, input, reading);
-  else if (plan.transform && !isNull)
-    value = readTransformed(plan, plan.transform, sent, input, reading);
-  else value = plan.read(sent, reading);
-
-  if (plan.mayBeAsync && value instanceof Promise) {
-    return reading.later(value, (settled: unknown) => (instance[plan.key] = settled));
+  if (sent === undefined || (isNull && !plan.takesNull && !plan.required)) {
+    if (isNull) plan.onNullDropped?.();
+    readAbsent(plan, input, instance, reading);
+  } else if (plan.transform && !isNull) {
+    readTransformed(plan, sent, input, reading, (value) => store(plan, instance, value));
+  } else {
+    storeRead(plan, instance, plan.read(sent, reading), reading);
   }
-  if (value === undefined || plan.role === 'tag') return undefined;
-  // Whether a conditional field takes null is known only once the instance is whole.
-  if (value !== null || !plan.checks?.condition) instance[plan.key] = value;
-  return undefined;
 }
 
-function readAbsent(plan: FieldPlan, input: Instance, reading: Reading): unknown {
+function readAbsent(plan: FieldPlan, input: Instance, instance: Instance, reading: Reading): void {
   if (plan.default !== undefined) {
-    return isInstance(plan.default) ? plan.default : plan.read(plan.default, reading);
+    const value = isInstance(plan.default) ? plan.default : plan.read(plan.default, reading);
+    storeRead(plan, instance, value, reading);
+  } else if (plan.transform?.always) {
+    transformAbsent(plan, input, reading, (value) => store(plan, instance, value));
+  } else if (plan.required) {
+    reading.expected(plan.expected, undefined);
   }
-  let value: unknown;
-  try {
-    if (plan.transform?.always) value = plan.transform.apply(undefined, input);
-  } catch {
-    // A callback written for a value that is there: the field is simply absent.
-  }
-  return value === undefined && plan.required ? reading.expected(plan.expected, undefined) : value;
+}
+
+/** The reader of a Standard Schema may give a promise. */
+function storeRead(plan: FieldPlan, instance: Instance, value: unknown, reading: Reading): void {
+  if (plan.kind !== 'external' || !(value instanceof Promise)) return store(plan, instance, value);
+  reading.fillLater(value, (settled: unknown) => void (instance[plan.key] = settled));
+}
+
+function store(plan: FieldPlan, instance: Instance, value: unknown): void {
+  if (value === undefined || plan.role === 'tag') return;
+  // Whether a conditional field takes null is known only once the instance is whole.
+  if (value !== null || !plan.checks?.condition) instance[plan.key] = value;
 }

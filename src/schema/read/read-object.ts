@@ -24,7 +24,7 @@ export function objectReader(
 
     let given = 0;
     let unchecked: FieldPlan[] | undefined;
-    let waiting: Promise<void>[] | undefined;
+    const since = reading.pending.length;
     for (const plan of plans) {
       const sent = sentFor(plan, input);
       if (sent !== undefined) given++;
@@ -34,13 +34,13 @@ export function objectReader(
       }
       const before = reading.failures;
       reading.path.push(plan.name);
-      const later = readField(plan, sent, input, instance, reading);
+      readField(plan, sent, input, instance, reading);
       reading.path.pop();
+      if (reading.isLost) return undefined;
       if (plan.checks && reading.failures === before) (unchecked ??= []).push(plan);
-      if (later) (waiting ??= []).push(later);
     }
     if (Object.keys(input).length > given) reportUnknownKeys(input, plans, reading);
-    if (unchecked) checkFields(unchecked, input, instance, reading, waiting);
+    if (unchecked) checkFields(unchecked, input, instance, reading, since);
     return instance;
   };
 }
@@ -51,14 +51,11 @@ function checkFields(
   input: Instance,
   instance: Instance,
   reading: Reading,
-  waiting?: Promise<void>[],
+  since: number,
 ): void {
-  if (waiting) {
-    return void reading.later(Promise.all(waiting), (_, then) =>
-      checkFields(plans, input, instance, then),
-    );
-  }
-  for (const plan of plans) checkField(plan, plan.checks!, input, instance, reading);
+  reading.whenWhole(since, (then) => {
+    for (const plan of plans) checkField(plan, plan.checks!, input, instance, then);
+  });
 }
 
 function reportUnknownKeys(input: Instance, plans: FieldPlan[], reading: Reading): void {

@@ -24,7 +24,7 @@ function converted(result: unknown, expected: Expectation, value: unknown, readi
 export const stringReader =
   (expected: Expectation): Reader =>
   (value, reading) =>
-    typeof value === 'string' ? value : converted(toText(value), expected, value, reading);
+    typeof value === 'string' ? value : converted(toText(value, reading), expected, value, reading);
 
 export const booleanReader =
   (expected: Expectation): Reader =>
@@ -59,7 +59,9 @@ export function enumReader(values: readonly Literal[], expected: Expectation): R
   const allowed = new Set<unknown>(values);
   return (value, reading) => {
     if (allowed.has(value)) return value;
-    const readings = [toNumber(value), toBoolean(value), toText(value)];
+    const readings = [toNumber(value), toBoolean(value), toText(value, reading)];
+    // Among the members "1" and "2", `2.0` can mean only one.
+    if (Number.isSafeInteger(value)) readings.push(String(value));
     const member = readings.find((candidate) => allowed.has(candidate));
     return converted(member, expected, value, reading);
   };
@@ -69,7 +71,7 @@ export function enumReader(values: readonly Literal[], expected: Expectation): R
 export function fromStringReader(name: string, parse: (text: string) => unknown): Reader {
   const expected = () => `text for a ${name}`;
   return (value, reading) => {
-    const text = toText(value);
+    const text = toText(value, reading);
     if (text === undefined) return mismatch(expected, value, reading);
     let parsed: unknown;
     try {

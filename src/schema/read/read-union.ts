@@ -3,6 +3,7 @@ import type { Literal, ValueType } from '../model';
 import { toRecord } from './convert';
 import { enumReader, type Expectation, mismatch } from './read-scalar';
 import type { Reader, Reading } from './reading';
+import { Trials } from './trials';
 
 export function unionReader(
   options: readonly ValueType[],
@@ -49,54 +50,42 @@ function taggedReader({ name, values }: Tag, readers: readonly Reader[], expecte
 
 interface Outcome {
   result: unknown;
-  trial: Reading;
+  /** Left out where it found nothing, since a large value may have many outcomes kept. */
+  trial?: Reading;
 }
 
 /** Takes the first option that fits as it is, or else the only one that fits once converted. */
 function trialReader(readers: readonly Reader[], expected: Expectation): Reader {
-  const choose = (value: unknown, reading: Reading): Outcome => {
-    const outcomes: Outcome[] = [];
+  const choose = (value: unknown, reading: Reading, trials: Trials): Outcome => {
+    const outcomes: Required<Outcome>[] = [];
     for (const read of readers) {
-      const trial = reading.trial();
-      const outcome = { result: read(value, trial), trial };
-      if (trial.failures === 0 && trial.conversions === 0) return outcome;
-      outcomes.push(outcome);
+      const trial = reading.trial(trials);
+      const result = read(value, trial);
+      if (trial.failures === 0 && trial.conversions === 0) {
+        return trial.pending.length > 0 ? { result, trial } : { result };
+      }
+      outcomes.push({ result, trial });
     }
     const fitting = outcomes.filter(({ trial }) => trial.failures === 0);
     if (fitting.length === 1) return fitting[0]!;
-    const trial = reading.trial();
+    const trial = reading.trial(trials);
+    trial.thrown = outcomes.find((outcome) => outcome.trial.thrown)?.trial.thrown;
     trial.report(() => {
       const start = `expected ${expected()}, got ${describeValue(value)}`;
       if (fitting.length > 1) return `${start}, which has several readings. Use exact JSON types`;
       if (typeof value !== 'object' || value === null) return start;
-      const reasons = new Set(outcomes.map((outcome) => outcome.trial.problems[0]));
+      const reasons = new Set(outcomes.map((outcome) => outcome.trial.firstProblem()));
       return `${start} that fits no option. ${[...reasons].join(' Or: ')}`;
     });
     return { result: undefined, trial };
   };
 
   return (value, reading) => {
-    const { result, trial } = remembered(readers, value, reading, choose);
-    reading.adopt(trial);
-    if (trial.failures === 0 && trial.pending.length > 0) {
-      void reading.later(Promise.all(trial.pending), (_, then) => then.adopt(trial));
-    }
+    const { trials, path } = reading;
+    const { result, trial } = trials
+      ? trials.outcome(readers, value, path, () => choose(value, reading, trials))
+      : choose(value, reading, new Trials());
+    if (trial) reading.adopt(trial);
     return result;
   };
-}
-
-/** Without this, each level of a recursive union would multiply the trials below it. */
-function remembered(
-  union: object,
-  value: unknown,
-  reading: Reading,
-  choose: (value: unknown, reading: Reading) => Outcome,
-): Outcome {
-  if (typeof value !== 'object' || value === null || !reading.outcomes) {
-    return choose(value, reading);
-  }
-  const known = reading.outcomes.get(value) ?? new Map<object, unknown>();
-  reading.outcomes.set(value, known);
-  if (!known.has(union)) known.set(union, choose(value, reading));
-  return known.get(union) as Outcome;
 }

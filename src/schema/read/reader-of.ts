@@ -48,9 +48,8 @@ export function readerOf(
     case 'set':
       return setReader(readerOf(type.items, expectedItem), expected);
     case 'record':
-      return entriesReader(readerOf(type.items, expectedItem), Object.fromEntries, expected);
     case 'map':
-      return entriesReader(readerOf(type.items, expectedItem), (all) => new Map(all), expected);
+      return entriesReader(readerOf(type.items, expectedItem), type.kind, expected);
     case 'tuple':
       return tupleReader(
         readersOf(type.items),

@@ -1,12 +1,17 @@
 import { excerpt, quote } from '../../core/excerpt';
 import type { Limits } from '../../core/limits';
+import type { MaybePromise } from '../../core/maybe-promise';
 import { describeValue, listValues } from '../describe-value';
+import { Spellings } from '../json/spellings';
 import { nearestName } from '../nearest-name';
+import type { Trials } from './trials';
 
 export type Path = readonly (string | number)[];
 
 /** Gives the value that the tool gets, or reports to `reading` why there is none. */
 export type Reader = (value: unknown, reading: Reading) => unknown;
+
+type Continuation<T> = (value: T, reading: Reading) => MaybePromise<void>;
 
 const MOST_PROBLEMS = 20;
 
@@ -16,37 +21,53 @@ export class Reading {
   failures = 0;
   /** How many values had to be converted. A union prefers the option that needs none. */
   conversions = 0;
-  readonly problems: string[] = [];
-  /** Asynchronous validation still to finish. */
+  /** The first exception from the user's code that became a problem. */
+  thrown: { cause: unknown } | undefined;
+  /** Asynchronous work still to finish. */
   readonly pending: Promise<unknown>[] = [];
-  /** Shared with trials, so that nested unions read each object once per union. */
-  outcomes: WeakMap<object, Map<object, unknown>> | undefined;
+  /** Set in a trial of a union's option. */
+  trials: Trials | undefined;
+  private readonly problems: (() => string)[] = [];
+  /** How much of `pending` has to end before every value read so far is whole. */
+  private wholeAfter = 0;
+  private root: Reading = this;
+  private spellings: Spellings | undefined;
 
   constructor(
     readonly limits: Limits,
     readonly path: (string | number)[] = [],
+    /** The arguments as they came. */
+    private readonly raw?: unknown,
   ) {}
 
   /** A reading at the same place whose problems do not count until it is adopted. */
-  trial(): Reading {
-    const trial = new Reading(this.limits, this.path);
-    trial.outcomes = this.outcomes ??= new WeakMap();
+  trial(trials: Trials): Reading {
+    const trial = this.branch(this.path);
+    trial.trials = trials;
     return trial;
   }
 
+  /** A trial that has failed. Nothing more that it finds would be used. */
+  get isLost(): boolean {
+    return this.failures > 0 && this.trials !== undefined;
+  }
+
+  /** Takes over a trial's findings, and those that it has yet to make. */
   adopt(trial: Reading): void {
-    this.failures += trial.failures;
-    this.conversions += trial.conversions;
-    this.problems.push(...trial.problems.slice(0, MOST_PROBLEMS - this.problems.length));
+    this.merge(trial);
+    if (trial.failures > 0 || trial.pending.length === 0) return;
+    void this.later(Promise.all(trial.pending), (_, then) => then.merge(trial));
+    if (trial.wholeAfter > 0) this.wholeAfter = this.pending.length;
   }
 
   /** Continues at this place once `promise` has settled. */
-  later<T>(promise: PromiseLike<T>, next: (value: T, reading: Reading) => void): Promise<void> {
-    const then = new Reading(this.limits, [...this.path]);
+  later<T>(promise: PromiseLike<T>, next: (value: T, reading: Reading) => unknown): Promise<void> {
+    const then = this.branch([...this.path]);
     const done = Promise.resolve(promise).then(async (value) => {
-      next(value, then);
+      const work = next(value, then);
+      if (work instanceof Promise) await work;
       await Promise.all(then.pending);
-      this.adopt(then);
+      this.merge(then);
     });
     // A trial that loses, or a reading that throws, leaves its promises unawaited.
     done.catch(() => {});
@@ -54,10 +75,34 @@ export class Reading {
     return done;
   }
 
+  /** `later`, for work that fills in a part of a value which a reader has already given. */
+  fillLater<T>(promise: PromiseLike<T>, next: Continuation<T>): void {
+    void this.later(promise, next);
+    this.wholeAfter = this.pending.length;
+  }
+
+  /** Continues once the values are whole that were read since `pending` had this length. */
+  whenWhole(since: number, next: (reading: Reading) => void): void {
+    if (this.wholeAfter <= since) return next(this);
+    const filling = this.pending.slice(since, this.wholeAfter);
+    this.fillLater(Promise.all(filling), (_, then) => next(then));
+  }
+
+  /** How the whole number at this place was written. */
+  spellingOf(number: number): string {
+    const { root } = this;
+    return (root.spellings ??= new Spellings(root.raw, root.limits)).of(number, this.path);
+  }
+
   report(message: () => string, below: Path = []): undefined {
-    if (this.failures++ >= MOST_PROBLEMS) return;
-    const sentence = excerpt(message(), 600).replace(/\.?$/, '.');
-    this.problems.push(`${pathText([...this.path, ...below])}: ${sentence}`);
+    if (this.failures++ >= (this.trials ? 1 : MOST_PROBLEMS)) return;
+    const path = [...this.path, ...below];
+    let text: string | undefined;
+    const problem = () =>
+      (text ??= `${pathText(path)}: ${excerpt(message(), 600).replace(/\.?$/, '.')}`);
+    // Most trials lose to another option, and their words are never needed.
+    if (!this.trials) problem();
+    this.problems.push(problem);
   }
 
   expected(what: () => string, got: unknown, below?: Path): undefined {
@@ -73,9 +118,27 @@ export class Reading {
     return this.report(() => `unknown key. ${hint()}`, [...below, key]);
   }
 
+  firstProblem(): string | undefined {
+    return this.problems[0]?.();
+  }
+
   summary(): string {
     const more = this.failures - this.problems.length;
-    return [...this.problems, ...(more > 0 ? [`And ${more} more.`] : [])].join('\n');
+    const lines = this.problems.map((problem) => problem());
+    return [...lines, ...(more > 0 ? [`And ${more} more.`] : [])].join('\n');
+  }
+
+  private branch(path: (string | number)[]): Reading {
+    const branch = new Reading(this.limits, path);
+    branch.root = this.root;
+    return branch;
+  }
+
+  private merge(other: Reading): void {
+    this.failures += other.failures;
+    this.conversions += other.conversions;
+    this.thrown ??= other.thrown;
+    this.problems.push(...other.problems.slice(0, MOST_PROBLEMS - this.problems.length));
   }
 }
 
