@@ -27,7 +27,8 @@ export class ToolInfo {
     options: { executionMode?: ExecutionMode; tags?: readonly string[] } = {},
   ) {
     this.executionMode = options.executionMode ?? ExecutionMode.Sequential;
-    this.tags = [...(options.tags ?? [])];
+    // Where no compiler checks types, one tag comes as a string, which would spread into letters.
+    this.tags = typeof options.tags === 'string' ? [options.tags] : [...(options.tags ?? [])];
   }
 
   /** A copy with another execution mode. */

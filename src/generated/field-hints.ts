@@ -9,7 +9,7 @@ import {
 } from '../core/class-transformer';
 import type { FieldHintSource, Hint } from '../registry/hints';
 import { lineageOf } from '../registry/lineage';
-import { builtInName } from '../registry/types/named-type';
+import { builtInName } from '../registry/types/built-in-name';
 import type { ValueType } from '../schema/model';
 import { metadataOf, validatorStorage } from '../schema/validators/storage';
 import type { ClassTable } from './class-table';

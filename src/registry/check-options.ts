@@ -12,10 +12,25 @@ const OPTIONS = {
   'register()': PLAIN,
 };
 
+/** Text in their place would be read wrongly: `'false'` as true, and an `enum` letter by letter. */
+const NEVER_TEXT = {
+  optional: 'true or false',
+  nullable: 'true or false',
+  enum: 'a list or an enum',
+};
+
 /** Where no compiler checks types, a misspelt `approval` would let the tool run without one. */
 export function checkOptions(owner: keyof typeof OPTIONS, options: object, where: string): void {
   const known: string[] = OPTIONS[owner];
   const unknown = Object.keys(options).find((key) => !known.includes(key));
-  if (unknown === undefined) return;
-  throw mistake({ where }, `${owner} has no option ${quote(unknown)}. It has ${known.join(', ')}.`);
+  if (unknown !== undefined) {
+    throw mistake(
+      { where },
+      `${owner} has no option ${quote(unknown)}. It has ${known.join(', ')}.`,
+    );
+  }
+  for (const [key, wanted] of Object.entries(NEVER_TEXT)) {
+    if (typeof (options as Record<string, unknown>)[key] !== 'string') continue;
+    throw mistake({ where }, `"${key}" must be ${wanted}, not a string.`);
+  }
 }

@@ -74,10 +74,13 @@ function declare(
     hint,
     designType,
     decorator: '@Param',
-    typeOfClass: classTypes(param.groups),
-    ...applyDecorators(param.validate ?? [], name),
+    typeOfClass: classTypes(listOf(param.groups)),
+    ...applyDecorators(listOf(param.validate), name),
   };
 }
+
+/** Where no compiler checks types, one item may come without its list. */
+const listOf = <T>(items?: readonly T[]) => ([] as T[]).concat(items ?? []);
 
 /** Decorators given as values only record themselves on a class, so they get one. */
 function applyDecorators(decorators: readonly PropertyDecorator[], name: string) {

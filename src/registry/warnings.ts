@@ -21,3 +21,27 @@ export function warnOfNoTools(): void {
       "as a type: write import './orders', or pass ToolRegistry.of(Orders).",
   );
 }
+
+export function warnOfDroppedNull({
+  where,
+  decorator,
+}: {
+  where: string;
+  decorator: string;
+}): void {
+  warnOnce(
+    'TOOLBIND_NULL_DROPPED',
+    `${where}: a model sent null, which was read as "left out". toolbind cannot tell whether the ` +
+      `type allows null. Give ${decorator} the option { nullable: true } to receive it, or ` +
+      '{ nullable: false } to keep this reading, or generate the types with "toolbind extract".',
+  );
+}
+
+export function warnOfEmptyDto(where: string, name: string): void {
+  warnOnce(
+    'TOOLBIND_EMPTY_DTO',
+    `${where}: ${name} has no property that a model can set, and toolbind cannot tell whether it ` +
+      'is meant to be empty. Give its properties class-validator decorators or @Field, or ' +
+      'generate the types with "toolbind extract". If it is empty, remove the parameter.',
+  );
+}

@@ -2,13 +2,14 @@ import { DEFAULT_LIMITS } from '../../core/limits';
 import { type Field, type Rule, type ValueType, withoutNull } from '../../schema/model';
 import { readerOf } from '../../schema/read/reader-of';
 import { Reading } from '../../schema/read/reading';
+import { warnOfDroppedNull } from '../warnings';
+import { builtInName } from './built-in-name';
 import { type Declaration, mistake } from './declaration';
 import { inferType } from './infer-type';
-import { builtInName } from './named-type';
 
 /** One parameter or DTO property in the type model. */
 export function buildField(declared: Declaration): Field {
-  const { name, key, options, hint, validators, transform, initial } = declared;
+  const { name, key, options, hint, validators, transform } = declared;
   const inferred = inferType(declared);
   const inner = withoutNull(inferred);
   const type: ValueType = isNullable(declared, inferred)
@@ -24,12 +25,9 @@ export function buildField(declared: Declaration): Field {
       options.default === undefined,
     description: options.description || hint.description,
     default: options.default,
-    shownDefault: initial
-      ? initialised && initial.constant
-        ? initial.value
-        : undefined
-      : hint.default,
+    shownDefault: shownDefault(declared, initialised),
     checks: validators.rules.length > 0 || validators.condition ? validators : undefined,
+    onNullDropped: hidesNullability(declared) ? () => warnOfDroppedNull(declared) : undefined,
     transform: transform && {
       apply: transform,
       typed: 'type' in options || options.schema || declared.typeDecorator ? 'input' : 'output',
@@ -39,6 +37,19 @@ export function buildField(declared: Declaration): Field {
   };
   checkDefault(field, declared);
   return field;
+}
+
+function shownDefault({ initial, hint }: Declaration, initialised: boolean): unknown {
+  if (initial && !initialised) return undefined;
+  return initial?.constant ? initial.value : hint.default;
+}
+
+/**
+ * `@IsOptional()` lets null through a `ValidationPipe`. But without `strictNullChecks`, or without
+ * metadata, `string | null` looks like `string`, for which a strict model's null means "left out".
+ */
+function hidesNullability({ options, validators, hint }: Declaration): boolean {
+  return validators.optional && options.nullable === undefined && !options.schema && !hint.type;
 }
 
 function mayBeAbsent({ validators, hint, decorator }: Declaration): boolean {

@@ -15,6 +15,7 @@ import { metadataOf } from '../../schema/validators/storage';
 import { checkOptions } from '../check-options';
 import { type Hint, hints } from '../hints';
 import { lineageOf } from '../lineage';
+import { warnOfEmptyDto } from '../warnings';
 import { buildField } from './build-field';
 import { type Declaration, mistake, type Site, type Tag } from './declaration';
 
@@ -48,7 +49,7 @@ export function dtoFields(
   if (groups.length === 0) for (const key of transformedKeys(lineage)) keys.add(key);
   if (keys.size === 0 && groups.length === 0 && !tag) assertEmpty(dto, instance, site);
 
-  return inDeclarationOrder([...keys], instance).flatMap((key): Field[] => {
+  const fields = inDeclarationOrder([...keys], instance).flatMap((key): Field[] => {
     const checks = readValidators(validators.get(key) ?? []);
     // A validator on the class itself is recorded without a property.
     const onClass = key === undefined;
@@ -89,7 +90,17 @@ export function dtoFields(
     };
     return [buildField(declared)];
   });
+  // Without `useDefineForClassFields`, an undecorated property leaves no trace at all.
+  const looksEmpty = fields.every(({ role, name }) => role === 'hidden' || name === tag?.property);
+  const isOnlyTag = tag && Object.keys(instance).every((key) => key === tag.property);
+  if (looksEmpty && !isOnlyTag && !isKnownToBeEmpty(dto, groups))
+    warnOfEmptyDto(site.where, dto.name);
+  return fields;
 }
+
+/** A source that has read the class's declaration lists its properties, even if there are none. */
+const isKnownToBeEmpty = (dto: Class, groups: readonly string[]) =>
+  [...hints.fieldSources].some((source) => source(dto, groups, dto)?.size === 0);
 
 function hintsOf(lineage: readonly Class[], groups: readonly string[]): Map<string, Hint> {
   const merged = new Map<string, Hint>();
@@ -158,7 +169,8 @@ function isSettable(instance: Instance, key: string): boolean {
 function initialValue(instance: Instance, twin: Instance, key: string): Declaration['initial'] {
   if (!Object.hasOwn(instance, key) || instance[key] === undefined) return undefined;
   const value = instance[key];
-  // Two instances made in one millisecond agree on the time, which the next run will not.
+  // Two instances made in one millisecond agree on the time, which the next run will not. So a
+  // value that may be a time is not shown. It still applies, so a wrong guess here costs a hint.
   const clock =
     typeof value === 'number'
       ? value > 1e9

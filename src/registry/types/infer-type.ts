@@ -2,8 +2,9 @@ import type { Class } from '../../../decorators/options';
 import { isRecord } from '../../core/json-schema';
 import { enumValues } from '../../schema/enum-values';
 import type { Rule, ValueType } from '../../schema/model';
+import { builtInName } from './built-in-name';
 import { type Declaration, mistake } from './declaration';
-import { builtInName, externalType, missingItemType, namedType } from './named-type';
+import { externalType, missingItemType, namedType } from './named-type';
 import { refineType, withEnum } from './refine-type';
 
 type Container = 'array' | 'set' | 'map' | 'record';

@@ -4,9 +4,9 @@ import { isSizedNumber, SIZED_NUMBERS } from '../../core/sized-numbers';
 import { jsonSchemaType } from '../../schema/external/json-schema-type';
 import { isStandardSchema, standardSchemaType } from '../../schema/external/standard-schema-type';
 import type { ExternalType, ValueType } from '../../schema/model';
+import { builtInName } from './built-in-name';
 import { mistake, type Site } from './declaration';
 
-// By name, because a test runner may give the user's code and ours different globals.
 const BUILT_IN_TYPES: Record<string, ValueType | undefined> = {
   String: { kind: 'string' },
   Number: { kind: 'number' },
@@ -15,13 +15,6 @@ const BUILT_IN_TYPES: Record<string, ValueType | undefined> = {
   BigInt: { kind: 'bigint' },
   Object: { kind: 'record', items: { kind: 'any' } },
 };
-
-/** The name of one of JavaScript's own constructors, or undefined for anything else. */
-export function builtInName(type: unknown): string | undefined {
-  if (typeof type !== 'function') return undefined;
-  if (type === Date) return 'Date';
-  return Function.prototype.toString.call(type).endsWith('[native code] }') ? type.name : undefined;
-}
 
 /** The type that a `type` option, `@Type` or compiler metadata names. */
 export function namedType(option: unknown, site: Site): ValueType {
