@@ -8,6 +8,7 @@ const SECTIONS: Record<string, () => Promise<void>> = {
   'start-up': async () => (await import('./start-up.js')).startUp(),
   memory: async () => (await import('./memory.js')).memory(),
   growth: async () => (await import('./growth.js')).growth(),
+  'dto-growth': async () => (await import('./dto-growth.js')).dtoGrowth(),
   workers: async () => (await import('./workers.js')).workers(),
 };
 
