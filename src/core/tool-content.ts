@@ -9,9 +9,17 @@ export type ContentPart =
       resource: { uri: string; mimeType?: string } & ({ text: string } | { blob: string });
     };
 
-const PART_TYPES = ['text', 'image', 'audio', 'resource'];
-
 type BinaryPart = { type: 'image' | 'audio'; data: Uint8Array; mimeType: string };
+
+/** MCP's link to a resource. It becomes a line of text, which every model can read. */
+type LinkPart = {
+  type: 'resource_link';
+  uri: string;
+  name?: string;
+  title?: string;
+  description?: string;
+  mimeType?: string;
+};
 
 /**
  * Return one from a tool to give the model images or mixed content.
@@ -21,16 +29,8 @@ type BinaryPart = { type: 'image' | 'audio'; data: Uint8Array; mimeType: string 
 export class ToolContent {
   readonly parts: readonly ContentPart[];
 
-  constructor(...parts: (string | ContentPart | BinaryPart)[]) {
-    this.parts = parts.map((part) => {
-      if (typeof part === 'string') return { type: 'text', text: part };
-      if (!PART_TYPES.includes(part?.type)) {
-        throw new TypeError('ToolContent takes strings and parts, each as an argument of its own.');
-      }
-      if (!('data' in part)) return part;
-      const data = typeof part.data === 'string' ? part.data : base64(part.data);
-      return { ...part, data };
-    });
+  constructor(...parts: (string | ContentPart | BinaryPart | LinkPart)[]) {
+    this.parts = parts.map(toContentPart);
   }
 
   static {
@@ -38,12 +38,39 @@ export class ToolContent {
   }
 }
 
-const base64 = (bytes: Uint8Array) => Buffer.from(bytes).toString('base64');
+function toContentPart(part: string | ContentPart | BinaryPart | LinkPart): ContentPart {
+  if (typeof part === 'string') return { type: 'text', text: part };
+  switch (part?.type) {
+    case 'text':
+    case 'resource':
+      return part;
+    case 'image':
+    case 'audio':
+      return { ...part, data: base64(part.data) };
+    case 'resource_link': {
+      const about = [part.title ?? part.name, part.mimeType, part.description].filter(Boolean);
+      return { type: 'text', text: `[${[`resource ${part.uri}`, ...about].join(', ')}]` };
+    }
+    default:
+      throw new TypeError('ToolContent takes strings and parts, each as an argument of its own.');
+  }
+}
+
+/** A data URL, as a canvas or a browser gives it, has its base64 after the comma. */
+function base64(data: string | Uint8Array): string {
+  if (typeof data === 'string') return data.replace(/^data:[^,]*;base64,/, '');
+  return Buffer.from(data).toString('base64');
+}
+
+export const partsAsText = (parts: readonly ContentPart[]) =>
+  parts.map((part) => partAsText(part)).join('\n');
 
 /** What a model that cannot take this part reads in its place. */
-export function partAsText(part: ContentPart): string {
+export function partAsText(part: ContentPart, reason?: string): string {
   if (part.type === 'text') return part.text;
-  if (part.type !== 'resource') return `[${part.type} (${part.mimeType}) cannot be shown here]`;
+  if (part.type !== 'resource') {
+    return `[${part.type} (${part.mimeType}) cannot be shown here${reason ? `: ${reason}` : ''}]`;
+  }
   const { resource } = part;
   return 'text' in resource ? resource.text : `[resource ${resource.uri} cannot be shown here]`;
 }

@@ -1,8 +1,11 @@
-import { types } from 'node:util';
 import type { Limits } from '../core/limits';
-import { type ContentPart, partAsText, ToolContent } from '../core/tool-content';
+import { type ContentPart, partsAsText, ToolContent } from '../core/tool-content';
+import { pairWithText } from './after-middleware';
+import { displayOf, hasOwnToString } from './display';
+import { isError, kindOf, lazinessOf } from './kinds';
 import { limitParts, limitText } from './limit';
-import { hasOwnToString, isPlainData, toPlain } from './to-plain';
+import { isPlainData } from './plain-data';
+import { toPlain } from './to-plain';
 
 /** What the model reads for a value. `error` is the message of an Error that the tool returned. */
 export type Rendered = { text: string; content?: readonly ContentPart[] } | { error: string };
@@ -14,25 +17,34 @@ export function render(value: unknown, limits: Limits): Rendered {
     const json = JSON.stringify(value);
     return { text: json.length > limits.maxResultChars ? limitText(json, limits) : json };
   }
-  if (value instanceof Error || types.isNativeError(value)) {
-    return { error: limitText(value.message, limits) };
-  }
+  if (isError(value)) return { error: limitText(value.message, limits) };
   if (!(value instanceof ToolContent)) return { text: limitText(textOf(value, limits), limits) };
-  const text = limitText(value.parts.map(partAsText).join('\n'), limits);
-  return { text, content: limitParts(value.parts, limits) };
+  const text = limitText(partsAsText(value.parts), limits);
+  return { text, content: pairWithText(limitParts(value.parts, limits), text) };
 }
 
-function textOf(value: unknown, { maxResultChars }: Limits): string {
-  if (typeof value === 'string') return value;
-  if (['number', 'boolean', 'bigint'].includes(typeof value) || hasOwnToString(value)) {
-    return String(value);
+function textOf(value: unknown, limits: Limits): string {
+  switch (typeof value) {
+    case 'undefined':
+      return '';
+    case 'string':
+    case 'number':
+    case 'boolean':
+    case 'bigint':
+      return String(value);
+    case 'object':
+      return value === null ? 'null' : textOfObject(value, limits);
+    default:
+      throw new TypeError(`The tool returned a ${typeof value}. Return data or text.`);
   }
-  if (isLazy(Object(value) as object)) {
-    throw new TypeError('The tool returned an iterator or a stream. Return an array of its items.');
-  }
-  return JSON.stringify(toPlain(value, maxResultChars)) ?? '';
 }
 
-/** JSON would be `{}`, and a generator's body would never run. */
-const isLazy = (value: object) =>
-  Symbol.asyncIterator in value || (Symbol.iterator in value && 'next' in value);
+function textOfObject(value: object, { maxResultChars }: Limits): string {
+  const isBytes = kindOf(value) === 'bytes';
+  const display = isBytes || lazinessOf(value) ? undefined : displayOf(value);
+  if (display !== undefined) return display;
+  const plain = toPlain(value, maxResultChars);
+  // A URL or a decimal stands without quotes, as a string does.
+  if (typeof plain === 'string' && (isBytes || hasOwnToString(value))) return plain;
+  return JSON.stringify(plain) ?? '';
+}

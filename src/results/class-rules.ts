@@ -1,0 +1,113 @@
+import {
+  exposureOf,
+  type Target,
+  type Transform,
+  TransformationType,
+  transformerStorage,
+  transformOf,
+} from '../core/class-transformer';
+import { lazyRelationOf } from './orms';
+
+const OUT = TransformationType.CLASS_TO_PLAIN;
+
+/** An instance that is used as a dictionary has no end of keys. */
+const MOST_FIELDS_KEPT = 1000;
+
+/** The class that a property's `@Type` declares for its value, or for each of its items. */
+export type Declared = (value: object) => Target | undefined;
+
+/** What the decorators say of one property of a result. */
+export interface Field {
+  /** Its name in JSON. */
+  name: string;
+  /** Under `@Exclude`, in a group, or left out by a class that shows only what it exposes. */
+  isHidden: boolean;
+  isExposed: boolean;
+  transform: Transform | undefined;
+  declaredIn: ((holder: object) => Declared) | undefined;
+}
+
+/** class-transformer's decorators on one class, looked up once. */
+export class ClassRules {
+  /** The properties under `@Expose`, which may be getters or methods. */
+  readonly exposed: readonly string[];
+  /** The properties that an `@Exclude` names. */
+  readonly excluded: readonly string[];
+  readonly #exposure: ReturnType<typeof exposureOf>;
+  readonly #fields = new Map<string, Field>();
+
+  constructor(private readonly target: Target) {
+    this.#exposure = exposureOf(target, OUT);
+    this.exposed = [...new Set(this.#exposure.exposed)];
+    this.excluded = this.#exposure.excluded;
+  }
+
+  field(key: string): Field {
+    const known = this.#fields.get(key);
+    if (known) return known;
+    const field = this.#lookUp(key);
+    if (this.#fields.size < MOST_FIELDS_KEPT) this.#fields.set(key, field);
+    return field;
+  }
+
+  /** Whether `@Expose({ name })` gives this name to a property that is called otherwise. */
+  isNewName(name: string): boolean {
+    return (
+      !this.exposed.includes(name) && this.exposed.some((key) => this.field(key).name === name)
+    );
+  }
+
+  #lookUp(key: string): Field {
+    const lazy = lazyRelationOf(this.target.prototype as object, key);
+    const property = lazy?.property ?? key;
+    return {
+      name: this.#exposure.nameOf(property),
+      isHidden: this.#exposure.hides(property) || lazy?.holdsData === false,
+      isExposed: this.exposed.includes(property),
+      transform: transformOf(this.target, property, OUT),
+      declaredIn: declarationOf(this.target, property),
+    };
+  }
+}
+
+function declarationOf(target: Target, property: string): Field['declaredIn'] {
+  const metadata = transformerStorage.findTypeMetadata(target, property);
+  if (!metadata) return undefined;
+  const { property: tag = '', subTypes = [] } = metadata.options?.discriminator ?? {};
+  return (object) => (value) =>
+    subTypes.find(({ name }) => name === Reflect.get(value, tag))?.value ??
+    metadata.typeFunction?.({ newObject: {}, object, property }) ??
+    (metadata.reflectedType as Target | undefined);
+}
+
+const NO_RULES: readonly ClassRules[] = [];
+const rulesByClass = new WeakMap<Target, readonly ClassRules[]>();
+
+function rulesOfClass(type: unknown): readonly ClassRules[] {
+  if (typeof type !== 'function' || type === Object || !type.prototype) return NO_RULES;
+  let rules = rulesByClass.get(type);
+  if (!rules) rulesByClass.set(type, (rules = [new ClassRules(type)]));
+  return rules;
+}
+
+/** The rules of an object's declared class and of its own. A plain row has only the first. */
+export function rulesOf(value: object, declared?: Declared): readonly ClassRules[] {
+  const own = rulesOfClass((Object.getPrototypeOf(value) as object | null)?.constructor);
+  const type = declared?.(value);
+  if (typeof type !== 'function' || value instanceof type) return own;
+  return [...rulesOfClass(type), ...own];
+}
+
+/** One property under several classes: any of them can hide it. */
+export function fieldOf(rules: readonly ClassRules[], key: string): Field | undefined {
+  if (rules.length <= 1) return rules[0]?.field(key);
+  return rules
+    .map((one) => one.field(key))
+    .reduce((first, next) => ({
+      name: first.name,
+      isHidden: first.isHidden || next.isHidden,
+      isExposed: first.isExposed,
+      transform: first.transform ?? next.transform,
+      declaredIn: first.declaredIn ?? next.declaredIn,
+    }));
+}
