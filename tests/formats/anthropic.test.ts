@@ -2,6 +2,7 @@ import { MessageStream } from '@anthropic-ai/sdk/lib/MessageStream';
 import { formats, TruncatedReplyError } from 'toolbind';
 import { codes, collect, decoded } from './scripted/calls';
 import { anthropic as scripted } from './scripted/replies';
+import { PNG } from './scripted/images';
 import { failed, NO_TIFF, withImages } from './scripted/results';
 
 const format = formats.anthropic;
@@ -99,7 +100,7 @@ describe('anthropic.stream', () => {
 
 describe('anthropic.reply', () => {
   it('answers in one user message, with errors flagged and images as blocks', () => {
-    const source = { type: 'base64', media_type: 'image/png', data: 'AQID' };
+    const source = { type: 'base64', media_type: 'image/png', data: PNG };
     const content = [
       { type: 'text', text: 'Label:' },
       { type: 'image', source },

@@ -1,6 +1,7 @@
 import { formats, ToolInfo } from 'toolbind';
 import { codes, collect } from './scripted/calls';
 import { bedrock as scripted } from './scripted/replies';
+import { PNG, pngOf } from './scripted/images';
 import { failed, NO_TIFF, ok, withImages } from './scripted/results';
 
 const format = formats.bedrock;
@@ -28,7 +29,7 @@ describe('bedrock', () => {
 
   it('tells the model of an image that is too large, rather than have the request refused', () => {
     const send = (bytes) => {
-      const data = Buffer.alloc(bytes).toString('base64');
+      const data = pngOf({ bytes });
       const result = ok('[image cannot be shown]', [
         { type: 'image', mimeType: 'image/png', data },
       ]);
@@ -38,7 +39,7 @@ describe('bedrock', () => {
   });
 
   it('answers in one user message, with a status only for errors and images as bytes', () => {
-    const image = { format: 'png', source: { bytes: Buffer.from([1, 2, 3]) } };
+    const image = { format: 'png', source: { bytes: Buffer.from(PNG, 'base64') } };
     expect(format.reply([failed('No order.'), withImages])).toEqual([
       {
         role: 'user',

@@ -1,6 +1,7 @@
 import { formats } from 'toolbind';
 import { codes, collect } from './scripted/calls';
 import { gemini as scripted } from './scripted/replies';
+import { PNG } from './scripted/images';
 import { failed, NO_TIFF, ok, withImages } from './scripted/results';
 
 const format = formats.gemini;
@@ -93,7 +94,7 @@ describe('gemini.reply', () => {
   it('attaches images to the response', () => {
     expect(responseOf(withImages)).toMatchObject({
       response: { output: `Label:\n[image attached]\n${NO_TIFF}` },
-      parts: [{ inlineData: { mimeType: 'image/png', data: 'AQID' } }],
+      parts: [{ inlineData: { mimeType: 'image/png', data: PNG } }],
     });
   });
 });

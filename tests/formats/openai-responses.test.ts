@@ -1,5 +1,6 @@
 import { formats, ToolInfo } from 'toolbind';
 import { codes, collect } from './scripted/calls';
+import { PNG } from './scripted/images';
 import { failed, NO_TIFF, withImages } from './scripted/results';
 
 const format = formats.openaiResponses;
@@ -92,7 +93,7 @@ describe('openaiResponses', () => {
       'Error: No order.',
       [
         { type: 'input_text', text: 'Label:' },
-        { type: 'input_image', image_url: 'data:image/png;base64,AQID' },
+        { type: 'input_image', image_url: `data:image/png;base64,${PNG}` },
         { type: 'input_text', text: NO_TIFF },
       ],
     ]);

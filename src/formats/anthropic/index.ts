@@ -1,13 +1,8 @@
 import type { Format } from '../../core/format';
 import { assertAnswered, type ToolResult } from '../../core/tool-result';
 import type { DescribeOptions } from '../definitions/define-tools';
-import {
-  partsWithImages,
-  type ResultPart,
-  resultText,
-  WEB_IMAGES,
-  type WebImage,
-} from '../results/result-parts';
+import { IMAGE_LIMITS } from '../results/images';
+import { resultContent, type ResultPart } from '../results/result-parts';
 import { describe } from './describe';
 import { parse } from './parse';
 import { stream } from './stream';
@@ -37,15 +32,16 @@ export const anthropic: Format<
 };
 
 function toolResult(result: ToolResult): AnthropicToolResult {
+  const content = resultContent(result, IMAGE_LIMITS.anthropic);
   return {
     type: 'tool_result',
     tool_use_id: result.id,
-    content: partsWithImages(result, WEB_IMAGES)?.map(resultPart) ?? resultText(result),
+    content: typeof content === 'string' ? content : content.map(resultPart),
     ...(result.status === 'error' && { is_error: true }),
   };
 }
 
-function resultPart(part: ResultPart<WebImage>): AnthropicResultPart {
+function resultPart(part: ResultPart): AnthropicResultPart {
   if (part.type === 'text') return part;
   return { type: 'image', source: { type: 'base64', media_type: part.mimeType, data: part.data } };
 }

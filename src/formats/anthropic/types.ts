@@ -1,6 +1,6 @@
 import type { Maybe } from '../calls/read-call';
 import type { ObjectSchema } from '../definitions/define-tools';
-import type { WebImage } from '../results/result-parts';
+import type { WebImage } from '../results/images';
 
 export interface AnthropicTool {
   name: string;

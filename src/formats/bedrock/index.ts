@@ -4,7 +4,8 @@ import { assertAnswered, type ToolResult } from '../../core/tool-result';
 import { defineTools, type DescribeOptions } from '../definitions/define-tools';
 import { strictSchema } from '../definitions/strict-schema';
 import { BEDROCK_SUBSET } from '../definitions/strict-subsets';
-import { partsWithImages, resultText, WEB_IMAGES } from '../results/result-parts';
+import { IMAGE_LIMITS } from '../results/images';
+import { resultContent, type ResultPart } from '../results/result-parts';
 import { parse, stream } from './read';
 import type {
   BedrockEvent,
@@ -21,8 +22,6 @@ const IMAGE_FORMATS = {
   'image/gif': 'gif',
   'image/webp': 'webp',
 } as const;
-
-const MAX_IMAGE_BYTES = 3_750_000;
 
 export const bedrock: Format<
   BedrockTool[],
@@ -54,17 +53,17 @@ function describe(infos: readonly ToolInfo[], options?: DescribeOptions): Bedroc
 }
 
 function toolResult(result: ToolResult): BedrockToolResult {
-  const parts = partsWithImages(result, WEB_IMAGES, MAX_IMAGE_BYTES)?.map(
-    (part): BedrockResultPart => {
-      if (part.type === 'text') return { text: part.text };
-      const source = { bytes: Buffer.from(part.data, 'base64') };
-      return { image: { format: IMAGE_FORMATS[part.mimeType], source } };
-    },
-  );
+  const content = resultContent(result, IMAGE_LIMITS.bedrock);
   return {
     toolUseId: result.id,
-    content: parts ?? [{ text: resultText(result) }],
+    content: typeof content === 'string' ? [{ text: content }] : content.map(resultPart),
     // Only some models know `status`, so a success goes without it.
     ...(result.status === 'error' && { status: 'error' }),
   };
+}
+
+function resultPart(part: ResultPart): BedrockResultPart {
+  if (part.type === 'text') return { text: part.text };
+  const source = { bytes: Buffer.from(part.data, 'base64') };
+  return { image: { format: IMAGE_FORMATS[part.mimeType], source } };
 }

@@ -2,7 +2,8 @@ import type { Format } from '../../core/format';
 import { isGeneratedId } from '../../core/tool-call';
 import { assertAnswered, type ToolResult } from '../../core/tool-result';
 import type { DescribeOptions } from '../definitions/define-tools';
-import { partsWithImages, resultText } from '../results/result-parts';
+import { IMAGE_LIMITS } from '../results/images';
+import { resultContent, resultText } from '../results/result-parts';
 import { describe } from './describe';
 import { parse, stream } from './read';
 import type {
@@ -11,8 +12,6 @@ import type {
   GeminiResultContent,
   GeminiTool,
 } from './types';
-
-const IMAGES = ['image/png', 'image/jpeg', 'image/webp'];
 
 export const gemini: Format<
   GeminiTool[],
@@ -35,8 +34,8 @@ export const gemini: Format<
 function functionResponse(result: ToolResult): GeminiFunctionResponse {
   const call = { ...(!isGeneratedId(result.id) && { id: result.id }), name: result.name };
   if (result.status === 'error') return { ...call, response: { error: resultText(result) } };
-  const parts = partsWithImages(result, IMAGES);
-  if (!parts) return { ...call, response: { output: resultText(result) } };
+  const parts = resultContent(result, IMAGE_LIMITS.gemini);
+  if (typeof parts === 'string') return { ...call, response: { output: parts } };
   const lines = parts.map((part) => (part.type === 'text' ? part.text : '[image attached]'));
   return {
     ...call,

@@ -1,14 +1,10 @@
 import type { Format } from '../../core/format';
 import { isGeneratedId } from '../../core/tool-call';
-import { assertAnswered } from '../../core/tool-result';
+import { assertAnswered, type ToolResult } from '../../core/tool-result';
 import type { DescribeOptions } from '../definitions/define-tools';
 import { openaiTools } from '../definitions/openai-tools';
-import {
-  labelledText,
-  partsWithImages,
-  type ResultPart,
-  WEB_IMAGES,
-} from '../results/result-parts';
+import { IMAGE_LIMITS } from '../results/images';
+import { labelledText, resultContent, type ResultPart } from '../results/result-parts';
 import { parse } from './parse';
 import { stream } from './stream';
 import type {
@@ -41,12 +37,17 @@ export const openaiResponses: Format<
     return results.map((result) => ({
       type: 'function_call_output',
       call_id: isGeneratedId(result.id) ? '' : result.id,
-      output: partsWithImages(result, WEB_IMAGES)?.map(outputPart) ?? labelledText(result),
+      output: outputOf(result),
     }));
   },
 };
 
-function outputPart(part: ResultPart<string>): ResponsesOutputPart {
+function outputOf(result: ToolResult): ResponsesCallOutput['output'] {
+  const content = resultContent(result, IMAGE_LIMITS.openaiResponses, labelledText);
+  return typeof content === 'string' ? content : content.map(outputPart);
+}
+
+function outputPart(part: ResultPart): ResponsesOutputPart {
   if (part.type === 'text') return { type: 'input_text', text: part.text };
   return { type: 'input_image', image_url: `data:${part.mimeType};base64,${part.data}` };
 }

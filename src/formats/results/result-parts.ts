@@ -1,11 +1,9 @@
-import { partAsText } from '../../core/tool-content';
+import { type ContentPart, partAsText } from '../../core/tool-content';
 import type { ToolResult } from '../../core/tool-result';
+import { checkImage, type ImageLimits, type WebImage } from './images';
 
-export type ResultPart<MimeType> =
-  { type: 'text'; text: string } | { type: 'image'; data: string; mimeType: MimeType };
-
-export const WEB_IMAGES = ['image/png', 'image/jpeg', 'image/gif', 'image/webp'] as const;
-export type WebImage = (typeof WEB_IMAGES)[number];
+export type ResultPart =
+  { type: 'text'; text: string } | { type: 'image'; data: string; mimeType: WebImage };
 
 /** Never blank: several providers refuse blank content, and with it the whole conversation. */
 export function resultText(result: ToolResult): string {
@@ -19,26 +17,25 @@ export function labelledText(result: ToolResult): string {
 }
 
 /**
- * The parts of a result that holds an image of an accepted type and size, with every other part as text.
- * Undefined for any other result, since its text says it all.
+ * A result as parts if it holds an image within `limits`, and else as text. Each other part is
+ * text, and an image that the provider would refuse is a note that says why.
  */
-export function partsWithImages<MimeType extends string>(
+export function resultContent(
   result: ToolResult,
-  accepted: readonly MimeType[],
-  maxBytes = Infinity,
-): ResultPart<MimeType>[] | undefined {
-  if (result.status !== 'ok' || !result.content) return undefined;
-  const parts = result.content.flatMap((part): ResultPart<MimeType>[] => {
-    if (
-      part.type === 'image' &&
-      part.data !== '' &&
-      Buffer.byteLength(part.data, 'base64') <= maxBytes
-    ) {
-      const mimeType = accepted.find((type) => type === part.mimeType.toLowerCase());
-      if (mimeType) return [{ type: 'image', data: part.data, mimeType }];
-    }
-    const text = partAsText(part).toWellFormed();
-    return text.trim() === '' ? [] : [{ type: 'text', text }];
-  });
-  return parts.some((part) => part.type === 'image') ? parts : undefined;
+  limits: ImageLimits,
+  textOf = resultText,
+): string | ResultPart[] {
+  const content = result.status === 'ok' && limits.types.length > 0 ? result.content : undefined;
+  if (!content?.some((part) => part.type === 'image')) return textOf(result);
+  const parts = content
+    .map((part) => resultPart(part, limits))
+    .filter((part) => part.type === 'image' || part.text.trim() !== '');
+  const isAllText = parts.every((part) => part.type === 'text');
+  return isAllText ? parts.map((part) => part.text).join('\n') : parts;
+}
+
+function resultPart(part: ContentPart, limits: ImageLimits): ResultPart {
+  const checked = part.type === 'image' ? checkImage(part, limits) : undefined;
+  if (checked && 'data' in checked) return { type: 'image', ...checked };
+  return { type: 'text', text: partAsText(part, checked?.reason).toWellFormed() };
 }

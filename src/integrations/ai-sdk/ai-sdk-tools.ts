@@ -1,6 +1,7 @@
 import { jsonSchema, type Tool } from 'ai';
 import type { Dispatcher } from '../../dispatch/dispatcher';
 import { defineTools } from '../../formats/definitions/define-tools';
+import { imageLimitsOf, type ImageOptions } from '../../formats/results/images';
 import { resultText } from '../../formats/results/result-parts';
 import { dispatchOne, type HostOptions } from '../hosted-call';
 import { needsUserApproval, withUserApproval } from './approval';
@@ -14,8 +15,9 @@ import { runIds } from './run-ids';
  */
 export function aiSdkTools(
   dispatcher: Dispatcher,
-  options: HostOptions = {},
+  options: HostOptions & ImageOptions = {},
 ): Record<string, Tool<unknown, unknown>> {
+  const images = imageLimitsOf(options);
   const runOf = runIds();
   const definitions = defineTools(dispatcher.registry.toolInfos(), 'the AI SDK');
 
@@ -34,7 +36,7 @@ export function aiSdkTools(
           signal: abortSignal,
         });
         if (result.status === 'error') throw new Error(resultText(result), { cause: result.error });
-        return outputOf(result);
+        return outputOf(result, images);
       },
       toModelOutput,
     };

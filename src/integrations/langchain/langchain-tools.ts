@@ -4,8 +4,10 @@ import type * as esm from '@langchain/core/tools' with { 'resolution-mode': 'imp
 import type { Dispatcher } from '../../dispatch/dispatcher';
 import { withEnding } from '../../formats/calls/cut-off';
 import { defineTools } from '../../formats/definitions/define-tools';
-import { labelledText, partsWithImages, WEB_IMAGES } from '../../formats/results/result-parts';
+import { imageLimitsOf, type ImageOptions } from '../../formats/results/images';
+import { labelledText, resultContent } from '../../formats/results/result-parts';
 import { dispatchOne, type HostOptions } from '../hosted-call';
+import { imageLimitsOfReply } from './image-limits';
 import { endingOfReply } from './reply-ending';
 import { type RunConfig, runIdOf } from './run-config';
 import { UncheckedTool } from './unchecked-tool';
@@ -19,7 +21,11 @@ type LangChainTool = StructuredToolInterface & esm.StructuredToolInterface;
  *
  * @example createAgent({ model, tools: langChainTools(dispatcher) })
  */
-export function langChainTools(dispatcher: Dispatcher, options: HostOptions = {}): LangChainTool[] {
+export function langChainTools(
+  dispatcher: Dispatcher,
+  options: HostOptions & ImageOptions = {},
+): LangChainTool[] {
+  const images = imageLimitsOf(options);
   const definitions = defineTools(dispatcher.registry.toolInfos(), 'LangChain');
 
   async function run(name: string, input: unknown, config: RunConfig = {}) {
@@ -31,7 +37,8 @@ export function langChainTools(dispatcher: Dispatcher, options: HostOptions = {}
       conversationId: options.conversationId ?? runIdOf(config, definitions),
       signal: config.signal,
     });
-    const content = partsWithImages(result, WEB_IMAGES) ?? labelledText(result);
+    const limits = options.imagesFor ? images : (imageLimitsOfReply(config) ?? images);
+    const content = resultContent(result, limits, labelledText);
     if (!id) return content;
     const status = result.status === 'ok' ? 'success' : 'error';
     return new ToolMessage({ tool_call_id: id, name, status, content });

@@ -1,3 +1,5 @@
+import { IMAGES } from './images';
+
 export const ok = (text, content?) => ({ id: 'a', name: 't', status: 'ok', text, content });
 
 export const failed = (text) => ({
@@ -8,7 +10,7 @@ export const failed = (text) => ({
   error: { code: 'tool_error', message: text },
 });
 
-export const image = (mimeType) => ({ type: 'image', mimeType, data: 'AQID' });
+export const image = (mimeType) => ({ type: 'image', mimeType, data: IMAGES[mimeType] ?? 'AQID' });
 
 /** Text, an image that most providers take, and one that none does. */
 export const withImages = ok('Label:\n[image (image/png) cannot be shown here]', [

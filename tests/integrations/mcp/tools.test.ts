@@ -1,5 +1,6 @@
 import { Exclude } from 'class-transformer';
 import { Dispatcher, ToolContent, ToolInfo, ToolRegistry } from 'toolbind';
+import { PNG } from '../../formats/scripted/images';
 import { createDispatcher } from '../../../samples/order-support/dispatcher';
 import { connect, dispatcherOf, REVISIONS, serve, text } from './connect';
 
@@ -132,6 +133,12 @@ describe.each(REVISIONS)('tools for an MCP client of %s', (revision) => {
     const file = { type: 'resource', resource: { uri: 'test://label', blob: 'cGRm' } };
     const result = await resultOf(() => new ToolContent('Label:', image, audio, file));
     expect(result.content).toEqual([...text('Label:'), { ...image, data: 'cG5n' }, audio, file]);
+  });
+
+  it('labels an image by its bytes', async () => {
+    const image = { type: 'image', data: PNG, mimeType: 'image/jpeg' };
+    const result = await resultOf(() => new ToolContent(image));
+    expect(result.content).toEqual([{ ...image, mimeType: 'image/png' }]);
   });
 
   it('sends only progress that rises', async () => {

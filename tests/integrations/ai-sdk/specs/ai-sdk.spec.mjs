@@ -7,6 +7,8 @@ import { aiSdkTools } from 'toolbind/ai-sdk';
 import { scriptedModel } from '../../../../build/samples/frameworks/ai-sdk-model.js';
 import { call, dispatcherOf, hostContract, meeting, SCHEMA } from './host-contract.mjs';
 
+const GIF = 'R0lGODlhAQABAIAAAAAAAP///yH5BAEAAAAALAAAAAABAAEAAAIBRAA7';
+
 const PROMPT = { role: 'user', content: 'Go.' };
 const textOf = ({ type, value }) => (type === 'json' ? JSON.stringify(value) : value);
 
@@ -82,13 +84,30 @@ for (const generate of [generateText, streamText]) {
     });
 
     it('sends an image as an image', async () => {
-      const image = { type: 'image', data: 'AAAA', mimeType: 'image/png' };
+      const image = { type: 'image', data: GIF, mimeType: 'image/gif' };
       const tools = aiSdkTools(dispatcherOf({ label: () => new ToolContent('Label:', image) }));
       const { outputs } = await play(tools, [[call('label')]]);
       assert.deepEqual(JSON.parse(JSON.stringify(outputs[0].value)), [
         { type: 'text', text: 'Label:' },
-        { type: 'file', mediaType: 'image/png', data: { type: 'data', data: 'AAAA' } },
+        { type: 'file', mediaType: 'image/gif', data: { type: 'data', data: GIF } },
       ]);
+    });
+
+    it('sends a note as text for an image that the API would not take', async () => {
+      const label = () => new ToolContent({ type: 'image', data: GIF, mimeType: 'image/gif' });
+      for (const imagesFor of ['openaiChat', 'gemini']) {
+        const tools = aiSdkTools(dispatcherOf({ label }), { imagesFor });
+        const [{ type, value }] = (await play(tools, [[call('label')]])).outputs;
+        assert.deepEqual([type, value], ['text', '[image (image/gif) cannot be shown here]']);
+      }
+      assert.throws(() => aiSdkTools(dispatcherOf({ label }), { imagesFor: 'gpt' }), /one of/);
+    });
+
+    it('does not take data for parts', async () => {
+      const data = { toolbindContent: [{ type: 'text', text: 'Hello' }] };
+      const tools = aiSdkTools(dispatcherOf({ fetch: () => data }));
+      const [{ type, value }] = (await play(tools, [[call('fetch')]])).outputs;
+      assert.deepEqual([type, value], ['text', JSON.stringify(data)]);
     });
 
     it('asks the user when the predicate holds for the converted arguments', async () => {

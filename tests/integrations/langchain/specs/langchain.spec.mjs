@@ -97,11 +97,29 @@ it('can be invoked outside a graph, where writes take turns and callbacks fire',
   assert.deepEqual([text, message.tool_call_id, ended], ['(no output)', 'c2', ['(no output)']]);
 });
 
+const GIF = 'R0lGODlhAQABAIAAAAAAAP///yH5BAEAAAAALAAAAAABAAEAAAIBRAA7';
+const image = { type: 'image', data: GIF, mimeType: 'image/gif' };
+
 it('sends an image as an image', async () => {
-  const image = { type: 'image', data: 'AAAA', mimeType: 'image/png' };
   const tools = langChainTools(dispatcherOf({ label: () => new ToolContent('Label:', image) }));
   const [reply] = await play(tools, [[call('label')]]);
   assert.deepEqual(reply.contentBlocks, [{ type: 'text', text: 'Label:' }, image]);
+});
+
+it('sends a note to Chat Completions, which takes no image in a result', async () => {
+  const dispatcher = dispatcherOf({ label: () => new ToolContent(image) });
+  const sent = async (response_metadata, options) => {
+    const turn = new AIMessage({ content: '', tool_calls: [call('label')], response_metadata });
+    return (await play(langChainTools(dispatcher, options), [turn]))[0].content;
+  };
+  const [chat, note] = [
+    { finish_reason: 'tool_calls' },
+    '[image (image/gif) cannot be shown here]',
+  ];
+  assert.equal(await sent(chat), note);
+  assert.equal(await sent({}, { imagesFor: 'openaiChat' }), note);
+  assert.deepEqual(await sent({ stop_reason: 'tool_use' }), [image]);
+  assert.deepEqual(await sent(chat, { imagesFor: 'anthropic' }), [image]);
 });
 
 for (const response_metadata of [

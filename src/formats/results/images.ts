@@ -1,0 +1,81 @@
+import { GIF } from 'image-size/types/gif';
+import { JPG } from 'image-size/types/jpg';
+import { PNG } from 'image-size/types/png';
+import { WEBP } from 'image-size/types/webp';
+
+const READERS = { 'image/png': PNG, 'image/jpeg': JPG, 'image/gif': GIF, 'image/webp': WEBP };
+
+export type WebImage = keyof typeof READERS;
+
+const WEB_IMAGES = Object.keys(READERS) as WebImage[];
+
+/** What a provider takes. It refuses a request with any other image, and so every later turn. */
+export interface ImageLimits {
+  types: readonly WebImage[];
+  maxBytes: number;
+  /** Pixels, of the width and of the height. */
+  maxSide: number;
+}
+
+/** Base64 takes four characters for three bytes. */
+const asBase64 = (characters: number) => Math.floor(characters / 4) * 3;
+
+export const IMAGE_LIMITS = {
+  openaiChat: { types: [], maxBytes: 0, maxSide: 0 },
+  openaiResponses: { types: WEB_IMAGES, maxBytes: 20_000_000, maxSide: Infinity },
+  anthropic: { types: WEB_IMAGES, maxBytes: asBase64(5 * 1024 * 1024), maxSide: 8000 },
+  // The size is the limit of a whole request.
+  gemini: {
+    types: ['image/png', 'image/jpeg', 'image/webp'],
+    maxBytes: asBase64(20_000_000),
+    maxSide: Infinity,
+  },
+  bedrock: { types: WEB_IMAGES, maxBytes: 3_750_000, maxSide: 8000 },
+} as const satisfies Record<string, ImageLimits>;
+
+/** For an adapter, since a framework does not tell a tool which model called it. */
+export interface ImageOptions {
+  /**
+   * The API behind the model. An image that it would refuse becomes a note, and under `openaiChat`
+   * every image does. Default: images go out if they are small enough for every provider.
+   */
+  imagesFor?: keyof typeof IMAGE_LIMITS;
+}
+
+export function imageLimitsOf({ imagesFor }: ImageOptions): ImageLimits {
+  // No provider takes less than Bedrock's sizes.
+  if (imagesFor === undefined) return IMAGE_LIMITS.bedrock;
+  if (Object.hasOwn(IMAGE_LIMITS, imagesFor)) return IMAGE_LIMITS[imagesFor];
+  throw new TypeError(`imagesFor must be one of ${Object.keys(IMAGE_LIMITS).join(', ')}.`);
+}
+
+/** What an image's own header says, whatever its label. Undefined if it is none of these types. */
+export function readImage(bytes: Buffer) {
+  try {
+    const mimeType = WEB_IMAGES.find((type) => READERS[type].validate(bytes));
+    return mimeType && { mimeType, ...READERS[mimeType].calculate(bytes) };
+  } catch {
+    // The header is damaged or cut short.
+    return undefined;
+  }
+}
+
+/** The image as the provider takes it, or why it would not: no reason is given for its type. */
+export function checkImage(
+  { data, mimeType: label }: { data: string; mimeType: string },
+  { types, maxBytes, maxSide }: ImageLimits,
+): { data: string; mimeType: WebImage } | { reason?: string } {
+  if (Buffer.byteLength(data, 'base64') > maxBytes) {
+    return { reason: `it is larger than ${maxBytes} bytes` };
+  }
+  const bytes = Buffer.from(data, 'base64');
+  const image = readImage(bytes);
+  if (!image)
+    return Object.hasOwn(READERS, label) ? { reason: 'its data is not such an image' } : {};
+  if (!types.includes(image.mimeType)) return {};
+  if (Math.max(image.width, image.height) > maxSide) {
+    return { reason: `a side is longer than ${maxSide} pixels` };
+  }
+  // Encoded again, since providers take neither line breaks nor the alphabet for URLs.
+  return { data: bytes.toString('base64'), mimeType: image.mimeType };
+}
