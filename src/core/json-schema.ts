@@ -7,16 +7,27 @@ export function isRecord(value: unknown): value is Record<string, unknown> {
   return typeof value === 'object' && value !== null && !Array.isArray(value);
 }
 
-/** The schema that a reference such as `#/$defs/Address` points to. Nothing is ever fetched. */
+export const listOf = (value: unknown): unknown[] => (Array.isArray(value) ? value : []);
+
+export const propertiesOf = (schema: JsonSchema): Record<string, unknown> =>
+  isRecord(schema.properties) ? schema.properties : {};
+
+/** The schema at `#` or `#/$defs/Address`. `modernise` brings every reference into that form. */
 export function resolveReference(reference: string, root: JsonSchema): JsonSchema | undefined {
   if (reference !== '#' && !reference.startsWith('#/')) return undefined;
-  let target: unknown = root;
-  for (const step of reference.split('/').slice(1)) {
+  const target = followPointer(reference.slice(1), root);
+  return isRecord(target) ? target : undefined;
+}
+
+/** The value at a JSON Pointer, as it is written after a `#`. */
+export function followPointer(pointer: string, document: unknown): unknown {
+  let target = document;
+  for (const step of pointer.split('/').slice(1)) {
     const key = decodeURIComponent(step).replaceAll('~1', '/').replaceAll('~0', '~');
     if (typeof target !== 'object' || target === null || !Object.hasOwn(target, key)) return;
     target = (target as Record<string, unknown>)[key];
   }
-  return isRecord(target) ? target : undefined;
+  return target;
 }
 
 const HOLDS_SCHEMAS = new Set([

@@ -1,6 +1,12 @@
-import { isRecord, type JsonSchema, resolveReference } from './json-schema';
+import { distinct, intersect } from './intersect';
+import { isRecord, type JsonSchema, listOf, propertiesOf, resolveReference } from './json-schema';
+
+export { listOf, propertiesOf };
 
 export type JsonType = 'null' | 'boolean' | 'integer' | 'number' | 'string' | 'array' | 'object';
+
+/** Overlapping unions can combine in more ways than are worth keeping. Further shapes are made anew. */
+const MAX_KEPT_SHAPES = 10_000;
 
 /**
  * What a JSON Schema may allow at one place in a value, with references and combinators seen
@@ -9,19 +15,27 @@ export type JsonType = 'null' | 'boolean' | 'integer' | 'number' | 'string' | 'a
 export class SchemaShape {
   /** The types allowed here, or undefined where the schema does not say. */
   readonly types: ReadonlySet<JsonType> | undefined;
-  private readonly children = new Map<string | number | undefined, SchemaShape>();
+  /** The shapes that this one leads to, by the step that leads there. */
+  private readonly next = new Map<string | number, SchemaShape>();
+  private tagged: { branch: JsonSchema; tags: [string, string][] }[] | undefined;
 
   private constructor(
-    /** The alternatives, each free of `$ref`, `allOf`, `anyOf` and `oneOf`. */
+    /** The alternatives, with `$ref`, `allOf`, `anyOf` and `oneOf` merged into each. */
     readonly branches: readonly JsonSchema[],
     private readonly root: JsonSchema,
+    /**
+     * The root's shapes, by content. Equal places share one, so a recursive schema has a few
+     * shapes that lead to each other, and not one for each path that a value has taken.
+     */
+    private readonly kept: Map<string, SchemaShape>,
   ) {
     const types = branches.map(typesOf);
     this.types = types.every((list) => list !== undefined) ? new Set(types.flat()) : undefined;
   }
 
+  /** A schema that toolbind did not write must have been through `modernise`. */
   static of(schema: JsonSchema, root: JsonSchema = schema): SchemaShape {
-    return new SchemaShape(branchesOf(schema, root, []), root);
+    return new SchemaShape(branchesOf(schema, root, []), root, new Map());
   }
 
   /** Whether some branch names this property. */
@@ -35,7 +49,7 @@ export class SchemaShape {
   }
 
   property(key: string): SchemaShape {
-    return this.child(this.declares(key) ? key : undefined, 'object', (branch) => {
+    return this.child(this.declares(key) ? `.${key}` : 'undeclared', 'object', (branch) => {
       const properties = propertiesOf(branch);
       if (Object.hasOwn(properties, key)) return properties[key];
       if (!isRecord(branch.patternProperties)) return branch.additionalProperties;
@@ -45,43 +59,58 @@ export class SchemaShape {
 
   item(index: number): SchemaShape {
     const inTuple = this.branches.some((branch) => index < tupleOf(branch).length);
-    return this.child(inTuple ? index : -1, 'array', (branch) => {
-      const rest = Array.isArray(branch.items) ? branch.additionalItems : branch.items;
-      return tupleOf(branch)[index] ?? rest;
-    });
+    const pick = (branch: JsonSchema) => tupleOf(branch)[index] ?? branch.items;
+    return this.child(inTuple ? index : -1, 'array', pick);
   }
 
   /** Without the branches that an object's tag, such as `kind: "card"`, rules out. */
   narrow(value: Record<string, unknown>): SchemaShape {
     if (this.branches.length < 2) return this;
-    const fitting = this.allowing('object').filter((branch) =>
-      Object.entries(propertiesOf(branch)).every(([key, schema]) => {
-        const allowed = isRecord(schema) ? valuesOf(schema) : undefined;
-        if (allowed?.length !== 1 || typeof allowed[0] !== 'string') return true;
-        return typeof value[key] !== 'string' || value[key] === allowed[0];
-      }),
+    this.tagged ??= this.allowing('object').map((branch) => ({
+      branch,
+      tags: tagsOf(branch, this.root),
+    }));
+    const fits = this.tagged.map(({ tags }) =>
+      tags.every(([key, tag]) => typeof value[key] !== 'string' || value[key] === tag),
     );
-    return fitting.length > 0 ? new SchemaShape(fitting, this.root) : this;
+    if (!fits.includes(true)) return this;
+    const fitting = () => this.allowing('object').filter((_, index) => fits[index]);
+    return this.follow(`only ${fits.join()}`, fitting);
   }
 
-  private allowing(type: JsonType): JsonSchema[] {
+  /** The branches that allow values of this type. */
+  allowing(type: JsonType): JsonSchema[] {
     return this.branches.filter((branch) => typesOf(branch)?.includes(type) ?? true);
   }
 
-  private child(
-    key: string | number | undefined,
-    parent: JsonType,
-    pick: (branch: JsonSchema) => unknown,
-  ): SchemaShape {
-    let shape = this.children.get(key);
-    if (!shape) {
-      const picked = new Set(this.allowing(parent).map(pick));
-      const branches = new Set([...picked].flatMap((schema) => branchesOf(schema, this.root, [])));
-      shape = new SchemaShape([...branches], this.root);
-      this.children.set(key, shape);
+  private child(step: string | number, parent: JsonType, pick: (branch: JsonSchema) => unknown) {
+    return this.follow(step, () => {
+      const picked = distinct(this.allowing(parent).map(pick));
+      return distinct(picked.flatMap((schema) => branchesOf(schema, this.root, [])));
+    });
+  }
+
+  private follow(step: string | number, branchesThere: () => JsonSchema[]): SchemaShape {
+    const known = this.next.get(step);
+    if (known) return known;
+    const branches = branchesThere();
+    const content = JSON.stringify(branches);
+    const shape = this.kept.get(content) ?? new SchemaShape(branches, this.root, this.kept);
+    if (this.kept.size < MAX_KEPT_SHAPES) {
+      this.kept.set(content, shape);
+      this.next.set(step, shape);
     }
     return shape;
   }
+}
+
+/** The properties that may hold just one string, each with that string. */
+function tagsOf(branch: JsonSchema, root: JsonSchema): [string, string][] {
+  return Object.entries(propertiesOf(branch)).flatMap<[string, string]>(([key, schema]) => {
+    const [only, ...others] = branchesOf(schema, root, []);
+    const values = only && others.length === 0 ? valuesOf(only) : undefined;
+    return values?.length === 1 && typeof values[0] === 'string' ? [[key, values[0]]] : [];
+  });
 }
 
 /** Beyond this many combinations of branches a schema is treated as saying nothing. */
@@ -100,25 +129,12 @@ function branchesOf(schema: unknown, root: JsonSchema, open: readonly unknown[])
   if (factors.length === 0) return [schema];
   if (factors.reduce((count, factor) => count * factor.length, 1) > MAX_BRANCHES) return [own];
   if (factors.length === 1 && Object.keys(own).length === 0) return factors.flat();
-  return factors.reduce((all, next) => all.flatMap((a) => next.map((b) => merge(a, b))), [own]);
-}
-
-function merge(a: JsonSchema, b: JsonSchema): JsonSchema {
-  const merged = { ...b, ...a };
-  if (a.required && b.required) merged.required = [...listOf(a.required), ...listOf(b.required)];
-  if (a.properties && b.properties) {
-    const [first, second] = [propertiesOf(a), propertiesOf(b)];
-    const shared = Object.keys(first).filter((key) => Object.hasOwn(second, key));
-    const both = shared.map((key) => [key, { allOf: [first[key], second[key]] }] as const);
-    merged.properties = { ...first, ...second, ...Object.fromEntries(both) };
-  }
-  return merged;
+  return factors.reduce((all, next) => all.flatMap((a) => next.map((b) => intersect(a, b))), [own]);
 }
 
 function typesOf(schema: JsonSchema): JsonType[] | undefined {
   if (schema.type === undefined) return valuesOf(schema)?.map(jsonTypeOf);
-  const types = [schema.type].flat() as JsonType[];
-  return schema.nullable === true ? [...types, 'null'] : types;
+  return [schema.type].flat() as JsonType[];
 }
 
 /** The values that `const` or `enum` allows. */
@@ -134,9 +150,4 @@ export function jsonTypeOf(value: unknown): JsonType {
   return typeof value as JsonType;
 }
 
-export const propertiesOf = (schema: JsonSchema): Record<string, unknown> =>
-  isRecord(schema.properties) ? schema.properties : {};
-
-export const listOf = (value: unknown): unknown[] => (Array.isArray(value) ? value : []);
-
-const tupleOf = (schema: JsonSchema): unknown[] => listOf(schema.prefixItems ?? schema.items);
+const tupleOf = (schema: JsonSchema): unknown[] => listOf(schema.prefixItems);

@@ -1,6 +1,7 @@
 import type { ToolOptions } from '../../decorators/options';
 import type { ToolContext } from '../core/tool-context';
-import type { ToolInfo } from '../core/tool-info';
+import { ToolInfo } from '../core/tool-info';
+import { isStandardSchema } from '../schema/external/standard-schema-type';
 import { argumentReader } from '../schema/read-arguments';
 import { checkOptions } from './check-options';
 import { checkTool } from './check-tool';
@@ -18,18 +19,28 @@ export function plainEntry<Args>(
   handler: ToolHandler<Args>,
   options: Pick<ToolOptions<Args>, 'timeoutMs' | 'approval'>,
 ): Entry {
+  const origin = `register("${given.name}")`;
+  const site = { where: origin };
+  const library = isLibrarySchema(given.parameters) && externalType(given.parameters, site);
+  const described = library && new ToolInfo(given.name, given.description, library.schema, given);
   // A copy, so that changing the schema later cannot part what is told from what is enforced.
-  const info = given.clone();
-  const origin = `register("${info.name}")`;
+  const info = (described || given).clone();
   const { timeoutMs, approval } = options;
   checkOptions('register()', options, origin);
   checkTool(info, origin, options);
   const tool: Tool = {
     info,
-    read: argumentReader(externalType(info.parameters, { where: origin })),
+    read: argumentReader(library || externalType(info.parameters, site)),
     timeoutMs,
     approval,
     invoke: (_instance, args, context) => handler(args as Args, context),
   };
   return { name: info.name, origin, tool: () => tool };
+}
+
+/** What `z.toJSONSchema()` gives is plain JSON Schema, though it hides a `~standard` property. */
+function isLibrarySchema(schema: object): boolean {
+  if (!isStandardSchema(Object(schema) as object)) return false;
+  const isPlain = Object.getPrototypeOf(Object.getPrototypeOf(schema) ?? {}) === null;
+  return !isPlain || Object.keys(schema).includes('~standard');
 }

@@ -1,10 +1,11 @@
 import { ToolDefinitionError } from '../../core/errors';
 import type { JsonSchema } from '../../core/json-schema';
+import { modernise } from '../../core/modernise';
 import type { ToolInfo } from '../../core/tool-info';
 import { inlineReferences } from './inline-references';
-import { modernise } from './modernise';
 import { objectRoot } from './object-root';
 import { Refusal } from './refusal';
+import { withItems } from './with-items';
 
 /** Options of a provider format's `describe`. */
 export interface DescribeOptions {
@@ -45,10 +46,10 @@ export function defineTools(
   const refusals: string[] = [];
   const definitions = infos.flatMap(({ name, description, parameters }) => {
     try {
-      const inlined = inlineReferences(copy(parameters));
+      const inlined = inlineReferences(modernise(copy(parameters)));
       const { root, keysDiffer } = objectRoot(inlined);
       if (inlined.definitions.size > 0) root.$defs = Object.fromEntries(inlined.definitions);
-      const schema = copy(rewrite(modernise(root), { recursive: inlined.recursive, keysDiffer }));
+      const schema = copy(rewrite(withItems(root), { recursive: inlined.recursive, keysDiffer }));
       return { heading: description.trim() ? { name, description } : { name }, schema };
     } catch (error) {
       if (!(error instanceof Refusal)) throw error;

@@ -1,6 +1,6 @@
 import { quote } from '../../core/excerpt';
+import { intersect } from '../../core/intersect';
 import { type JsonSchema, mapSubschemas, resolveReference } from '../../core/json-schema';
-import { intersect } from './intersect';
 import { Refusal } from './refusal';
 
 /** Definitions that each use the next one twice double in size at every step. Past this, they stay. */
@@ -13,9 +13,11 @@ export interface Inlined {
   recursive: boolean;
 }
 
-/** Puts each definition in the place of its references, since some servers drop `$ref` unread. */
+/**
+ * Puts each definition in the place of its references, since some servers drop `$ref` unread.
+ * `root` has been through `modernise`.
+ */
 export function inlineReferences(root: JsonSchema): Inlined {
-  const labels = labelled(root);
   const definitions = new Map<string, JsonSchema>();
   const names = new Map<JsonSchema, string>();
   /** Undefined while the target is being expanded. */
@@ -34,7 +36,7 @@ export function inlineReferences(root: JsonSchema): Inlined {
   }
 
   function follow(reference: string): JsonSchema {
-    const target = labels.get(reference) ?? resolveReference(reference, root);
+    const target = resolveReference(reference, root);
     if (!target) throw new Refusal(`the reference ${quote(reference)} is not in its schema`);
     if (!expanded.has(target)) {
       expanded.set(target, undefined);
@@ -49,7 +51,7 @@ export function inlineReferences(root: JsonSchema): Inlined {
   }
 
   function expand(schema: JsonSchema): JsonSchema {
-    const { $ref, $defs, definitions, $schema, $id, $anchor, $comment, ...rules } = schema;
+    const { $ref, $defs, $comment, ...rules } = schema;
     const own = mapSubschemas(rules, expand);
     return typeof $ref === 'string' ? intersect(own, follow($ref)) : own;
   }
@@ -63,14 +65,3 @@ const referenceTo = (name: string) => ({ $ref: PREFIX + name });
 
 /** The name in `Inlined.definitions` that a remaining reference points to. */
 export const definitionName = (reference: string) => reference.slice(PREFIX.length);
-
-/** The subschemas that a reference can name by `$id` or `$anchor`. */
-function labelled(schema: JsonSchema, found = new Map<string, JsonSchema>()) {
-  if (typeof schema.$id === 'string') found.set(schema.$id, schema);
-  if (typeof schema.$anchor === 'string') found.set(`#${schema.$anchor}`, schema);
-  mapSubschemas(schema, (subschema) => {
-    labelled(subschema, found);
-    return subschema;
-  });
-  return found;
-}

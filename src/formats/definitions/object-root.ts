@@ -1,7 +1,7 @@
+import { intersect, mergeAllOf, union } from '../../core/intersect';
 import { isRecord, type JsonSchema } from '../../core/json-schema';
 import { listOf, propertiesOf } from '../../core/schema-shape';
 import { definitionName, type Inlined } from './inline-references';
-import { intersect, mergeAllOf, union } from './intersect';
 import { describeRules } from './move-rules';
 import { Refusal } from './refusal';
 

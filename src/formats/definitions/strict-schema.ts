@@ -1,8 +1,8 @@
 import { quote } from '../../core/excerpt';
+import { distinct, intersect, mergeAllOf } from '../../core/intersect';
 import { isRecord, type JsonSchema } from '../../core/json-schema';
 import { listOf, propertiesOf } from '../../core/schema-shape';
 import type { Traits } from './define-tools';
-import { distinct, intersect, mergeAllOf } from './intersect';
 import { moveRules } from './move-rules';
 import { Refusal } from './refusal';
 import { restrictTo, typesOf } from './schema-types';

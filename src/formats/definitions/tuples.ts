@@ -1,6 +1,6 @@
+import { union } from '../../core/intersect';
 import { isRecord, type JsonSchema } from '../../core/json-schema';
 import { listOf } from '../../core/schema-shape';
-import { union } from './intersect';
 
 /** What any item of an array or tuple may be. */
 export function anyItem(schema: JsonSchema): JsonSchema {

@@ -1,9 +1,9 @@
 import { ToolDefinitionError } from '../../core/errors';
+import { mergeAllOf } from '../../core/intersect';
 import { type JsonSchema, mapSubschemas } from '../../core/json-schema';
 import { listOf, propertiesOf } from '../../core/schema-shape';
 import type { ToolInfo } from '../../core/tool-info';
 import { defineTools } from '../definitions/define-tools';
-import { mergeAllOf } from '../definitions/intersect';
 import { describeRules, type Keywords, moveRules } from '../definitions/move-rules';
 import type { GeminiTool } from './types';
 

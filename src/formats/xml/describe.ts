@@ -1,4 +1,5 @@
 import { isRecord, type JsonSchema, resolveReference } from '../../core/json-schema';
+import { modernise } from '../../core/modernise';
 import { listOf, propertiesOf, SchemaShape } from '../../core/schema-shape';
 import { isSizedNumber, SIZED_NUMBERS } from '../../core/sized-numbers';
 import type { ToolInfo } from '../../core/tool-info';
@@ -10,7 +11,7 @@ const PLAIN_KEYWORDS = [
   ...['minimum', 'exclusiveMinimum', 'maximum', 'exclusiveMaximum', 'multipleOf'],
   ...['minItems', 'maxItems', 'uniqueItems'],
 ];
-const SAYS_NOTHING = ['$schema', '$comment', 'title'];
+const SAYS_NOTHING = ['$comment', 'title'];
 
 export const describeTools = (infos: readonly ToolInfo[]): string =>
   writeXml(['tools', infos.map(toolNode)]);
@@ -18,11 +19,17 @@ export const describeTools = (infos: readonly ToolInfo[]): string =>
 export const describeTool = (info: ToolInfo): string => writeXml(toolNode(info));
 
 function toolNode(info: ToolInfo): XmlNode {
-  const schema = inlined(info.parameters, info.parameters);
+  const root = modernise(info.parameters);
+  const schema = inlined(root, root);
   const properties = new Map(Object.entries(propertiesOf(schema)));
   const required = listOf(schema.required).map(String);
   const parameters = [...new Set([...properties.keys(), ...required])].map((name) =>
-    parameterNode(info, name, properties.get(name), required.includes(name)),
+    parameterNode(
+      { root, typeNames: info.typeNames },
+      name,
+      properties.get(name),
+      required.includes(name),
+    ),
   );
   const told = ['type', 'properties', 'required'];
   // The prompt says once, for all tools, that there are no other parameters.
@@ -38,10 +45,14 @@ function toolNode(info: ToolInfo): XmlNode {
   ];
 }
 
-function parameterNode(info: ToolInfo, name: string, given: unknown, required: boolean): XmlNode {
-  const root = info.parameters;
+function parameterNode(
+  { root, typeNames }: { root: JsonSchema; typeNames: ToolInfo['typeNames'] },
+  name: string,
+  given: unknown,
+  required: boolean,
+): XmlNode {
   const schema = isRecord(given) ? inlined(given, root) : given === false ? { not: {} } : {};
-  const typeName = Object.hasOwn(info.typeNames ?? {}, name) ? info.typeNames?.[name] : undefined;
+  const typeName = Object.hasOwn(typeNames ?? {}, name) ? typeNames?.[name] : undefined;
   const types = [...(SchemaShape.of(schema, root).types ?? ['any'])];
   const type = typeName ? [typeName, ...types.filter((one) => one === 'null')] : types;
 
@@ -55,7 +66,7 @@ function parameterNode(info: ToolInfo, name: string, given: unknown, required: b
     if (value === undefined || value === implied[keyword]) continue;
     children.push([keyword, typeof value === 'string' ? value : JSON.stringify(value)]);
   }
-  children.push(...remainder(schema, ['type', 'nullable', 'description', ...PLAIN_KEYWORDS]));
+  children.push(...remainder(schema, ['type', 'description', ...PLAIN_KEYWORDS]));
   return ['parameter', children];
 }
 

@@ -1,35 +1,28 @@
-import type { Ajv, ValidateFunction } from 'ajv';
+import type { Ajv, CodeKeywordDefinition, ValidateFunction } from 'ajv';
 import type { JsonSchema } from '../../core/json-schema';
 import { canonicalJson } from '../json/canonical-json';
+import { addFormats } from './formats';
+import { compilePattern } from './patterns';
 
-type AjvModule = { default: typeof Ajv };
+/** By whether they collect all errors. */
+const compilers = new Map<boolean, Ajv>();
 
-/** Ajv loads on first use, so that a program with only decorated tools never pays for it. */
-const DIALECTS: Record<string, (() => AjvModule) | undefined> = {
-  'draft-07': () => require('ajv') as AjvModule,
-  '2019-09': () => require('ajv/dist/2019') as AjvModule,
-  '2020-12': () => require('ajv/dist/2020') as AjvModule,
-};
-
-const compilers = new Map<string, Ajv>();
-
+/** The validator for a schema that has been through `modernise`. */
 export function compileSchema(schema: JsonSchema, mode: { allErrors: boolean }): ValidateFunction {
-  const { $schema = '2020-12', $async, ...rest } = schema;
-  const dialect = /draft-07|2019-09|2020-12/.exec(String($schema))?.[0] ?? '';
-  const load = DIALECTS[dialect];
-  if (!load) throw new Error('its "$schema" must be draft-07, 2019-09 or 2020-12');
-  const key = `${dialect} ${mode.allErrors}`;
-  const ajv = compilers.get(key) ?? createCompiler(load(), mode.allErrors);
-  compilers.set(key, ajv);
+  const { $async, ...rest } = schema;
+  const ajv = compilers.get(mode.allErrors) ?? createCompiler(mode.allErrors);
+  compilers.set(mode.allErrors, ajv);
   try {
     return ajv.compile(rest);
   } finally {
-    // Otherwise Ajv keeps every schema, and refuses a second one with the same `$id`.
+    // Otherwise Ajv keeps every schema.
     ajv.removeSchema(rest);
   }
 }
 
-function createCompiler({ default: Compiler }: AjvModule, allErrors: boolean): Ajv {
+/** Ajv loads on first use, so that a program with only decorated tools never pays for it. */
+function createCompiler(allErrors: boolean): Ajv {
+  const { default: Compiler } = require('ajv/dist/2020') as { default: typeof Ajv };
   const ajv = new Compiler({
     allErrors,
     verbose: true,
@@ -37,8 +30,12 @@ function createCompiler({ default: Compiler }: AjvModule, allErrors: boolean): A
     strictNumbers: true,
     logger: false,
     ownProperties: true,
+    code: { regExp: Object.assign(compilePattern, { code: 'compilePattern' }) },
   });
-  (require('ajv-formats') as typeof import('ajv-formats')).default(ajv);
+  // A parameter that is itself a schema may refer to this.
+  ajv.addMetaSchema(require('ajv/dist/refs/json-schema-draft-07.json') as object, undefined, false);
+  addFormats(ajv);
+  forgetMissesOfContains(ajv);
   ajv.removeKeyword('multipleOf').addKeyword({
     keyword: 'multipleOf',
     type: 'number',
@@ -54,9 +51,30 @@ function createCompiler({ default: Compiler }: AjvModule, allErrors: boolean): A
     schemaType: 'boolean',
     errors: false,
     error: { message: 'must not have duplicate items' },
-    validate: (unique: boolean, items: unknown[]) =>
-      !unique || new Set(items.map(canonicalJson)).size === items.length,
+    validate: (unique: boolean, items: unknown[]) => !unique || areDistinct(items),
   });
+}
+
+/** Ajv keeps an error for each item that `contains` passes over, though no such item is wrong. */
+function forgetMissesOfContains(ajv: Ajv): void {
+  const contains = ajv.getKeyword('contains') as CodeKeywordDefinition;
+  ajv.removeKeyword('contains').addKeyword({
+    ...contains,
+    code(context) {
+      const checkItem = context.subschema.bind(context);
+      context.subschema = (...item) => {
+        const checked = checkItem(...item);
+        context.reset();
+        return checked;
+      };
+      contains.code(context);
+    },
+  });
+}
+
+function areDistinct(items: unknown[]): boolean {
+  const seen = new Set<string>();
+  return items.every((item, index) => seen.add(canonicalJson(item)).size > index);
 }
 
 /** In binary, 0.07 / 0.01 is not quite 7, and the error grows with the number. */

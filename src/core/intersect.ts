@@ -1,6 +1,5 @@
 import { isDeepStrictEqual } from 'node:util';
-import { isRecord, type JsonSchema } from '../../core/json-schema';
-import { listOf } from '../../core/schema-shape';
+import { isRecord, type JsonSchema, listOf } from './json-schema';
 
 type Combine = (a: unknown, b: unknown) => unknown;
 
@@ -9,6 +8,16 @@ const concatenated: Combine = (a, b) => [...new Set([...listOf(a), ...listOf(b)]
 const both: Combine = (a, b) => {
   if (isRecord(a) && isRecord(b)) return intersect(a, b);
   return a === true || b === false ? b : a;
+};
+
+const larger: Combine = (a, b) => Math.max(Number(a), Number(b));
+const smaller: Combine = (a, b) => Math.min(Number(a), Number(b));
+const byName: Combine = (a, b) => {
+  const merged = new Map(Object.entries(a as JsonSchema));
+  for (const [key, schema] of Object.entries(b as JsonSchema)) {
+    merged.set(key, merged.has(key) ? both(merged.get(key), schema) : schema);
+  }
+  return Object.fromEntries(merged);
 };
 
 /** How two values of one keyword become one. */
@@ -31,13 +40,21 @@ const COMBINE: Record<string, Combine> = {
     );
     return shared.length === 1 ? shared[0] : shared;
   },
-  properties(a, b) {
-    const merged = new Map(Object.entries(a as JsonSchema));
-    for (const [key, schema] of Object.entries(b as JsonSchema)) {
-      merged.set(key, merged.has(key) ? both(merged.get(key), schema) : schema);
-    }
-    return Object.fromEntries(merged);
+  properties: byName,
+  patternProperties: byName,
+  prefixItems(a, b) {
+    const [left, right] = [listOf(a), listOf(b)];
+    const length = Math.max(left.length, right.length);
+    return Array.from({ length }, (_, index) => both(left[index] ?? true, right[index] ?? true));
   },
+  minimum: larger,
+  exclusiveMinimum: larger,
+  minLength: larger,
+  minItems: larger,
+  maximum: smaller,
+  exclusiveMaximum: smaller,
+  maxLength: smaller,
+  maxItems: smaller,
 };
 
 /** One schema with the rules of both. Those of `b` that cannot be merged end up in `allOf`. */
