@@ -1,11 +1,13 @@
 import type { ToolCall } from '../../core/tool-call';
 import { type Ending, STRAY_ARGUMENTS, UNFINISHED } from './cut-off';
 import { isWhole } from './read-call';
+import { PART } from './reply-budget';
 import type { Draft, StreamedReply } from './streamed-reply';
+import { TextBuffer } from './text-buffer';
 
 /** The numbered blocks in which Anthropic and Bedrock stream a reply: start, deltas, stop. */
 export class ContentBlocks {
-  private readonly open = new Map<number | undefined, { draft: Draft; text: string }>();
+  private readonly open = new Map<number | undefined, { draft: Draft; text: TextBuffer }>();
   /** The blocks that hold something else. A server's own tool streams its arguments too. */
   private readonly others = new Set<number | undefined>();
   private lastStopped: Draft | undefined;
@@ -14,17 +16,20 @@ export class ContentBlocks {
 
   /** Starts a block, which holds `call` or something that is not ours to run. */
   start(index: number | undefined, call: ToolCall | undefined): void {
+    this.reply.budget.add(PART);
     if (this.lastStopped) this.lastStopped.complete = true;
     if (this.open.has(index)) this.reply.end(UNFINISHED);
-    if (call) this.open.set(index, { draft: this.reply.open(call), text: '' });
+    if (call) this.open.set(index, { draft: this.reply.open(call), text: new TextBuffer() });
     else this.others.add(index);
   }
 
   append(index: number | undefined, text: string | undefined): void {
     const block = this.open.get(index);
     if (!text) return;
-    if (block) block.draft.call.arguments = block.text += text;
-    else if (!this.others.has(index)) this.reply.end(STRAY_ARGUMENTS);
+    if (block) {
+      this.reply.budget.add(text.length);
+      block.draft.call.arguments = block.text.add(text).toString();
+    } else if (!this.others.has(index)) this.reply.end(STRAY_ARGUMENTS);
   }
 
   stop(index: number | undefined): void {
@@ -33,7 +38,7 @@ export class ContentBlocks {
     this.open.delete(index);
     // A block that the token limit cuts short is stopped too. Blank or broken arguments are
     // therefore taken as meant only once the model has gone on to another block.
-    block.draft.complete = isWhole(block.text);
+    block.draft.complete = isWhole(block.text.toString());
     this.lastStopped = block.draft;
   }
 

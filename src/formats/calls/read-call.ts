@@ -1,5 +1,7 @@
+import { DEFAULT_LIMITS } from '../../core/limits';
 import type { ToolCall } from '../../core/tool-call';
 import { wrongArgument } from '../../core/wrong-argument';
+import { BraceDepth } from './brace-depth';
 
 /** A field that a server may leave out or set to null. */
 export type Maybe<T> = T | null | undefined;
@@ -13,6 +15,12 @@ export function readCall(id: Maybe<string>, name: Maybe<string>, args: unknown):
 export function isWhole(args: unknown): boolean {
   if (typeof args !== 'string') return args != null;
   if (!args.trimEnd().endsWith('}')) return false;
+  // Parsing takes up to twenty times the text's size, so that waits until a limit has allowed it.
+  if (args.length > DEFAULT_LIMITS.maxArgumentBytes) {
+    const braces = new BraceDepth();
+    braces.read(args);
+    return braces.closed;
+  }
   try {
     JSON.parse(args);
     return true;

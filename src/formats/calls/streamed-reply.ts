@@ -3,6 +3,7 @@ import { isRecord } from '../../core/json-schema';
 import type { ToolCall } from '../../core/tool-call';
 import { cutOffMessage, type Ending, UNFINISHED, withEnding } from './cut-off';
 import { type Events, subscribe, wrongEvents } from './events';
+import { overBudget, ReplyBudget } from './reply-budget';
 
 /** A call that is still being written. */
 export interface Draft {
@@ -20,11 +21,15 @@ export interface Source<Event> {
 /** What has arrived of a streamed reply. A format's reader fills it in, event by event. */
 export class StreamedReply {
   readonly drafts: Draft[] = [];
+  /** A reader adds to it whatever it keeps of an event. */
+  readonly budget = new ReplyBudget();
   /** How many of the drafts have been handed on. */
   private released = 0;
   private ending: Ending | undefined;
 
   open(call: ToolCall): Draft {
+    this.budget.addCall();
+    this.budget.addValue(call);
     const draft = { call, complete: false };
     this.drafts.push(draft);
     return draft;
@@ -68,12 +73,20 @@ export class StreamedReply {
       first ??= event;
       sawOwn ||= isOwn(event);
       read(event);
+      if (this.budget.excess) break;
       for (let call = this.release(); call; call = this.release()) yield call;
     }
     // Another provider's stream would read as one without calls, and end the user's loop.
     if (first && !sawOwn && !this.ending) throw wrongEvents(format, "that API's events", first);
     const ending = this.ending ?? UNFINISHED;
     const held = this.drafts.slice(this.released).map((draft) => draft.call);
+    const { excess } = this.budget;
+    if (excess) {
+      yield* held.map((call) => overBudget(call, excess));
+      // The calls that were handed on are part of an unfinished reply, and must not start.
+      if (this.released > 0 || held.length === 0) throw new TruncatedReplyError(excess);
+      return;
+    }
     if (ending !== 'clean' && held.length === 0 && this.released > 0) {
       throw new TruncatedReplyError(cutOffMessage(ending.cause));
     }

@@ -1,4 +1,6 @@
 import { isRecord } from '../../core/json-schema';
+import { PART, type ReplyBudget } from '../calls/reply-budget';
+import { TextBuffer } from '../calls/text-buffer';
 import type { GeminiPartialArg } from './types';
 
 type Step = string | number;
@@ -10,9 +12,12 @@ const STEP = /\.([^.[]+)|\[(\d+)\]|\['((?:[^'\\]|\\.)*)'\]|\["((?:[^"\\]|\\.)*)"
 export class PartialArguments {
   readonly value: Record<string, unknown>;
   /** By path, the strings that more is to follow. */
-  private readonly unfinished = new Map<string, string>();
+  private readonly unfinished = new Map<string, TextBuffer>();
 
-  constructor(initial: unknown) {
+  constructor(
+    initial: unknown,
+    private readonly budget: ReplyBudget,
+  ) {
     this.value = isRecord(initial) ? structuredClone(initial) : {};
   }
 
@@ -25,12 +30,44 @@ export class PartialArguments {
     const { jsonPath = '', stringValue, numberValue, boolValue, willContinue } = piece;
     const earlier = this.unfinished.get(jsonPath);
     const isText = stringValue !== undefined || earlier !== undefined;
-    const value = isText ? (earlier ?? '') + (stringValue ?? '') : (numberValue ?? boolValue);
-    if (willContinue && typeof value === 'string') this.unfinished.set(jsonPath, value);
+    const text = isText ? (earlier ?? new TextBuffer()).add(stringValue ?? '') : undefined;
+    const value = text?.toString() ?? numberValue ?? boolValue;
+    this.budget.add(stringValue?.length || 1);
+    if (text && willContinue && !earlier) this.budget.add(PART + jsonPath.length);
+    if (text && willContinue) this.unfinished.set(jsonPath, text);
     else this.unfinished.delete(jsonPath);
     if (value === undefined && piece.nullValue === undefined) return willContinue === true;
+    // A string takes its place with its first piece, and is replaced with its last.
+    if (earlier && willContinue) return true;
     const steps = stepsOf(jsonPath);
-    return steps !== undefined && put(this.value, steps, value ?? null, earlier !== undefined);
+    return steps !== undefined && this.put(steps, value ?? null, earlier !== undefined);
+  }
+
+  private put(steps: Step[], value: unknown, replaces: boolean): boolean {
+    let holder: unknown = this.value;
+    for (const [position, step] of steps.entries()) {
+      const fits =
+        typeof step === 'string'
+          ? isRecord(holder)
+          : Array.isArray(holder) && step <= holder.length;
+      if (!fits) return false;
+      const container = holder as Record<Step, unknown>;
+      const next = steps[position + 1];
+      const exists = Object.hasOwn(container, step);
+      if (next === undefined && exists && !replaces) return false;
+      if (!exists) this.budget.add(PART + String(step).length);
+      if (next === undefined || !exists) {
+        // Defined, not assigned: the key may be `__proto__`.
+        Object.defineProperty(container, step, {
+          value: next === undefined ? value : typeof next === 'number' ? [] : {},
+          enumerable: true,
+          writable: true,
+          configurable: true,
+        });
+      }
+      holder = container[step];
+    }
+    return true;
   }
 }
 
@@ -50,28 +87,4 @@ function stepsOf(path: string): Step[] | undefined {
 function unescape(name: string): string {
   const json = name.replace(/\\.|"/g, (text) => ({ "\\'": "'", '"': '\\"' })[text] ?? text);
   return JSON.parse(`"${json}"`) as string;
-}
-
-function put(root: object, steps: Step[], value: unknown, replaces: boolean): boolean {
-  let holder: unknown = root;
-  for (const [position, step] of steps.entries()) {
-    const fits =
-      typeof step === 'string' ? isRecord(holder) : Array.isArray(holder) && step <= holder.length;
-    if (!fits) return false;
-    const container = holder as Record<Step, unknown>;
-    const next = steps[position + 1];
-    const exists = Object.hasOwn(container, step);
-    if (next === undefined && exists && !replaces) return false;
-    if (next === undefined || !exists) {
-      // Defined, not assigned: the key may be `__proto__`.
-      Object.defineProperty(container, step, {
-        value: next === undefined ? value : typeof next === 'number' ? [] : {},
-        enumerable: true,
-        writable: true,
-        configurable: true,
-      });
-    }
-    holder = container[step];
-  }
-  return true;
 }

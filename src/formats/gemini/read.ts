@@ -34,7 +34,9 @@ class FunctionCalls {
       this.reply.resume();
       const draft = this.reply.open(readCall(id, name, args));
       draft.complete = !partialArgs && !willContinue;
-      this.open = draft.complete ? undefined : { draft, args: new PartialArguments(args) };
+      this.open = draft.complete
+        ? undefined
+        : { draft, args: new PartialArguments(args, this.reply.budget) };
     } else if (this.open && Object.keys(args ?? {}).length > 0) {
       const message = 'Its arguments came in two forms that cannot be joined. Send it again.';
       this.open.draft.call.error ??= { code: 'malformed_call', message };

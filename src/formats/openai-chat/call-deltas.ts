@@ -1,7 +1,9 @@
+import { BraceDepth } from '../calls/brace-depth';
 import { STRAY_ARGUMENTS } from '../calls/cut-off';
 import { isWhole, readCall } from '../calls/read-call';
+import { PART } from '../calls/reply-budget';
 import type { Draft, StreamedReply } from '../calls/streamed-reply';
-import { BraceDepth } from './brace-depth';
+import { TextBuffer } from '../calls/text-buffer';
 import { isFunctionCall } from './parse';
 import type { ChatToolCall } from './types';
 
@@ -18,6 +20,7 @@ interface Joined {
   readonly index: ChatToolCall['index'];
   readonly isCustom: boolean;
   readonly braces: BraceDepth;
+  readonly text: TextBuffer;
 }
 
 /**
@@ -40,14 +43,16 @@ export class CallDeltas {
     const known = this.find(delta);
     const joined = known && !this.startsAnother(delta, known) ? known : this.open(delta);
     this.last = joined;
-    if (delta.index != null) this.byIndex.set(delta.index, joined);
-    if (delta.id) this.byId.set(idKey(delta), joined).set(delta.id, joined);
+    this.remember(delta, joined);
     if (joined.isCustom) return undefined;
 
     const { call } = joined.draft;
     const { name, arguments: piece } = delta.function ?? {};
     if (delta.id && (call.id ??= delta.id) !== delta.id) this.idsHold = false;
-    if (name && name !== call.name) call.name += name;
+    if (name && name !== call.name) {
+      this.reply.budget.add(PART + name.length);
+      call.name += name;
+    }
     this.append(joined, piece);
     return joined.draft;
   }
@@ -56,6 +61,14 @@ export class CallDeltas {
   finish(): void {
     this.leaveLast();
     for (const joined of this.unsettled) this.settle(joined);
+  }
+
+  private remember(delta: ChatToolCall, joined: Joined): void {
+    const entries = this.byIndex.size + this.byId.size;
+    if (delta.index != null) this.byIndex.set(delta.index, joined);
+    if (delta.id) this.byId.set(idKey(delta), joined).set(delta.id, joined);
+    const added = this.byIndex.size + this.byId.size - entries;
+    this.reply.budget.add(added * (PART + (delta.id?.length ?? 0)));
   }
 
   private find(delta: ChatToolCall): Joined | undefined {
@@ -88,13 +101,20 @@ export class CallDeltas {
     this.reply.resume();
     const call = readCall(delta.id, '', undefined);
     const isCustom = !isFunctionCall(delta);
+    if (isCustom) this.reply.budget.addCall();
     const draft = isCustom ? { call, complete: false } : this.reply.open(call);
-    const joined = { draft, isCustom, index: delta.index, braces: new BraceDepth() };
+    const joined = {
+      draft,
+      isCustom,
+      index: delta.index,
+      braces: new BraceDepth(),
+      text: new TextBuffer(),
+    };
     if (!isCustom) this.unsettled.add(joined);
     return joined;
   }
 
-  private append({ draft, braces }: Joined, piece: unknown): void {
+  private append({ draft, braces, text: whole }: Joined, piece: unknown): void {
     const { call } = draft;
     const text = asText(piece);
     if (text === '') return;
@@ -106,7 +126,9 @@ export class CallDeltas {
     }
     this.reply.resume();
     braces.read(text);
-    call.arguments = call.arguments === undefined ? piece : asText(call.arguments) + text;
+    this.reply.budget.addValue(piece);
+    whole.add(text);
+    call.arguments = call.arguments === undefined ? piece : whole.toString();
   }
 
   /** No event ends a call. One is complete when the model has left it with its object closed. */

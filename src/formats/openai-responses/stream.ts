@@ -37,6 +37,7 @@ export function stream(
   function finish(draft: Draft, item: ResponsesItem): void {
     // Blank arguments are never the last word: some servers fill them in only at the very end.
     if (!unfinished.has(draft) && (draft.call.arguments || !item.arguments)) return;
+    if (item.arguments !== draft.call.arguments) reply.budget.addValue(item.arguments);
     draft.call = callOf(item);
     if (isCut(item)) return;
     unfinished.delete(draft);

@@ -1,9 +1,11 @@
+import { modernise } from '../../core/modernise';
 import { SchemaShape } from '../../core/schema-shape';
 import type { ToolCall } from '../../core/tool-call';
 import type { ToolInfo } from '../../core/tool-info';
+import { overBudget, PART, ReplyBudget } from '../calls/reply-budget';
 import { InvokeText } from './invoke-text';
 import { Lexer, type Mark } from './lexer';
-import { missingCall, readCall, unclosedCall } from './read-call';
+import { likelyName, missingCall, readCall, unclosedCall } from './read-call';
 import { HOW_TO_ESCAPE } from './unreadable-call';
 
 const WRAPPERS = ['function_calls', 'minimax:tool_call'];
@@ -32,6 +34,7 @@ export class CallScanner {
     text: (text) => this.text(text),
     mark: (mark) => this.mark(mark),
   });
+  readonly budget = new ReplyBudget();
   private readonly shapes = new Map<string, SchemaShape>();
   private place: Place = 'before';
   private invoke: InvokeText | undefined;
@@ -50,12 +53,15 @@ export class CallScanner {
   /** The calls that this piece completes. */
   write(piece: string): ToolCall[] {
     this.lexer.write(piece);
-    return this.ready.splice(0);
+    return this.budget.excess ? [] : this.ready.splice(0);
   }
 
   /** The calls that the end of the reply settles. */
   end(): ToolCall[] {
     const { place, invoke } = this;
+    const { excess } = this.budget;
+    // Calls in text have no ids that each want an answer, so one answer speaks for them all.
+    if (excess) return [overBudget({ name: invoke ? likelyName(invoke) : '' }, excess)];
     const { unfinished } = this.lexer;
     const inBlock = place === 'block' || place === 'doubted' || place === 'bare';
     if (invoke && place !== 'after') this.add(unclosedCall(invoke));
@@ -65,6 +71,8 @@ export class CallScanner {
   }
 
   private text(text: string): void {
+    if (this.invoke) this.budget.add(text.length);
+    if (this.budget.excess) return;
     const content = text.trim();
     if (this.invoke && !(content && this.isMention(this.invoke))) return this.invoke.text(text);
     this.invoke = undefined;
@@ -81,6 +89,8 @@ export class CallScanner {
   }
 
   private mark(mark: Mark): void {
+    if (this.invoke) this.budget.add(PART + mark.source.length);
+    if (this.budget.excess) return;
     if (this.invoke) {
       if (this.invoke.mark(mark)) this.closeInvoke(this.invoke);
     } else if (this.skipUntil) {
@@ -168,6 +178,7 @@ export class CallScanner {
   }
 
   private add(call: ToolCall): void {
+    this.budget.addCall();
     this.lastCall = call;
     const waits = this.place === 'bare' || this.place === 'doubted' || this.held.length > 0;
     (waits ? this.held : this.ready).push(call);
@@ -175,7 +186,7 @@ export class CallScanner {
 
   private shapeOf(tool: string): SchemaShape | undefined {
     const info = this.shapes.has(tool) ? undefined : this.infos.find(({ name }) => name === tool);
-    if (info) this.shapes.set(tool, SchemaShape.of(info.parameters));
+    if (info) this.shapes.set(tool, SchemaShape.of(modernise(info.parameters)));
     return this.shapes.get(tool);
   }
 }

@@ -1,4 +1,4 @@
-import { TextBuffer } from './text-buffer';
+import { TextBuffer } from '../calls/text-buffer';
 
 const ENTITIES: Record<string, string> = { amp: '&', lt: '<', gt: '>', quot: '"', apos: "'" };
 const ESCAPE = /<!\[CDATA\[|&(?:(amp|lt|gt|quot|apos)|#(\d+|x[\da-fA-F]+));|[<&]/g;

@@ -1,3 +1,4 @@
+import { TruncatedReplyError } from '../../core/errors';
 import type { Format } from '../../core/format';
 import type { ToolInfo } from '../../core/tool-info';
 import { type Events, subscribe, wrongEvents } from '../calls/events';
@@ -32,11 +33,19 @@ export const xml: XmlFormat = {
 };
 
 async function* readPieces(pieces: Events<unknown>, scanner: CallScanner) {
+  let handedOn = false;
   for await (const piece of pieces) {
     // An SDK's delta without text, such as the first and the last.
     if (piece == null) continue;
     if (typeof piece !== 'string') throw wrongEvents('xml', 'pieces of text', piece);
-    for (const call of scanner.write(piece)) yield call;
+    for (const call of scanner.write(piece)) {
+      handedOn = true;
+      yield call;
+    }
+    if (scanner.budget.excess) break;
   }
+  const { excess } = scanner.budget;
   yield* scanner.end();
+  // The calls that were handed on are part of an unfinished reply, and must not start.
+  if (excess && handedOn) throw new TruncatedReplyError(excess);
 }

@@ -1,6 +1,6 @@
+import { TextBuffer } from '../calls/text-buffer';
 import { nameAttribute, parameterName } from './attributes';
 import type { Mark } from './lexer';
-import { TextBuffer } from './text-buffer';
 
 /** A tag at `start` to `end` of an invoke's text. */
 export interface Tag {

@@ -79,7 +79,7 @@ const isPart = (element: Element, name: string) =>
 const isJson = (element: Element) => /^\s*(?:<!\[CDATA\[\s*)?\{/.test(element.source);
 
 /** The tool's name, found without relying on the rest of the call being readable. */
-function likelyName({ name, tags, body }: InvokeText): string {
+export function likelyName({ name, tags, body }: InvokeText): string {
   if (name) return name.trim();
   const first = tags.findIndex((tag) => tag.name === 'tool_name');
   const last = tags[first]?.partner;
