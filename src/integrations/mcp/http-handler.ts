@@ -6,7 +6,7 @@ import type { Dispatcher } from '../../dispatch/dispatcher';
 import { Cancellations } from './cancellations';
 import { type CallWatcher, createServer, viewFor } from './create-server';
 import { type GuardOptions, requestGuard } from './guard-request';
-import { messageLimit } from './message-limit';
+import { messageLimit, TOO_MANY_VALUES, withoutBulk } from './message-limit';
 import type { Caller, ServerOptions } from './options';
 
 export interface HttpOptions<Request = IncomingMessage, Response = ServerResponse>
@@ -57,8 +57,25 @@ export function createHttpHandler<
       era === 'legacy'
         ? cancellations.link(request, response, caller.conversationId, create)
         : create();
-    const handle = toNodeHandler(createMcpHandler(factory, limit), limit);
+    const handle = toNodeHandler(guardBulk(createMcpHandler(factory, limit), dispatcher), limit);
     await handle(request, response, parsedBody(request, body));
+  };
+}
+
+type FetchHandler = Parameters<typeof toNodeHandler>[0];
+
+/** Looks at a body after the SDK has read it within its limit, and before the SDK parses it. */
+function guardBulk(handler: FetchHandler, dispatcher: Dispatcher): FetchHandler {
+  return {
+    async fetch(request, options) {
+      if (!request.body || options?.parsedBody !== undefined)
+        return handler.fetch(request, options);
+      const body = withoutBulk(await request.text(), dispatcher);
+      if (body === undefined) return Response.json(rpcError(TOO_MANY_VALUES), { status: 413 });
+      const lighter = new Request(request, { body });
+      lighter.headers.delete('content-length');
+      return handler.fetch(lighter, options);
+    },
   };
 }
 
@@ -74,5 +91,11 @@ function refuse(response: ServerResponse, status: number, message: string): void
     response.setHeader('www-authenticate', 'Bearer');
   }
   response.writeHead(status, { 'content-type': 'application/json' });
-  response.end(JSON.stringify({ jsonrpc: '2.0', error: { code: -32000, message }, id: null }));
+  response.end(JSON.stringify(rpcError(message)));
 }
+
+const rpcError = (message: string) => ({
+  jsonrpc: '2.0',
+  error: { code: -32000, message },
+  id: null,
+});
