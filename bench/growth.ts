@@ -2,7 +2,7 @@ import assert from 'node:assert/strict';
 import { ArrayUnique, IsObject, IsOptional, IsString } from 'class-validator';
 import { Dispatcher, formats, type ToolCall, ToolInfo, ToolRegistry } from 'toolbind';
 import { ABOUT, serviceOf } from './declare';
-import { elapsed, interleaved, printTable } from './measure';
+import { cpuTime, interleaved, printTable } from './measure';
 
 class Bulk {
   @IsOptional() @IsObject() record?: Record<string, unknown>;
@@ -11,7 +11,15 @@ class Bulk {
 
 const plain = new ToolInfo('plain', ABOUT, {
   type: 'object',
-  properties: { unique: { type: 'array', uniqueItems: true } },
+  properties: {
+    unique: { type: 'array', uniqueItems: true },
+    contains: { type: 'array', contains: { const: 'wanted' } },
+    url: { type: 'string', format: 'url' },
+    filter: { $ref: '#/$defs/filter' },
+  },
+  $defs: {
+    filter: { type: 'object', properties: { or: { items: { $ref: '#/$defs/filter' } } } },
+  },
 });
 const registry = ToolRegistry.of(serviceOf('bulk', Bulk, () => {})).register(plain, () => {});
 const dispatcher = new Dispatcher({ registry });
@@ -23,12 +31,36 @@ const json = (name: string, args: object) => {
   return () => calls;
 };
 
+/** A scripted stream of one call, in pieces of eight characters. */
+function* chunks(pieces: number) {
+  const chunk = (piece: object) => ({
+    choices: [{ delta: { tool_calls: [{ function: piece }] } }],
+  });
+  yield chunk({ name: 'plain', arguments: '{"text":"' });
+  for (let n = 0; n < pieces; n++) yield chunk({ arguments: 'a piece ' });
+  yield chunk({ arguments: '"}' });
+  yield { choices: [{ finish_reason: 'tool_calls' }] };
+}
+
+type Calls = ToolCall[] | AsyncIterable<ToolCall>;
+
 /** By kind of input: the outcome to expect, and how to make one with that many parts. */
-const INPUTS: Record<string, [string, (parts: number) => () => ToolCall[]]> = {
+const INPUTS: Record<string, [string, (parts: number) => () => Calls]> = {
   'Keys in a record': ['ok', (n) => json('bulk', { record: keys(n) })],
   'Unknown keys': ['invalid_arguments', (n) => json('bulk', keys(n))],
   '`@ArrayUnique` items': ['ok', (n) => json('bulk', { unique: names(n) })],
   '`uniqueItems` objects': ['ok', (n) => json('plain', { unique: names(n).map((id) => ({ id })) })],
+  'Items against `contains`': ['invalid_arguments', (n) => json('plain', { contains: names(n) })],
+  'Colons against `format: "url"`': [
+    'invalid_arguments',
+    (n) => json('plain', { url: `http://${'0123456789:'.repeat(n)}` }),
+  ],
+  'Terms of a recursive filter': [
+    'ok',
+    (n) => json('plain', { filter: { or: names(n).map(() => ({ or: [{}] })) } }),
+  ],
+  'Pieces of a stream': ['ok', (n) => () => formats.openaiChat.stream(chunks(n))],
+  'Empty XML invokes': ['limit_exceeded', (n) => () => formats.xml.parse('<invoke/>'.repeat(n))],
   'Unclosed XML tags': [
     'truncated_call',
     (n) => {
@@ -43,7 +75,7 @@ export async function growth(): Promise<void> {
   for (const [name, [outcome, make]] of Object.entries(INPUTS)) {
     const measurements = [20_000, 200_000].map(make).map(
       (calls) => () =>
-        elapsed(async () => {
+        cpuTime(async () => {
           const [result] = await dispatcher.dispatch(calls());
           assert.equal(result?.status === 'error' ? result.error.code : result?.status, outcome);
         }),

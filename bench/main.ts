@@ -7,6 +7,7 @@ const SECTIONS: Record<string, () => Promise<void>> = {
   scheduling: async () => (await import('./scheduling.js')).scheduling(),
   'start-up': async () => (await import('./start-up.js')).startUp(),
   memory: async () => (await import('./memory.js')).memory(),
+  recursion: async () => (await import('./memory.js')).recursion(),
   growth: async () => (await import('./growth.js')).growth(),
   'dto-growth': async () => (await import('./dto-growth.js')).dtoGrowth(),
   workers: async () => (await import('./workers.js')).workers(),

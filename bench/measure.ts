@@ -7,6 +7,14 @@ export async function elapsed(work: () => unknown): Promise<number> {
   return performance.now() - start;
 }
 
+/** Milliseconds of CPU time on all threads, which other work on the machine disturbs less. */
+export async function cpuTime(work: () => unknown): Promise<number> {
+  const before = process.cpuUsage();
+  await work();
+  const { user, system } = process.cpuUsage(before);
+  return (user + system) / 1000;
+}
+
 /** The median of each measurement, taken in turns so that all meet the same machine. */
 export async function interleaved(
   rounds: number,
