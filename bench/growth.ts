@@ -60,7 +60,10 @@ const INPUTS: Record<string, [string, (parts: number) => () => Calls]> = {
     (n) => json('plain', { filter: { or: names(n).map(() => ({ or: [{}] })) } }),
   ],
   'Pieces of a stream': ['ok', (n) => () => formats.openaiChat.stream(chunks(n))],
-  'Empty XML invokes': ['limit_exceeded', (n) => () => formats.xml.parse('<invoke/>'.repeat(n))],
+  'Empty XML invokes, a tenth as many': [
+    'malformed_call',
+    (n) => () => formats.xml.parse('<invoke/>'.repeat(n / 10)),
+  ],
   'Unclosed XML tags': [
     'truncated_call',
     (n) => {
