@@ -1,15 +1,10 @@
+import { TransformationType } from 'class-transformer';
 import type { MetadataStorage } from 'class-transformer/types/MetadataStorage';
+import { transformerStorage } from './transformer-storage';
 
-/** What `@Type`, `@Transform`, `@Expose` and `@Exclude` recorded. Only this path reaches it. */
-export const { defaultMetadataStorage: transformerStorage } =
-  require('class-transformer/cjs/storage.js') as { defaultMetadataStorage: MetadataStorage };
+export { TransformationType, transformerStorage };
 
-export const { TransformationType } = require('class-transformer/cjs/enums/index.js') as Pick<
-  typeof import('class-transformer'),
-  'TransformationType'
->;
-
-export type Direction = import('class-transformer').TransformationType;
+export type Direction = TransformationType;
 
 /** The classes that the storage is keyed by. */
 export type Target = Parameters<MetadataStorage['getStrategy']>[0];
