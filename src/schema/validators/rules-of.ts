@@ -1,6 +1,7 @@
 import type { ValidationArguments, ValidatorConstraintInterface } from 'class-validator';
 import type { Rule } from '../model';
 import { type BuiltIn, BUILT_INS } from './built-ins';
+import { isWrapper, readsAsBuiltIn } from './recognise';
 import { type Constraint, type Metadata, validatorStorage } from './storage';
 
 /** The rules that one decorator stands for. */
@@ -21,38 +22,12 @@ const PRESENT: Rule = {
   isCommon: () => false,
 };
 
-/** The commonest validators, each with its default message: a user's own may have the same name. */
-const COMMON: Record<string, string | undefined> = {
-  isString: 'must be a string',
-  isBoolean: 'must be a boolean value',
-  isInt: 'must be an integer number',
-  isNumber: 'must be a number conforming to the specified constraints',
-  isNotEmpty: 'should not be empty',
-  isPositive: 'must be a positive number',
-  isIn: 'must be one of the following values: $constraint1',
-  isEnum: 'must be one of the following values: $constraint2',
-  min: 'must not be less than $constraint1',
-  max: 'must not be greater than $constraint1',
-  isLength: 'must be longer than or equal to $constraint1 characters',
-  minLength: 'must be longer than or equal to $constraint1 characters',
-  maxLength: 'must be shorter than or equal to $constraint1 characters',
-  matches: 'must match $constraint1 regular expression',
-};
-
-/** Names that users also give to validators that compare two properties, with the real messages. */
-const OFTEN_REUSED: Record<string, string | undefined> = {
-  equals: 'must be equal to $constraint1',
-  notEquals: 'should not be equal to $constraint1',
-  matches: COMMON.matches,
-};
-
 /** A rule that calls class-validator's own function, or the user's. */
 class ValidatorRule implements Rule {
   readonly meaning: BuiltIn;
   readonly builtIn: boolean;
   readonly each: boolean;
   readonly conditional: boolean;
-  /** Validators given as objects, like the built-in ones, are wrapped in a class of this name. */
   private readonly wrapped: boolean;
   private wrapper: ValidatorConstraintInterface | undefined;
 
@@ -60,10 +35,9 @@ class ValidatorRule implements Rule {
     private readonly entry: Metadata,
     private readonly constraint: Constraint,
   ) {
-    this.wrapped = constraint.target.name === 'CustomConstraint';
-    const reused = OFTEN_REUSED[entry.name ?? ''];
-    const genuine = this.wrapped && (!reused || this.hasMessage(reused));
-    const describe = genuine ? BUILT_INS.get(entry.name ?? '') : undefined;
+    this.wrapped = isWrapper(constraint);
+    const known = BUILT_INS.get(entry.name ?? '');
+    const describe = known && readsAsBuiltIn(entry, constraint) ? known : undefined;
     this.meaning =
       describe?.(...((entry.constraints ?? []) as unknown[])) ?? custom(entry, constraint);
     this.builtIn = describe !== undefined;
@@ -98,14 +72,9 @@ class ValidatorRule implements Rule {
     return ValidationUtils.replaceMessageSpecialTokens(template, details);
   }
 
+  /** Nothing tells a built-in from a stricter copy of it, so no test may stand in for either. */
   isCommon(): boolean {
-    const message = this.builtIn && COMMON[this.entry.name ?? ''];
-    return !!message && this.hasMessage(message);
-  }
-
-  private hasMessage(message: string): boolean {
-    const expected = `${this.entry.each ? 'each value in ' : ''}$property ${message}`;
-    return this.validator().defaultMessage?.(this.details({}, '')) === expected;
+    return false;
   }
 
   /** A wrapper has no dependencies. Any other class is for the user's container to make. */

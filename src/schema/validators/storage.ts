@@ -6,11 +6,15 @@ export type Constraint = ReturnType<MetadataStorage['getTargetValidatorConstrain
 
 type Storage = Pick<MetadataStorage, 'getTargetValidatorConstraints'> & {
   validationMetadatas: Map<unknown, Metadata[]>;
+  constraintMetadatas: Map<unknown, Constraint[]>;
 };
 
 let storage: Storage | undefined;
 
-/** The package's root would load all its validators, phone-number tables included. */
+/**
+ * Every build and copy of class-validator shares one storage, through a global. The package's root
+ * would give the same one, but load all its validators, phone-number tables included.
+ */
 export function validatorStorage(): Storage {
   type Module = { getMetadataStorage(): Storage };
   return (storage ??= (
