@@ -1,6 +1,7 @@
 import { type MethodRecord, records } from '../../decorators/records';
 import { declaringClass, methodEntry } from './method-entry';
 import { clash, type Entry, type ToolSource } from './tool';
+import { warnOfReplacedTool } from './warnings';
 
 interface Claim {
   record: MethodRecord;
@@ -16,8 +17,12 @@ export function loadedSource(): ToolSource {
     for (; seen < records.log.length; seen++) {
       const record = records.log[seen]!;
       const entry = methodEntry(record, declaringClass(record));
-      const rivals = claims.get(entry.name)?.filter((earlier) => !replaces(record, earlier.record));
-      claims.set(entry.name, [...(rivals ?? []), { record, entry }]);
+      const standing = (claims.get(entry.name) ?? []).filter(
+        (earlier) => !overrides(record, earlier.record),
+      );
+      const rivals = standing.filter((earlier) => !seemsReloaded(record, earlier.record));
+      if (rivals.length < standing.length) warnOfReplacedTool(entry.origin, entry.name);
+      claims.set(entry.name, [...rivals, { record, entry }]);
     }
   };
   const settle = (rivals: Claim[]) =>
@@ -36,9 +41,23 @@ export function loadedSource(): ToolSource {
   };
 }
 
-/** A reloaded class, or a subclass that declares the method again. */
-function replaces(later: MethodRecord, earlier: MethodRecord): boolean {
-  if (later.key !== earlier.key) return false;
-  const sameName = declaringClass(later).name === declaringClass(earlier).name;
-  return sameName || Object.prototype.isPrototypeOf.call(earlier.holder, later.holder);
+/** A subclass that declares the method again. */
+function overrides(later: MethodRecord, earlier: MethodRecord): boolean {
+  return (
+    later.key === earlier.key && Object.prototype.isPrototypeOf.call(earlier.holder, later.holder)
+  );
+}
+
+/** A minifier gives unrelated classes the same name, of one or two characters or none. */
+const SHORTEST_TELLING_NAME = 3;
+
+/** Only its name links a reloaded class to its former self, so a replacement is never silent. */
+function seemsReloaded(later: MethodRecord, earlier: MethodRecord): boolean {
+  const { name } = declaringClass(later);
+  return (
+    later.key === earlier.key &&
+    declaringClass(later) !== declaringClass(earlier) &&
+    name === declaringClass(earlier).name &&
+    name.length >= SHORTEST_TELLING_NAME
+  );
 }

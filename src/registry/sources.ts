@@ -31,7 +31,10 @@ export function filteredSource(source: ToolSource, keeps: (info: ToolInfo) => bo
 /** What `register` and `unregister` did to one name. */
 export interface Change {
   entry: Entry | undefined;
-  /** The origin of the tool that had the name then. One that arrives later is not replaced. */
+  /**
+   * The origin of the tool that had the name then, so that the change outlasts a reload of its
+   * class. A tool that arrives beside it makes a clash, whose origin differs even when minified.
+   */
   replaces: string | undefined;
 }
 

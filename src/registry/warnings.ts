@@ -45,3 +45,11 @@ export function warnOfEmptyDto(where: string, name: string): void {
       'generate the types with "toolbind extract". If it is empty, remove the parameter.',
   );
 }
+
+export function warnOfReplacedTool(origin: string, name: string): void {
+  warnOnce(
+    'TOOLBIND_REPLACED_TOOL',
+    `${origin} replaces the tool "${name}" of an earlier class with the same name. That is right ` +
+      'if the class was reloaded. If they are two classes, rename one tool with @Tool({ name }).',
+  );
+}
