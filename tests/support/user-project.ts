@@ -14,7 +14,7 @@ export function pinned(name) {
 }
 
 /** A folder outside the checkout in which toolbind is installed as a user would install it. */
-export function userProject({ install = [], from = tarball, manifest = {} } = {}) {
+export function userProject({ install = [], from = tarball, manifest = {}, flags = [] } = {}) {
   const folder = realpathSync(mkdtempSync(join(tmpdir(), 'toolbind-')));
   const project = {
     folder,
@@ -42,6 +42,7 @@ export function userProject({ install = [], from = tarball, manifest = {} } = {}
     '--prefer-offline',
     '--no-audit',
     '--no-fund',
+    ...flags,
     from,
     ...install,
   ]);

@@ -1,5 +1,7 @@
 import { resolve } from 'node:path';
 import { type Command, Option } from 'commander';
+import { messageOf } from '../../core/errors';
+import { checkHost, type Manifest } from '../../integrations/check-host';
 import { CommandError } from '../command-error';
 
 interface ExtractOptions {
@@ -37,5 +39,16 @@ function assertCompiler(): void {
     require.resolve('ts-morph');
   } catch {
     throw new CommandError('extract needs ts-morph. Install it: npm install --save-dev ts-morph');
+  }
+  try {
+    checkHost('extract', {
+      name: 'ts-morph',
+      oldest: '28.0.0',
+      newestMajor: 28,
+      load: () => require('ts-morph') as object,
+      manifest: () => require('ts-morph/package.json') as Manifest,
+    });
+  } catch (error) {
+    throw new CommandError(messageOf(error));
   }
 }

@@ -5,6 +5,7 @@ import { imageLimitsOf, type ImageOptions } from '../../formats/results/images';
 import { resultText } from '../../formats/results/result-parts';
 import { dispatchOne, type HostOptions } from '../hosted-call';
 import { needsUserApproval, withUserApproval } from './approval';
+import { errorMessageFor, forInstalledSdk } from './installed-sdk';
 import { outputOf, toModelOutput } from './output';
 import { runIds } from './run-ids';
 
@@ -35,10 +36,12 @@ export function aiSdkTools(
           conversationId: options.conversationId ?? runOf(messages),
           signal: abortSignal,
         });
-        if (result.status === 'error') throw new Error(resultText(result), { cause: result.error });
+        if (result.status === 'error') {
+          throw new Error(errorMessageFor(resultText(result)), { cause: result.error });
+        }
         return outputOf(result, images);
       },
-      toModelOutput,
+      toModelOutput: (result) => forInstalledSdk(toModelOutput(result)),
     };
     return [name, tool] as const;
   });

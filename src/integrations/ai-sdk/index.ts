@@ -1,1 +1,3 @@
+import './host';
+
 export { aiSdkTools } from './ai-sdk-tools';

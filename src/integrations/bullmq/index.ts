@@ -1,2 +1,4 @@
+import './host';
+
 export { ToolQueue, type ToolQueueOptions } from './tool-queue';
 export { createToolWorker } from './tool-worker';

@@ -5,6 +5,7 @@ import { Refusal } from '../../core/refusal';
 import type { ToolContext } from '../../core/tool-context';
 import type { ToolResult } from '../../core/tool-result';
 import { ABORTED, LostWrite } from '../../dispatch/refusals';
+import { backendOf } from './backend';
 import type { ToolJob } from './job';
 import { CHECK_MS, Ticket, type TicketFields } from './ticket';
 
@@ -71,7 +72,7 @@ export class RemoteCall {
   }
 
   private async issueTicket(): Promise<Ticket> {
-    const ticket = new Ticket(await this.queue.getBackend().client, this.jobId);
+    const ticket = new Ticket(await backendOf(this.queue).client, this.jobId);
     await ticket.create();
     return ticket;
   }

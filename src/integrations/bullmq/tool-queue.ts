@@ -3,6 +3,7 @@ import type { Middleware } from '../../core/middleware';
 import type { Progress, ToolContext } from '../../core/tool-context';
 import type { ToolInfo } from '../../core/tool-info';
 import { predicateOf, type ToolFilter } from '../../registry/tool-filter';
+import { backendOf } from './backend';
 import { dequeuedFrom } from './dequeued';
 import { encodeJob, type ToolJob } from './job';
 import { RemoteCall } from './remote-call';
@@ -74,7 +75,7 @@ export class ToolQueue {
     await Promise.all([...this.#calls.values()].map(({ answered }) => answered));
     for (const part of [this.#queue, this.#events]) {
       // While Redis is down, BullMQ's own `close` waits for it for ever. A forced one does not.
-      const disconnected = part.getBackend().close(true);
+      const disconnected = backendOf(part).close(true);
       part.close().catch(() => {});
       await disconnected;
     }

@@ -4,6 +4,7 @@ import type { MaybePromise } from '../../core/maybe-promise';
 import type { Progress, ToolContext } from '../../core/tool-context';
 import type { Dispatcher } from '../../dispatch/dispatcher';
 import { plainResult } from '../../dispatch/journal/records';
+import { backendOf } from './backend';
 import { decodeJob } from './job';
 import { runJob } from './run-job';
 import { CHECK_MS, Ticket, type TicketFields } from './ticket';
@@ -32,7 +33,7 @@ export function createToolWorker<State = unknown>(
     const caller = { state: data.state as State, conversationId: data.conversationId };
     // Before the claim, so that after an exception the caller knows that the call did not run.
     const own = typeof dispatcher === 'function' ? await dispatcher(caller) : dispatcher;
-    const ticket = new Ticket(await worker.getBackend().client, job.id!);
+    const ticket = new Ticket(await backendOf(worker).client, job.id!);
     const owner = randomUUID();
     const fields = await ticket.update({ owner, lease: String(worker.opts.lockDuration) });
     if (!fields || fields.result) return;

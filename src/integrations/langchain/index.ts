@@ -1,1 +1,3 @@
+import './host';
+
 export { langChainTools } from './langchain-tools';

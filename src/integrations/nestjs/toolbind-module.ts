@@ -1,3 +1,4 @@
+import { randomUUID } from 'node:crypto';
 import {
   type DynamicModule,
   type FactoryProvider,
@@ -12,6 +13,7 @@ import { NestDispatcher } from './nest-dispatcher';
 import type { ToolbindOptions } from './options';
 
 const OPTIONS = Symbol('ToolbindOptions');
+const IMPORT_ID = Symbol('ToolbindImportId');
 
 /** Finds the `@Tool` methods of the application's providers, and provides `NestDispatcher`. */
 @Module({})
@@ -50,6 +52,8 @@ export class ToolbindModule {
       global: true,
       imports,
       providers: [
+        // Nest 10 merges dynamic modules that look alike, and would drop one's options in silence.
+        { provide: IMPORT_ID, useValue: randomUUID() },
         { provide: OPTIONS, inject, useFactory },
         {
           provide: NestDispatcher,

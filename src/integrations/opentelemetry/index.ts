@@ -1,1 +1,3 @@
+import './host';
+
 export { type TraceOptions, traceTools } from './trace-tools';

@@ -3,10 +3,10 @@ import { join } from 'node:path';
 import { pinned, root, userProject } from '../../support/user-project';
 
 const NEST = ['common', 'core', 'platform-express', 'swagger', 'mapped-types'];
+const nest = (...versions) => versions.map((version, index) => `@nestjs/${NEST[index]}@${version}`);
 const VERSIONS = {
-  11: ['11.2.14', '11.2.14', '11.2.14', '11.4.8', '2.1.1'].map(
-    (version, index) => `@nestjs/${NEST[index]}@${version}`,
-  ),
+  10: nest('10.4.22', '10.4.22', '10.4.22', '8.1.1', '2.1.1'),
+  11: nest('11.2.14', '11.2.14', '11.2.14', '11.4.8', '2.1.1'),
   12: NEST.map((name) => pinned(`@nestjs/${name}`)),
 };
 const SHARED = ['rxjs', 'class-validator', 'class-transformer', '@types/node'].map(pinned);

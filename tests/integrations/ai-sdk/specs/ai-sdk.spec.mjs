@@ -1,6 +1,7 @@
 import assert from 'node:assert/strict';
+import { createRequire } from 'node:module';
 import { describe, it } from 'node:test';
-import { generateText, isStepCount, streamText } from 'ai';
+import { generateText, stepCountIs, streamText } from 'ai';
 import { Exclude } from 'class-transformer';
 import { ToolContent } from 'toolbind';
 import { aiSdkTools } from 'toolbind/ai-sdk';
@@ -9,6 +10,7 @@ import { call, dispatcherOf, hostContract, meeting, SCHEMA } from './host-contra
 
 const GIF = 'R0lGODlhAQABAIAAAAAAAP///yH5BAEAAAAALAAAAAABAAEAAAIBRAA7';
 
+const isVersion6 = createRequire(import.meta.url)('ai/package.json').version.startsWith('6.');
 const PROMPT = { role: 'user', content: 'Go.' };
 const textOf = ({ type, value }) => (type === 'json' ? JSON.stringify(value) : value);
 
@@ -16,14 +18,15 @@ for (const generate of [generateText, streamText]) {
   /** Plays the turns, and gives the steps, the history and the last request to the model. */
   async function play(tools, turns, { messages = [{ ...PROMPT }], ...settings } = {}) {
     const model = scriptedModel(...turns, 'Done.');
-    const stopWhen = isStepCount(9);
+    const stopWhen = stepCountIs(9);
     const result = await generate({ model, tools, messages, stopWhen, ...settings });
     const steps = await result.steps;
     const request = [...model.doGenerateCalls, ...model.doStreamCalls].at(-1);
     const outputs = request.prompt
       .flatMap(({ role, content }) => (role === 'tool' ? content : []))
       .map(({ output }) => output);
-    return { steps, request, outputs, history: [...messages, ...(await result.responseMessages)] };
+    const added = isVersion6 ? (await result.response).messages : await result.responseMessages;
+    return { steps, request, outputs, history: [...messages, ...added] };
   }
 
   function answered({ steps, history }, approved) {
@@ -89,7 +92,9 @@ for (const generate of [generateText, streamText]) {
       const { outputs } = await play(tools, [[call('label')]]);
       assert.deepEqual(JSON.parse(JSON.stringify(outputs[0].value)), [
         { type: 'text', text: 'Label:' },
-        { type: 'file', mediaType: 'image/gif', data: { type: 'data', data: GIF } },
+        isVersion6
+          ? { type: 'image-data', mediaType: 'image/gif', data: GIF }
+          : { type: 'file', mediaType: 'image/gif', data: { type: 'data', data: GIF } },
       ]);
     });
 
@@ -134,6 +139,9 @@ for (const generate of [generateText, streamText]) {
       const { outputs } = await play(tools, [[call('pay', { n: 'all' })]]);
       assert.match(outputs[0].value, /expected an integer/);
     });
+
+    // The other tests are about the `toolApproval` setting, which came with version 7.
+    if (isVersion6) return;
 
     it("denies the call when the SDK's toolApproval setting skips the question", async () => {
       const { paid, tools } = payments();
