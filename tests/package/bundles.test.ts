@@ -1,0 +1,83 @@
+import { cpSync } from 'node:fs';
+import { join } from 'node:path';
+import { root, userProject } from '../support/user-project';
+import { bundle } from './bundle';
+
+let project;
+let unbundled;
+const run = (file) => project.run(process.execPath, [file]);
+const runBundle = (bundler, settings) => run(bundle(project, bundler, 'out/main.js', settings));
+
+beforeAll(() => {
+  project = userProject({ manifest: { type: 'module' } });
+  cpSync(join(root, 'tests/fixtures/bundles'), project.folder, { recursive: true });
+  const flags = '--target es2022 --module node20 --experimentalDecorators --emitDecoratorMetadata';
+  const tsc = join(root, 'node_modules/typescript/bin/tsc');
+  const args = [tsc, ...flags.split(' '), '--skipLibCheck', '--outDir', 'out', 'main.ts'];
+  project.output(process.execPath, args);
+  unbundled = JSON.parse(project.output(process.execPath, ['out/main.js']));
+});
+afterAll(() => project?.remove());
+
+it('unbundled, the program states its rules, transforms, and hides what is excluded', () => {
+  expect(unbundled.schema.properties).toMatchObject({
+    plan: { enum: ['free', 'paid'] },
+    seats: { type: 'integer', minimum: 1, maximum: 9 },
+    tags: { items: { minLength: 2, maxLength: 8 } },
+    addresses: { items: { properties: { country: { pattern: '^[A-Z]{2}$' } } } },
+  });
+  expect(unbundled.schema.properties).not.toHaveProperty('isAdmin');
+  expect(unbundled.texts).toEqual([
+    '{"accounts":[{"login":"ada@example.com"}],"typed":true}',
+    expect.stringContaining('isAdmin'),
+    expect.stringMatching(/plan[^]*country[^]*seats/),
+    expect.stringContaining('is taken'),
+    expect.stringContaining('day: expected'),
+  ]);
+  expect(unbundled.clash).toBe('Two tools are named "get"');
+});
+
+it.each([
+  ['webpack', 'in production mode', {}],
+  ['esbuild', 'with `main` first', {}],
+  ['esbuild', 'with `module` first', { mainFields: ['module', 'main'] }],
+  ['esbuild', 'with `es2015` first', { mainFields: ['es2015', 'module', 'main'] }],
+  ['esbuild', 'with external packages', { packages: 'external' }],
+  ['esbuild', 'with external peers', { external: ['class-validator', 'class-transformer'] }],
+  ['vite', 'for SSR', {}],
+  ['vite', 'for SSR with every package inside', { ssr: { noExternal: true } }],
+])('minified by %s %s, it gives the same definitions and results', (bundler, _how, settings) => {
+  const { stdout, stderr } = runBundle(bundler, settings);
+  expect(stderr).toBe('');
+  expect(JSON.parse(stdout)).toEqual(unbundled);
+});
+
+it("refuses to load where class-transformer's metadata is out of reach", () => {
+  const externals = { 'class-transformer': 'commonjs class-transformer' };
+  const { status, stderr } = runBundle('webpack', { externals, optimization: { minimize: false } });
+  expect(status).toBe(1);
+  expect(stderr).toMatch("Error: toolbind cannot reach class-transformer's metadata");
+});
+
+it('warns where the decorators are bundled and toolbind is not', () => {
+  const { stderr } = runBundle('esbuild', { external: ['toolbind'] });
+  expect(stderr).toMatch(/TOOLBIND_SPLIT_BUNDLE.*leave all three external/);
+});
+
+it("one bundle's dispatcher honours the decorators of another bundle's class", () => {
+  const file = bundle(project, 'esbuild', 'out/accounts.js');
+  const form = {
+    email: 'ada@example.com',
+    plan: 'free',
+    seats: 1,
+    tags: [],
+    addresses: [{ country: 'IE' }],
+  };
+  const script = `
+    require(${JSON.stringify(file)});
+    new (require('toolbind').Dispatcher)()
+      .dispatch([{ name: 'signUp', arguments: ${JSON.stringify(form)} }])
+      .then(([result]) => console.log(result.text));`;
+  const printed = project.output(process.execPath, ['--input-type=commonjs', '-e', script]);
+  expect(printed.trim()).toBe(unbundled.texts[0]);
+});
