@@ -76,6 +76,20 @@ describe('a subpath', () => {
     );
   });
 
+  it.each([
+    ['webpack', {}],
+    ['esbuild', {}],
+    ['vite', { ssr: { noExternal: true } }],
+  ])('loads when %s has bundled a host that does not tell its version', (bundler, settings) => {
+    const entry = `import { traceTools } from 'toolbind/opentelemetry'; console.log(typeof traceTools());`;
+    project.write({ 'entry.mjs': entry });
+    const file = bundle(project, bundler, 'entry.mjs', settings);
+    expect(project.run(process.execPath, [file])).toMatchObject({
+      stdout: 'function\n',
+      stderr: '',
+    });
+  });
+
   it('warns of a host only if it is newer than any that is tested', () => {
     const load = () => project.run(process.execPath, ['-e', `require('toolbind/opentelemetry')`]);
     expect(load()).toMatchObject({ status: 0, stderr: '' });
