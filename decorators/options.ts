@@ -38,23 +38,49 @@ export interface ParamOptions extends FieldOptions {
   groups?: readonly string[];
 }
 
-// Declared as a method, so that a predicate may name a narrower context: `ToolContext<User>`.
-interface Approval<Args> {
-  isNeeded(
-    args: Args,
-    context: { readonly state: unknown; readonly callId: string; readonly signal: AbortSignal },
-  ): boolean | Promise<boolean>;
+/** What a tool's `ask` wants to know from the user. */
+export interface Question {
+  message: string;
+  /** What the answer must be: a JSON Schema, a Standard Schema such as zod's, or a DTO class. */
+  schema: object;
 }
 
-export interface ToolOptions<Args = Record<string, unknown>> {
+// Declared as a method, so that a hook may name a narrower context, such as `ToolContext<User>`,
+// and its service as `this`.
+interface Hook<Args, Result> {
+  run(
+    this: unknown,
+    args: Args,
+    context: {
+      readonly state: unknown;
+      readonly callId: string;
+      readonly signal: AbortSignal;
+      readonly answer: unknown;
+    },
+  ): Result | Promise<Result>;
+}
+
+/** How a tool's calls are treated. Its hooks get the validated arguments, and must change nothing. */
+export interface ToolBehaviour<Args = Record<string, unknown>> {
+  /** Overrides the dispatcher's timeout. */
+  timeoutMs?: number;
+  /** Holds a call until it is approved: always, or when the validated arguments call for it. */
+  approval?: boolean | Hook<Args, boolean>['run'];
+  /** What the approver sees beside the arguments. If it differs by the time of the run, the call is denied. */
+  preview?: Hook<Args, unknown>['run'];
+  /** Holds a call until the user has answered. The tool then finds that in `context.answer`. */
+  ask?: Hook<Args, Question | undefined>['run'];
+  /** The client runs the call and sends its result. The method's body is never entered. */
+  external?: boolean;
+  /** Calls that share one of these keys never overlap, whatever their conversation. */
+  lock?: string | readonly string[] | Hook<Args, string | readonly string[]>['run'];
+}
+
+export interface ToolOptions<Args = Record<string, unknown>> extends ToolBehaviour<Args> {
   /** Default: the method's name. */
   name?: string;
   /** What the tool does and when to use it. It may be a doc block with an `# Arguments` list. */
   description?: string;
   /** Labels to `filter` by. */
   tags?: readonly string[];
-  /** Overrides the dispatcher's timeout. */
-  timeoutMs?: number;
-  /** Holds a call until it is approved: always, or when the validated arguments call for it. */
-  approval?: boolean | Approval<Args>['isNeeded'];
 }

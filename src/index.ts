@@ -1,23 +1,35 @@
 export { Context } from '../decorators/context';
 export { Field } from '../decorators/field';
-export type { FieldOptions, ParamOptions, ToolOptions } from '../decorators/options';
+export type {
+  FieldOptions,
+  ParamOptions,
+  Question,
+  ToolBehaviour,
+  ToolOptions,
+} from '../decorators/options';
 export { Parallel } from '../decorators/parallel';
 export { Param } from '../decorators/param';
 export { Tool } from '../decorators/tool';
 export { ToolDefinitionError, ToolError, TruncatedReplyError } from './core/errors';
 export type { Format } from './core/format';
+export type { Delegate, Handover } from './core/handover';
 export type { JsonSchema } from './core/json-schema';
 export type { Limits } from './core/limits';
 export type { Middleware } from './core/middleware';
-export type { ToolCall, ValidatedCall } from './core/tool-call';
+export type { Decision, Pause, PausedCall } from './core/pause';
+export { Refusal } from './core/refusal';
+export type { CallStream, ToolCall, ValidatedCall } from './core/tool-call';
 export { type ContentPart, ToolContent } from './core/tool-content';
 export { type Progress, ToolContext } from './core/tool-context';
+export type { ToolEvent } from './core/tool-event';
 export { ExecutionMode, ToolInfo } from './core/tool-info';
-export type { ErrorCode, ToolResult } from './core/tool-result';
+export type { ErrorCode, Outcome, ToolResult } from './core/tool-result';
 export { Dispatcher } from './dispatch/dispatcher';
 export type { Journal } from './dispatch/journal/journal';
 export { MemoryJournal } from './dispatch/journal/memory-journal';
-export type { DispatcherOptions, DispatchOptions } from './dispatch/options';
+export type { DispatcherOptions, DispatchOptions, Hooks } from './dispatch/options';
+export type { Lock, Locks } from './dispatch/schedule/locks';
+export { MemoryLocks } from './dispatch/schedule/memory-locks';
 export { formats } from './formats';
 export type * from './formats/types';
 export { registry, ToolRegistry } from './registry/tool-registry';

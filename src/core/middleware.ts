@@ -1,13 +1,20 @@
 import type { ValidatedCall } from './tool-call';
 import type { ToolContext } from './tool-context';
-import type { ToolResult } from './tool-result';
+import type { Outcome, ToolResult } from './tool-result';
 
 /**
  * Wraps each call that has been validated, approved and given its turn. `next` never rejects:
  * a failure is a result. A Sequential tool runs once however often `next` is called.
  */
-export type Middleware = (
-  call: ValidatedCall,
-  context: ToolContext,
-  next: () => Promise<ToolResult>,
-) => Promise<ToolResult>;
+export interface Middleware<State = unknown> {
+  (
+    call: ValidatedCall,
+    context: ToolContext<State>,
+    next: () => Promise<ToolResult>,
+  ): Promise<ToolResult>;
+  /**
+   * Told the outcome of every call, also of one that never reached the middleware. `context` is the
+   * object that the middleware got or would have got. A call that names no tool has none.
+   */
+  onResult?(outcome: Outcome, context: ToolContext<State> | undefined): unknown;
+}

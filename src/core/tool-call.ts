@@ -12,15 +12,28 @@ export interface ToolCall {
   error?: { code: 'malformed_call' | 'truncated_call' | 'limit_exceeded'; message: string };
 }
 
-/** A call whose arguments have been read, as middleware and `approve` see it. */
+/** A call whose arguments have been read, as hooks and middleware see it. */
 export interface ValidatedCall {
   /** The provider's id for the call, if it gave one. */
   readonly id?: string;
   readonly name: string;
   /** Converted and validated: the DTO instance, or an object of the named parameters. */
   readonly arguments: unknown;
-  /** The arguments as the model sent them. */
+  /** The arguments as the model sent them or, after an edit, as the approver did. */
   readonly rawArguments: unknown;
+  /** On a call that another dispatcher handed over: the name of the `Delegate` that carried it. */
+  readonly via?: string;
+}
+
+/** The calls of a streamed reply, each as soon as it is complete. */
+export interface CallStream extends AsyncIterable<ToolCall> {
+  /**
+   * Tells `listener` of each piece of a call's arguments while the model writes them. `position`
+   * is the place that the call will have in the stream. `dispatch` turns these into events.
+   */
+  watchArguments?(
+    listener: (piece: { position: number; id?: string; name: string; delta: string }) => void,
+  ): void;
 }
 
 const GENERATED = 'toolbind_';

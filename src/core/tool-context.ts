@@ -1,4 +1,7 @@
+import type { Delegate } from './handover';
+import type { ToolCall } from './tool-call';
 import type { ToolInfo } from './tool-info';
+import type { ToolResult } from './tool-result';
 
 /** How far a running call has come. */
 export interface Progress {
@@ -11,7 +14,7 @@ export interface Progress {
 export abstract class ToolContext<State = unknown> {
   /** The caller's `state`, such as user and tenant. The model never sees it. */
   abstract readonly state: State;
-  /** Aborts when the call times out or its batch is aborted. */
+  /** Aborts when the call times out, its batch is aborted, or a lock of it is lost. */
   abstract readonly signal: AbortSignal;
   /** The id that the call's result has. */
   abstract readonly callId: string;
@@ -21,4 +24,34 @@ export abstract class ToolContext<State = unknown> {
   abstract readonly tool: ToolInfo;
   /** Reports to the caller's `onProgress`. Ignored once the call has been answered. */
   abstract readonly progress: (update: Progress) => void;
+
+  // The members below are not abstract, so that a subclass in a user's tests need not have them.
+
+  /** The validated answer to the tool's `ask`, if it had a question. */
+  get answer(): unknown {
+    return undefined;
+  }
+
+  /** What an integration attached to the dispatcher's view with its `host` option. */
+  get host(): unknown {
+    return undefined;
+  }
+
+  /** The same for every attempt at this call, and for no other call. Pass it to a payment API. */
+  get idempotencyKey(): string {
+    throw onlyFromDispatcher('idempotencyKey');
+  }
+
+  /** Runs other tools from inside this one, with the same view, state and signal. */
+  get dispatch(): (calls: readonly ToolCall[]) => Promise<ToolResult[]> {
+    throw onlyFromDispatcher('dispatch');
+  }
+
+  /** For middleware, in place of `next()`: has `delegate` carry the call out somewhere else. */
+  get handOver(): (delegate: Delegate) => Promise<ToolResult> {
+    throw onlyFromDispatcher('handOver');
+  }
 }
+
+const onlyFromDispatcher = (member: string) =>
+  new TypeError(`This context is not a dispatcher's, and has no "${member}". Give it one.`);

@@ -1,3 +1,4 @@
+import type { Pause } from './pause';
 import type { ContentPart } from './tool-content';
 import { wrongArgument } from './wrong-argument';
 
@@ -30,12 +31,27 @@ export type ToolResult = {
       content?: readonly ContentPart[];
     }
   | { status: 'error'; error: { code: ErrorCode; message: string } }
-  | {
+  | (Pause & {
+      /** The call waits for a decision or, if it has no part of a `Pause`, behind another call. */
       status: 'pending';
-      /** Plain JSON for an approval screen. Absent on a call that only waits behind another. */
-      approval?: { description: string; arguments: unknown };
-    }
+      /** Why the decision just given was not taken. For the person who sent it, not the model. */
+      problems?: string;
+    })
 );
+
+/** A call's result, and whether its tool ran. */
+export interface Outcome {
+  result: ToolResult;
+  /**
+   * `true`: the tool was entered and has ended, well or not. `false`: it was never entered.
+   * `'unknown'`: it was given up on while it ran, or another attempt may have entered it.
+   */
+  ran: boolean | 'unknown';
+}
+
+/** What the model is told of a write whose `ran` is `'unknown'`. */
+export const UNKNOWN_OUTCOME =
+  'Its outcome is unknown: it may or may not have taken effect. Check before you repeat it.';
 
 /** The result of a call that failed. */
 export function failure(id: string, name: string, code: ErrorCode, message: string): ToolResult {
@@ -48,8 +64,9 @@ export function assertAnswered(results: readonly ToolResult[]): void {
   if (!results?.find) throw wrongArgument('reply() needs the results of dispatch()', results);
   const pending = results.find((result) => result.status === 'pending');
   if (!pending) return;
+  const awaited = pending.question ? 'an answer' : pending.external ? 'the client' : 'approval';
   throw new Error(
-    `The call to ${pending.name} is waiting for approval, so there is no reply yet. ` +
+    `The call to ${pending.name} is waiting for ${awaited}, so there is no reply yet. ` +
       'Use dispatch() to see pending results, then dispatch the same calls with { decisions }.',
   );
 }

@@ -1,22 +1,49 @@
+import { randomUUID } from 'node:crypto';
+import type { Delegate } from '../core/handover';
+import type { ToolCall } from '../core/tool-call';
 import { type Progress, ToolContext } from '../core/tool-context';
-import type { Step } from './step';
+import type { ToolResult } from '../core/tool-result';
+import type { Events } from './events';
+import { detailsOf } from './handover';
+import { callKey } from './journal/records';
+import type { FoundCall } from './look-up';
+import type { DispatchOptions } from './options';
+import type { Slot } from './schedule/schedule';
+import type { Scope } from './scope';
 
+/** The option by which `context.dispatch` says which call a batch comes from. */
+export const PARENT = Symbol('parent');
+
+export interface NestedOptions extends DispatchOptions {
+  [PARENT]?: { call: FoundCall; slot: Slot };
+}
+
+/** The context of one call. The members beyond `ToolContext`'s are for the dispatcher's steps. */
 export class CallContext extends ToolContext {
   readonly state: unknown;
   readonly callId: string;
   readonly conversationId: string | undefined;
   readonly tool: ToolContext['tool'];
-  readonly #step: Step;
+  readonly #call: FoundCall;
+  readonly #slot: Slot;
+  readonly #scope: Scope;
+  readonly #events: Events | undefined;
   /** Made on demand: it costs more than the rest of a call, and few tools ask for it. */
   #controller: AbortController | undefined;
+  #idempotencyKey: string | undefined;
+  #answer: unknown;
+  #handOver: ToolContext['handOver'] | undefined;
 
-  constructor(step: Step) {
+  constructor(call: FoundCall, slot: Slot, scope: Scope, events: Events | undefined) {
     super();
-    this.state = step.batch.options.state;
-    this.callId = step.id;
-    this.conversationId = step.batch.options.conversationId;
-    this.tool = step.tool.info;
-    this.#step = step;
+    this.state = scope.options.state;
+    this.callId = call.id;
+    this.conversationId = scope.options.conversationId;
+    this.tool = call.tool.info;
+    this.#call = call;
+    this.#slot = slot;
+    this.#scope = scope;
+    this.#events = events;
   }
 
   get signal(): AbortSignal {
@@ -24,16 +51,48 @@ export class CallContext extends ToolContext {
   }
 
   get progress(): (update: Progress) => void {
-    const step = this.#step;
-    const { options, settings } = step.batch;
     return (update) => {
-      if (step.answered) return;
-      const tell = () => options.onProgress?.({ ...update, callId: step.id, name: step.name });
-      // A listener's failure is not the tool's.
-      new Promise((resolve) => resolve(settings.conversations.outside(step, tell))).catch(
-        (error: unknown) => settings.report(error, step.call),
-      );
+      if (!this.#slot.isOver) this.#events?.progress(this.#call, update);
     };
+  }
+
+  override get answer(): unknown {
+    return this.#answer;
+  }
+
+  override get host(): unknown {
+    return this.#scope.settings.host;
+  }
+
+  override get idempotencyKey(): string {
+    const { handover, idempotencyKey, conversationId } = this.#scope.options;
+    this.#idempotencyKey ??= detailsOf(handover).idempotencyKey;
+    // Without a key for the batch, this is the only attempt that there will be.
+    return (this.#idempotencyKey ??=
+      idempotencyKey === undefined
+        ? randomUUID()
+        : callKey(conversationId, idempotencyKey, this.#call));
+  }
+
+  override get dispatch(): (calls: readonly ToolCall[]) => Promise<ToolResult[]> {
+    const { view, options } = this.#scope;
+    const { state, resolve, onEvent, onProgress, conversationId } = options;
+    const inherited: NestedOptions = {
+      ...{ state, resolve, onEvent, onProgress, conversationId },
+      signal: this.signal,
+      [PARENT]: { call: this.#call, slot: this.#slot },
+    };
+    return (calls) => view.dispatcher.dispatch(calls, inherited);
+  }
+
+  override get handOver(): (delegate: Delegate) => Promise<ToolResult> {
+    return (delegate) =>
+      this.#handOver?.(delegate) ??
+      Promise.reject(new TypeError('Only middleware can call context.handOver().'));
+  }
+
+  get isAborted(): boolean {
+    return this.#controller?.signal.aborted === true;
   }
 
   abort(reason: unknown): void {
@@ -42,7 +101,15 @@ export class CallContext extends ToolContext {
 
   /** Whether an exception only shows that the tool obeyed its signal. */
   isAbort(error: unknown): boolean {
-    if (!this.#controller?.signal.aborted) return false;
+    if (!this.isAborted) return false;
     return error === this.signal.reason || (error as Error | undefined)?.name === 'AbortError';
+  }
+
+  setAnswer(answer: unknown): void {
+    this.#answer = answer;
+  }
+
+  allowHandOver(handOver: ToolContext['handOver'] | undefined): void {
+    this.#handOver = handOver;
   }
 }

@@ -1,76 +1,68 @@
-import { Refusal } from '../core/refusal';
 import type { ToolCall } from '../core/tool-call';
 import type { ToolResult } from '../core/tool-result';
 import { wrongArgument } from '../core/wrong-argument';
-import type { ToolSource } from '../registry/tool';
+import { answerCall, isRecorded } from './answer-call';
 import { Batch } from './batch';
-import { checkReplayOptions, openLedger } from './journal/open-ledger';
-import { nearMissCheck } from './near-misses';
-import type { DispatchOptions } from './options';
-import { passCall } from './pass-call';
-import { cutOff, readStream } from './read-stream';
-import type { Settings } from './settings';
+import type { NestedOptions } from './call-context';
+import { checkDispatchOptions } from './check-options';
+import { Scope, type View } from './scope';
 
-const warnOfNearMisses = nearMissCheck('dispatch()', [
-  'state',
-  'signal',
-  'resolve',
-  'onProgress',
-  'conversationId',
-  'idempotencyKey',
-  'decisions',
-]);
+type Source = readonly ToolCall[] | AsyncIterable<ToolCall>;
 
-/** Takes the batch's turn in its lane, and passes its calls through one by one. */
+/** The one loop over a batch: it gives each call its turn, and stores each answer. */
 export async function runBatch(
-  source: readonly ToolCall[] | AsyncIterable<ToolCall>,
-  tools: ToolSource,
-  settings: Settings,
-  options: DispatchOptions,
+  source: Source,
+  view: View,
+  options: NestedOptions,
 ): Promise<ToolResult[]> {
-  warnOfNearMisses(options);
-  checkReplayOptions(options);
-  const streamed = !Array.isArray(source);
-  if (streamed && !(Symbol.asyncIterator in Object(source))) {
+  checkDispatchOptions(options);
+  checkSource(source, options);
+  const scope = new Scope(view, options);
+  const batch = new Batch(source, scope, options);
+  const { turn } = batch;
+  try {
+    if (turn.arrival) await scope.unlessAborted(turn.arrival);
+    for (;;) {
+      if (!batch.isReady) await batch.readOn();
+      const call = batch.next();
+      if (!call) break;
+      while (call.tool && batch.mustWait(call.isWrite))
+        await scope.unlessAborted(turn.lane.change());
+
+      const terms = batch.termsFor(call);
+      const answer = terms.slot.isTracked
+        ? terms.slot.within(() => answerCall(call, terms, scope))
+        : answerCall(call, terms, scope);
+
+      if (call.isWrite || (terms.record && (terms.onlyShow || isRecorded(call, terms)))) {
+        batch.store(call, terms, await answer);
+        // Calls that a write dispatched and did not wait for are still part of it.
+        while (call.tool && call.isWrite && batch.mustWait(true))
+          await scope.unlessAborted(turn.lane.change());
+      } else {
+        batch.storeLater(call, terms, answer);
+        // A person is asked about one call at a time, though the reads then run side by side.
+        if (terms.admission) await Promise.race([terms.admission.passed, answer]);
+      }
+    }
+  } catch (error) {
+    batch.abandon(error);
+    throw error;
+  } finally {
+    turn.leave();
+  }
+  for (const work of batch.unfinished) await work;
+  return batch.results;
+}
+
+function checkSource(source: Source, { handover }: NestedOptions): void {
+  if (!Array.isArray(source) && !(Symbol.asyncIterator in Object(source))) {
     throw wrongArgument(
       'dispatch() takes an array or a stream of calls (respond() takes a reply)',
       source,
     );
   }
-  const batch = new Batch(tools, settings, options);
-  const { lane, results, interrupter } = batch;
-  // Copied now, since the caller may reuse its array while this batch waits for its turn.
-  if (!streamed) batch.calls = [...(source as ToolCall[])];
-  const turn = lane.enter();
-  try {
-    if (turn) await interrupter.race(turn, Infinity, () => {});
-    if (streamed) batch.calls = await readStream(batch, source as AsyncIterable<ToolCall>);
-    screen(batch);
-    if (options.idempotencyKey !== undefined && !batch.halted)
-      batch.ledger = await openLedger(batch, options.idempotencyKey);
-    while (results.length < batch.calls.length) await passCall(batch, batch.calls[results.length]!);
-  } catch (error) {
-    interrupter.abort(error);
-    throw error;
-  } finally {
-    // A batch that was aborted in the queue hands its turn on when that comes.
-    if (turn) void turn.then(() => lane.leave());
-    else lane.leave();
-  }
-  for (let at = 0; at < results.length; at++) {
-    if (results[at] instanceof Promise) results[at] = await results[at]!;
-  }
-  return results as ToolResult[];
-}
-
-/** Halts a batch that cannot be trusted as a whole. */
-function screen(batch: Batch): void {
-  const { maxCalls } = batch.settings.limits;
-  if (batch.calls.length > maxCalls) {
-    batch.halt(
-      new Refusal('limit_exceeded', `Not run: a reply may have at most ${maxCalls} calls.`),
-    );
-  } else if (batch.calls.some((call) => call?.error?.code === 'truncated_call')) {
-    batch.halt(cutOff());
+  if (handover && !(Array.isArray(source) && source.length === 1)) {
+    throw new TypeError('A handover is for one call. Pass an array of just that call.');
   }
 }

@@ -1,75 +1,72 @@
 import { DEFAULT_LIMITS, type Limits } from '../core/limits';
 import type { Middleware } from '../core/middleware';
 import type { ToolCall } from '../core/tool-call';
-import { isTimeout, TIMEOUT_RULE } from '../registry/check-tool';
+import { constructOnce } from './construct-once';
 import type { Journal } from './journal/journal';
 import { MemoryJournal } from './journal/memory-journal';
-import type { DispatcherOptions, Resolve } from './options';
-import { constructOnce } from './construct-once';
-import { nearMissCheck } from './near-misses';
-import { Conversations } from './schedule/conversations';
+import type { DispatcherOptions, Hooks } from './options';
+import { Schedule } from './schedule/schedule';
 
-/** Reading arguments recurses once per level, and the stack is finite. */
-const DEEPEST = 512;
+type Hook<Name extends keyof Hooks> = NonNullable<Hooks[Name]>;
 
-/** A dispatcher's options with their defaults, and the state that it shares with its views. */
+/** A dispatcher's options with their defaults. Each list of hooks is in the order of its use. */
 export interface Settings {
-  resolve: Resolve;
-  maxConcurrency: number;
-  timeoutMs: number;
-  middleware: readonly Middleware[];
-  limits: Limits;
-  approve: DispatcherOptions['approve'];
-  journal: () => Journal;
-  conversations: Conversations;
-  /** Never throws. */
-  report: (error: unknown, call: ToolCall) => void;
+  readonly resolve: Hook<'resolve'>;
+  readonly authorize: readonly Hook<'authorize'>[];
+  readonly approve: readonly Hook<'approve'>[];
+  readonly middleware: readonly Middleware[];
+  readonly mapError: readonly Hook<'mapError'>[];
+  readonly onError: readonly Hook<'onError'>[];
+  readonly onEvent: readonly Hook<'onEvent'>[];
+  readonly host: unknown;
+  readonly timeoutMs: number;
+  readonly limits: Limits;
+  /** The journal and the schedule are shared with every view. */
+  readonly journal: () => Journal;
+  readonly schedule: Schedule;
 }
 
-const warnOfNearMisses = nearMissCheck('new Dispatcher()', [
-  'registry',
-  'resolve',
-  'maxConcurrency',
-  'timeoutMs',
-  'middleware',
-  'onError',
-  'limits',
-  'approve',
-  'journal',
-]);
-
 export function settingsOf(options: DispatcherOptions): Settings {
-  warnOfNearMisses(options);
-  const { maxConcurrency = 8, timeoutMs = 60_000, onError = logError } = options;
-  const limits = { ...DEFAULT_LIMITS };
-  for (const [name, value] of Object.entries(options.limits ?? {})) {
-    if (!(name in limits))
-      throw new TypeError(`limits.${name} is not one of ${Object.keys(limits).join(', ')}.`);
-    limits[name as keyof Limits] = value ?? limits[name as keyof Limits];
-  }
-  for (const [name, value] of Object.entries({ maxConcurrency, ...limits })) {
-    if (value === Infinity || (Number.isInteger(value) && value >= 1)) continue;
-    throw new RangeError(`${name} must be a whole number of at least 1.`);
-  }
-  if (limits.maxDepth > DEEPEST) throw new RangeError(`maxDepth must be at most ${DEEPEST}.`);
-  if (!isTimeout(timeoutMs)) throw new RangeError(TIMEOUT_RULE);
-
+  const givenLimits = Object.entries(options.limits ?? {}).filter(([, value]) => value != null);
   let { journal } = options;
-  return {
-    resolve: options.resolve ?? constructOnce(),
-    maxConcurrency,
-    timeoutMs,
-    middleware: [options.middleware ?? []].flat(),
-    limits,
-    approve: options.approve,
+  const withoutHooks: Settings = {
+    resolve: constructOnce(),
+    authorize: [],
+    approve: [],
+    middleware: [],
+    mapError: [],
+    onError: [],
+    onEvent: [],
+    host: undefined,
+    timeoutMs: options.timeoutMs ?? 60_000,
+    limits: Object.freeze({ ...DEFAULT_LIMITS, ...Object.fromEntries(givenLimits) }),
     journal: () => (journal ??= new MemoryJournal()),
-    conversations: new Conversations(),
-    report(error, call) {
-      new Promise((resolve) => resolve(onError(error, call))).catch(() => logError(error, call));
-    },
+    schedule: new Schedule(options.maxConcurrency ?? 8, options.locks),
+  };
+  return addHooks(withoutHooks, options);
+}
+
+/** A view can add to its dispatcher's rules but not lift them, so the dispatcher's come first. */
+export function addHooks(settings: Settings, hooks: Hooks): Settings {
+  return {
+    ...settings,
+    host: hooks.host ?? settings.host,
+    resolve: hooks.resolve ?? settings.resolve,
+    authorize: settings.authorize.concat(hooks.authorize ?? []),
+    approve: settings.approve.concat(hooks.approve ?? []),
+    mapError: settings.mapError.concat(hooks.mapError ?? []),
+    onError: settings.onError.concat(hooks.onError ?? []),
+    onEvent: settings.onEvent.concat(hooks.onEvent ?? []),
+    // Around the dispatcher's own, whose last may send the call elsewhere and never call `next`.
+    middleware: [hooks.middleware ?? [], settings.middleware].flat(),
   };
 }
 
-function logError(error: unknown, call: ToolCall): void {
-  console.error('toolbind: the call to %j failed:', call.name, error);
+/** Tells `onError` of an exception that the model does not read. Never throws. */
+export function report({ onError }: Settings, error: unknown, call: ToolCall): void {
+  const log = () => console.error('toolbind: the call to %j failed:', call.name, error);
+  if (onError.length === 0) log();
+  for (const listener of onError) {
+    new Promise((resolve) => resolve(listener(error, call))).catch(log);
+  }
 }

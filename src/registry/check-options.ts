@@ -3,7 +3,14 @@ import { quote } from '../core/excerpt';
 import { mistake } from './types/declaration';
 
 const FIELD: (keyof FieldOptions)[] = ['type', 'optional', 'nullable', 'default', 'enum', 'schema'];
-const PLAIN: (keyof ToolOptions)[] = ['timeoutMs', 'approval'];
+const PLAIN: (keyof ToolOptions)[] = [
+  'timeoutMs',
+  'approval',
+  'preview',
+  'ask',
+  'external',
+  'lock',
+];
 
 const OPTIONS = {
   '@Tool': ['name', 'description', 'tags', ...PLAIN] satisfies (keyof ToolOptions)[],

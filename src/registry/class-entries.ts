@@ -25,11 +25,7 @@ export function classEntries(type: Class): Entry[] {
 /** The tools of an instance's class, run on that instance. */
 export function instanceEntries(instance: object): Entry[] {
   return classEntries(instance.constructor ?? Object).map((entry) =>
-    mapEntry(entry, (tool) => ({
-      ...tool,
-      service: undefined,
-      invoke: (_resolved, args, context) => tool.invoke(instance, args, context),
-    })),
+    mapEntry(entry, (tool) => (tool.service ? { ...tool, service: undefined, instance } : tool)),
   );
 }
 

@@ -5,6 +5,7 @@ import { ExecutionMode, ToolInfo, withTypeNames } from '../core/tool-info';
 import { type ValueType, withoutNull } from '../schema/model';
 import { argumentReader } from '../schema/read-arguments';
 import { toJsonSchema } from '../schema/to-json-schema';
+import { behaviourOf } from './behaviour';
 import { checkOptions } from './check-options';
 import { checkTool } from './check-tool';
 import { parseDocBlock } from './doc-block';
@@ -67,15 +68,11 @@ function buildTool(record: MethodRecord, type: Class, name: string, origin: stri
   return {
     info: withTypeNames(info, typeNamesOf(parameters)),
     read: argumentReader(parameters),
-    timeoutMs: options.timeoutMs,
-    approval: options.approval,
+    ...behaviourOf(options, parameters, origin),
     method: { type, key },
-    service: isStatic ? undefined : type,
+    ...(isStatic ? { instance: type } : { service: type }),
     invoke(instance, args, context) {
-      const target = (isStatic ? type : instance) as Record<
-        string,
-        (...values: unknown[]) => unknown
-      >;
+      const target = instance as Record<string, (...values: unknown[]) => unknown>;
       if (typeof target?.[key] !== 'function') {
         throw new ToolDefinitionError(
           `${origin}: "resolve" must return an instance of ${type.name}.`,

@@ -1,8 +1,9 @@
-import type { ToolOptions } from '../../decorators/options';
+import type { ToolBehaviour } from '../../decorators/options';
 import type { ToolContext } from '../core/tool-context';
 import { ToolInfo } from '../core/tool-info';
 import { isStandardSchema } from '../schema/external/standard-schema-type';
 import { argumentReader } from '../schema/read-arguments';
+import { behaviourOf } from './behaviour';
 import { checkOptions } from './check-options';
 import { checkTool } from './check-tool';
 import type { Entry, Tool } from './tool';
@@ -17,7 +18,7 @@ export type ToolHandler<Args = Record<string, unknown>> = (
 export function plainEntry<Args>(
   given: ToolInfo,
   handler: ToolHandler<Args>,
-  options: Pick<ToolOptions<Args>, 'timeoutMs' | 'approval'>,
+  options: ToolBehaviour<Args>,
 ): Entry {
   const origin = `register("${given.name}")`;
   const site = { where: origin };
@@ -25,14 +26,13 @@ export function plainEntry<Args>(
   const described = library && new ToolInfo(given.name, given.description, library.schema, given);
   // A copy, so that changing the schema later cannot part what is told from what is enforced.
   const info = (described || given).clone();
-  const { timeoutMs, approval } = options;
   checkOptions('register()', options, origin);
   checkTool(info, origin, options);
+  const parameters = library || externalType(info.parameters, site);
   const tool: Tool = {
     info,
-    read: argumentReader(library || externalType(info.parameters, site)),
-    timeoutMs,
-    approval,
+    read: argumentReader(parameters),
+    ...behaviourOf(options, parameters, origin),
     invoke: (_instance, args, context) => handler(args as Args, context),
   };
   return { name: info.name, origin, tool: () => tool };

@@ -1,4 +1,4 @@
-import type { ToolOptions } from '../../decorators/options';
+import type { ToolBehaviour } from '../../decorators/options';
 import { shared } from '../../decorators/records';
 import { brand } from '../core/brand';
 import { ToolDefinitionError } from '../core/errors';
@@ -46,7 +46,7 @@ export class ToolRegistry {
   register<Args = Record<string, unknown>>(
     info: ToolInfo,
     handler: ToolHandler<Args>,
-    options: Pick<ToolOptions<Args>, 'timeoutMs' | 'approval'> = {},
+    options: ToolBehaviour<Args> = {},
   ): this {
     this.change(info.name, plainEntry(info, handler, options));
     return this;

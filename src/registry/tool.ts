@@ -1,5 +1,7 @@
-import type { Class, ToolOptions } from '../../decorators/options';
+import type { Class } from '../../decorators/options';
 import { ToolDefinitionError } from '../core/errors';
+import type { JsonSchema } from '../core/json-schema';
+import type { Limits } from '../core/limits';
 import type { ToolContext } from '../core/tool-context';
 import type { ToolInfo } from '../core/tool-info';
 import type { ArgumentReader } from '../schema/read-arguments';
@@ -9,12 +11,37 @@ export interface Tool {
   readonly info: ToolInfo;
   readonly read: ArgumentReader;
   readonly timeoutMs?: number;
-  readonly approval?: ToolOptions<unknown>['approval'];
+  readonly approval?: boolean | ((args: unknown, context: ToolContext) => Promise<boolean>);
+  readonly preview?: (service: unknown, args: unknown, context: ToolContext) => Promise<unknown>;
+  readonly ask?: (
+    service: unknown,
+    args: unknown,
+    context: ToolContext,
+  ) => Promise<AskedQuestion | undefined>;
+  readonly external?: boolean;
+  readonly lock?: (args: unknown, context: ToolContext) => Promise<string[]>;
+  /**
+   * Gives a returned value, or a promise of it, without what its `output` does not declare. Throws
+   * a `Refusal` that names the problems.
+   */
+  readonly checkOutput?: (value: unknown, limits: Limits) => unknown;
+  /** What the model reads in place of the value. */
+  readonly toModel?: (value: unknown) => unknown;
   /** Where a decorated tool is declared. `type` is the class that offers it. */
   readonly method?: { readonly type: Class; readonly key: string };
-  /** The class to resolve an instance of, unless the tool needs none or has its own. */
+  /** The class to resolve an instance of. */
   readonly service?: Class;
+  /** What the tool runs on if it has no `service`: an instance, or the class of a static method. */
+  readonly instance?: object;
   readonly invoke: (instance: unknown, args: unknown, context: ToolContext) => unknown;
+}
+
+/** A question from a tool's `ask`, with the means to check its answer. */
+export interface AskedQuestion {
+  readonly message: string;
+  readonly schema: JsonSchema;
+  /** Gives the validated answer, or rejects with a `Refusal`. */
+  readonly read: (answer: unknown, limits: Limits) => Promise<unknown>;
 }
 
 /** A name in a registry. The tool behind it is built on first use, and may prove a mistake. */

@@ -28,8 +28,10 @@ async function play({ batches, maxConcurrency, withMiddleware, withKey }) {
   const [starts, faults] = [[], []];
   const handler = async (args, { tool, signal }) => {
     const self = { name: tool.name, signal };
-    // A read that has been given up on holds nothing up. A write does, until it has ended.
-    const others = [...running].filter((other) => other.name === 'write' || !other.signal.aborted);
+    // A call that has been given up on holds nothing up, except that a write holds up writes.
+    const others = [...running].filter(
+      (other) => !other.signal.aborted || (other.name === 'write' && self.name === 'write'),
+    );
     if (others.length > 0 && [self, ...others].some(({ name }) => name === 'write'))
       faults.push('overlap');
     if (others.length >= maxConcurrency) faults.push('over the cap');

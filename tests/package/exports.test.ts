@@ -9,6 +9,8 @@ const EXPORTS = {
     registry ToolRegistry ToolInfo ExecutionMode JsonSchema
     Dispatcher DispatcherOptions DispatchOptions Limits Middleware Journal MemoryJournal
     ToolCall ValidatedCall ToolResult ErrorCode ToolContext Progress ToolContent ContentPart
+    Hooks ToolEvent Outcome CallStream Refusal Delegate Handover
+    ToolBehaviour Question Pause PausedCall Decision Locks Lock MemoryLocks
     ToolError ToolDefinitionError TruncatedReplyError
     formats Format DescribeOptions XmlFormat OpenAIChatFormat
     AnthropicEvent AnthropicMessage AnthropicResultMessage AnthropicTool

@@ -7,6 +7,8 @@ export interface Journal {
   create(key: string, field: string, value: string): Promise<void>;
   /** All fields of a batch, or undefined if there is none. */
   read(key: string): Promise<Record<string, string> | undefined>;
+  /** Just these fields, in this order. It spares a waiting repeat from reading large results. */
+  readFields?(key: string, fields: readonly string[]): Promise<(string | undefined)[]>;
   /** Sets a field unless it is set, and gives the value it then has. Rejects without the batch. */
   claim(key: string, field: string, value: string): Promise<string>;
   /** Sets a field. Rejects without the batch. */

@@ -2,26 +2,59 @@ import { createHash } from 'node:crypto';
 import { messageOf } from '../../core/errors';
 import type { Limits } from '../../core/limits';
 import type { ToolCall } from '../../core/tool-call';
-import type { ToolResult } from '../../core/tool-result';
+import type { ErrorCode, Outcome, ToolResult } from '../../core/tool-result';
+import { toPlain } from '../../results';
 import { canonicalJson } from '../../schema/json/canonical-json';
 import { decodeArguments } from '../../schema/json/decode-arguments';
-import { toPlain } from '../../results';
 
-/** The version of all that this file writes. Every later release must still read it. */
-const VERSION = 1;
+// The format of a batch in a journal. Every later release must still read what this file writes.
+//
+// Version 1 has the header, `held:N` with the value "1", `claim:N` and `result:N`.
+// Version 2 adds what each pause showed, how it was settled, `ran`, and further rounds.
+
+export const VERSION = 2;
+
+export type PauseName = 'question' | 'approval' | 'external';
 
 /** A batch's fields. Those of a call carry its position. */
 export const FIELD = {
   header: 'batch',
-  /** The call was reported as waiting for approval. */
-  held: (position: number) => `held:${position}`,
+  /** The call has paused. The value is a `Shown`. */
+  held: (position: number, pause: PauseName) =>
+    pause === 'approval' ? `held:${position}` : `held:${position}:${pause}`,
+  /** The first valid decision. The value is a `Settled`. */
+  settled: (position: number, pause: PauseName) => `settled:${position}:${pause}`,
   /** Who runs the call. The value changes every second while it runs. */
-  claim: (position: number) => `claim:${position}`,
-  result: (position: number) => `result:${position}`,
+  claim: (position: number, round: number) => `claim:${position}${suffixOf(round)}`,
+  /** The value is a `Recorded`. */
+  result: (position: number, round: number) => `result:${position}${suffixOf(round)}`,
 };
+
+/** A claim cannot be taken back, so after a retryable refusal the call is claimed in a new round. */
+const suffixOf = (round: number) => (round === 0 ? '' : `:${round}`);
+
+export const isHeldField = (field: string) => field.startsWith('held:');
+
+export const isResultField = (field: string) => field.startsWith('result:');
 
 export const journalKey = (conversationId: string | undefined, idempotencyKey: string) =>
   JSON.stringify([conversationId ?? null, idempotencyKey]);
+
+/** Equal for equal JSON values, whatever the order of their keys. */
+export const digestOf = (json: unknown) =>
+  createHash('sha256')
+    .update(canonicalJson(json ?? null))
+    .digest('hex');
+
+/** `context.idempotencyKey`. Payment APIs differ in the length they take, and all take a UUID's. */
+export function callKey(
+  conversationId: string | undefined,
+  idempotencyKey: string,
+  { position, id, name }: { position: number; id: string; name: string },
+): string {
+  const hex = digestOf([conversationId ?? null, idempotencyKey, position, id, name]);
+  return hex.replace(/^(.{8})(.{4}).(.{3}).(.{3})(.{12}).*/, '$1-$2-8$3-8$4-$5');
+}
 
 /** Equal for the same calls, whether their arguments are text or objects, in any key order. */
 export function fingerprintOf(calls: readonly ToolCall[], limits: Limits): string {
@@ -29,36 +62,79 @@ export function fingerprintOf(calls: readonly ToolCall[], limits: Limits): strin
   for (const call of calls) {
     let args: unknown;
     try {
-      args = decodeArguments(call?.arguments, limits);
+      args = decodeArguments(call.arguments, limits);
     } catch (error) {
       // Such a call never runs, so it is enough that it stays unreadable.
       args = typeof call.arguments === 'string' ? call.arguments : messageOf(error);
     }
-    hash.update(canonicalJson([call?.id || null, call?.name, args, call?.error?.code]));
+    hash.update(canonicalJson([call.id || null, call.name, args, call.error?.code]));
   }
   return hash.digest('hex');
 }
 
-export const encodeHeader = (fingerprint: string) =>
-  JSON.stringify({ version: VERSION, fingerprint });
-
-/** The fingerprint that a batch was stored with. */
-export function decodeHeader(text: string): string {
-  const { version, fingerprint } = JSON.parse(text) as { version: number; fingerprint: string };
-  if (version === VERSION) return fingerprint;
-  throw new Error(`The journal holds a batch of version ${version}. Upgrade toolbind to read it.`);
+export interface Header {
+  version: number;
+  fingerprint: string;
 }
 
-export interface Recorded {
-  result: ToolResult;
+export const encodeHeader = (fingerprint: string) =>
+  JSON.stringify({ version: VERSION, fingerprint } satisfies Header);
+
+export function decodeHeader(text: string): Header {
+  const header = JSON.parse(text) as Header;
+  const isKnown = [1, VERSION].includes(header.version) && typeof header.fingerprint === 'string';
+  if (isKnown) return header;
+  throw new Error(
+    `The journal holds a batch of version ${header.version} that this toolbind cannot read. ` +
+      'If a later toolbind wrote it, upgrade.',
+  );
+}
+
+/** What a pause showed, as digests, so that no arguments are stored. A missing one is not compared. */
+export interface Shown {
+  arguments?: string;
+  preview?: string;
+  question?: string;
+  /** Defaults that differ each time they are read, by path, with the values that were shown. */
+  pinned?: [path: string[], value: string | number][];
+}
+
+export const decodeShown = (text: string): Shown =>
+  text === '1' ? {} : (JSON.parse(text) as Shown);
+
+/** How a pause ended: what was decided, if more than a yes, and what that decision covers. */
+export interface Settled {
+  /** The reason for a denial. It is empty if none was given. */
+  deny?: string;
+  arguments?: unknown;
+  answer?: unknown;
+  result?: unknown;
+  error?: string;
+  covers?: Shown;
+}
+
+export type Settlements = Readonly<Partial<Record<PauseName, Settled>>>;
+
+export interface Recorded extends Outcome {
   /** The call was given up on and may still be running, so that none may follow it. */
   unfinished: boolean;
+  /** The call was refused for now, and may be claimed again in the next round. */
+  retry?: true;
 }
 
-export const decodeResult = (text: string) => JSON.parse(text) as Recorded;
+/** The codes that a call can have after its tool was entered. */
+const LATE_CODES: ErrorCode[] = ['tool_error', 'internal_error', 'timeout', 'aborted'];
 
-export function encodeResult({ result, unfinished }: Recorded): string {
-  return JSON.stringify({ result: plainResult(result), unfinished });
+export function decodeResult(text: string): Recorded {
+  const recorded = JSON.parse(text) as Omit<Recorded, 'ran'> & Partial<Outcome>;
+  const { result } = recorded;
+  // Version 1 did not record whether the tool ran.
+  const ran = result.status !== 'error' || (LATE_CODES.includes(result.error.code) && 'unknown');
+  return { ran, ...recorded };
+}
+
+export function encodeResult({ result, ran, unfinished, retry }: Recorded): string {
+  return JSON.stringify({ result: plainResult(result), ran, unfinished, retry });
 }
 
 /** Entities that refer to each other have a JSON form without practical end. */

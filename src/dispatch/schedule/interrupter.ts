@@ -1,13 +1,22 @@
 export type Interruption = 'timeout' | 'aborted';
 
+type Stop = (why: Interruption) => void;
+
 const SETTLED = Promise.resolve();
+
+/** Node warns at the eleventh listener on a signal, so all batches on one signal share one. */
+const watchersBySignal = new WeakMap<AbortSignal, Set<Stop>>();
+
+function stopWatchers(this: AbortSignal): void {
+  for (const stop of watchersBySignal.get(this) ?? []) stop('aborted');
+}
 
 /** Ends a batch's waits early. It listens to the caller's signal only while something waits. */
 export class Interrupter {
-  #waiting: Set<(why: Interruption) => void> | undefined;
+  #waiting: Set<Stop> | undefined;
   #failure: { reason: unknown } | undefined;
 
-  constructor(private readonly signal: AbortSignal | undefined) {}
+  constructor(private readonly signal?: AbortSignal) {}
 
   get aborted(): boolean {
     return this.#failure !== undefined || this.signal?.aborted === true;
@@ -17,13 +26,9 @@ export class Interrupter {
     return this.#failure ? this.#failure.reason : (this.signal?.reason as unknown);
   }
 
+  /** Aborts the batch for a reason of its own, such as a broken stream. */
   abort(reason: unknown): void {
     this.#failure ??= { reason };
-    this.handleEvent();
-  }
-
-  /** The signal's listener. */
-  handleEvent(): void {
     for (const stop of this.#waiting ?? []) stop('aborted');
   }
 
@@ -31,39 +36,45 @@ export class Interrupter {
   race<T>(
     work: Promise<T>,
     timeoutMs: number,
-    giveUp: (why: Interruption) => T,
+    giveUp: (why: Interruption) => T | Promise<T>,
     startedAt = Date.now(),
   ): Promise<T> {
     return new Promise((resolve) => {
-      let release: (() => void) | undefined;
-      let settled = false;
+      let unwatch: (() => void) | undefined;
+      let isSettled = false;
       const settle = (outcome: T | Promise<T>) => {
-        settled = true;
-        release?.();
+        isSettled = true;
+        unwatch?.();
         resolve(outcome);
       };
-      const stop = (why: Interruption) => settle(new Promise((done) => done(giveUp(why))));
+      const stop: Stop = (why) => settle(new Promise((done) => done(giveUp(why))));
       const watch = () => {
-        if (settled) return;
+        if (isSettled) return;
         if (this.aborted) stop('aborted');
-        else release = this.#watch(stop, timeoutMs - Math.max(0, Date.now() - startedAt));
+        else unwatch = this.#watch(stop, timeoutMs - Math.max(0, Date.now() - startedAt));
       };
       work.then(settle, () => settle(work));
-      // Work that needs no I/O has settled two microtasks later, and never costs a timer.
-      void SETTLED.then().then(watch);
+      // Work that needs no I/O has settled three microtasks later, and never costs a timer.
+      void SETTLED.then().then().then(watch);
     });
   }
 
-  #watch(stop: (why: Interruption) => void, timeoutMs: number): () => void {
-    const waiting = (this.#waiting ??= new Set());
-    if (waiting.size === 0) this.signal?.addEventListener('abort', this);
-    waiting.add(stop);
+  #watch(stop: Stop, timeoutMs: number): () => void {
+    const { signal } = this;
+    const waiting = (this.#waiting ??= new Set()).add(stop);
+    const watchers = signal && (watchersBySignal.get(signal) ?? new Set());
+    if (signal && watchers) {
+      watchersBySignal.set(signal, watchers.add(stop));
+      signal.addEventListener('abort', stopWatchers);
+    }
     const timer =
       timeoutMs === Infinity ? undefined : setTimeout(stop, Math.max(1, timeoutMs), 'timeout');
     return () => {
       clearTimeout(timer);
-      if (waiting.delete(stop) && waiting.size === 0)
-        this.signal?.removeEventListener('abort', this);
+      waiting.delete(stop);
+      if (watchers?.delete(stop) && watchers.size === 0) {
+        signal?.removeEventListener('abort', stopWatchers);
+      }
     };
   }
 }

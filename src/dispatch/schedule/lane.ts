@@ -1,24 +1,30 @@
 /**
- * One order of calls: a batch's own, or a conversation's. Batches take turns to start their
- * calls, and the one whose turn it is runs its Sequential calls itself.
+ * One order of calls: a batch's own, or a conversation's. Batches take turns to start their calls.
+ * The batch whose turn it is awaits each of its writes, so only reads have to be counted here.
  */
 export class Lane {
-  #taken = false;
+  #isTaken = false;
   #queue: (() => void)[] | undefined;
-  /** Parallel calls, and batches dispatched from inside a call, that have not ended. */
+  /** Reads, and batches dispatched from inside a call, that have not ended. */
   #running = 0;
-  /** Abandoned writes that have not ended. */
-  #blockers = 0;
+  /** For each write that was given up on and has not ended, the way to stop waiting for it. */
+  #blockers: Set<() => void> | undefined;
   #wake: (() => void) | undefined;
   #inner: Lane | undefined;
 
   constructor(
-    readonly outer?: Lane,
+    private readonly outer?: Lane,
     private readonly onIdle?: () => void,
   ) {}
 
-  get blocked(): boolean {
-    return this.#blockers > 0;
+  /** A write that was given up on may still be running, so no other may start. */
+  get isBlocked(): boolean {
+    return (this.#blockers?.size ?? 0) > 0;
+  }
+
+  /** Another batch waits for its turn. */
+  get hasQueue(): boolean {
+    return (this.#queue?.length ?? 0) > 0;
   }
 
   /** The lane for calls that a running call dispatches, which could never wait for that call. */
@@ -33,21 +39,21 @@ export class Lane {
 
   /** Takes the turn, or gives a promise of it. */
   enter(): Promise<void> | undefined {
-    if (this.#taken) return new Promise((resolve) => (this.#queue ??= []).push(resolve));
-    this.#taken = true;
+    if (this.#isTaken) return new Promise((resolve) => (this.#queue ??= []).push(resolve));
+    this.#isTaken = true;
     return undefined;
   }
 
   leave(): void {
     const next = this.#queue?.shift();
-    this.#taken = next !== undefined;
+    this.#isTaken = next !== undefined;
     if (next) next();
     else this.#changed();
   }
 
-  /** Whether a call must wait for others to end. In a blocked lane it is refused instead. */
+  /** Whether `capacity` calls are running. An inner lane that only holds a blocker is not one. */
   isFull(capacity: number): boolean {
-    return this.#running >= capacity && !this.blocked;
+    return this.#running - (this.#inner?.isBlocked ? 1 : 0) >= capacity;
   }
 
   /** Resolves when `isFull` may have changed. Only the batch whose turn it is waits here. */
@@ -55,25 +61,36 @@ export class Lane {
     return new Promise((wake) => (this.#wake = wake));
   }
 
-  /** Counts a Parallel call as running until it has its result. */
-  beside<T>(result: Promise<T>, onEnd: () => void): Promise<T> {
+  /** Counts a read as running. Gives the function to call at its end. */
+  startRead(): () => void {
     this.#running++;
-    return result.then((value) => {
-      onEnd();
-      this.#end();
-      return value;
-    });
+    return () => this.#end();
   }
 
-  /** Lets no call start, here or further out, until `work` has ended. */
-  block(work: Promise<unknown>): void {
-    this.outer?.block(work);
-    this.#blockers++;
-    this.#changed();
-    void work.then(() => {
-      this.#blockers--;
-      this.#changed();
-    });
+  /** Blocks this lane, and those around it, until `ended`. `onRelease` hears of an earlier end. */
+  block(ended: Promise<unknown>, onRelease: () => void): void {
+    const lanes = this.#withOuter();
+    const unblock = () => {
+      for (const lane of lanes) if (lane.#blockers!.delete(release)) lane.#changed();
+    };
+    const release = () => {
+      onRelease();
+      unblock();
+    };
+    for (const lane of lanes) (lane.#blockers ??= new Set()).add(release);
+    for (const lane of lanes) lane.#changed();
+    void ended.then(unblock);
+  }
+
+  /** Stops waiting for the writes that block this lane, and says whether there were any. */
+  release(): boolean {
+    const releases = [...(this.#blockers ?? [])];
+    for (const release of releases) release();
+    return releases.length > 0;
+  }
+
+  #withOuter(): Lane[] {
+    return this.outer ? [this, ...this.outer.#withOuter()] : [this];
   }
 
   #end(): void {
@@ -84,6 +101,6 @@ export class Lane {
   #changed(): void {
     this.#wake?.();
     this.#wake = undefined;
-    if (!this.#taken && this.#running === 0 && !this.blocked) this.onIdle?.();
+    if (!this.#isTaken && this.#running === 0 && !this.isBlocked) this.onIdle?.();
   }
 }

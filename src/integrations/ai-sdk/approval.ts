@@ -2,24 +2,17 @@ import { isDeepStrictEqual } from 'node:util';
 import type { ModelMessage } from 'ai';
 import type { ToolCall } from '../../core/tool-call';
 import type { Dispatcher } from '../../dispatch/dispatcher';
-import { dispatchOne, type HostOptions } from '../hosted-call';
+import type { HostOptions } from '../hosted-call';
 
 /** Whether the SDK should ask the user. It does only where the dispatcher has nobody to ask. */
 export async function needsUserApproval(
   dispatcher: Dispatcher,
   call: ToolCall,
-  { state, conversationId }: HostOptions,
+  { state, resolve, conversationId }: HostOptions,
 ): Promise<boolean> {
-  if (dispatcher.settings.approve) return false;
   if (!dispatcher.registry.source.find(call.name)?.tool().approval) return false;
-
-  // A predicate takes validated arguments, so the call is rehearsed up to the point of running.
-  const rehearsal = dispatcher.withSettings({
-    middleware: [({ name }) => Promise.resolve({ id: '', name, text: '', status: 'ok', value: 0 })],
-    report() {},
-  });
-  const result = await dispatchOne(rehearsal, call, { state, conversationId });
-  return result.status === 'error' && result.error.code === 'denied';
+  const result = await dispatcher.inspect(call, { state, resolve, conversationId });
+  return result?.status === 'pending' && result.approval !== undefined;
 }
 
 /**
@@ -31,11 +24,7 @@ export function withUserApproval(
   call: ToolCall,
   messages: readonly ModelMessage[],
 ): Dispatcher {
-  return dispatcher.withSettings({
-    approve: async (validated, context) =>
-      (await dispatcher.settings.approve?.(validated, context)) ??
-      (isApprovedIn(messages, call) || undefined),
-  });
+  return dispatcher.with({ approve: () => isApprovedIn(messages, call) || undefined });
 }
 
 /** Some providers repeat call ids, so an approval holds only for the very call it was asked for. */

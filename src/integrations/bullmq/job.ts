@@ -1,31 +1,33 @@
+import type { Handover } from '../../core/handover';
 import type { ToolCall, ValidatedCall } from '../../core/tool-call';
 import type { ToolContext } from '../../core/tool-context';
 import { ExecutionMode } from '../../core/tool-info';
-import { wasApproved } from '../../dispatch/approve-call';
 import { tagged, untagged } from './tagged-json';
 
 /** The version of a job and its ticket. Every later release must still read it. */
 const VERSION = 1;
 
 /** The data of a job. */
-export interface ToolJob {
+export interface ToolJob extends Handover {
   version: number;
   /** As the model sent it, so that the worker validates it afresh. */
   call: ToolCall;
   /** The caller lets nothing run beside the call, and it must never run twice. */
   sequential: boolean;
-  /** The call needed approval, and got it. */
-  approved: boolean;
   conversationId?: string;
   state?: unknown;
 }
 
-export function encodeJob(call: ValidatedCall, context: ToolContext, state: unknown): ToolJob {
+/** A job's data, but for the handover that the dispatcher adds. */
+export function encodeJob(
+  call: ValidatedCall,
+  context: ToolContext,
+  state: unknown,
+): Omit<ToolJob, keyof Handover> {
   return {
     version: VERSION,
     call: { id: context.callId, name: call.name, arguments: tagged(call.rawArguments) },
     sequential: context.tool.executionMode !== ExecutionMode.Parallel,
-    approved: wasApproved(context),
     conversationId: context.conversationId,
     state: tagged(state),
   };

@@ -1,22 +1,24 @@
 import { randomUUID } from 'node:crypto';
 import { once } from 'node:events';
 import type { Queue } from 'bullmq';
+import type { Delegate, Handover } from '../../core/handover';
 import { Refusal } from '../../core/refusal';
 import type { ToolContext } from '../../core/tool-context';
-import type { ToolResult } from '../../core/tool-result';
-import { ABORTED, LostWrite } from '../../dispatch/refusals';
+import { failure, type Outcome, type ToolResult, UNKNOWN_OUTCOME } from '../../core/tool-result';
 import { backendOf } from './backend';
 import type { ToolJob } from './job';
 import { CHECK_MS, Ticket, type TicketFields } from './ticket';
 
 const CALLER = 'caller';
 const LOST = 'Contact with the worker was lost.';
+const WITHDRAWN = new Refusal('aborted', 'The call was cancelled before it started.');
 
 /** One call as its caller sees it, from adding its job until it has really ended. */
-export class RemoteCall {
+export class RemoteCall implements Delegate {
+  readonly name: string;
   readonly jobId = randomUUID();
-  /** Resolves when the dispatcher has answered the call with a timeout or an abort. */
-  readonly givenUp: Promise<undefined>;
+  /** Set just before the job is added. Until then no worker can have the call. */
+  private ticket: Ticket | undefined;
   /** Why BullMQ will not deliver the job, or not again. */
   private failure: Error | undefined;
   private hasNews = false;
@@ -26,10 +28,10 @@ export class RemoteCall {
 
   constructor(
     private readonly queue: Queue<ToolJob>,
-    private readonly job: ToolJob,
+    private readonly job: Omit<ToolJob, keyof Handover>,
     readonly context: ToolContext,
   ) {
-    this.givenUp = once(context.signal, 'abort').then(() => undefined);
+    this.name = queue.qualifiedName;
   }
 
   /** Has the ticket read at once, rather than at the next check. */
@@ -40,10 +42,14 @@ export class RemoteCall {
   }
 
   /** A write stays pending for as long as it may be running, which keeps its lane blocked. */
-  async run(): Promise<ToolResult> {
+  async run(handover: Handover): Promise<Outcome> {
     const { signal } = this.context;
-    const ticket = await Promise.race([this.issueTicket(), this.givenUp]);
-    if (!ticket || signal.aborted) throw ABORTED;
+    const givenUp = once(signal, 'abort').then(() => undefined);
+    const ticket = await Promise.race([this.issueTicket(), givenUp]).catch((cause: unknown) => {
+      throw notStarted(cause);
+    });
+    if (!ticket || signal.aborted) throw WITHDRAWN;
+    this.ticket = ticket;
     // Not left to the loop, which may be waiting for Redis while the queue is being closed.
     signal.addEventListener('abort', () => {
       ticket.update(this.changes()).catch(() => {});
@@ -52,7 +58,7 @@ export class RemoteCall {
     const options = { jobId: this.jobId, removeOnComplete: true, removeOnFail: true };
     // An `add` that fails may still have reached Redis, so only the ticket can tell.
     await this.queue
-      .add(this.job.call.name, this.job, options)
+      .add(this.job.call.name, { ...this.job, ...handover }, options)
       .catch((error: Error) => this.notify(error));
 
     for (;;) {
@@ -64,11 +70,17 @@ export class RemoteCall {
       const outcome = this.outcomeOf(fields, waitedMs);
       if (!outcome) continue;
       // A read that is still running has yet to see why it should stop.
-      if (outcome !== ABORTED || fields?.owner === CALLER) ticket.discard();
-      if (!(outcome instanceof Error)) return outcome;
-      this.queue.remove(this.jobId).catch(() => {});
-      throw outcome;
+      if (outcome !== WITHDRAWN || fields?.owner === CALLER) ticket.discard();
+      if (!fields?.result) this.queue.remove(this.jobId).catch(() => {});
+      if (outcome instanceof Error) throw outcome;
+      return outcome;
     }
+  }
+
+  /** Whoever takes the ticket first has the call, so a caller that takes it knows that none ran. */
+  async withdraw(): Promise<boolean> {
+    if (!this.ticket) return true;
+    return (await this.ticket.update(this.changes()))?.owner === CALLER;
   }
 
   private async issueTicket(): Promise<Ticket> {
@@ -87,12 +99,20 @@ export class RemoteCall {
   private outcomeOf(
     fields: TicketFields | undefined,
     waitedMs: number,
-  ): ToolResult | Error | undefined {
+  ): Outcome | Error | undefined {
     const { sequential } = this.job;
-    if (!fields) return sequential ? new LostWrite(LOST) : new Refusal('internal_error', LOST);
-    if (fields.result) return JSON.parse(fields.result) as ToolResult;
+    if (!fields) {
+      const message = sequential ? `${LOST} ${UNKNOWN_OUTCOME}` : LOST;
+      const { callId, tool } = this.context;
+      return { result: failure(callId, tool.name, 'internal_error', message), ran: 'unknown' };
+    }
+    if (fields.result) {
+      const { ran = true, ...result } = JSON.parse(fields.result) as ToolResult & Partial<Outcome>;
+      return { result, ran };
+    }
     if (fields.owner === CALLER || !sequential) {
-      return this.context.signal.aborted ? ABORTED : this.failure;
+      if (this.context.signal.aborted) return WITHDRAWN;
+      return this.failure && fields.owner === CALLER ? notStarted(this.failure) : this.failure;
     }
     // Counted in checks that Redis answered, so that its downtime is not held against the worker.
     this.silentMs = fields.owner && fields.beat === this.lastBeat ? this.silentMs + waitedMs : 0;
@@ -114,3 +134,8 @@ export class RemoteCall {
     return waitedMs;
   }
 }
+
+const notStarted = (cause: unknown) =>
+  new Refusal('internal_error', 'The call could not be given to a worker. It did not run.', {
+    cause,
+  });

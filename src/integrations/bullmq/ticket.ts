@@ -15,7 +15,7 @@ export interface TicketFields {
   beat: string;
   /** Why the caller has given up. */
   stop: '' | 'timeout' | 'aborted';
-  /** The JSON of the call's result, once the call has really ended. */
+  /** The JSON of the call's result with its `ran`, once the call has really ended. */
   result: string;
 }
 

@@ -4,7 +4,6 @@ import type { Progress, ToolContext } from '../../core/tool-context';
 import type { ToolInfo } from '../../core/tool-info';
 import { predicateOf, type ToolFilter } from '../../registry/tool-filter';
 import { backendOf } from './backend';
-import { dequeuedFrom } from './dequeued';
 import { encodeJob, type ToolJob } from './job';
 import { RemoteCall } from './remote-call';
 
@@ -54,15 +53,15 @@ export class ToolQueue {
 
   /** Give it to the dispatcher as its last middleware: any after it sees only local calls. */
   readonly middleware: Middleware = async (validated, context, next) => {
-    const isOwnJob = dequeuedFrom.get(context) === this.#queue.qualifiedName;
+    // A worker that sent its own job back to the queue would wait for itself.
+    const isOwnJob = validated.via === this.#queue.qualifiedName;
     if (isOwnJob || !this.#isRemote(context.tool)) return next();
     const state: unknown = await this.#options.shareState?.(context);
     if (this.#closed) throw new Error('The ToolQueue has been closed.');
     context.signal.throwIfAborted();
     const call = new RemoteCall(this.#queue, encodeJob(validated, context, state), context);
-    const result = call.run().finally(() => this.#calls.delete(call.jobId));
-    const answered = Promise.race([result, call.givenUp]).catch(() => {});
-    this.#calls.set(call.jobId, { call, answered });
+    const result = context.handOver(call).finally(() => this.#calls.delete(call.jobId));
+    this.#calls.set(call.jobId, { call, answered: result });
     return result;
   };
 

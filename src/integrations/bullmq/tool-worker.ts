@@ -3,7 +3,6 @@ import { type Job, Worker, type WorkerOptions } from 'bullmq';
 import type { MaybePromise } from '../../core/maybe-promise';
 import type { Progress, ToolContext } from '../../core/tool-context';
 import type { Dispatcher } from '../../dispatch/dispatcher';
-import { plainResult } from '../../dispatch/journal/records';
 import { backendOf } from './backend';
 import { decodeJob } from './job';
 import { runJob } from './run-job';
@@ -54,12 +53,12 @@ export function createToolWorker<State = unknown>(
         unsent.add(sent);
         void sent.then(() => unsent.delete(sent));
       };
-      const result = await runJob(own, data, worker.qualifiedName, {
+      const { result, ran } = await runJob(own, data, worker.qualifiedName, {
         signal: stopper.signal,
         onProgress,
       });
       await Promise.all(unsent);
-      await ticket.update({ result: JSON.stringify(plainResult(result)) });
+      await ticket.update({ result: JSON.stringify({ ...result, ran }) });
     } finally {
       stopBeating();
     }

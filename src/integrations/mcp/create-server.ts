@@ -22,7 +22,7 @@ export function viewFor(
   served: Dispatcher,
   { dispatcher = served, tools }: Partial<Caller>,
 ): Dispatcher {
-  if (dispatcher.settings.conversations !== served.settings.conversations) {
+  if (!dispatcher.sharesOrderWith(served)) {
     throw new TypeError(
       "A caller's dispatcher must be a view of the server's, from filter() or forRequest(). " +
         'Another would keep an order of its own.',
@@ -49,7 +49,7 @@ export function createServer(
       return { tools: view.registry.toolInfos().map(describeTool) };
     } catch (error) {
       // The SDK would send the exception's message to the client.
-      view.settings.report(error, { name: 'tools/list' });
+      view.reportError(error, { name: 'tools/list' });
       throw new ProtocolError(ProtocolErrorCode.InternalError, 'The tools could not be listed.');
     }
   });

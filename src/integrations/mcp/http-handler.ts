@@ -45,7 +45,7 @@ export function createHttpHandler<
       caller = options.authenticate ? await options.authenticate(request, response) : {};
       view = viewFor(dispatcher, caller || {});
     } catch (error) {
-      dispatcher.settings.report(error, { name: 'authenticate' });
+      dispatcher.reportError(error, { name: 'authenticate' });
       return refuse(response, 500, 'Internal server error');
     }
     if (!caller || response.headersSent) return refuse(response, 401, 'Unauthorized');

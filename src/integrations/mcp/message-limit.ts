@@ -12,8 +12,8 @@ export const TOO_MANY_VALUES = 'The message holds too many values';
  * The largest message that a transport reads. It is above the limit on arguments, so that the
  * dispatcher is the one to refuse those, and allows for `\u` escapes, which triple non-ASCII text.
  */
-export function messageLimit({ settings }: Dispatcher): number {
-  return Math.min(3 * settings.limits.maxArgumentBytes + ENVELOPE_BYTES, Number.MAX_SAFE_INTEGER);
+export function messageLimit({ limits }: Dispatcher): number {
+  return Math.min(3 * limits.maxArgumentBytes + ENVELOPE_BYTES, Number.MAX_SAFE_INTEGER);
 }
 
 /**
@@ -21,8 +21,8 @@ export function messageLimit({ settings }: Dispatcher): number {
  * whose punctuation alone is past their limit give way to plain text that is past it too, and the
  * dispatcher refuses the call as usual. Undefined if the bulk is elsewhere in the message.
  */
-export function withoutBulk(message: string, { settings }: Dispatcher): string | undefined {
-  const { maxArgumentBytes } = settings.limits;
+export function withoutBulk(message: string, { limits }: Dispatcher): string | undefined {
+  const { maxArgumentBytes } = limits;
   if (message.length <= maxArgumentBytes) return message;
   const { marks, largest } = countMarks(message);
   if (marks <= maxArgumentBytes + ENVELOPE_MARKS && largest.marks <= maxArgumentBytes) {

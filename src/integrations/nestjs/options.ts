@@ -1,8 +1,11 @@
 import type { Type } from '@nestjs/common';
 import type { DispatcherOptions } from '../../dispatch/options';
 
-/** A dispatcher's options, without the two that the application supplies. */
-export interface ToolbindOptions extends Omit<DispatcherOptions, 'registry' | 'resolve'> {
+/** A dispatcher's options, without those that the application supplies. */
+export interface ToolbindOptions<State = unknown> extends Omit<
+  DispatcherOptions<State>,
+  'registry' | 'resolve' | 'host'
+> {
   /** The modules whose own providers are searched for tools. Default: all. */
   include?: readonly Type[];
 }

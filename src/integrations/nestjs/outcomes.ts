@@ -1,25 +1,6 @@
 import { HttpException } from '@nestjs/common';
 import { isRecord } from '../../core/json-schema';
 
-interface Observable {
-  subscribe: unknown;
-  forEach(next: (value: unknown) => void): Promise<void>;
-}
-
-/** Nest lets a handler or a guard answer with a value, a promise or an Observable. */
-export async function lastValueOf(outcome: unknown): Promise<unknown> {
-  const value: unknown = await outcome;
-  if (!isObservable(value)) return value;
-  let last: unknown;
-  await value.forEach((item) => (last = item));
-  return last;
-}
-
-function isObservable(value: unknown): value is Observable {
-  const { subscribe, forEach } = Object(value) as Record<string, unknown>;
-  return typeof subscribe === 'function' && typeof forEach === 'function';
-}
-
 /** What a 4xx exception would have told an HTTP client. Nothing for any other exception. */
 export function readableError(error: unknown): string | undefined {
   if (!(error instanceof HttpException)) return undefined;

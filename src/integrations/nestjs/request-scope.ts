@@ -3,6 +3,7 @@ import { type ContextId, ContextIdFactory, ModuleRef } from '@nestjs/core';
 import type { InstanceWrapper } from '@nestjs/core/injector/instance-wrapper.js';
 import type { Module } from '@nestjs/core/injector/module.js';
 import { ToolDefinitionError } from '../../core/errors';
+import type { ToolContext } from '../../core/tool-context';
 
 /** Nest remembers a request's context only if its controller is request-scoped. */
 const contextIds = new WeakMap<object, ContextId>();
@@ -41,6 +42,15 @@ export class RequestScope {
     }
     return contextId;
   }
+}
+
+/** The scope of a call. Only the application's own dispatcher and its views give their calls one. */
+export function scopeOf({ host, tool }: ToolContext): RequestScope {
+  if (host instanceof RequestScope) return host;
+  throw new ToolDefinitionError(
+    `"${tool.name}" belongs to a Nest application, and another dispatcher would skip ` +
+      'its guards. Use the injected NestDispatcher, or a filter() of it.',
+  );
 }
 
 const moduleRefOf = (module: Module) => module.getProviderByKey<ModuleRef>(ModuleRef).instance;

@@ -1,0 +1,67 @@
+import { ToolDefinitionError, ToolError } from '../core/errors';
+import { Refusal } from '../core/refusal';
+import { type ErrorCode, failure, type Outcome } from '../core/tool-result';
+import { wrongArgument } from '../core/wrong-argument';
+import { limitText } from '../results';
+import type { CallContext } from './call-context';
+import type { ReceivedCall } from './look-up';
+import type { Scope } from './scope';
+
+/** A call's outcome, with what the journal and the rest of the batch need to know of it. */
+export interface Answer extends Outcome {
+  /** The tool was not entered, for this reason. */
+  refusal?: Refusal;
+  /** The call is a write that may still be running, so that no later call may follow it. */
+  mayBeRunning?: boolean;
+  /** Resolves when a call that was given up on has really ended. */
+  ended?: Promise<unknown>;
+  /** It is an earlier attempt's, from the journal. */
+  replayed?: true;
+}
+
+/** The answer to a call that did not run because of `error`. */
+export function refuse(
+  call: ReceivedCall,
+  error: unknown,
+  context: CallContext | undefined,
+  scope: Scope,
+): Answer {
+  const { code, message } = explain(error, call, context, scope);
+  const result = failure(call.id, call.name, code, limitText(message, scope.settings.limits));
+  return { result, ran: false, refusal: error instanceof Refusal ? error : undefined };
+}
+
+/** The model reads only what was written for it. Any other exception goes to `onError`. */
+function explain(
+  error: unknown,
+  { sent }: ReceivedCall,
+  context: CallContext | undefined,
+  scope: Scope,
+): { code: ErrorCode; message: string } {
+  if (error instanceof Refusal) {
+    if ('cause' in error) scope.report(error.cause, sent);
+    return error;
+  }
+  if (error instanceof ToolError) return { code: 'tool_error', message: error.message };
+  if (!context?.isAbort(error)) {
+    try {
+      const message = context && mapError(error, context, scope);
+      if (message !== undefined) return { code: 'tool_error', message };
+    } catch (mistake) {
+      scope.report(mistake, sent);
+    }
+    scope.report(error, sent);
+  }
+  return { code: 'internal_error', message: 'The tool failed with an internal error.' };
+}
+
+function mapError(error: unknown, context: CallContext, { settings }: Scope): string | undefined {
+  // That is a message for the programmer, whatever `mapError` would make of it.
+  if (error instanceof ToolDefinitionError) return undefined;
+  for (const map of settings.mapError) {
+    const message: unknown = map(error, context);
+    if (typeof message === 'string') return message;
+    if (message) throw wrongArgument('mapError must return text or undefined', message);
+  }
+  return undefined;
+}

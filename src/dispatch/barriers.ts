@@ -1,0 +1,70 @@
+import { ToolDefinitionError } from '../core/errors';
+import { Refusal } from '../core/refusal';
+import type { Answer } from './answer';
+import { BEHIND_UNKNOWN, Halt } from './halts';
+import type { FoundCall, LookedUpCall } from './look-up';
+import type { Lane } from './schedule/lane';
+import type { Scope } from './scope';
+
+const BEHIND_FAILURE = new Refusal(
+  'aborted',
+  'The call was not started, because an earlier write failed.',
+);
+
+/** A repeat must find these calls free, and run them in their order. */
+const BEHIND_RETRYABLE = new Refusal(
+  'aborted',
+  'This attempt did not start the call, because an earlier write has to be tried again first.',
+  { retryable: true },
+);
+
+const CONVERSATION_BLOCKED = new Refusal('aborted', BEHIND_UNKNOWN.message, { retryable: true });
+
+/** A read runs beside its neighbours, and again on every repeat. So would its write. */
+function writeInsideRead({ name }: FoundCall): Refusal {
+  const cause = new ToolDefinitionError(
+    `"${name}" is Parallel, and so read-only, but dispatches a write. Make it Sequential.`,
+  );
+  return new Refusal('internal_error', 'The call did not run: a read cannot make a write.', {
+    cause,
+  });
+}
+
+/** What a batch's earlier calls, and its conversation, mean for the calls still to come. */
+export class Barriers {
+  /** No further call may start. */
+  halt: Halt | undefined;
+  /** A call is paused, so all after it wait too. */
+  isPaused = false;
+  /** No further write may start. */
+  #forWrites: Refusal | undefined;
+
+  constructor(
+    private readonly lane: Lane,
+    private readonly scope: Scope,
+    /** The call that dispatched the batch through its context. */
+    parent: FoundCall | undefined,
+  ) {
+    if (parent && !parent.isWrite) this.#forWrites = writeInsideRead(parent);
+  }
+
+  /** Why this call may not start, if there is a reason. */
+  before(call: LookedUpCall): Refusal | undefined {
+    if (this.scope.interrupter.aborted) this.halt ??= this.scope.abortedHalt;
+    if (this.halt) return this.halt;
+    if (!call.tool || !call.isWrite || this.isPaused) return undefined;
+    if (this.lane.isBlocked) this.#forWrites ??= CONVERSATION_BLOCKED;
+    return this.#forWrites;
+  }
+
+  after(call: LookedUpCall, { result, refusal, mayBeRunning }: Answer): void {
+    const { interrupter, options } = this.scope;
+    if (refusal instanceof Halt) this.halt ??= refusal;
+    if (mayBeRunning && !interrupter.aborted) this.halt ??= BEHIND_UNKNOWN;
+    if (result.status === 'pending') this.isPaused = true;
+    if (result.status !== 'error' || !call.isWrite) return;
+    if (refusal?.retryable && options.idempotencyKey !== undefined)
+      this.#forWrites ??= BEHIND_RETRYABLE;
+    else if (options.stopOnError) this.#forWrites ??= BEHIND_FAILURE;
+  }
+}

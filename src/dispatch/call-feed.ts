@@ -1,0 +1,74 @@
+import { TruncatedReplyError } from '../core/errors';
+import type { CallStream, ToolCall } from '../core/tool-call';
+import type { Events } from './events';
+import { cutOff, type Halt } from './halts';
+import { receive, type ReceivedCall } from './look-up';
+import type { Lane } from './schedule/lane';
+import type { Scope } from './scope';
+
+const WENT_SILENT = 'The reply stopped arriving, so this call was not run. Send it again.';
+
+/** Reads a stream of calls one by one, and notices how it ends. */
+export class CallFeed {
+  /** Why the stream's calls cannot be trusted, if it did not end cleanly. */
+  halt: Halt | undefined;
+  #iterator: AsyncIterator<ToolCall> | undefined;
+  #count = 0;
+  #hasProgressed = false;
+
+  constructor(
+    private readonly stream: CallStream,
+    private readonly lane: Lane,
+    private readonly scope: Scope,
+    events: Events | undefined,
+  ) {
+    stream.watchArguments?.(({ position, id, name, delta }) => {
+      this.#hasProgressed = true;
+      if (!this.halt) events?.arguments(receive({ id, name }, position), delta);
+    });
+  }
+
+  /** The next call, or nothing at the end. Throws what the stream throws, unless that is a cut-off. */
+  async next(): Promise<ReceivedCall | undefined> {
+    const { scope } = this;
+    try {
+      if (scope.interrupter.aborted) throw scope.abortedHalt;
+      this.#iterator ??= this.stream[Symbol.asyncIterator]();
+      const next = await this.#unlessSilent(this.#iterator.next());
+      if (next.done) return undefined;
+      const position = this.#count++;
+      // Beyond the limit a call only needs its answer, so its arguments are not kept.
+      const isKept = position < scope.settings.limits.maxCalls;
+      return receive(
+        isKept ? next.value : { id: next.value?.id, name: next.value?.name },
+        position,
+      );
+    } catch (error) {
+      if (error instanceof TruncatedReplyError) this.halt = cutOff(error.message || undefined);
+      else if (scope.interrupter.aborted) this.halt = scope.abortedHalt;
+      else throw error;
+    }
+    // Not awaited: a generator finishes its pending `next` first, which may never happen.
+    Promise.resolve((this.#iterator ?? this.stream[Symbol.asyncIterator]()).return?.()).catch(
+      () => {},
+    );
+    return undefined;
+  }
+
+  /** A model may think for long, so silence ends the stream only while it holds up other batches. */
+  async #unlessSilent<T>(next: Promise<T>): Promise<T> {
+    const { interrupter, settings } = this.scope;
+    const arrived = Promise.resolve(next).then((value) => ({ value }));
+    for (;;) {
+      this.#hasProgressed = false;
+      const outcome = await interrupter.race<{ value: T } | undefined>(
+        arrived,
+        settings.timeoutMs,
+        () => undefined,
+      );
+      if (outcome) return outcome.value;
+      if (interrupter.aborted) throw this.scope.abortedHalt;
+      if (this.lane.hasQueue && !this.#hasProgressed) throw new TruncatedReplyError(WENT_SILENT);
+    }
+  }
+}

@@ -1,0 +1,190 @@
+import type { Delegate } from '../core/handover';
+import { Refusal } from '../core/refusal';
+import { failure, type Outcome, type ToolResult, UNKNOWN_OUTCOME } from '../core/tool-result';
+import { finalValue, toPlain } from '../results';
+import { type Answer, refuse } from './answer';
+import type { Events } from './events';
+import { handoverOf } from './handover';
+import { MiddlewareChain } from './middleware-chain';
+import { type PreparedCall, validated } from './prepare';
+import { resultOf } from './result-of';
+import { Interrupter, type Interruption } from './schedule/interrupter';
+import type { Slot } from './schedule/schedule';
+import type { Scope } from './scope';
+
+const WITHDRAW_WAIT_MS = 1_000;
+
+const NOT_STARTED = new Refusal('aborted', 'The call was cancelled before it started.');
+
+/**
+ * One call's way through the middleware into its tool, under its timeout. It is the one place that
+ * knows whether the tool was entered, and it lets none be entered once the call has been answered.
+ */
+export class Execution {
+  #ran: Outcome['ran'];
+  #refusal: Refusal | undefined;
+  #delegate: Delegate | undefined;
+  /** A write's only entry into its tool or its delegate. */
+  #entry: Promise<ToolResult> | undefined;
+  #isClosed = false;
+
+  constructor(
+    private readonly call: PreparedCall,
+    private readonly slot: Slot,
+    private readonly scope: Scope,
+    private readonly events: Events | undefined,
+  ) {
+    this.#ran = call.settled?.external !== undefined;
+  }
+
+  /** Resolves when the call has ended, timed out or been aborted. Never rejects. */
+  async run(): Promise<Answer> {
+    const { call, scope } = this;
+    const startedAt = Date.now();
+    const chain = scope.settings.middleware.length > 0 ? this.#chain() : undefined;
+    const work = chain ? chain.run() : this.#invoke();
+    const giveUp = (why: Interruption) =>
+      this.#giveUp(why, chain ? chain.ended(work) : work, chain);
+    const result = await scope.interrupter.race<ToolResult | Answer>(
+      work,
+      scope.timeoutOf(call.tool),
+      giveUp,
+      startedAt,
+    );
+    this.#isClosed = true;
+    if ('result' in result) return result;
+    const ran = this.#ran;
+    return {
+      result,
+      ran,
+      refusal: ran === false && result.status === 'error' ? this.#refusal : undefined,
+      mayBeRunning: call.isWrite && ran === 'unknown',
+      // Middleware may answer a read without waiting for its tool.
+      ended: !call.isWrite && ran === 'unknown' ? chain?.ended(work) : undefined,
+    };
+  }
+
+  /** Resolves the service, enters the tool and writes its value down. Never rejects. */
+  async #invoke(): Promise<ToolResult> {
+    const { call, scope } = this;
+    const { tool, args, context, settled } = call;
+    let value: unknown;
+    try {
+      if (settled?.external) {
+        const { result, error } = settled.external;
+        value = error === undefined ? result : new Error(error);
+      } else {
+        let service = scope.serviceOf(tool, context);
+        if (service instanceof Promise) service = await service;
+        this.#start();
+        try {
+          value = finalValue(tool.invoke(service, args, context));
+          if (value instanceof Promise) value = await value;
+        } finally {
+          this.#ran = true;
+        }
+      }
+    } catch (error) {
+      return this.#failed(error);
+    }
+    return resultOf(call, value, scope);
+  }
+
+  /** As `#invoke`, with a delegate in the tool's place. */
+  async #handOver(delegate: Delegate): Promise<ToolResult> {
+    const { id, name, sent, settled, context, isWrite } = this.call;
+    if (settled?.external) return this.#invoke();
+    try {
+      this.#start();
+    } catch (error) {
+      return this.#failed(error);
+    }
+    try {
+      this.#delegate = delegate;
+      const handover = handoverOf(delegate.name, {
+        idempotencyKey: context.idempotencyKey,
+        locks: this.slot.locks?.keys,
+        settled,
+        modelArguments:
+          'arguments' in (settled?.approval ?? {}) ? toPlain(sent.arguments ?? {}) : undefined,
+      });
+      const { result, ran } = await delegate.run(handover);
+      this.#ran = ran;
+      return { ...result, id, name };
+    } catch (error) {
+      if (error instanceof Refusal) this.#ran = false;
+      const result = this.#failed(error);
+      if (error instanceof Refusal || !isWrite) return result;
+      return failure(id, name, 'internal_error', `${result.text} ${UNKNOWN_OUTCOME}`);
+    }
+  }
+
+  #chain(): MiddlewareChain {
+    const { call, scope } = this;
+    const chain = new MiddlewareChain(call, validated(call, scope), scope.settings, {
+      assertOpen: () => this.#assertOpen(),
+      invoke: () => this.#enterOnce(() => this.#invoke()),
+      failed: (error) => this.#failed(error),
+      close: () => (this.#isClosed = true),
+    });
+    call.context.allowHandOver((delegate) =>
+      chain.track(this.#enterOnce(() => this.#handOver(delegate))),
+    );
+    return chain;
+  }
+
+  #enterOnce(enter: () => Promise<ToolResult>): Promise<ToolResult> {
+    return this.call.isWrite ? (this.#entry ??= enter()) : enter();
+  }
+
+  /** Throws once the caller has been told, or is about to be, that the call did not run. */
+  #assertOpen(): void {
+    if (this.#isClosed || this.scope.interrupter.aborted || this.call.context.isAborted)
+      throw NOT_STARTED;
+  }
+
+  /** The last step before the tool. */
+  #start(): void {
+    this.#assertOpen();
+    if (this.#ran === false) this.events?.start(this.call);
+    this.#ran = 'unknown';
+  }
+
+  #failed(error: unknown): ToolResult {
+    const { result, refusal } = refuse(this.call, error, this.call.context, this.scope);
+    this.#refusal = refusal;
+    return result;
+  }
+
+  /** JavaScript cannot stop a running function, so a write that is given up on blocks its lane. */
+  async #giveUp(
+    why: Interruption,
+    ended: Promise<unknown>,
+    chain?: MiddlewareChain,
+  ): Promise<Answer> {
+    const { call, scope, slot } = this;
+    const event =
+      why === 'timeout'
+        ? `The call timed out after ${scope.timeoutOf(call.tool)} ms.`
+        : 'The call was cancelled.';
+    this.#isClosed = slot.isOver = true;
+    let wasEntered = this.#ran !== false;
+    call.context.abort(
+      why === 'timeout' ? new DOMException(event, 'TimeoutError') : scope.interrupter.reason,
+    );
+    if (wasEntered && this.#delegate?.withdraw) wasEntered = !(await withdraw(this.#delegate));
+
+    const mayBeRunning = wasEntered && call.isWrite;
+    if (mayBeRunning) slot.block(ended);
+    const upshot = wasEntered ? (mayBeRunning ? ` ${UNKNOWN_OUTCOME}` : '') : ' It did not run.';
+    const result = failure(call.id, call.name, why, event + upshot);
+    chain?.interrupt(result);
+    return { result, ran: wasEntered && 'unknown', mayBeRunning, ended };
+  }
+}
+
+/** Whether the delegate says, in time, that the call has not started and never will. */
+async function withdraw(delegate: Delegate): Promise<boolean> {
+  const asked = (async () => delegate.withdraw?.())().catch(() => false);
+  return (await new Interrupter().race(asked, WITHDRAW_WAIT_MS, () => false)) === true;
+}

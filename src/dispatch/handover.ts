@@ -1,0 +1,25 @@
+import type { Handover } from '../core/handover';
+import type { Settlements } from './journal/records';
+
+/** What is in `Handover.details`. It is stored in queues, so it may only gain optional parts. */
+export interface Details {
+  idempotencyKey?: string;
+  /** The keys that the caller holds for the call. */
+  locks?: string[];
+  settled?: Settlements;
+  /** After an edit: what the model sent, which is what a question was about. */
+  modelArguments?: unknown;
+}
+
+export function handoverOf(via: string, details: Details): Handover {
+  const approved = details.settled?.approval !== undefined;
+  return { approved, via, details: JSON.stringify(details) };
+}
+
+/** A handover that only says `approved` stands for a yes, with nothing to compare the call to. */
+export function detailsOf(handover: Handover | undefined): Details {
+  if (!handover) return {};
+  const details = JSON.parse(handover.details ?? '{}') as Details;
+  const approval = handover.approved === true ? (details.settled?.approval ?? {}) : undefined;
+  return { ...details, settled: { ...details.settled, approval } };
+}

@@ -1,0 +1,176 @@
+import { randomUUID } from 'node:crypto';
+import type { MaybePromise } from '../../core/maybe-promise';
+import { type ErrorCode, failure, UNKNOWN_OUTCOME } from '../../core/tool-result';
+import type { Answer } from '../answer';
+import { Halt } from '../halts';
+import type { ReceivedCall } from '../look-up';
+import type { Scope } from '../scope';
+import type { BatchRecord } from './batch-record';
+import {
+  decodeResult,
+  decodeShown,
+  encodeResult,
+  FIELD,
+  type PauseName,
+  type Recorded,
+  type Settled,
+  type Shown,
+} from './records';
+
+const HEARTBEAT_MS = 1_000;
+const POLL_MS = 50;
+/** Five missed heartbeats, counted in polls so that no two clocks have to agree. */
+const SILENT_POLLS = (5 * HEARTBEAT_MS) / POLL_MS;
+
+const NEVER_STARTED = 'An earlier attempt gave this call up before it started. It did not run.';
+const STARTED_ELSEWHERE = `An earlier attempt started this call and has not reported back. ${UNKNOWN_OUTCOME}`;
+
+const PAUSES: PauseName[] = ['question', 'approval', 'external'];
+
+/** What all attempts agree on about one call: its pauses, who runs it, and its result. */
+export class CallRecord {
+  #round = 0;
+
+  constructor(
+    private readonly batch: BatchRecord,
+    private readonly call: ReceivedCall,
+    private readonly scope: Scope,
+  ) {}
+
+  /** Some attempt has paused at this call, so it needs a decision whatever its tool says now. */
+  get wasHeld(): boolean {
+    return PAUSES.some((pause) => this.held(pause) !== undefined);
+  }
+
+  /** Some attempt has taken the call, to run or to refuse it. */
+  get isClaimed(): boolean {
+    return this.batch.get(this.#claimField) !== undefined;
+  }
+
+  held(pause: PauseName): Shown | undefined {
+    const text = this.batch.get(FIELD.held(this.call.position, pause));
+    return text === undefined ? undefined : decodeShown(text);
+  }
+
+  /** Records what a pause shows, and says whether that is what the first attempt there showed. */
+  async hold(pause: PauseName, shown: Shown): Promise<boolean> {
+    const [field, text] = [FIELD.held(this.call.position, pause), JSON.stringify(shown)];
+    return (await this.batch.claim(this.call.sent, field, text)) === text;
+  }
+
+  settled(pause: PauseName): Settled | undefined {
+    const text = this.batch.get(FIELD.settled(this.call.position, pause));
+    return text === undefined ? undefined : (JSON.parse(text) as Settled);
+  }
+
+  /** Records a decision unless one was first, and gives the one that stands. */
+  async settle(pause: PauseName, settled: Settled): Promise<Settled> {
+    const field = FIELD.settled(this.call.position, pause);
+    return JSON.parse(
+      await this.batch.claim(this.call.sent, field, JSON.stringify(settled)),
+    ) as Settled;
+  }
+
+  /** Waits for the answer of whoever claimed the call. Gives nothing if it is free to be claimed. */
+  async follow(): Promise<Answer | undefined> {
+    try {
+      for (; this.isClaimed; this.#round++) {
+        const { result, ran, unfinished, retry } = await this.#awaitResult();
+        if (!retry) return { result, ran, mayBeRunning: unfinished, replayed: true };
+      }
+      return undefined;
+    } catch (error) {
+      if (!(error instanceof Halt)) throw error;
+      // This attempt must stop, but the call was started, and must not be said not to have run.
+      return {
+        result: this.#failure(error.code, STARTED_ELSEWHERE),
+        ran: 'unknown',
+        refusal: error,
+      };
+    }
+  }
+
+  /** Claims the call, runs it and records its answer; or else follows whoever was first. */
+  async once(run: () => MaybePromise<Answer>): Promise<Answer> {
+    const owner = randomUUID();
+    while (!(await this.#claim(owner))) {
+      const earlier = await this.follow();
+      if (earlier) return earlier;
+    }
+    let beats = 0;
+    const beat = () =>
+      void this.batch.note(this.call.sent, this.#claimField, `${owner} ${++beats}`);
+    const heartbeat = setInterval(beat, HEARTBEAT_MS);
+    let answer: Answer;
+    try {
+      answer = await run();
+    } finally {
+      clearInterval(heartbeat);
+    }
+
+    const { result, ran, refusal, mayBeRunning = false, ended } = answer;
+    const retry = (ran === false && refusal?.retryable) || undefined;
+    await this.#record({ result, ran, unfinished: mayBeRunning, retry });
+    if (mayBeRunning) void ended?.then(() => this.#record({ result, ran, unfinished: false }));
+    return answer;
+  }
+
+  async #claim(owner: string): Promise<boolean> {
+    // Without this, the next attempt would find a claim with no result, and fear that it had run.
+    const onLate = () =>
+      this.#record({
+        result: this.#failure('aborted', NEVER_STARTED),
+        ran: false,
+        unfinished: false,
+      });
+    return (await this.batch.claim(this.call.sent, this.#claimField, owner, onLate)) === owner;
+  }
+
+  async #awaitResult(): Promise<Recorded> {
+    const { batch } = this;
+    const { sent } = this.call;
+    const [claimField, resultField] = [this.#claimField, this.#resultField];
+    const known = batch.get(resultField);
+    if (known !== undefined) return decodeResult(known);
+
+    for (let silent = 0; silent < SILENT_POLLS; silent++) {
+      const lastBeat = batch.get(claimField);
+      await batch.reload(sent, [claimField, resultField]);
+      if (batch.get(resultField) !== undefined) break;
+      if (batch.get(claimField) !== lastBeat) silent = 0;
+      await this.#pause();
+    }
+    // If the owner was only stalled, it overwrites this with the true result.
+    const died = encodeResult({
+      result: this.#failure('internal_error', STARTED_ELSEWHERE),
+      ran: 'unknown',
+      unfinished: true,
+    });
+    const recorded = batch.get(resultField) ?? (await batch.claim(sent, resultField, died));
+    // The owner has moved on to later calls meanwhile, and may have paused or claimed them.
+    await batch.reload(sent);
+    return decodeResult(recorded);
+  }
+
+  async #pause(): Promise<void> {
+    let timer: NodeJS.Timeout | undefined;
+    const elapsed = new Promise((resolve) => (timer = setTimeout(resolve, POLL_MS)));
+    await this.scope.wait(elapsed).finally(() => clearTimeout(timer));
+  }
+
+  #record(recorded: Recorded): Promise<void> {
+    return this.batch.note(this.call.sent, this.#resultField, encodeResult(recorded));
+  }
+
+  #failure(code: ErrorCode, message: string) {
+    return failure(this.call.id, this.call.name, code, message);
+  }
+
+  get #claimField(): string {
+    return FIELD.claim(this.call.position, this.#round);
+  }
+
+  get #resultField(): string {
+    return FIELD.result(this.call.position, this.#round);
+  }
+}

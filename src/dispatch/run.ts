@@ -1,0 +1,104 @@
+import { excerpt } from '../core/excerpt';
+import { Refusal } from '../core/refusal';
+import type { ToolResult } from '../core/tool-result';
+import { toPlain } from '../results';
+import { type Answer, refuse } from './answer';
+import type { Events } from './events';
+import { Execution } from './execution';
+import { detailsOf } from './handover';
+import { confirmApproval } from './pauses/approval';
+import type { PreparedCall } from './prepare';
+import type { BoundedWait, HeldLocks } from './schedule/held-locks';
+import { Interrupter } from './schedule/interrupter';
+import type { Slot } from './schedule/schedule';
+import type { Scope } from './scope';
+
+/** The answer does not wait longer for a store that is slow to free a lock. */
+const RELEASE_WAIT_MS = 1_000;
+const LONGEST_EDIT_NOTE = 10_000;
+
+/** Whether `runGuarded` has anything to do for this call that a bare `Execution` does not. */
+export function needsGuarding(
+  { tool, isWrite, settled }: PreparedCall,
+  slot: Slot,
+  scope: Scope,
+): boolean {
+  const locksConversation = isWrite && slot.turn.conversationKey !== undefined;
+  return locksConversation || Boolean(tool.lock ?? settled ?? scope.options.handover);
+}
+
+/** Takes an admitted call's locks, checks that it is still what was approved, and executes it. */
+export async function runGuarded(
+  call: PreparedCall,
+  slot: Slot,
+  scope: Scope,
+  events: Events | undefined,
+): Promise<Answer> {
+  const locks = slot.openLocks((error) => scope.report(error, call.sent));
+  let answer: Answer;
+  try {
+    // A client has run its call already, so there is nothing left to guard.
+    if (!call.settled?.external) {
+      await takeLocks(call, locks, slot, scope);
+      await confirmApproval(call, scope);
+    }
+    answer = await new Execution(call, slot, scope, events).run();
+  } catch (error) {
+    answer = refuse(call, error, call.context, scope);
+  }
+  if (answer.ended) void answer.ended.then(() => locks.release());
+  else if (locks.keys.length > 0)
+    await new Interrupter().race(locks.release(), RELEASE_WAIT_MS, () => {});
+
+  const wasEdited = 'arguments' in (call.settled?.approval ?? {}) && !scope.options.handover;
+  return wasEdited && answer.ran !== false
+    ? { ...answer, result: withEditNote(answer.result, call) }
+    : answer;
+}
+
+async function takeLocks(
+  call: PreparedCall,
+  locks: HeldLocks,
+  slot: Slot,
+  scope: Scope,
+): Promise<void> {
+  const { tool, args, context, isWrite } = call;
+  if (scope.options.handover) return locks.assume(detailsOf(scope.options.handover).locks ?? []);
+
+  const named = tool.lock
+    ? await scope.waitForCheck(tool.lock(args, context), tool, 'Naming the locks')
+    : [];
+  const { conversationKey } = slot.turn;
+  const keys = named.map((key) => `tool:${key}`).concat((isWrite && conversationKey) || []);
+
+  const busy = () =>
+    new Refusal(
+      'timeout',
+      'Another call is still at work on the same thing. This call did not run.',
+      {
+        retryable: true,
+      },
+    );
+  const wait: BoundedWait = (granted, ms) => scope.waitAtMost(granted, ms, busy);
+  const onLost = () =>
+    context.abort(new DOMException('A lock of the call was lost.', 'AbortError'));
+  try {
+    await locks.take(keys, scope.timeoutOf(tool), wait, onLost);
+  } catch (cause) {
+    if (cause instanceof Refusal) throw cause;
+    const message = 'The call did not run, because its locks cannot be reached.';
+    throw new Refusal('internal_error', message, { retryable: true, cause });
+  }
+}
+
+/** The model must know what really ran, or it would report its own arguments to the user. */
+function withEditNote(result: ToolResult, { rawArguments }: PreparedCall): ToolResult {
+  const json =
+    typeof rawArguments === 'string' ? rawArguments : JSON.stringify(toPlain(rawArguments));
+  const note = `The user changed the arguments. The call ran with ${excerpt(json, LONGEST_EDIT_NOTE)}`;
+  const text = `${note}\n${result.text}`;
+  if (result.status === 'error')
+    return { ...result, text, error: { ...result.error, message: text } };
+  if (result.status !== 'ok' || !result.content) return { ...result, text };
+  return { ...result, text, content: [{ type: 'text', text: note }, ...result.content] };
+}

@@ -1,0 +1,112 @@
+import type { Question, ToolBehaviour } from '../../decorators/options';
+import { isRecord } from '../core/json-schema';
+import { SchemaShape } from '../core/schema-shape';
+import type { ValueType } from '../schema/model';
+import { argumentReader } from '../schema/read-arguments';
+import { toJsonSchema } from '../schema/to-json-schema';
+import { guardArguments } from './guard-arguments';
+import type { AskedQuestion, Tool } from './tool';
+import { classTypes } from './types/class-types';
+import { mistake } from './types/declaration';
+import { externalType } from './types/named-type';
+
+type Behaviour = Pick<Tool, 'timeoutMs' | 'approval' | 'preview' | 'ask' | 'external' | 'lock'>;
+
+/** A tool's options as the dispatcher uses them. `parameters` is what its hooks may read. */
+export function behaviourOf(
+  options: ToolBehaviour<never>,
+  parameters: ValueType,
+  where: string,
+): Behaviour {
+  checkBehaviour(options, where);
+  const { timeoutMs, approval, preview, ask, external, lock } = options as ToolBehaviour<unknown>;
+  const guarded = <T>(hook: string, args: unknown, use: (args: unknown) => T) =>
+    guardArguments(args, namesOf(parameters), `${where}: its "${hook}"`, use);
+  return {
+    timeoutMs,
+    external,
+    approval:
+      typeof approval === 'function'
+        ? (args, context) => guarded('approval', args, (seen) => approval(seen, context))
+        : approval,
+    preview:
+      preview &&
+      ((service, args, context) =>
+        guarded('preview', args, (seen) => preview.call(service, seen, context))),
+    ask:
+      ask &&
+      (async (service, args, context) => {
+        const question = await guarded('ask', args, (seen) => ask.call(service, seen, context));
+        return question ? readQuestion(question, where) : undefined;
+      }),
+    lock:
+      lock === undefined
+        ? undefined
+        : async (args, context) =>
+            readKeys(
+              typeof lock === 'function'
+                ? await guarded('lock', args, (seen) => lock(seen, context))
+                : lock,
+              where,
+            ),
+  };
+}
+
+function checkBehaviour(
+  { approval, preview, ask, external, lock }: ToolBehaviour<never>,
+  where: string,
+): void {
+  const fail = (problem: string) => mistake({ where }, problem);
+  for (const [name, hook] of Object.entries({ preview, ask })) {
+    if (hook !== undefined && typeof hook !== 'function') throw fail(`${name} must be a function.`);
+  }
+  if (external !== undefined && typeof external !== 'boolean')
+    throw fail('external must be true or false.');
+  if (lock !== undefined && typeof lock !== 'function') readKeys(lock, where);
+  if (preview && approval === undefined) {
+    throw fail('a preview is shown only when approval is asked for. Add approval: true.');
+  }
+  if (external && lock !== undefined) {
+    throw fail('a lock cannot be held while a client runs the call. Remove lock or external.');
+  }
+}
+
+/** The names of a tool's arguments, or nothing if its schema leaves them open. */
+function namesOf(parameters: ValueType): string[] | undefined {
+  if (parameters.kind === 'object') return parameters.fields.map(({ key }) => key);
+  if (parameters.kind !== 'external') return undefined;
+  const { branches } = SchemaShape.of(parameters.schema);
+  const isOpen = branches.some(
+    ({ properties, patternProperties, additionalProperties }) =>
+      patternProperties !== undefined ||
+      (additionalProperties ?? properties === undefined) !== false,
+  );
+  return isOpen ? undefined : branches.flatMap(({ properties }) => Object.keys(properties ?? {}));
+}
+
+function readKeys(given: unknown, where: string): string[] {
+  const keys: unknown[] = [given].flat();
+  if (keys.every((key): key is string => typeof key === 'string' && key !== '')) return keys;
+  throw mistake(
+    { where },
+    'lock must give a key or a list of keys, as text. For no lock, give [].',
+  );
+}
+
+function readQuestion(question: Question, where: string): AskedQuestion {
+  const { message, schema } = question;
+  if (typeof message !== 'string' || !(isRecord(schema) || typeof schema === 'function')) {
+    throw mistake({ where }, 'ask must give { message, schema }, or undefined for no question.');
+  }
+  const isDto = typeof schema === 'function' && !('~standard' in schema);
+  const type = isDto ? classTypes()(schema, where) : externalType(schema, { where });
+  // An answer need not be an object, so it is read as the one argument of a call.
+  const fields = [{ name: 'answer', key: 'answer', type, required: true }];
+  const read = argumentReader({ kind: 'object', name: 'Answer', create: () => ({}), fields });
+  return {
+    message,
+    schema: toJsonSchema(type),
+    read: async (answer, limits) =>
+      ((await read({ answer }, limits)) as { answer: unknown }).answer,
+  };
+}
