@@ -22,7 +22,7 @@ export type { CallStream, ToolCall, ValidatedCall } from './core/tool-call';
 export { type ContentPart, ToolContent } from './core/tool-content';
 export { type Progress, ToolContext } from './core/tool-context';
 export type { ToolEvent } from './core/tool-event';
-export { ExecutionMode, ToolInfo } from './core/tool-info';
+export { ExecutionMode, type ToolHints, ToolInfo } from './core/tool-info';
 export type { ErrorCode, Outcome, ToolResult } from './core/tool-result';
 export { Dispatcher } from './dispatch/dispatcher';
 export type { Journal } from './dispatch/journal/journal';

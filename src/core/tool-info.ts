@@ -8,11 +8,27 @@ export enum ExecutionMode {
   Parallel = 'parallel',
 }
 
+/** MCP's `destructiveHint`, `idempotentHint` and `openWorldHint`. */
+export interface ToolHints {
+  /** It may delete or overwrite something. */
+  destructive?: boolean;
+  /** A second call with the same arguments changes nothing more. */
+  idempotent?: boolean;
+  /** It reaches beyond the application, as a web search does. */
+  openWorld?: boolean;
+}
+
 /** What a model is told about a tool, and how the tool may be scheduled. */
 export class ToolInfo {
   readonly executionMode: ExecutionMode;
   /** Labels to `filter` by. They are never sent to a model. */
   readonly tags: readonly string[];
+  /** A JSON Schema of what the tool returns, if that is declared. */
+  readonly output?: JsonSchema;
+  /** A name for people, which an MCP client may show. */
+  readonly title?: string;
+  /** What an MCP client is told of the tool's effects. They change nothing in toolbind. */
+  readonly hints?: ToolHints;
   /**
    * By parameter, the name of a type that JSON Schema has no word for, such as `i32`.
    * @internal
@@ -24,18 +40,21 @@ export class ToolInfo {
     readonly description: string,
     /** A JSON Schema of the arguments object. */
     readonly parameters: JsonSchema = { type: 'object', properties: {} },
-    options: { executionMode?: ExecutionMode; tags?: readonly string[] } = {},
+    options: Partial<Pick<ToolInfo, 'executionMode' | 'tags' | 'output' | 'title' | 'hints'>> = {},
   ) {
     this.executionMode = options.executionMode ?? ExecutionMode.Sequential;
     // Where no compiler checks types, one tag comes as a string, which would spread into letters.
     this.tags = typeof options.tags === 'string' ? [options.tags] : [...(options.tags ?? [])];
+    this.output = options.output;
+    this.title = options.title;
+    this.hints = options.hints && { ...options.hints };
   }
 
   /** A copy with another execution mode. */
   withExecutionMode(executionMode: ExecutionMode): ToolInfo {
-    const parameters = JSON.parse(JSON.stringify(this.parameters)) as JsonSchema;
-    const options = { executionMode, tags: this.tags };
-    const copy = new ToolInfo(this.name, this.description, parameters, options);
+    const { name, description, parameters, tags, output, title, hints } = this;
+    const options = { executionMode, tags, output: output && copyOf(output), title, hints };
+    const copy = new ToolInfo(name, description, copyOf(parameters), options);
     return withTypeNames(copy, this.typeNames);
   }
 
@@ -49,6 +68,8 @@ export class ToolInfo {
     return { name: this.name, description: this.description, parameters: this.parameters };
   }
 }
+
+const copyOf = (schema: JsonSchema) => JSON.parse(JSON.stringify(schema)) as JsonSchema;
 
 /** @internal */
 export function withTypeNames(info: ToolInfo, typeNames: ToolInfo['typeNames']): ToolInfo {

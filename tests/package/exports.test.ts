@@ -6,7 +6,7 @@ import { root } from '../support/user-project';
 const EXPORTS = {
   '.': `
     Tool Param Parallel Field Context ToolOptions ParamOptions FieldOptions
-    registry ToolRegistry ToolInfo ExecutionMode JsonSchema
+    registry ToolRegistry ToolInfo ToolHints ExecutionMode JsonSchema
     Dispatcher DispatcherOptions DispatchOptions Limits Middleware Journal MemoryJournal
     ToolCall ValidatedCall ToolResult ErrorCode ToolContext Progress ToolContent ContentPart
     Hooks ToolEvent Outcome CallStream Refusal Delegate Handover
