@@ -1,4 +1,4 @@
-import type { ToolCall } from './tool-call';
+import type { CallStream, ToolCall } from './tool-call';
 import type { ToolInfo } from './tool-info';
 import type { ToolResult } from './tool-result';
 import { wrongArgument } from './wrong-argument';
@@ -13,10 +13,7 @@ export interface Format<Definitions, Reply, Event, Messages, Options = never> {
    * The calls in a streamed reply, each as soon as it is complete. If the reply was cut off, the
    * stream yields a call with a `truncated_call` error or throws a `TruncatedReplyError`.
    */
-  stream(
-    events: AsyncIterable<Event> | Iterable<Event>,
-    infos?: readonly ToolInfo[],
-  ): AsyncIterable<ToolCall>;
+  stream(events: AsyncIterable<Event> | Iterable<Event>, infos?: readonly ToolInfo[]): CallStream;
   /** What to append to the conversation. Throws if a result is pending. */
   reply(results: readonly ToolResult[]): Messages;
 }

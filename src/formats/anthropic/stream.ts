@@ -1,4 +1,4 @@
-import type { ToolCall } from '../../core/tool-call';
+import type { CallStream } from '../../core/tool-call';
 import { ContentBlocks } from '../calls/content-blocks';
 import { FAILED } from '../calls/cut-off';
 import type { Maybe } from '../calls/read-call';
@@ -13,7 +13,7 @@ const SOURCE: Source<AnthropicEvent> = {
 
 export function stream(
   events: AsyncIterable<AnthropicEvent> | Iterable<AnthropicEvent>,
-): AsyncIterable<ToolCall> {
+): CallStream {
   const reply = new StreamedReply();
   const blocks = new ContentBlocks(reply);
   let initial: readonly AnthropicBlock[] = [];

@@ -1,4 +1,4 @@
-import type { ToolCall } from '../../core/tool-call';
+import type { CallStream, ToolCall } from '../../core/tool-call';
 import { ContentBlocks } from '../calls/content-blocks';
 import { endingOf, FAILED, withEnding } from '../calls/cut-off';
 import { readCall, wrongReply } from '../calls/read-call';
@@ -25,9 +25,7 @@ const SOURCE: Source<BedrockEvent> = {
   isOwn: (event) => Object.keys(event).some((key) => /^(?:messageSt|contentBlock)/.test(key)),
 };
 
-export function stream(
-  events: AsyncIterable<BedrockEvent> | Iterable<BedrockEvent>,
-): AsyncIterable<ToolCall> {
+export function stream(events: AsyncIterable<BedrockEvent> | Iterable<BedrockEvent>): CallStream {
   const reply = new StreamedReply();
   const blocks = new ContentBlocks(reply);
   return reply.calls(SOURCE, events, (event) => {

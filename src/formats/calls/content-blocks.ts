@@ -29,6 +29,7 @@ export class ContentBlocks {
     if (block) {
       this.reply.budget.add(text.length);
       block.draft.call.arguments = block.text.add(text).toString();
+      this.reply.report(block.draft, text);
     } else if (!this.others.has(index)) this.reply.end(STRAY_ARGUMENTS);
   }
 

@@ -1,6 +1,7 @@
 import { TruncatedReplyError } from '../../core/errors';
 import { isRecord } from '../../core/json-schema';
-import type { ToolCall } from '../../core/tool-call';
+import type { CallStream, ToolCall } from '../../core/tool-call';
+import { ArgumentWatchers } from './argument-watchers';
 import { cutOffMessage, type Ending, UNFINISHED, withEnding } from './cut-off';
 import { type Events, subscribe, wrongEvents } from './events';
 import { overBudget, ReplyBudget } from './reply-budget';
@@ -8,6 +9,8 @@ import { overBudget, ReplyBudget } from './reply-budget';
 /** A call that is still being written. */
 export interface Draft {
   call: ToolCall;
+  /** The place that the call will have in the stream. */
+  readonly position: number;
   /** Nothing can change the call any more, so it need not wait for the reply's end. */
   complete: boolean;
 }
@@ -23,6 +26,7 @@ export class StreamedReply {
   readonly drafts: Draft[] = [];
   /** A reader adds to it whatever it keeps of an event. */
   readonly budget = new ReplyBudget();
+  readonly watchers = new ArgumentWatchers();
   /** How many of the drafts have been handed on. */
   private released = 0;
   private ending: Ending | undefined;
@@ -30,9 +34,14 @@ export class StreamedReply {
   open(call: ToolCall): Draft {
     this.budget.addCall();
     this.budget.addValue(call);
-    const draft = { call, complete: false };
+    const draft = { call, position: this.drafts.length, complete: false };
     this.drafts.push(draft);
     return draft;
+  }
+
+  /** Passes on the next piece of a call's arguments, for display. */
+  report({ position, call }: Draft, text: string): void {
+    this.watchers.tell(position, call, text);
   }
 
   /** Records the ending. The first bad one stands, whatever follows. */
@@ -56,8 +65,8 @@ export class StreamedReply {
     source: Source<Event>,
     events: Events<Event>,
     read: (event: Event) => void,
-  ): AsyncIterable<ToolCall> {
-    return this.follow(source, subscribe(source.format, events), read);
+  ): CallStream {
+    return this.watchers.attachTo(this.follow(source, subscribe(source.format, events), read));
   }
 
   private async *follow<Event>(

@@ -1,9 +1,8 @@
 import { isRecord } from '../../core/json-schema';
 import { PART, type ReplyBudget } from '../calls/reply-budget';
 import { TextBuffer } from '../calls/text-buffer';
+import type { ArgumentsText, Step } from './arguments-text';
 import type { GeminiPartialArg } from './types';
-
-type Step = string | number;
 
 /** `.name`, `[0]`, `['name']` or `["name"]`. */
 const STEP = /\.([^.[]+)|\[(\d+)\]|\['((?:[^'\\]|\\.)*)'\]|\["((?:[^"\\]|\\.)*)"\]/gy;
@@ -17,6 +16,8 @@ export class PartialArguments {
   constructor(
     initial: unknown,
     private readonly budget: ReplyBudget,
+    /** Is told each value, if anyone watches the arguments. */
+    readonly text?: ArgumentsText,
   ) {
     this.value = isRecord(initial) ? structuredClone(initial) : {};
   }
@@ -37,25 +38,32 @@ export class PartialArguments {
     if (text && willContinue) this.unfinished.set(jsonPath, text);
     else this.unfinished.delete(jsonPath);
     if (value === undefined && piece.nullValue === undefined) return willContinue === true;
+    if (earlier) this.text?.extend(stringValue ?? '', willContinue === true);
     // A string takes its place with its first piece, and is replaced with its last.
     if (earlier && willContinue) return true;
     const steps = stepsOf(jsonPath);
-    return steps !== undefined && this.put(steps, value ?? null, earlier !== undefined);
+    const depth = steps && this.put(steps, value ?? null, earlier !== undefined);
+    if (!steps || depth === undefined) return false;
+    if (!earlier) this.text?.add(steps, depth, value ?? null, this.unfinished.has(jsonPath));
+    return true;
   }
 
-  private put(steps: Step[], value: unknown, replaces: boolean): boolean {
+  /** Gives how many of the steps existed already, or nothing if the value does not fit. */
+  private put(steps: Step[], value: unknown, replaces: boolean): number | undefined {
+    let depth = 0;
     let holder: unknown = this.value;
     for (const [position, step] of steps.entries()) {
       const fits =
         typeof step === 'string'
           ? isRecord(holder)
           : Array.isArray(holder) && step <= holder.length;
-      if (!fits) return false;
+      if (!fits) return undefined;
       const container = holder as Record<Step, unknown>;
       const next = steps[position + 1];
       const exists = Object.hasOwn(container, step);
-      if (next === undefined && exists && !replaces) return false;
-      if (!exists) this.budget.add(PART + String(step).length);
+      if (next === undefined && exists && !replaces) return undefined;
+      if (exists) depth++;
+      else this.budget.add(PART + String(step).length);
       if (next === undefined || !exists) {
         // Defined, not assigned: the key may be `__proto__`.
         Object.defineProperty(container, step, {
@@ -67,7 +75,7 @@ export class PartialArguments {
       }
       holder = container[step];
     }
-    return true;
+    return depth;
   }
 }
 

@@ -1,8 +1,9 @@
 import { quote } from '../../core/excerpt';
-import type { ToolCall } from '../../core/tool-call';
+import type { CallStream, ToolCall } from '../../core/tool-call';
 import { type Ending, endingOf, FAILED, UNFINISHED, withEnding } from '../calls/cut-off';
 import { readCall, wrongReply } from '../calls/read-call';
 import { type Draft, type Source, StreamedReply } from '../calls/streamed-reply';
+import { ArgumentsText } from './arguments-text';
 import { PartialArguments } from './partial-arguments';
 import type { GeminiFunctionCall, GeminiResponse } from './types';
 
@@ -36,7 +37,7 @@ class FunctionCalls {
       draft.complete = !partialArgs && !willContinue;
       this.open = draft.complete
         ? undefined
-        : { draft, args: new PartialArguments(args, this.reply.budget) };
+        : { draft, args: new PartialArguments(args, this.reply.budget, this.textOf(draft)) };
     } else if (this.open && Object.keys(args ?? {}).length > 0) {
       const message = 'Its arguments came in two forms that cannot be joined. Send it again.';
       this.open.draft.call.error ??= { code: 'malformed_call', message };
@@ -50,9 +51,17 @@ class FunctionCalls {
       draft.call.error ??= { code: 'malformed_call', message };
     }
     if (willContinue) return;
+    partial.text?.end();
     draft.complete = partial.finished;
     if (!partial.finished) this.abandoned = true;
     this.open = undefined;
+  }
+
+  /** Arguments that began with a ready-made object are not reported: their text would lack it. */
+  private textOf(draft: Draft): ArgumentsText | undefined {
+    const { reply } = this;
+    if (!reply.watchers.areListening || Object.keys(draft.call.arguments ?? {}).length > 0) return;
+    return new ArgumentsText((text) => reply.report(draft, text));
   }
 }
 
@@ -78,7 +87,7 @@ export function parse(response: GeminiResponse): ToolCall[] {
 
 export function stream(
   chunks: AsyncIterable<GeminiResponse> | Iterable<GeminiResponse>,
-): AsyncIterable<ToolCall> {
+): CallStream {
   const reply = new StreamedReply();
   const calls = new FunctionCalls(reply);
   return reply.calls(SOURCE, chunks, (chunk) => {

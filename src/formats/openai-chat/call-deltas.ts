@@ -21,6 +21,8 @@ interface Joined {
   readonly isCustom: boolean;
   readonly braces: BraceDepth;
   readonly text: TextBuffer;
+  /** Whether the text so far has been passed on for display. */
+  isReported: boolean;
 }
 
 /**
@@ -53,7 +55,7 @@ export class CallDeltas {
       this.reply.budget.add(PART + name.length);
       call.name += name;
     }
-    this.append(joined, piece);
+    this.report(joined, this.append(joined, piece));
     return joined.draft;
   }
 
@@ -102,33 +104,44 @@ export class CallDeltas {
     const call = readCall(delta.id, '', undefined);
     const isCustom = !isFunctionCall(delta);
     if (isCustom) this.reply.budget.addCall();
-    const draft = isCustom ? { call, complete: false } : this.reply.open(call);
+    const draft = isCustom ? { call, position: -1, complete: false } : this.reply.open(call);
     const joined = {
       draft,
       isCustom,
       index: delta.index,
       braces: new BraceDepth(),
       text: new TextBuffer(),
+      isReported: false,
     };
     if (!isCustom) this.unsettled.add(joined);
     return joined;
   }
 
-  private append({ draft, braces, text: whole }: Joined, piece: unknown): void {
+  /** Gives the text that the piece has added. */
+  private append({ draft, braces, text: whole }: Joined, piece: unknown): string {
     const { call } = draft;
     const text = asText(piece);
-    if (text === '') return;
+    if (text === '') return '';
     // Some servers end a call by sending all of its arguments once more.
-    if (braces.closed && text === asText(call.arguments)) return;
+    if (braces.closed && text === asText(call.arguments)) return '';
     if (draft.complete) {
       if (text.trim()) this.reply.end({ cause: 'a call went on after its end' });
-      return;
+      return '';
     }
     this.reply.resume();
     braces.read(text);
     this.reply.budget.addValue(piece);
     whole.add(text);
     call.arguments = call.arguments === undefined ? piece : whole.toString();
+    return text;
+  }
+
+  /** Some servers send the id or the name late, so the text waits until the call has both. */
+  private report(joined: Joined, added: string): void {
+    const { draft, text, isReported } = joined;
+    if (!this.reply.watchers.areListening || !draft.call.id || !draft.call.name) return;
+    this.reply.report(draft, isReported ? added : text.toString());
+    joined.isReported = true;
   }
 
   /** No event ends a call. One is complete when the model has left it with its object closed. */

@@ -1,4 +1,4 @@
-import type { ToolCall } from '../../core/tool-call';
+import type { CallStream } from '../../core/tool-call';
 import { FAILED } from '../calls/cut-off';
 import { type Source, StreamedReply } from '../calls/streamed-reply';
 import { CallDeltas } from './call-deltas';
@@ -13,9 +13,7 @@ const SOURCE: Source<ChatChunk> = {
 /** Further choices are alternatives to the first, and never run. */
 export const firstChoice = (chunk: ChatChunk) => chunk.choices?.find((choice) => !choice.index);
 
-export function stream(
-  chunks: AsyncIterable<ChatChunk> | Iterable<ChatChunk>,
-): AsyncIterable<ToolCall> {
+export function stream(chunks: AsyncIterable<ChatChunk> | Iterable<ChatChunk>): CallStream {
   const reply = new StreamedReply();
   const deltas = new CallDeltas(reply);
   return reply.calls(SOURCE, chunks, (chunk) => {

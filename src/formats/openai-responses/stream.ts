@@ -1,4 +1,4 @@
-import type { ToolCall } from '../../core/tool-call';
+import type { CallStream } from '../../core/tool-call';
 import { FAILED, STRAY_ARGUMENTS, UNFINISHED } from '../calls/cut-off';
 import { isWhole } from '../calls/read-call';
 import { type Draft, type Source, StreamedReply } from '../calls/streamed-reply';
@@ -19,7 +19,7 @@ const SOURCE: Source<ResponsesEvent> = {
 /** Argument deltas are not joined: a finished item repeats its arguments whole. */
 export function stream(
   events: AsyncIterable<ResponsesEvent> | Iterable<ResponsesEvent>,
-): AsyncIterable<ToolCall> {
+): CallStream {
   const reply = new StreamedReply();
   /** By output index, the call that was last seen there. */
   const drafts = new Map<number | undefined, Draft>();
@@ -76,6 +76,8 @@ export function stream(
     else if (type === 'response.function_call_arguments.delta') {
       const draft = drafts.get(output_index);
       if (draft && delta) written.add(draft);
+      // Without an id so far the call may yet get one, which its pieces would not match.
+      if (draft?.call.id && typeof delta === 'string') reply.report(draft, delta);
     } else if (item && isFunctionCall(item)) {
       if (type === 'response.output_item.added') add(item, output_index);
       if (type === 'response.output_item.done') finishItem(item, output_index);

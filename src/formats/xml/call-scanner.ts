@@ -2,7 +2,9 @@ import { modernise } from '../../core/modernise';
 import { SchemaShape } from '../../core/schema-shape';
 import type { ToolCall } from '../../core/tool-call';
 import type { ToolInfo } from '../../core/tool-info';
+import { ArgumentWatchers } from '../calls/argument-watchers';
 import { overBudget, PART, ReplyBudget } from '../calls/reply-budget';
+import { InvokeReport } from './invoke-report';
 import { InvokeText } from './invoke-text';
 import { Lexer, type Mark } from './lexer';
 import { likelyName, missingCall, readCall, unclosedCall } from './read-call';
@@ -35,15 +37,19 @@ export class CallScanner {
     mark: (mark) => this.mark(mark),
   });
   readonly budget = new ReplyBudget();
+  readonly watchers = new ArgumentWatchers();
   private readonly shapes = new Map<string, SchemaShape>();
   private place: Place = 'before';
   private invoke: InvokeText | undefined;
+  private report: InvokeReport | undefined;
   /** Inside a thought or comment, the marks that end it. */
   private skipUntil: readonly string[] | undefined;
   /** The mark or character before this one, white space aside. */
   private previous: Mark | string | undefined;
   private lastCall: ToolCall | undefined;
   private ready: ToolCall[] = [];
+  /** How many calls `write` has given. */
+  private handedOn = 0;
   private sawStrayPart = false;
   /** Calls outside a certain block wait: one further on makes them mere examples. */
   private held: ToolCall[] = [];
@@ -53,7 +59,9 @@ export class CallScanner {
   /** The calls that this piece completes. */
   write(piece: string): ToolCall[] {
     this.lexer.write(piece);
-    return this.budget.excess ? [] : this.ready.splice(0);
+    if (this.budget.excess) return [];
+    this.handedOn += this.ready.length;
+    return this.ready.splice(0);
   }
 
   /** The calls that the end of the reply settles. */
@@ -74,7 +82,10 @@ export class CallScanner {
     if (this.invoke) this.budget.add(text.length);
     if (this.budget.excess) return;
     const content = text.trim();
-    if (this.invoke && !(content && this.isMention(this.invoke))) return this.invoke.text(text);
+    if (this.invoke && !(content && this.isMention(this.invoke))) {
+      this.invoke.text(text);
+      return this.report?.add(text);
+    }
     this.invoke = undefined;
     if (this.skipUntil || !content) return;
     if (this.place === 'opening' && /^[[{]/.test(content)) this.openBlock();
@@ -93,6 +104,7 @@ export class CallScanner {
     if (this.budget.excess) return;
     if (this.invoke) {
       if (this.invoke.mark(mark)) this.closeInvoke(this.invoke);
+      else this.report?.add(mark);
     } else if (this.skipUntil) {
       if (mark.kind !== 'open' && this.skipUntil.includes(mark.name)) this.skipUntil = undefined;
     } else {
@@ -115,7 +127,7 @@ export class CallScanner {
       if (this.lastCall) this.closeBlock();
     } else {
       if (this.place === 'opening') this.openBlock();
-      if (name === 'invoke') this.invoke = new InvokeText(mark);
+      if (name === 'invoke') this.openInvoke(mark);
       else this.otherTag(name);
       if (this.invoke && kind === 'empty') this.closeInvoke(this.invoke);
     }
@@ -162,6 +174,16 @@ export class CallScanner {
     if (this.lastCall && this.held.length === 0) return this.stop('inThought');
     this.forgetCalls();
     this.returnToProse();
+  }
+
+  private openInvoke(mark: Mark): void {
+    this.invoke = new InvokeText(mark);
+    // Any other invoke may prove to be an example, and its position then goes to another call.
+    const isCertain = this.place === 'block' && this.held.length === 0;
+    this.report =
+      isCertain && this.watchers.areListening
+        ? new InvokeReport(this.invoke, this.handedOn + this.ready.length, this.watchers)
+        : undefined;
   }
 
   private closeInvoke(invoke: InvokeText): void {

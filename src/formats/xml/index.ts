@@ -28,7 +28,10 @@ export const xml: XmlFormat = {
     const scanner = new CallScanner(infos);
     return scanner.write(text).concat(scanner.end());
   },
-  stream: (pieces, infos) => readPieces(subscribe('xml', pieces), new CallScanner(infos)),
+  stream(pieces, infos) {
+    const scanner = new CallScanner(infos);
+    return scanner.watchers.attachTo(readPieces(subscribe('xml', pieces), scanner));
+  },
   reply,
 };
 
