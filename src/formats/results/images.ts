@@ -1,13 +1,16 @@
-import { GIF } from 'image-size/types/gif';
-import { JPG } from 'image-size/types/jpg';
-import { PNG } from 'image-size/types/png';
-import { WEBP } from 'image-size/types/webp';
+const WEB_IMAGES = ['image/png', 'image/jpeg', 'image/gif', 'image/webp'] as const;
 
-const READERS = { 'image/png': PNG, 'image/jpeg': JPG, 'image/gif': GIF, 'image/webp': WEBP };
+export type WebImage = (typeof WEB_IMAGES)[number];
 
-export type WebImage = keyof typeof READERS;
-
-const WEB_IMAGES = Object.keys(READERS) as WebImage[];
+/** Each is loaded with the first image, since most programs send none. */
+const READERS = {
+  'image/png': () => (require('image-size/types/png') as typeof import('image-size/types/png')).PNG,
+  'image/jpeg': () =>
+    (require('image-size/types/jpg') as typeof import('image-size/types/jpg')).JPG,
+  'image/gif': () => (require('image-size/types/gif') as typeof import('image-size/types/gif')).GIF,
+  'image/webp': () =>
+    (require('image-size/types/webp') as typeof import('image-size/types/webp')).WEBP,
+};
 
 /** What a provider takes. It refuses a request with any other image, and so every later turn. */
 export interface ImageLimits {
@@ -50,10 +53,13 @@ export function imageLimitsOf({ imagesFor }: ImageOptions): ImageLimits {
 }
 
 /** What an image's own header says, whatever its label. Undefined if it is none of these types. */
-export function readImage(bytes: Buffer) {
+export function readImage(
+  bytes: Uint8Array,
+): { mimeType: WebImage; width: number; height: number } | undefined {
+  const readers = WEB_IMAGES.map((mimeType) => ({ mimeType, reader: READERS[mimeType]() }));
   try {
-    const mimeType = WEB_IMAGES.find((type) => READERS[type].validate(bytes));
-    return mimeType && { mimeType, ...READERS[mimeType].calculate(bytes) };
+    const found = readers.find(({ reader }) => reader.validate(bytes));
+    return found && { mimeType: found.mimeType, ...found.reader.calculate(bytes) };
   } catch {
     // The header is damaged or cut short.
     return undefined;
