@@ -38,34 +38,18 @@ export class Execution {
   }
 
   /** Resolves when the call has ended, timed out or been aborted. Never rejects. */
-  async run(): Promise<Answer> {
+  run(): Promise<Answer> {
     const { call, scope } = this;
     const startedAt = Date.now();
     const chain = scope.settings.middleware.length > 0 ? this.#chain() : undefined;
-    const work = chain ? chain.run() : this.#invoke();
+    const work = chain ? this.#throughMiddleware(chain) : this.#invoke();
     const giveUp = (why: Interruption) =>
       this.#giveUp(why, chain ? chain.ended(work) : work, chain);
-    const result = await scope.interrupter.race<ToolResult | Answer>(
-      work,
-      scope.timeoutOf(call.tool),
-      giveUp,
-      startedAt,
-    );
-    this.#isClosed = true;
-    if ('result' in result) return result;
-    const ran = this.#ran;
-    return {
-      result,
-      ran,
-      refusal: ran === false && result.status === 'error' ? this.#refusal : undefined,
-      mayBeRunning: call.isWrite && ran === 'unknown',
-      // Middleware may answer a read without waiting for its tool.
-      ended: !call.isWrite && ran === 'unknown' ? chain?.ended(work) : undefined,
-    };
+    return scope.interrupter.race(work, scope.timeoutOf(call.tool), giveUp, startedAt);
   }
 
   /** Resolves the service, enters the tool and writes its value down. Never rejects. */
-  async #invoke(): Promise<ToolResult> {
+  async #invoke(): Promise<Answer> {
     const { call, scope } = this;
     const { tool, args, context, settled } = call;
     let value: unknown;
@@ -78,22 +62,38 @@ export class Execution {
         if (service instanceof Promise) service = await service;
         this.#start();
         try {
-          value = finalValue(tool.invoke(service, args, context));
+          value = finalValue(await tool.invoke(service, args, context));
           if (value instanceof Promise) value = await value;
         } finally {
           this.#ran = true;
         }
       }
     } catch (error) {
-      return this.#failed(error);
+      return this.#answer(this.#failed(error));
     }
-    return resultOf(call, value, scope);
+    const result = resultOf(call, value, scope);
+    return this.#answer(result instanceof Promise ? await result : result);
+  }
+
+  async #throughMiddleware(chain: MiddlewareChain): Promise<Answer> {
+    const work = chain.run();
+    const answer = this.#answer(await work);
+    // Middleware may answer a read without waiting for its tool.
+    return !this.call.isWrite && answer.ran === 'unknown'
+      ? { ...answer, ended: chain.ended(work) }
+      : answer;
+  }
+
+  #answer(result: ToolResult): Answer {
+    const ran = this.#ran;
+    const refusal = ran === false && result.status === 'error' ? this.#refusal : undefined;
+    return { result, ran, refusal, mayBeRunning: this.call.isWrite && ran === 'unknown' };
   }
 
   /** As `#invoke`, with a delegate in the tool's place. */
   async #handOver(delegate: Delegate): Promise<ToolResult> {
     const { id, name, sent, settled, context, isWrite } = this.call;
-    if (settled?.external) return this.#invoke();
+    if (settled?.external) return (await this.#invoke()).result;
     try {
       this.#start();
     } catch (error) {
@@ -123,7 +123,7 @@ export class Execution {
     const { call, scope } = this;
     const chain = new MiddlewareChain(call, validated(call, scope), scope.settings, {
       assertOpen: () => this.#assertOpen(),
-      invoke: () => this.#enterOnce(() => this.#invoke()),
+      invoke: () => this.#enterOnce(async () => (await this.#invoke()).result),
       failed: (error) => this.#failed(error),
       close: () => (this.#isClosed = true),
     });
