@@ -21,7 +21,10 @@ export interface ValidatedCall {
   readonly arguments: unknown;
   /** The arguments as the model sent them or, after an edit, as the approver did. */
   readonly rawArguments: unknown;
-  /** On a call that another dispatcher handed over: the name of the `Delegate` that carried it. */
+  /**
+   * On a call that another dispatcher handed over, and on those that it makes through
+   * `context.dispatch`: the name of the `Delegate` that carried it.
+   */
   readonly via?: string;
 }
 

@@ -20,6 +20,8 @@ export interface PauseTerms {
   readonly record: CallRecord | undefined;
   /** The caller's entry in `decisions`. */
   readonly decision?: Decision;
+  /** The dispatcher that handed the call over has ended a pause of it, which must be applied. */
+  readonly wasSettledElsewhere?: boolean;
   /** Another call of the batch has the same id, so no decision could tell the two apart. */
   readonly sharesId?: () => boolean;
   /**
@@ -30,9 +32,14 @@ export interface PauseTerms {
 }
 
 /** Whether a call could pause or be denied by a decision. */
-export function mayPause({ tool }: FoundCall, { record, decision }: PauseTerms): boolean {
+export function mayPause({ tool }: FoundCall, terms: PauseTerms): boolean {
+  const { record, decision, wasSettledElsewhere } = terms;
   const declaresPause = tool.approval || tool.ask || tool.external;
-  return Boolean(declaresPause) || decision !== undefined || record?.wasHeld === true;
+  return (
+    Boolean(declaresPause || wasSettledElsewhere) ||
+    decision !== undefined ||
+    record?.wasHeld === true
+  );
 }
 
 /**

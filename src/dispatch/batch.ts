@@ -8,6 +8,7 @@ import { CallContext, type NestedOptions, PARENT } from './call-context';
 import { CallFeed } from './call-feed';
 import { Events } from './events';
 import { cutOff, Halt, tooManyCalls, unusableRepeat } from './halts';
+import { wasSettled } from './handover';
 import { BatchRecord } from './journal/batch-record';
 import { CallRecord } from './journal/call-record';
 import { type LookedUpCall, lookUp, receive, type ReceivedCall, toolNamesOf } from './look-up';
@@ -112,6 +113,7 @@ export class Batch {
       barrier: call.sent.error && !this.#mayHaveRunBefore ? undefined : barrier,
       record: this.#record && new CallRecord(this.#record, call, scope),
       decision: decisions && Object.hasOwn(decisions, call.id) ? decisions[call.id] : undefined,
+      wasSettledElsewhere: handover && wasSettled(handover),
       sharesId: this.#record && (() => this.#sharesId(call)),
       onlyShow: this.#barriers.isPaused && !barrier ? 'behind' : undefined,
       admission: undefined,

@@ -15,7 +15,12 @@ import type { Scope } from './scope';
 export const PARENT = Symbol('parent');
 
 export interface NestedOptions extends DispatchOptions {
-  [PARENT]?: { call: FoundCall; slot: Slot };
+  [PARENT]?: { call: FoundCall; slot: Slot; via: string | undefined };
+}
+
+/** The `Delegate` that carried a batch's call here, or the call that the batch comes from. */
+export function viaOf(options: NestedOptions): string | undefined {
+  return options.handover?.via ?? options[PARENT]?.via;
 }
 
 /** The context of one call. The members beyond `ToolContext`'s are for the dispatcher's steps. */
@@ -80,7 +85,7 @@ export class CallContext extends ToolContext {
     const inherited: NestedOptions = {
       ...{ state, resolve, onEvent, onProgress, conversationId },
       signal: this.signal,
-      [PARENT]: { call: this.#call, slot: this.#slot },
+      [PARENT]: { call: this.#call, slot: this.#slot, via: viaOf(options) },
     };
     return (calls) => view.dispatcher.dispatch(calls, inherited);
   }

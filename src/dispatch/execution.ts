@@ -103,7 +103,7 @@ export class Execution {
       this.#delegate = delegate;
       const handover = handoverOf(delegate.name, {
         idempotencyKey: context.idempotencyKey,
-        locks: this.slot.locks?.keys,
+        locks: this.slot.heldKeys,
         settled,
         modelArguments:
           'arguments' in (settled?.approval ?? {}) ? toPlain(sent.arguments ?? {}) : undefined,

@@ -23,3 +23,7 @@ export function detailsOf(handover: Handover | undefined): Details {
   const approval = handover.approved === true ? (details.settled?.approval ?? {}) : undefined;
   return { ...details, settled: { ...details.settled, approval } };
 }
+
+export function wasSettled(handover: Handover): boolean {
+  return Object.values(detailsOf(handover).settled ?? {}).some(Boolean);
+}

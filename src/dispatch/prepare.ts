@@ -1,6 +1,6 @@
 import type { MaybePromise } from '../core/maybe-promise';
 import type { ValidatedCall } from '../core/tool-call';
-import type { CallContext } from './call-context';
+import { type CallContext, viaOf } from './call-context';
 import type { Settlements } from './journal/records';
 import type { FoundCall } from './look-up';
 import type { Scope } from './scope';
@@ -45,6 +45,6 @@ export function prepare(
 /** The call as hooks and middleware see it. */
 export function validated(call: PreparedCall, { options }: Scope): ValidatedCall {
   const { sent, name, args, rawArguments } = call;
-  const via = options.handover?.via;
+  const via = viaOf(options);
   return { id: sent.id, name, arguments: args, rawArguments, ...(via !== undefined && { via }) };
 }

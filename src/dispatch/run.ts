@@ -63,13 +63,20 @@ async function takeLocks(
   scope: Scope,
 ): Promise<void> {
   const { tool, args, context, isWrite } = call;
-  if (scope.options.handover) return locks.assume(detailsOf(scope.options.handover).locks ?? []);
+  const { handover } = scope.options;
+  if (handover) {
+    locks.assume(detailsOf(handover).locks ?? []);
+    // A sender with an older declaration of the tool knows nothing of its `lock`.
+    if (locks.keys.some((key) => key.startsWith('tool:'))) return;
+  }
 
   const named = tool.lock
     ? await scope.waitForCheck(tool.lock(args, context), tool, 'Naming the locks')
     : [];
   const { conversationKey } = slot.turn;
-  const keys = named.map((key) => `tool:${key}`).concat((isWrite && conversationKey) || []);
+  const keys = named
+    .map((key) => `tool:${key}`)
+    .concat((isWrite && !handover && conversationKey) || []);
 
   const busy = () =>
     new Refusal(

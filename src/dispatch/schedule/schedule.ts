@@ -124,10 +124,19 @@ export class Slot {
 
   /** Starts the set of locks that this call holds. Failures to free one go to `onError`. */
   openLocks(onError: (error: unknown) => void): HeldLocks {
+    return (this.locks = new HeldLocks(this.turn.schedule.locks, this.#outerLocks, onError));
+  }
+
+  /** The keys that this call holds, and those of the calls around it. */
+  get heldKeys(): string[] | undefined {
+    return (this.locks ?? this.#outerLocks)?.keys;
+  }
+
+  get #outerLocks(): HeldLocks | undefined {
     const { locks } = this.turn.schedule;
     let outer = this.turn.outer;
     while (outer && !(outer.locks && outer.turn.schedule.locks === locks)) outer = outer.turn.outer;
-    return (this.locks = new HeldLocks(locks, outer?.locks, onError));
+    return outer?.locks;
   }
 
   /** Keeps the conversation's later writes from starting until this abandoned one has `ended`. */
