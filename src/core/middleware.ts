@@ -15,6 +15,15 @@ export interface Middleware<State = unknown> {
   /**
    * Told the outcome of every call, also of one that never reached the middleware. `context` is the
    * object that the middleware got or would have got. A call that names no tool has none.
+   * `replayed` marks an earlier attempt's result, from the journal.
    */
-  onResult?(outcome: Outcome, context: ToolContext<State> | undefined): unknown;
+  onResult?(
+    outcome: Outcome & { replayed?: true },
+    context: ToolContext<State> | undefined,
+  ): unknown;
+  /**
+   * Gives text to send along with a call that is handed over, such as a trace's id. The other
+   * side finds it in `context.carried`.
+   */
+  onHandOver?(context: ToolContext<State>): Readonly<Record<string, string>>;
 }

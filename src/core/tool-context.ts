@@ -37,6 +37,11 @@ export abstract class ToolContext<State = unknown> {
     return undefined;
   }
 
+  /** On a call that was handed over: what the sender's middleware gave in `onHandOver`. */
+  get carried(): Readonly<Record<string, string>> | undefined {
+    return undefined;
+  }
+
   /** The same for every attempt at this call, and for no other call. Pass it to a payment API. */
   get idempotencyKey(): string {
     throw onlyFromDispatcher('idempotencyKey');

@@ -69,6 +69,10 @@ export class CallContext extends ToolContext {
     return this.#scope.settings.host;
   }
 
+  override get carried(): ToolContext['carried'] {
+    return detailsOf(this.#scope.options.handover).carried;
+  }
+
   override get idempotencyKey(): string {
     const { handover, idempotencyKey, conversationId } = this.#scope.options;
     this.#idempotencyKey ??= detailsOf(handover).idempotencyKey;

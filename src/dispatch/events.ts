@@ -56,7 +56,10 @@ export class Events {
     context?: ToolContext,
   ): void {
     for (const layer of this.scope.settings.middleware) {
-      if ('onResult' in layer) this.#tell(call, () => layer.onResult?.({ result, ran }, context));
+      if ('onResult' in layer)
+        this.#tell(call, () =>
+          layer.onResult?.({ result, ran, ...(replayed && { replayed }) }, context),
+        );
     }
     this.#send(call, () => ({
       type: 'result',

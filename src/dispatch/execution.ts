@@ -1,4 +1,4 @@
-import type { Delegate } from '../core/handover';
+import type { Delegate, Handover } from '../core/handover';
 import { Refusal } from '../core/refusal';
 import { failure, type Outcome, type ToolResult, UNKNOWN_OUTCOME } from '../core/tool-result';
 import { finalValue, toPlain } from '../results';
@@ -92,22 +92,17 @@ export class Execution {
 
   /** As `#invoke`, with a delegate in the tool's place. */
   async #handOver(delegate: Delegate): Promise<ToolResult> {
-    const { id, name, sent, settled, context, isWrite } = this.call;
+    const { id, name, settled, isWrite } = this.call;
     if (settled?.external) return (await this.#invoke()).result;
+    let handover: Handover;
     try {
+      handover = this.#handoverTo(delegate);
       this.#start();
     } catch (error) {
       return this.#failed(error);
     }
     try {
       this.#delegate = delegate;
-      const handover = handoverOf(delegate.name, {
-        idempotencyKey: context.idempotencyKey,
-        locks: this.slot.heldKeys,
-        settled,
-        modelArguments:
-          'arguments' in (settled?.approval ?? {}) ? toPlain(sent.arguments ?? {}) : undefined,
-      });
       const { result, ran } = await delegate.run(handover);
       this.#ran = ran;
       return { ...result, id, name };
@@ -117,6 +112,21 @@ export class Execution {
       if (error instanceof Refusal || !isWrite) return result;
       return failure(id, name, 'internal_error', `${result.text} ${UNKNOWN_OUTCOME}`);
     }
+  }
+
+  #handoverTo(delegate: Delegate): Handover {
+    const { sent, settled, context } = this.call;
+    const wasEdited = 'arguments' in (settled?.approval ?? {});
+    const carried = this.scope.settings.middleware.flatMap((layer) =>
+      Object.entries(layer.onHandOver?.(context) ?? {}),
+    );
+    return handoverOf(delegate.name, {
+      idempotencyKey: context.idempotencyKey,
+      locks: this.slot.heldKeys,
+      settled,
+      modelArguments: wasEdited ? toPlain(sent.arguments ?? {}) : undefined,
+      carried: carried.length > 0 ? Object.fromEntries(carried) : undefined,
+    });
   }
 
   #chain(): MiddlewareChain {

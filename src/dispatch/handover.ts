@@ -1,7 +1,10 @@
 import type { Handover } from '../core/handover';
 import type { Settlements } from './journal/records';
 
-/** What is in `Handover.details`. It is stored in queues, so it may only gain optional parts. */
+/**
+ * What is in `Handover.details`. It is stored in queues, so it may only gain optional parts. A part
+ * that an older reader must not ignore also needs a new version of the BullMQ job.
+ */
 export interface Details {
   idempotencyKey?: string;
   /** The keys that the caller holds for the call. */
@@ -9,6 +12,8 @@ export interface Details {
   settled?: Settlements;
   /** After an edit: what the model sent, which is what a question was about. */
   modelArguments?: unknown;
+  /** What the sender's middleware gave in `onHandOver`. */
+  carried?: Readonly<Record<string, string>>;
 }
 
 export function handoverOf(via: string, details: Details): Handover {

@@ -4,7 +4,11 @@ import { Dispatcher, MemoryLocks, ToolInfo, ToolRegistry } from 'toolbind';
 function dispatcherOf(tools, options = {}) {
   const registry = ToolRegistry.of();
   for (const [name, [handler = () => 'ran here', behaviour]] of Object.entries(tools)) {
-    registry.register(new ToolInfo(name, 'A tool.', { type: 'object' }), handler, behaviour);
+    registry.register(
+      new ToolInfo(name, 'A tool for a test.', { type: 'object' }),
+      handler,
+      behaviour,
+    );
   }
   return new Dispatcher({ registry, timeoutMs: 2_000, ...options });
 }
@@ -20,6 +24,22 @@ const sendTo = (other) => (call, context) =>
   });
 
 describe('a dispatcher that is handed a call', () => {
+  it('carries what middleware sends along, to that call alone', async () => {
+    const carried = [];
+    const there = dispatcherOf({
+      outer: [
+        (_, context) => (carried.push(context.carried), context.dispatch([{ name: 'inner' }])),
+      ],
+      inner: [(_, context) => carried.push(context.carried)],
+    });
+    const tag = Object.assign((_call, _context, next) => next(), {
+      onHandOver: ({ state }) => ({ tenant: state }),
+    });
+    const here = dispatcherOf({ outer: [] }, { middleware: [tag, sendTo(there)] });
+    await here.dispatch([{ name: 'outer' }], { state: 'acme' });
+    expect(carried).toEqual([{ tenant: 'acme' }, undefined]);
+  });
+
   it('applies an edit even if its own tool needs no approval', async () => {
     const there = dispatcherOf({ refund: [({ cents }) => cents] });
     const here = dispatcherOf(
