@@ -12,6 +12,9 @@ import { IsString } from 'class-validator';
 import { Dispatcher, Param, Tool, ToolRegistry } from 'toolbind';
 import { traceTools } from 'toolbind/opentelemetry';
 import { createDispatcher } from '../../../samples/order-support/dispatcher';
+import { callsTo, shop } from '../../dispatch/journal/shop';
+import { describeWithRedis } from '../../support/redis-server';
+import { useFleet } from '../bullmq/fleet';
 import { connectTo, deferred, dispatcherOf, REVISIONS, serve } from '../mcp/connect';
 
 function recorder() {
@@ -40,6 +43,8 @@ const orders = (options = {}) => createDispatcher({ middleware: traceTools(optio
 const named = (name) => spans().find((span) => span.name === name);
 const parentOf = (name) =>
   spans().find((span) => span.spanContext().spanId === named(name).parentSpanContext?.spanId)?.name;
+
+const summary = () => spans().map(({ name, attributes }) => [name, attributes['error.type']]);
 
 describe('traceTools', () => {
   it('writes a span by the GenAI conventions, with no arguments or result', async () => {
@@ -166,9 +171,42 @@ describe('traceTools', () => {
     expect(spans().map((span) => span.attributes['error.type'])).toEqual([code]);
   });
 
-  it('writes no span for a call that is refused before it runs', async () => {
-    await orders().dispatch([{ name: 'missing' }, { name: 'findOrder' }, find('A-1042')]);
-    expect(spans().map((span) => span.name)).toEqual(['execute_tool findOrder']);
+  it("writes one span for each refused call, under the caller's", async () => {
+    await trace.getTracer('app').startActiveSpan('turn', async (turn) => {
+      await orders().dispatch([{ name: 'missing' }, { name: 'findOrder' }, find('A-1042')]);
+      turn.end();
+    });
+    expect(summary()).toEqual([
+      ['execute_tool', 'unknown_tool'],
+      ['execute_tool findOrder', 'invalid_arguments'],
+      ['execute_tool findOrder', undefined],
+      ['turn', undefined],
+    ]);
+    expect(['execute_tool', 'execute_tool findOrder'].map(parentOf)).toEqual(['turn', 'turn']);
+    expect(spans()[0].status).toEqual({ code: SpanStatusCode.ERROR });
+  });
+
+  it("keeps a made-up name out of the span's name, and short in its attribute", async () => {
+    await orders().dispatch([{ name: 'x'.repeat(10_000) }]);
+    expect(spans()[0].name).toBe('execute_tool');
+    expect(spans()[0].attributes).toEqual({
+      'gen_ai.operation.name': 'execute_tool',
+      'gen_ai.tool.name': `${'x'.repeat(64)}…`,
+      'gen_ai.tool.type': 'function',
+      'error.type': 'unknown_tool',
+    });
+  });
+
+  it.each([
+    [true, undefined],
+    [false, 'denied'],
+  ])('writes one span for a call that pauses, gets %p and is replayed', async (refund, code) => {
+    const { dispatch } = shop({ middleware: traceTools() });
+    await dispatch(callsTo('refund'), { idempotencyKey: 'k' });
+    expect(spans()).toEqual([]);
+    const resume = { idempotencyKey: 'k', decisions: { refund } };
+    for (let n = 0; n < 2; n++) await dispatch(callsTo('refund'), resume);
+    expect(summary()).toEqual([['execute_tool refund', code]]);
   });
 
   it('uses the provider that it is given', async () => {
@@ -195,5 +233,23 @@ describe('traceTools', () => {
     const span = named('execute_tool findOrder');
     expect(span.spanContext().traceId).toBe(traceId);
     expect(Object.keys(span.attributes)).not.toContain('gen_ai.conversation.id');
+  });
+});
+
+describeWithRedis('traceTools on a worker', () => {
+  const { caller, worker } = useFleet();
+
+  it.each([
+    ['runs', true, undefined],
+    ['refuses', false, 'denied'],
+  ])("continues the caller's trace for a call that it %s", async (_, isAllowed, code) => {
+    const own = recorder();
+    const middleware = traceTools({ tracerProvider: own.provider });
+    worker({ middleware, authorize: () => isAllowed });
+    await caller().dispatcher.with({ middleware: traceTools() }).dispatch(callsTo('note'));
+    const { traceId, spanId } = named('execute_tool note').spanContext();
+    expect(own.spans()).toMatchObject([{ parentSpanContext: { traceId, spanId, isRemote: true } }]);
+    expect(own.spans()[0].attributes['error.type']).toBe(code);
+    expect(summary()).toEqual([['execute_tool note', code]]);
   });
 });
