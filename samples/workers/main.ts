@@ -29,6 +29,8 @@ async function main(): Promise<void> {
   await Promise.all(workers.map((worker) => once(worker, 'message')));
 
   const results = await dispatcher.dispatch(calls, {
+    // Names the model's reply, so that a repeat of it does not publish twice.
+    idempotencyKey: 'reply-1',
     state: { tenant: 'acme', sessionToken: 'stays in this process' },
     onProgress: ({ message }) => console.log(message),
   });

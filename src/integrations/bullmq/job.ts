@@ -4,13 +4,19 @@ import type { ToolContext } from '../../core/tool-context';
 import { ExecutionMode } from '../../core/tool-info';
 import { tagged, untagged } from './tagged-json';
 
-/** The version of a job and its ticket. Every later release must still read it. */
-const VERSION = 1;
+/**
+ * The versions of a job and its ticket. Every later release must still read them all.
+ *
+ * Version 2 adds the handover's `details` and moves the ticket under the queue's prefix. A worker
+ * that knows only version 1 would ignore the former and miss the latter, so it has to refuse.
+ */
+const VERSIONS = [1, 2];
+const VERSION = 2;
 
 /** The data of a job. */
-export interface ToolJob extends Handover {
+export interface ToolJob extends Omit<Handover, 'via'> {
   version: number;
-  /** As the model sent it, so that the worker validates it afresh. */
+  /** As the model sent it, or an approver edited it, so that the worker validates it afresh. */
   call: ToolCall;
   /** The caller lets nothing run beside the call, and it must never run twice. */
   sequential: boolean;
@@ -18,12 +24,10 @@ export interface ToolJob extends Handover {
   state?: unknown;
 }
 
-/** A job's data, but for the handover that the dispatcher adds. */
-export function encodeJob(
-  call: ValidatedCall,
-  context: ToolContext,
-  state: unknown,
-): Omit<ToolJob, keyof Handover> {
+/** A job's data before the dispatcher has added its handover. */
+export type JobDraft = Omit<ToolJob, keyof Handover>;
+
+export function encodeJob(call: ValidatedCall, context: ToolContext, state: unknown): JobDraft {
   return {
     version: VERSION,
     call: { id: context.callId, name: call.name, arguments: tagged(call.rawArguments) },
@@ -35,9 +39,9 @@ export function encodeJob(
 
 export function decodeJob(data: unknown): ToolJob {
   const job = data as ToolJob | undefined;
-  if (job?.version !== VERSION) {
+  if (!job || !VERSIONS.includes(job.version)) {
     throw new Error(
-      `The job is not a toolbind call of version ${VERSION}. ` +
+      `The job is not a toolbind call of version ${VERSIONS.join(' or ')}. ` +
         'Upgrade workers before callers, and give toolbind a queue of its own.',
     );
   }

@@ -5,8 +5,7 @@ import type { Delegate, Handover } from '../../core/handover';
 import { Refusal } from '../../core/refusal';
 import type { ToolContext } from '../../core/tool-context';
 import { failure, type Outcome, type ToolResult, UNKNOWN_OUTCOME } from '../../core/tool-result';
-import { backendOf } from './backend';
-import type { ToolJob } from './job';
+import type { JobDraft, ToolJob } from './job';
 import { CHECK_MS, Ticket, type TicketFields } from './ticket';
 
 const CALLER = 'caller';
@@ -28,7 +27,7 @@ export class RemoteCall implements Delegate {
 
   constructor(
     private readonly queue: Queue<ToolJob>,
-    private readonly job: Omit<ToolJob, keyof Handover>,
+    private readonly job: JobDraft,
     readonly context: ToolContext,
   ) {
     this.name = queue.qualifiedName;
@@ -42,7 +41,7 @@ export class RemoteCall implements Delegate {
   }
 
   /** A write stays pending for as long as it may be running, which keeps its lane blocked. */
-  async run(handover: Handover): Promise<Outcome> {
+  async run({ approved, details }: Handover): Promise<Outcome> {
     const { signal } = this.context;
     const givenUp = once(signal, 'abort').then(() => undefined);
     const ticket = await Promise.race([this.issueTicket(), givenUp]).catch((cause: unknown) => {
@@ -58,9 +57,26 @@ export class RemoteCall implements Delegate {
     const options = { jobId: this.jobId, removeOnComplete: true, removeOnFail: true };
     // An `add` that fails may still have reached Redis, so only the ticket can tell.
     await this.queue
-      .add(this.job.call.name, { ...this.job, ...handover }, options)
+      .add(this.job.call.name, { ...this.job, approved, details }, options)
       .catch((error: Error) => this.notify(error));
 
+    return this.follow(ticket);
+  }
+
+  /** Whoever takes the ticket first has the call, so a caller that takes it knows that none ran. */
+  async withdraw(): Promise<boolean> {
+    if (!this.ticket) return true;
+    return (await this.ticket.update(this.changes()))?.owner === CALLER;
+  }
+
+  private async issueTicket(): Promise<Ticket> {
+    const ticket = await Ticket.of(this.queue, this.jobId, this.job.version);
+    await ticket.create();
+    return ticket;
+  }
+
+  /** Reads the ticket until it shows how the call ended, and clears up. */
+  private async follow(ticket: Ticket): Promise<Outcome> {
     for (;;) {
       const waitedMs = await this.pause();
       // Nothing more can be learnt, and to settle would say that the call has ended.
@@ -75,18 +91,6 @@ export class RemoteCall implements Delegate {
       if (outcome instanceof Error) throw outcome;
       return outcome;
     }
-  }
-
-  /** Whoever takes the ticket first has the call, so a caller that takes it knows that none ran. */
-  async withdraw(): Promise<boolean> {
-    if (!this.ticket) return true;
-    return (await this.ticket.update(this.changes()))?.owner === CALLER;
-  }
-
-  private async issueTicket(): Promise<Ticket> {
-    const ticket = new Ticket(await backendOf(this.queue).client, this.jobId);
-    await ticket.create();
-    return ticket;
   }
 
   private changes(): Partial<TicketFields> {
@@ -107,8 +111,10 @@ export class RemoteCall implements Delegate {
       return { result: failure(callId, tool.name, 'internal_error', message), ran: 'unknown' };
     }
     if (fields.result) {
-      const { ran = true, ...result } = JSON.parse(fields.result) as ToolResult & Partial<Outcome>;
-      return { result, ran };
+      return {
+        result: JSON.parse(fields.result) as ToolResult,
+        ran: JSON.parse(fields.ran) as Outcome['ran'],
+      };
     }
     if (fields.owner === CALLER || !sequential) {
       if (this.context.signal.aborted) return WITHDRAWN;

@@ -5,12 +5,17 @@ import type { Dispatcher } from '../../dispatch/dispatcher';
 import type { DispatchOptions } from '../../dispatch/options';
 import type { ToolJob } from './job';
 
+interface JobOptions extends Pick<DispatchOptions, 'signal' | 'onProgress'> {
+  /** The call has timed out or been aborted, and its tool may still be running. */
+  onGivenUp: () => void;
+}
+
 /** Passes a job's call through the worker's dispatcher. A write resolves when it has really ended. */
 export async function runJob(
   dispatcher: Dispatcher,
   { call, sequential, approved, details, conversationId, state }: ToolJob,
   queue: string,
-  options: Pick<DispatchOptions, 'signal' | 'onProgress'>,
+  { onGivenUp, ...options }: JobOptions,
 ): Promise<Outcome> {
   const mismatch = mismatchOf(dispatcher.registry.get(call.name), call.name, sequential);
   if (mismatch) {
@@ -27,7 +32,9 @@ export async function runJob(
     state,
     handover: { approved, details, via: queue },
     onEvent(event) {
-      if (event.type === 'result' && event.parentId === undefined) outcome = event;
+      if (event.type !== 'result' || event.parentId !== undefined) return;
+      outcome = event;
+      if (event.ran === 'unknown') onGivenUp();
     },
   });
   if (outcome) return outcome;

@@ -1,4 +1,5 @@
-import type { IRedisClient } from 'bullmq';
+import type { IRedisClient, Queue, Worker } from 'bullmq';
+import { backendOf } from './backend';
 
 /** How often caller and worker each look at the ticket of a call in progress. */
 export const CHECK_MS = 250;
@@ -15,11 +16,13 @@ export interface TicketFields {
   beat: string;
   /** Why the caller has given up. */
   stop: '' | 'timeout' | 'aborted';
-  /** The JSON of the call's result with its `ran`, once the call has really ended. */
+  /** The JSON of the call's result, once the call has really ended. */
   result: string;
+  /** The JSON of whether its tool ran. It is set together with `result`. */
+  ran: string;
 }
 
-const COMMAND = 'toolbindTicket1';
+const COMMAND = 'toolbindTicket2';
 
 /** ARGV: `create` or `update`, then pairs of field and value. */
 const SCRIPT = `
@@ -28,7 +31,7 @@ const SCRIPT = `
     redis.call(ARGV[at] == 'owner' and 'HSETNX' or 'HSET', KEYS[1], ARGV[at], ARGV[at + 1])
   end
   redis.call('PEXPIRE', KEYS[1], ${LIFETIME_MS})
-  return redis.call('HMGET', KEYS[1], 'owner', 'lease', 'beat', 'stop', 'result')`;
+  return redis.call('HMGET', KEYS[1], 'owner', 'lease', 'beat', 'stop', 'result', 'ran')`;
 
 const prepared = new WeakSet<IRedisClient>();
 
@@ -37,17 +40,23 @@ const prepared = new WeakSet<IRedisClient>();
  * again when it stalls, so the right to run it is taken here. Without its ticket a job is void.
  */
 export class Ticket {
-  private readonly key: string;
-
-  constructor(
+  private constructor(
     private readonly client: IRedisClient,
+    private readonly key: string,
+  ) {}
+
+  /** The ticket of a job of this version. Waits for the connection. */
+  static async of(
+    side: Pick<Queue | Worker, 'getBackend' | 'toKey'>,
     jobId: string,
-  ) {
-    // Outside the queue's keys, where `removeOrphanedJobs` would take it for a job.
-    this.key = `toolbind:ticket:${jobId}`;
-    if (prepared.has(client)) return;
-    client.defineCommand(COMMAND, { numberOfKeys: 1, lua: SCRIPT });
+    version: number,
+  ): Promise<Ticket> {
+    const client = await backendOf(side).client;
+    if (!prepared.has(client)) client.defineCommand(COMMAND, { numberOfKeys: 1, lua: SCRIPT });
     prepared.add(client);
+    // `removeOrphanedJobs` leaves a key alone if it follows a job's id with a suffix of its own.
+    const key = version === 1 ? `toolbind:ticket:${jobId}` : side.toKey(`${jobId}:ticket`);
+    return new Ticket(client, key);
   }
 
   async create(): Promise<void> {
@@ -59,8 +68,8 @@ export class Ticket {
     const args = [this.key, 'update', ...Object.entries(changes).flat()];
     const values = (await this.client.runCommand(COMMAND, args)) as (string | null)[];
     if (values.length === 0) return undefined;
-    const [owner, lease, beat, stop, result] = values.map((value) => value || '');
-    return { owner, lease, beat, stop, result } as TicketFields;
+    const [owner, lease, beat, stop, result, ran] = values.map((value) => value || '');
+    return { owner, lease, beat, stop, result, ran } as TicketFields;
   }
 
   /** Best effort: a ticket expires anyway. */

@@ -9,7 +9,7 @@ describeWithRedis('on the oldest BullMQ that is supported', () => {
   });
   afterAll(() => project?.remove());
 
-  it.each(['tool-queue', 'interruptions'])('%s.test.ts passes', (suite) => {
+  it.each(['tool-queue', 'interruptions', 'pauses'])('%s.test.ts passes', (suite) => {
     const base = require('../../../jest.config');
     const moduleNameMapper = {
       ...base.moduleNameMapper,

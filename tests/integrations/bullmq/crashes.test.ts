@@ -1,9 +1,9 @@
 import { fork } from 'node:child_process';
 import { readFileSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
-import { ToolQueue } from 'toolbind/bullmq';
+import { createToolWorker, ToolQueue } from 'toolbind/bullmq';
 import { RedisJournal } from 'toolbind/redis';
-import { outcomes, shop } from '../../dispatch/journal/shop';
+import { callsTo, gate, outcomes, shop } from '../../dispatch/journal/shop';
 import { crash, describeWithRedis, useRedis } from '../../support/redis-server';
 
 describeWithRedis('workers that crash', () => {
@@ -40,6 +40,22 @@ describeWithRedis('workers that crash', () => {
     expect(next.error.code).toBe('aborted');
     expect(result.text).toMatch(/^Contact with the worker was lost. Its outcome is unknown/);
     expect(runs()).toEqual(['a']);
+  });
+
+  it('have a read taken over by an idle worker before it times out, with all defaults', async () => {
+    const connection = { url: redis.url };
+    const find = gate();
+    const dying = createToolWorker('tools', shop({ does: { find: find.body } }).dispatcher, {
+      connection,
+    });
+    const results = shop({ middleware: queue.middleware }).dispatch(callsTo('find'));
+    await find.entered;
+    const idle = createToolWorker('tools', shop().dispatcher, { connection });
+    await dying.on('error', () => {}).close(true);
+    const [{ text }] = await results;
+    find.open();
+    await idle.close();
+    expect(text).toBe('find done');
   });
 
   it('retry a read, as often as BullMQ lets a job stall', async () => {

@@ -23,6 +23,38 @@ describeWithRedis('interrupted calls on workers', () => {
       expect(there.ran).toEqual(['mail']);
     });
 
+    it('a write that times out in the queue did not run, and its batch goes on', async () => {
+      const [here, queue] = [caller({ timeoutMs: 1_000 }, { tools: /note/ }), rawQueue()];
+      const ran = [];
+      const onEvent = (event) => event.type === 'result' && ran.push(event.ran);
+      const results = here.dispatch(callsTo('note', 'mail'), { onEvent });
+      await until(() => queue.getWaitingCount());
+      expect(await results).toMatchObject([
+        { text: 'The call timed out after 1000 ms. It did not run.' },
+        { status: 'ok' },
+      ]);
+      expect(ran).toEqual([false, true]);
+    });
+
+    it("a write that hangs frees the worker's slot, and still blocks its conversation", async () => {
+      const [note, controller] = [gate(), new AbortController()];
+      worker({ does: { note: note.body } }, { concurrency: 1 });
+      const here = caller();
+      const mail = async (conversationId) =>
+        (await here.dispatch(callsTo('mail'), { conversationId }))[0];
+      const first = here.dispatch(callsTo('note'), {
+        conversationId: 'c',
+        signal: controller.signal,
+      });
+      await note.entered;
+      controller.abort();
+      await first;
+      expect((await mail('other')).status).toBe('ok');
+      expect((await mail('c')).text).toContain('may still be running');
+      note.open();
+      await until(async () => (await mail('c')).status === 'ok');
+    });
+
     it.each([
       ['find', 'aborted', 'AbortError'],
       ['note', 'aborted', 'AbortError'],
@@ -57,7 +89,7 @@ describeWithRedis('interrupted calls on workers', () => {
         expect((await first)[0].text).toContain('outcome is unknown');
         await once(signal, 'abort');
         // Two more heartbeats, by when a premature report of the end would have arrived.
-        const [[ticket], beats] = [await redis.client.keys('toolbind:ticket:*'), new Set()];
+        const [[ticket], beats] = [await redis.client.keys('bull:tools:*:ticket'), new Set()];
         await until(async () => {
           const beat = await redis.client.hget(ticket, 'beat');
           return beat === null || beats.add(beat).size > 2;

@@ -169,6 +169,23 @@ describeWithRedis('tools on BullMQ workers', () => {
     expect(`${await redis.client.xrange('bull:tools:events', '-', '+')}`).not.toContain('done');
   });
 
+  it('keeps to the prefix, as an ACL may demand', async () => {
+    await redis.client.acl('SETUSER', 'jobs', 'on', '>dummy', '~bull:*', '+@all');
+    const connection = { url: redis.url.replace('//', '//jobs:dummy@') };
+    worker({}, { connection });
+    const results = await caller({}, { connection }).dispatch(callsTo('find', 'note'));
+    expect([outcomes(results), await redis.client.acl('LOG')]).toEqual([['ok', 'ok'], []]);
+  });
+
+  it("keeps its tickets through BullMQ's removeOrphanedJobs", async () => {
+    const [here, queue] = [caller(), rawQueue()];
+    const results = here.dispatch(callsTo('note'));
+    await until(() => queue.getWaitingCount());
+    expect(await queue.removeOrphanedJobs()).toBe(0);
+    worker();
+    expect(outcomes(await results)).toEqual(['ok']);
+  });
+
   describe('approval', () => {
     it('is asked for once, by the caller', async () => {
       const approve = jest.fn(() => false);
@@ -205,12 +222,54 @@ describeWithRedis('tools on BullMQ workers', () => {
       });
     });
 
+    it('is read in version 2', async () => {
+      const file = join(__dirname, '../../fixtures/jobs/format-2.json');
+      const { id, name, data, ticket } = JSON.parse(readFileSync(file, 'utf8'));
+      await redis.client.hset(ticket.key, ticket.fields);
+      await rawQueue().add(name, data, { jobId: id });
+      const registry = ToolRegistry.of().register(
+        new ToolInfo('refund', 'Refunds an order.', { type: 'object' }),
+        ({ cents }, { answer, idempotencyKey, carried }) => ({
+          cents,
+          answer,
+          idempotencyKey,
+          carried,
+        }),
+        {
+          ask: () => ({ message: 'To where?', schema: { type: 'string' } }),
+          approval: true,
+          preview: ({ cents }) => cents,
+          lock: 'order:7',
+        },
+      );
+      await once(worker({ registry }).bull, 'completed');
+      const { result, ran } = await redis.client.hgetall(ticket.key);
+      expect([JSON.parse(result).value, ran]).toEqual([
+        {
+          cents: 300,
+          answer: 'card',
+          idempotencyKey: 'be4a7fb6-f60b-8f23-873a-cc5daa7cc9c5',
+          carried: { traceparent: '00-0af7651916cd43dd8448eb211c80319c-b7ad6b7169203331-01' },
+        },
+        'true',
+      ]);
+    });
+
+    it('is written in a version that a worker of version 1 refuses', async () => {
+      const [here, queue, controller] = [caller(), rawQueue(), new AbortController()];
+      void here.dispatch(callsTo('note'), { signal: controller.signal });
+      await until(() => queue.getWaitingCount());
+      const [job] = await queue.getWaiting();
+      controller.abort();
+      expect(job.data.version).toBe(2);
+    });
+
     it('is refused in a later version, and the caller hears why', async () => {
       const [here, queue] = [caller(), rawQueue()];
       const results = here.dispatch(callsTo('note'));
       await until(() => queue.getWaitingCount());
       const [job] = await queue.getWaiting();
-      await job.updateData({ ...job.data, version: 2 });
+      await job.updateData({ ...job.data, version: 3 });
       const there = worker();
       expect([outcomes(await results), there.ran]).toEqual([['internal_error'], []]);
       expect(here.errors[0].message).toContain('Upgrade workers before callers');
