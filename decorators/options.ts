@@ -1,3 +1,8 @@
+import type { ToolContent } from '../src/core/tool-content';
+import type { ToolContext } from '../src/core/tool-context';
+import type { ToolHints } from '../src/core/tool-info';
+import type { InputOf, OutputOf } from './schema-types';
+
 /** A class, whatever its constructor takes and whether or not that is private. */
 export interface Class<Instance = object> {
   readonly name: string;
@@ -45,42 +50,79 @@ export interface Question {
   schema: object;
 }
 
-// Declared as a method, so that a hook may name a narrower context, such as `ToolContext<User>`,
-// and its service as `this`.
-interface Hook<Args, Result> {
-  run(
-    this: unknown,
-    args: Args,
-    context: {
-      readonly state: unknown;
-      readonly callId: string;
-      readonly signal: AbortSignal;
-      readonly answer: unknown;
-    },
-  ): Result | Promise<Result>;
-}
+/**
+ * A function of a call's validated arguments. It has a method's type, so that it may name a
+ * narrower context, such as `ToolContext<User>`, and its service as `this`.
+ */
+export type Hook<Args, Result, Context = ToolContext> = {
+  method(this: unknown, args: Args, context: Context): Result | Promise<Result>;
+}['method'];
+
+/** A `ToolContext`, of which a test that calls an `approval` rule need give only three members. */
+export type ApprovalContext = Pick<ToolContext, 'state' | 'callId' | 'signal'> &
+  Partial<Omit<ToolContext, 'state'>>;
 
 /** How a tool's calls are treated. Its hooks get the validated arguments, and must change nothing. */
 export interface ToolBehaviour<Args = Record<string, unknown>> {
   /** Overrides the dispatcher's timeout. */
   timeoutMs?: number;
   /** Holds a call until it is approved: always, or when the validated arguments call for it. */
-  approval?: boolean | Hook<Args, boolean>['run'];
+  approval?: boolean | Hook<Args, boolean, ApprovalContext>;
   /** What the approver sees beside the arguments. If it differs by the time of the run, the call is denied. */
-  preview?: Hook<Args, unknown>['run'];
+  preview?: Hook<Args, unknown>;
   /** Holds a call until the user has answered. The tool then finds that in `context.answer`. */
-  ask?: Hook<Args, Question | undefined>['run'];
+  ask?: Hook<Args, Question | undefined>;
   /** The client runs the call and sends its result. The method's body is never entered. */
   external?: boolean;
   /** Calls that share one of these keys never overlap, whatever their conversation. */
-  lock?: string | readonly string[] | Hook<Args, string | readonly string[]>['run'];
+  lock?: string | readonly string[] | Hook<Args, string | readonly string[]>;
 }
 
-export interface ToolOptions<Args = Record<string, unknown>> extends ToolBehaviour<Args> {
+/** What becomes of the value that a tool returns. */
+export interface ResultOptions<Output = object, Value = OutputOf<Output>> {
+  /**
+   * A Standard Schema such as zod's, a DTO class, `[Dto]` or a JSON Schema. The result is checked
+   * against it, and loses every property that it does not declare.
+   */
+  output?: Output;
+  /** Gives the model a short form of the result. The result's `value` stays whole. */
+  toModel?(this: void, value: Value): string | ToolContent;
+}
+
+export interface ToolOptions<Args = Record<string, unknown>, Output = object>
+  extends ToolBehaviour<Args>, ResultOptions<Output> {
   /** Default: the method's name. */
   name?: string;
   /** What the tool does and when to use it. It may be a doc block with an `# Arguments` list. */
   description?: string;
   /** Labels to `filter` by. */
   tags?: readonly string[];
+  /** A name for people, which an MCP client may show. */
+  title?: string;
+  /** What an MCP client is told of the tool's effects. They change nothing in toolbind. */
+  hints?: ToolHints;
+}
+
+/**
+ * A hook that must take `Args` as they are. A `Hook` alone may claim more arguments than there
+ * are, as it may claim a narrower context.
+ */
+export type InputHook<Args, Result, This = void> = Hook<Args, Result> &
+  ((this: This, args: Args, context: never) => unknown);
+
+/** The options of a tool whose arguments, in its hooks too, have the type that `input` gives. */
+export interface InputToolOptions<Input, Output = object> extends Omit<
+  ToolOptions<never, Output>,
+  'approval' | 'preview' | 'ask' | 'lock'
+> {
+  /** All the arguments: a Standard Schema such as zod's, a DTO class or a JSON Schema. */
+  input: Input;
+  /** Holds a call until it is approved: always, or when the validated arguments call for it. */
+  approval?: boolean | InputHook<InputOf<Input>, boolean>;
+  /** What the approver sees beside the arguments. `this` is the service. */
+  preview?: InputHook<InputOf<Input>, unknown, never>;
+  /** Holds a call until the user has answered. `this` is the service. */
+  ask?: InputHook<InputOf<Input>, Question | undefined, never>;
+  /** Calls that share one of these keys never overlap, whatever their conversation. */
+  lock?: string | readonly string[] | InputHook<InputOf<Input>, string | readonly string[]>;
 }

@@ -1,13 +1,17 @@
-import { assertLegacy, assertUsage, memberName } from './placement';
+import { assertUsage, memberName } from './placement';
 import { methodRecord, records } from './records';
+import { isStandardContext, standardRecord } from './standard';
 
 /** The tool is read-only and may run beside other parallel calls. On a class: all its tools. */
-export function Parallel(): ClassDecorator & MethodDecorator;
-export function Parallel(...given: unknown[]): ClassDecorator & MethodDecorator {
+export function Parallel(): ((target: object, context: { kind: 'class' | 'method' }) => void) &
+  ClassDecorator &
+  MethodDecorator;
+export function Parallel(...given: unknown[]) {
   assertUsage(given, 0, '@Parallel()');
-  return (holder: object, key?: string | symbol) => {
-    assertLegacy('Parallel', key);
-    if (key === undefined) records.parallelClasses.add(holder);
+  return (holder: object, key?: unknown) => {
+    const isOnClass = isStandardContext(key) ? key.kind === 'class' : key === undefined;
+    if (isOnClass) records.parallelClasses.add(holder);
+    else if (isStandardContext(key)) standardRecord('Parallel', key).parallel = true;
     else methodRecord(holder, memberName('Parallel', holder, key)).parallel = true;
   };
 }

@@ -10,7 +10,7 @@ export function Param(
 ): ParameterDecorator;
 /** This argument is one of the tool's parameters. */
 export function Param(name: string, options: ParamOptions): ParameterDecorator;
-/** This argument is the whole arguments object: its properties are the tool's parameters. */
+/** This argument's properties are the tool's parameters, beside any that have a name. */
 export function Param(
   options?: Pick<ParamOptions, 'type' | 'schema' | 'groups'>,
 ): ParameterDecorator;

@@ -1,16 +1,16 @@
 /** Decorators import nothing of ours, so they make the error by its brand. */
-function misplaced(message: string): Error {
+export function misplaced(message: string): Error {
   const brand = { name: 'ToolDefinitionError', [Symbol.for('toolbind.ToolDefinitionError')]: true };
   return Object.assign(new Error(message), brand);
 }
 
 /** Standard (TC39) decorators get a context object where legacy ones get a name. */
-export function assertLegacy(decorator: string, key: unknown): void {
+export function assertLegacy(decorator: string, key: unknown, otherFix = ''): void {
   if (typeof key !== 'object' || key === null) return;
   throw misplaced(
     `@${decorator} on "${String((key as { name?: unknown }).name)}" was compiled as a standard ` +
       'decorator. Set "experimentalDecorators": true and "emitDecoratorMetadata": true in ' +
-      'the tsconfig.json that includes this file.',
+      `the tsconfig.json that includes this file. ${otherFix}`.trimEnd(),
   );
 }
 

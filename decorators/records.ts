@@ -10,6 +10,10 @@ export interface ParamRecord extends ParamOptions, FieldRecord {
   name?: string;
 }
 
+export interface ToolRecord extends ToolOptions<never> {
+  input?: object;
+}
+
 /** What the decorators on one method said. */
 export interface MethodRecord {
   /** The prototype, or the class itself for a static method. */
@@ -21,7 +25,7 @@ export interface MethodRecord {
   readonly original: unknown;
   readonly params: ParamRecord[];
   readonly contexts: number[];
-  tool?: ToolOptions<never>;
+  tool?: ToolRecord;
   parallel?: true;
 }
 

@@ -1,15 +1,23 @@
 export { Context } from '../decorators/context';
 export { Field } from '../decorators/field';
 export type {
+  ApprovalContext,
+  Class,
   FieldOptions,
+  Hook,
+  InputHook,
+  InputToolOptions,
   ParamOptions,
   Question,
+  ResultOptions,
   ToolBehaviour,
   ToolOptions,
+  TypeOption,
 } from '../decorators/options';
 export { Parallel } from '../decorators/parallel';
 export { Param } from '../decorators/param';
-export { Tool } from '../decorators/tool';
+export type { InputOf, OutputOf, ReturnOf, WrittenAs } from '../decorators/schema-types';
+export { Tool, type ToolDecorator } from '../decorators/tool';
 export { ToolDefinitionError, ToolError, TruncatedReplyError } from './core/errors';
 export type { Format } from './core/format';
 export type { Delegate, Handover } from './core/handover';
@@ -32,4 +40,7 @@ export type { Lock, Locks } from './dispatch/schedule/locks';
 export { MemoryLocks } from './dispatch/schedule/memory-locks';
 export { formats } from './formats';
 export type * from './formats/types';
+export { type DefinedTool, defineTool, type ToolDefinition } from './registry/define-tool';
+export type { ToolHandler } from './registry/plain-entry';
+export type { ToolFilter } from './registry/tool-filter';
 export { registry, ToolRegistry } from './registry/tool-registry';

@@ -1,3 +1,4 @@
+import type { StandardSchemaV1 } from '@standard-schema/spec';
 import type { JsonSchema } from './json-schema';
 
 /** How a tool may be scheduled beside other calls. It is never sent to a model. */
@@ -23,7 +24,7 @@ export class ToolInfo {
   readonly executionMode: ExecutionMode;
   /** Labels to `filter` by. They are never sent to a model. */
   readonly tags: readonly string[];
-  /** A JSON Schema of what the tool returns, if that is declared. */
+  /** A JSON Schema of what the tool returns. It is enforced only if it came from an `output` option. */
   readonly output?: JsonSchema;
   /** A name for people, which an MCP client may show. */
   readonly title?: string;
@@ -58,7 +59,7 @@ export class ToolInfo {
     return withTypeNames(copy, this.typeNames);
   }
 
-  /** A deep copy. */
+  /** A deep copy. A Standard Schema, such as zod's, is shared. */
   clone(): ToolInfo {
     return this.withExecutionMode(this.executionMode);
   }
@@ -69,7 +70,20 @@ export class ToolInfo {
   }
 }
 
-const copyOf = (schema: JsonSchema) => JSON.parse(JSON.stringify(schema)) as JsonSchema;
+/** A library's schema cannot be changed, and a copy of it would check nothing. */
+const copyOf = (schema: JsonSchema): JsonSchema =>
+  isLibrarySchema(schema) ? schema : (JSON.parse(JSON.stringify(schema)) as JsonSchema);
+
+/**
+ * What `z.toJSONSchema()` gives is plain JSON Schema, though it hides a `~standard` property.
+ * @internal
+ */
+export function isLibrarySchema(schema: unknown): schema is StandardSchemaV1 {
+  const object = Object(schema) as object;
+  if (!('~standard' in object)) return false;
+  const isPlain = Object.getPrototypeOf(Object.getPrototypeOf(object) ?? {}) === null;
+  return !isPlain || Object.keys(object).includes('~standard');
+}
 
 /** @internal */
 export function withTypeNames(info: ToolInfo, typeNames: ToolInfo['typeNames']): ToolInfo {

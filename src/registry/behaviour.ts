@@ -1,4 +1,4 @@
-import type { Question, ToolBehaviour } from '../../decorators/options';
+import type { Question, ResultOptions, ToolBehaviour } from '../../decorators/options';
 import { isRecord } from '../core/json-schema';
 import { SchemaShape } from '../core/schema-shape';
 import type { ValueType } from '../schema/model';
@@ -8,23 +8,29 @@ import { guardArguments } from './guard-arguments';
 import type { AskedQuestion, Tool } from './tool';
 import { classTypes } from './types/class-types';
 import { mistake } from './types/declaration';
-import { externalType } from './types/named-type';
+import { externalType, isDtoClass } from './types/named-type';
 
-type Behaviour = Pick<Tool, 'timeoutMs' | 'approval' | 'preview' | 'ask' | 'external' | 'lock'>;
+type Behaviour = Pick<
+  Tool,
+  'timeoutMs' | 'approval' | 'preview' | 'ask' | 'external' | 'lock' | 'toModel'
+>;
+type Options<Args> = ToolBehaviour<Args> & Pick<ResultOptions, 'toModel'>;
 
 /** A tool's options as the dispatcher uses them. `parameters` is what its hooks may read. */
 export function behaviourOf(
-  options: ToolBehaviour<never>,
+  options: Options<never>,
   parameters: ValueType,
   where: string,
 ): Behaviour {
   checkBehaviour(options, where);
-  const { timeoutMs, approval, preview, ask, external, lock } = options as ToolBehaviour<unknown>;
+  const { timeoutMs, approval, preview, ask, external, lock, toModel } =
+    options as Options<unknown>;
   const guarded = <T>(hook: string, args: unknown, use: (args: unknown) => T) =>
     guardArguments(args, namesOf(parameters), `${where}: its "${hook}"`, use);
   return {
     timeoutMs,
     external,
+    toModel,
     approval:
       typeof approval === 'function'
         ? (args, context) => guarded('approval', args, (seen) => approval(seen, context))
@@ -53,11 +59,11 @@ export function behaviourOf(
 }
 
 function checkBehaviour(
-  { approval, preview, ask, external, lock }: ToolBehaviour<never>,
+  { approval, preview, ask, external, lock, toModel }: Options<never>,
   where: string,
 ): void {
   const fail = (problem: string) => mistake({ where }, problem);
-  for (const [name, hook] of Object.entries({ preview, ask })) {
+  for (const [name, hook] of Object.entries({ preview, ask, toModel })) {
     if (hook !== undefined && typeof hook !== 'function') throw fail(`${name} must be a function.`);
   }
   if (external !== undefined && typeof external !== 'boolean')
@@ -98,8 +104,7 @@ function readQuestion(question: Question, where: string): AskedQuestion {
   if (typeof message !== 'string' || !(isRecord(schema) || typeof schema === 'function')) {
     throw mistake({ where }, 'ask must give { message, schema }, or undefined for no question.');
   }
-  const isDto = typeof schema === 'function' && !('~standard' in schema);
-  const type = isDto ? classTypes()(schema, where) : externalType(schema, { where });
+  const type = isDtoClass(schema) ? classTypes()(schema, where) : externalType(schema, { where });
   // An answer need not be an object, so it is read as the one argument of a call.
   const fields = [{ name: 'answer', key: 'answer', type, required: true }];
   const read = argumentReader({ kind: 'object', name: 'Answer', create: () => ({}), fields });

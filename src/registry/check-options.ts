@@ -1,5 +1,6 @@
 import type { FieldOptions, ParamOptions, ToolOptions } from '../../decorators/options';
 import { quote } from '../core/excerpt';
+import type { ToolHints } from '../core/tool-info';
 import { mistake } from './types/declaration';
 
 const FIELD: (keyof FieldOptions)[] = ['type', 'optional', 'nullable', 'default', 'enum', 'schema'];
@@ -10,10 +11,15 @@ const PLAIN: (keyof ToolOptions)[] = [
   'ask',
   'external',
   'lock',
+  'output',
+  'toModel',
 ];
+const LABELS: (keyof ToolOptions)[] = ['name', 'description', 'tags', 'title', 'hints'];
 
 const OPTIONS = {
-  '@Tool': ['name', 'description', 'tags', ...PLAIN] satisfies (keyof ToolOptions)[],
+  '@Tool': [...LABELS, ...PLAIN, 'input'],
+  'defineTool()': [...LABELS, ...PLAIN, 'input', 'parallel', 'run'],
+  hints: ['destructive', 'idempotent', 'openWorld'] satisfies (keyof ToolHints)[],
   '@Param': [...FIELD, 'validate', 'groups'] satisfies (keyof ParamOptions)[],
   '@Field': FIELD,
   'register()': PLAIN,
@@ -23,6 +29,10 @@ const OPTIONS = {
 const NEVER_TEXT = {
   optional: 'true or false',
   nullable: 'true or false',
+  parallel: 'true or false',
+  destructive: 'true or false',
+  idempotent: 'true or false',
+  openWorld: 'true or false',
   enum: 'a list or an enum',
 };
 

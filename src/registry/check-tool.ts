@@ -2,6 +2,7 @@ import type { ToolOptions } from '../../decorators/options';
 import { ToolDefinitionError } from '../core/errors';
 import { quote } from '../core/excerpt';
 import type { ToolInfo } from '../core/tool-info';
+import { checkOptions } from './check-options';
 import { warnOfWeakDescription } from './warnings';
 
 const VALID_NAME = /^[A-Za-z_][A-Za-z0-9_-]{0,63}$/;
@@ -42,5 +43,7 @@ export function checkTool(
   if (!['boolean', 'function'].includes(typeof approval)) {
     throw fail('approval must be true, false or a function.');
   }
+  if (!['string', 'undefined'].includes(typeof info.title)) throw fail('title must be text.');
+  checkOptions('hints', info.hints ?? {}, origin);
   if (hasWeakDescription(info)) warnOfWeakDescription(origin, info.name);
 }

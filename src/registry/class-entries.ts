@@ -1,5 +1,6 @@
 import type { Class } from '../../decorators/options';
 import { type MethodRecord, records } from '../../decorators/records';
+import { adoptStandardRecords } from '../../decorators/standard';
 import { lineageOf } from './lineage';
 import { methodEntry } from './method-entry';
 import type { Entry, Tool } from './tool';
@@ -8,6 +9,7 @@ const cache = new WeakMap<Class, Entry[]>();
 
 /** The tools that a class declares or inherits. The nearest declaration of a method counts. */
 export function classEntries(type: Class): Entry[] {
+  lineageOf(type).forEach(adoptStandardRecords);
   const entries =
     cache.get(type) ??
     [type.prototype, type].flatMap((holder) => {

@@ -19,10 +19,12 @@ export async function guardArguments<T>(
   let stray: string | undefined;
   const watched = new Proxy(args, {
     get(target, key) {
-      const isKnown =
-        typeof key === 'symbol' || key in target || [...declared, ...PROTOCOLS].includes(key);
-      if (!isKnown) stray ??= key;
       const value: unknown = Reflect.get(target, key);
+      // A DTO's field without a decorator exists on the instance, but no call can fill it.
+      const isThere = Object.hasOwn(target, key) ? value !== undefined : key in target;
+      const isKnown =
+        typeof key === 'symbol' || isThere || [...declared, ...PROTOCOLS].includes(key);
+      if (!isKnown) stray ??= key;
       // A method that uses a #private field works only on the object itself.
       const isMethod =
         typeof value === 'function' && key !== 'constructor' && !Object.hasOwn(target, key);

@@ -1,5 +1,6 @@
 import type { Class } from '../../decorators/options';
 import { shared } from '../../decorators/records';
+import type { JsonSchema } from '../core/json-schema';
 import type { ValueType } from '../schema/model';
 
 /** What a source other than the decorators knows about a value. A decorator's word wins. */
@@ -19,6 +20,8 @@ export interface MethodHints {
   description?: string;
   /** By position. An argument without `@Param` or `@Context` becomes a parameter of this name. */
   parameters: readonly (Hint & { name?: string })[];
+  /** What the method returns, as JSON. It is only described, and nothing enforces it. */
+  returns?: JsonSchema;
 }
 
 /** Gives hints for the properties that a class itself declares, by property name. */

@@ -1,6 +1,7 @@
 import { type MethodRecord, records } from '../../decorators/records';
+import { standardRecords } from '../../decorators/standard';
 import { declaringClass, methodEntry } from './method-entry';
-import { clash, type Entry, type ToolSource } from './tool';
+import { brokenEntry, clash, type Entry, type ToolSource } from './tool';
 import { warnOfReplacedTool } from './warnings';
 
 interface Claim {
@@ -32,13 +33,26 @@ export function loadedSource(): ToolSource {
     find(name) {
       catchUp();
       const rivals = claims.get(name);
-      return rivals && settle(rivals);
+      return rivals ? settle(rivals) : outOfReach().find((entry) => entry.name === name);
     },
     entries() {
       catchUp();
-      return [...claims.values()].map(settle);
+      return [...[...claims.values()].map(settle), ...outOfReach()];
     },
   };
+}
+
+/** Leaving out the tools of standard decorators would give a model fewer tools, in silence. */
+function outOfReach(): Entry[] {
+  return standardRecords.log.map(({ key, tool }) =>
+    brokenEntry(
+      tool?.name ?? key,
+      key,
+      `The method "${key}" has a standard decorator, which cannot tell the global registry its ` +
+        'class. Write new Dispatcher({ registry: ToolRegistry.of(YourClass) }), or set ' +
+        '"experimentalDecorators": true.',
+    ),
+  );
 }
 
 /** A subclass that declares the method again. */

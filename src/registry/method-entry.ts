@@ -1,18 +1,12 @@
 import type { Class } from '../../decorators/options';
 import { type MethodRecord, records } from '../../decorators/records';
 import { ToolDefinitionError } from '../core/errors';
-import { ExecutionMode, ToolInfo, withTypeNames } from '../core/tool-info';
-import { type ValueType, withoutNull } from '../schema/model';
-import { argumentReader } from '../schema/read-arguments';
-import { toJsonSchema } from '../schema/to-json-schema';
-import { behaviourOf } from './behaviour';
 import { checkOptions } from './check-options';
-import { checkTool } from './check-tool';
+import { declareTool, inputType } from './declare-tool';
 import { parseDocBlock } from './doc-block';
-import { documentParameters } from './document-parameters';
-import { hints, untilHinted } from './hints';
+import { hints, type MethodHints, untilHinted } from './hints';
 import { lineageOf } from './lineage';
-import { readSignature } from './read-signature';
+import { inputSignature, readSignature } from './read-signature';
 import { brokenEntry, type Entry, type Tool } from './tool';
 
 export const declaringClass = ({ holder }: MethodRecord) =>
@@ -42,33 +36,20 @@ function buildTool(record: MethodRecord, type: Class, name: string, origin: stri
   }
   checkOptions('@Tool', options, origin);
   const hinted = hints.methods.get(holder)?.get(key);
-  const [stated, comment] = [
-    parseDocBlock(options.description ?? ''),
-    parseDocBlock(hinted?.description ?? ''),
-  ];
-  const parameterHints = (hinted?.parameters ?? []).map((hint, index) => {
-    const parameter = record.params.find((param) => param.index === index)?.name ?? hint.name ?? '';
-    return { ...hint, description: stated.parameters.get(parameter) ?? hint.description };
-  });
-  const signature = readSignature(record, origin, parameterHints);
-  const { bindings } = signature;
-  const parameters = documentParameters(signature.type, stated.parameters, origin);
-
-  const info = new ToolInfo(
-    name,
-    stated.description || comment.description,
-    toJsonSchema(parameters),
-    {
-      executionMode: isParallel(record, type) ? ExecutionMode.Parallel : ExecutionMode.Sequential,
-      tags: options.tags,
-    },
-  );
-  checkTool(info, origin, options);
+  const { bindings, ...signature } =
+    'input' in options
+      ? inputSignature(record, inputType(options, origin), origin)
+      : readSignature(record, origin, parameterHints(record, hinted));
   const isStatic = typeof holder === 'function';
   return {
-    info: withTypeNames(info, typeNamesOf(parameters)),
-    read: argumentReader(parameters),
-    ...behaviourOf(options, parameters, origin),
+    ...declareTool(options, {
+      name,
+      origin,
+      ...signature,
+      isParallel: isParallel(record, type),
+      comment: hinted?.description,
+      returns: hinted?.returns,
+    }),
     method: { type, key },
     ...(isStatic ? { instance: type } : { service: type }),
     invoke(instance, args, context) {
@@ -90,12 +71,11 @@ function isParallel(record: MethodRecord, type: Class): boolean {
   return record.parallel ?? lineage.slice(from).some((link) => records.parallelClasses.has(link));
 }
 
-function typeNamesOf(parameters: ValueType): Record<string, string> {
-  const named = (parameters.kind === 'object' ? parameters.fields : []).flatMap((field) => {
-    const type = withoutNull(field.type);
-    return type.kind !== 'object' && 'name' in type && type.name
-      ? [[field.name, type.name] as const]
-      : [];
+/** The words of a doc block in `@Tool` win over those of the method's comment. */
+function parameterHints({ tool, params }: MethodRecord, hinted: MethodHints | undefined) {
+  const stated = parseDocBlock(tool?.description ?? '').parameters;
+  return (hinted?.parameters ?? []).map((hint, index) => {
+    const name = params.find((param) => param.index === index)?.name ?? hint.name ?? '';
+    return { ...hint, description: stated.get(name) ?? hint.description };
   });
-  return Object.fromEntries(named);
 }

@@ -1,11 +1,11 @@
-import type { ToolBehaviour } from '../../decorators/options';
+import type { ResultOptions, ToolBehaviour } from '../../decorators/options';
 import type { ToolContext } from '../core/tool-context';
-import { ToolInfo } from '../core/tool-info';
-import { isStandardSchema } from '../schema/external/standard-schema-type';
+import { isLibrarySchema, ToolInfo, withTypeNames } from '../core/tool-info';
 import { argumentReader } from '../schema/read-arguments';
 import { behaviourOf } from './behaviour';
 import { checkOptions } from './check-options';
 import { checkTool } from './check-tool';
+import { readOutput } from './output';
 import type { Entry, Tool } from './tool';
 import { externalType } from './types/named-type';
 
@@ -18,29 +18,32 @@ export type ToolHandler<Args = Record<string, unknown>> = (
 export function plainEntry<Args>(
   given: ToolInfo,
   handler: ToolHandler<Args>,
-  options: ToolBehaviour<Args>,
+  options: ToolBehaviour<Args> & ResultOptions,
 ): Entry {
   const origin = `register("${given.name}")`;
   const site = { where: origin };
   const library = isLibrarySchema(given.parameters) && externalType(given.parameters, site);
-  const described = library && new ToolInfo(given.name, given.description, library.schema, given);
+  const output = options.output === undefined ? undefined : readOutput(options.output, origin);
+  const described = new ToolInfo(
+    given.name,
+    given.description,
+    library ? library.schema : given.parameters,
+    {
+      ...given,
+      output: output?.schema ?? given.output,
+    },
+  );
   // A copy, so that changing the schema later cannot part what is told from what is enforced.
-  const info = (described || given).clone();
+  const info = withTypeNames(described, given.typeNames).clone();
   checkOptions('register()', options, origin);
   checkTool(info, origin, options);
   const parameters = library || externalType(info.parameters, site);
   const tool: Tool = {
     info,
     read: argumentReader(parameters),
+    checkOutput: output?.checkOutput,
     ...behaviourOf(options, parameters, origin),
     invoke: (_instance, args, context) => handler(args as Args, context),
   };
   return { name: info.name, origin, tool: () => tool };
-}
-
-/** What `z.toJSONSchema()` gives is plain JSON Schema, though it hides a `~standard` property. */
-function isLibrarySchema(schema: object): boolean {
-  if (!isStandardSchema(Object(schema) as object)) return false;
-  const isPlain = Object.getPrototypeOf(Object.getPrototypeOf(schema) ?? {}) === null;
-  return !isPlain || Object.keys(schema).includes('~standard');
 }

@@ -1,10 +1,12 @@
 import type { MethodRecord, ParamRecord } from '../../decorators/records';
 import { TransformationType, transformOf } from '../core/class-transformer';
 import { ToolContext } from '../core/tool-context';
-import type { ValueType } from '../schema/model';
+import type { ObjectType, ValueType } from '../schema/model';
+import type { ArgumentReader } from '../schema/read-arguments';
 import { readValidators } from '../schema/validators/read-validators';
 import { validatorStorage } from '../schema/validators/storage';
 import { checkOptions } from './check-options';
+import { flatParameters, wholeOf } from './flat-parameters';
 import type { MethodHints } from './hints';
 import { buildField } from './types/build-field';
 import { classTypes } from './types/class-types';
@@ -15,11 +17,34 @@ import { inferType } from './types/infer-type';
 export type Binding = (args: unknown, context: ToolContext) => unknown;
 
 /** A method's parameters as one type, and how a value of it is spread over the arguments. */
+export interface Signature {
+  parameters: ValueType;
+  /** Default: the reader of `parameters`. */
+  read?: ArgumentReader;
+  bindings: Binding[];
+}
+
+/** The signature of a method whose tool has an `input`. */
+export function inputSignature(
+  { params, contexts, arity }: MethodRecord,
+  parameters: ValueType,
+  where: string,
+): Signature {
+  if (params.length > 0 || contexts.some((index) => index !== 1) || arity > 2) {
+    throw mistake(
+      { where },
+      'with "input", the method takes (input, context) and has no @Param. Change it, or remove "input".',
+    );
+  }
+  return { parameters, bindings: [(args) => args, (_args, context) => context] };
+}
+
+/** The signature that `@Param`, `@Context` and hints declare. */
 export function readSignature(
   record: MethodRecord,
   origin: string,
   hinted: MethodHints['parameters'],
-): { type: ValueType; bindings: Binding[] } {
+): Signature {
   const { holder, key, params, contexts, arity } = record;
   const designTypes = (Reflect.getOwnMetadata('design:paramtypes', holder, key) ?? []) as unknown[];
   const positions = [...params.map((param) => param.index), ...contexts];
@@ -31,7 +56,7 @@ export function readSignature(
   );
 
   const declarations: Declaration[] = [];
-  let whole: Declaration | undefined;
+  const wholes: Declaration[] = [];
   const bindings = Array.from({ length: count }, (_, index): Binding => {
     const where = `${origin}, argument ${index + 1}`;
     if (positions.filter((position) => position === index).length > 1) {
@@ -42,18 +67,24 @@ export function readSignature(
     const param = params.find((candidate) => candidate.index === index);
     if (!param && hint.name === undefined) throw undeclared(where, designTypes[index]);
     const declared = declare(param ?? { index, name: hint.name }, where, designTypes[index], hint);
-    declarations.push(declared);
     if (param && param.name === undefined) {
-      whole = declared;
-      return (args) => args;
+      wholes.push(declared);
+      return wholeOf;
     }
+    declarations.push(declared);
     // A parameter may be called `constructor`, and be absent.
     return (args) =>
       Object.hasOwn(args as object, declared.key)
         ? (args as Record<string, unknown>)[declared.key]
         : undefined;
   });
-  return { type: whole ? wholeType(whole, declarations) : namedType(declarations, key), bindings };
+
+  const [whole, second] = wholes;
+  if (second) throw mistake(second, 'only one @Param can be without a name. Name this one.');
+  const named = namedType(declarations, key);
+  if (!whole) return { parameters: named, bindings };
+  if (declarations.length === 0) return { parameters: wholeType(whole), bindings };
+  return { ...flatParameters(named, wholeType(whole), whole.where), bindings };
 }
 
 function declare(
@@ -97,13 +128,7 @@ function applyDecorators(decorators: readonly PropertyDecorator[], name: string)
   };
 }
 
-function wholeType(whole: Declaration, all: readonly Declaration[]): ValueType {
-  if (all.length > 1) {
-    throw mistake(
-      whole,
-      '@Param without a name takes all the arguments, so it must be the only one. Name it.',
-    );
-  }
+function wholeType(whole: Declaration): ValueType {
   const type = inferType(whole);
   if (['object', 'record', 'external'].includes(type.kind)) return type;
   throw mistake(
@@ -112,7 +137,7 @@ function wholeType(whole: Declaration, all: readonly Declaration[]): ValueType {
   );
 }
 
-function namedType(declarations: readonly Declaration[], name: string): ValueType {
+function namedType(declarations: readonly Declaration[], name: string): ObjectType {
   const repeated = declarations.find(
     (a, index) => declarations.findIndex((b) => b.name === a.name) < index,
   );

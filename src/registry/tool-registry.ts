@@ -1,10 +1,11 @@
-import type { ToolBehaviour } from '../../decorators/options';
+import type { ResultOptions, ToolBehaviour } from '../../decorators/options';
 import { shared } from '../../decorators/records';
 import { brand } from '../core/brand';
 import { ToolDefinitionError } from '../core/errors';
 import { assertFormat, type Format } from '../core/format';
 import type { ToolInfo } from '../core/tool-info';
 import { classEntries, instanceEntries } from './class-entries';
+import { DefinedTool } from './define-tool';
 import { loadedSource } from './loaded-source';
 import { plainEntry, type ToolHandler } from './plain-entry';
 import { type Change, changedSource, filteredSource, fixedSource, joinedSource } from './sources';
@@ -30,7 +31,7 @@ export class ToolRegistry {
     return new ToolRegistry(base, changes);
   }
 
-  /** A registry of just these classes, instances and other registries. */
+  /** A registry of just these classes, instances, defined tools and other registries. */
   static of(...providers: object[]): ToolRegistry {
     const registries = providers.filter((provider) => provider instanceof ToolRegistry);
     const own = providers
@@ -43,10 +44,10 @@ export class ToolRegistry {
   }
 
   /** Adds a tool described by plain JSON Schema, in place of any tool of the same name. */
-  register<Args = Record<string, unknown>>(
+  register<Args = Record<string, unknown>, Output extends object = object>(
     info: ToolInfo,
     handler: ToolHandler<Args>,
-    options: ToolBehaviour<Args> = {},
+    options: ToolBehaviour<Args> & ResultOptions<Output> = {},
   ): this {
     this.change(info.name, plainEntry(info, handler, options));
     return this;
@@ -97,13 +98,14 @@ export class ToolRegistry {
 }
 
 function entriesOf(provider: object, index: number): Entry[] {
+  if (provider instanceof DefinedTool) return [provider.entry];
   const isClass = typeof provider === 'function';
   const entries = provider && (isClass ? classEntries(provider) : instanceEntries(provider));
   if (entries?.length > 0) return entries;
   const name = (isClass ? provider : provider?.constructor)?.name ?? `item ${index + 1}`;
   throw new ToolDefinitionError(
     `ToolRegistry.of(): ${name} has no @Tool method. Pass classes with such methods, their ` +
-      'instances, or registries, each as an argument of its own.',
+      'instances, what defineTool gives, or registries, each as an argument of its own.',
   );
 }
 

@@ -28,9 +28,10 @@ const ANYWHERE: Place = { copyOf: [] };
  * `value` as JSON can hold it, by `toJSON` and class-transformer's decorators. `instanceToPlain`
  * would call methods, empty a URL and overflow on a cycle. What would lie beyond the first `room`
  * characters of the JSON may be left out. Throws for a value whose data JSON would lose.
+ * `declared` gives a class whose decorators apply too, as under `@Type`.
  */
-export function toPlain(value: unknown, room = 10_000_000): unknown {
-  return new Walk(room).convert(value, '', ANYWHERE);
+export function toPlain(value: unknown, room = 10_000_000, declared?: Declared): unknown {
+  return new Walk(room).convert(value, '', { declared, copyOf: [] });
 }
 
 class Walk {

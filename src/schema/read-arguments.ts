@@ -10,9 +10,14 @@ import { type Reader, Reading } from './read/reading';
 export type ArgumentReader = (raw: unknown, limits: Limits) => MaybePromise<unknown>;
 
 export function argumentReader(type: ValueType): ArgumentReader {
+  return argumentReaderFrom(() => readerOf(type));
+}
+
+/** `createReader` is called on first use. */
+export function argumentReaderFrom(createReader: () => Reader): ArgumentReader {
   let read: Reader | undefined;
   return (raw, limits) => {
-    read ??= readerOf(type);
+    read ??= createReader();
     const input = decodeArguments(raw, limits);
     const reading = new Reading(limits, [], raw);
     let value: unknown;

@@ -6,6 +6,9 @@ import { root } from '../support/user-project';
 const EXPORTS = {
   '.': `
     Tool Param Parallel Field Context ToolOptions ParamOptions FieldOptions
+    defineTool DefinedTool ToolDefinition InputToolOptions ResultOptions ToolDecorator
+    InputOf OutputOf ReturnOf WrittenAs Hook InputHook ApprovalContext
+    Class TypeOption ToolHandler ToolFilter
     registry ToolRegistry ToolInfo ToolHints ExecutionMode JsonSchema
     Dispatcher DispatcherOptions DispatchOptions Limits Middleware Journal MemoryJournal
     ToolCall ValidatedCall ToolResult ErrorCode ToolContext Progress ToolContent ContentPart

@@ -76,7 +76,7 @@ describe("a programmer's mistake names the place and the fix", () => {
       @Tool(ABOUT) run(@Param('a') _a: string, @Param('a') _b: string) {}
     }
     class Mixed {
-      @Tool(ABOUT) run(@Param() _all: Dto, @Param('a') _a: string) {}
+      @Tool(ABOUT) run(@Param() _all: Dto, @Param('id') _id: string) {}
     }
     class Both {
       @Tool(ABOUT) run(@Context() @Param('a') _a: string) {}
@@ -85,7 +85,7 @@ describe("a programmer's mistake names the place and the fix", () => {
       @Tool(ABOUT) run(@Param() _a: string) {}
     }
     expect(mistakeIn(Twice)).toMatch(/argument 2 \("a"\): an earlier parameter has the same name/);
-    expect(mistakeIn(Mixed)).toMatch(/argument 1: @Param without a name .* must be the only one/);
+    expect(mistakeIn(Mixed)).toMatch(/argument 1: its property "id" is also a parameter's name/);
     expect(mistakeIn(Both)).toMatch(/more than one @Param or @Context/);
     expect(mistakeIn(Unnamed)).toMatch(/@Param without a name needs a DTO/);
   });

@@ -102,7 +102,7 @@ export function dtoFields(
 const isKnownToBeEmpty = (dto: Class, groups: readonly string[]) =>
   [...hints.fieldSources].some((source) => source(dto, groups, dto)?.size === 0);
 
-function hintsOf(lineage: readonly Class[], groups: readonly string[]): Map<string, Hint> {
+export function hintsOf(lineage: readonly Class[], groups: readonly string[]): Map<string, Hint> {
   const merged = new Map<string, Hint>();
   for (const type of lineage) {
     for (const source of hints.fieldSources) {
@@ -114,7 +114,7 @@ function hintsOf(lineage: readonly Class[], groups: readonly string[]): Map<stri
 }
 
 /** The properties with `@Type` or `@Transform`, which the storage has no method to list. */
-function transformedKeys(lineage: readonly Class[]): string[] {
+export function transformedKeys(lineage: readonly Class[]): string[] {
   type Store = Map<Class, Map<string, unknown>>;
   const stores = transformerStorage as unknown as {
     _typeMetadatas: Store;

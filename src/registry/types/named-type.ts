@@ -1,3 +1,4 @@
+import type { Class } from '../../../decorators/options';
 import { messageOf } from '../../core/errors';
 import { isRecord } from '../../core/json-schema';
 import { isSizedNumber, SIZED_NUMBERS } from '../../core/sized-numbers';
@@ -62,3 +63,7 @@ export function externalType(schema: object, site: Pick<Site, 'where'>): Externa
     throw mistake(site, `the schema cannot be used: ${messageOf(error).replace(/\.$/, '')}.`);
   }
 }
+
+/** A schema may be a function too, as ArkType's are. */
+export const isDtoClass = (schema: unknown): schema is Class =>
+  typeof schema === 'function' && !isStandardSchema(schema) && builtInName(schema) === undefined;

@@ -44,7 +44,7 @@ function refuseLibrarySchemas(schema: JsonSchema): JsonSchema {
     isRecord(schema.def) && schema.type !== undefined && schema.def.type === schema.type;
   if (!isZod && !('~standard' in schema)) return mapSubschemas(schema, refuseLibrarySchemas);
   throw new Error(
-    'a zod or other Standard Schema cannot stand inside a JSON Schema, or be copied by clone() ' +
-      'or withExecutionMode(). Give it as the whole schema, with { executionMode } as an option',
+    'a zod or other Standard Schema cannot stand inside a JSON Schema, or be copied as JSON. ' +
+      'Give it as the whole schema',
   );
 }

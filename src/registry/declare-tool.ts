@@ -1,0 +1,79 @@
+import type { ToolRecord } from '../../decorators/records';
+import type { JsonSchema } from '../core/json-schema';
+import { ExecutionMode, ToolInfo, withTypeNames } from '../core/tool-info';
+import { type ValueType, withoutNull } from '../schema/model';
+import { type ArgumentReader, argumentReader } from '../schema/read-arguments';
+import { toJsonSchema } from '../schema/to-json-schema';
+import { behaviourOf } from './behaviour';
+import { checkTool } from './check-tool';
+import { parseDocBlock } from './doc-block';
+import { documentParameters } from './document-parameters';
+import { readOutput } from './output';
+import type { Tool } from './tool';
+import { classTypes } from './types/class-types';
+import { mistake } from './types/declaration';
+import { externalType, isDtoClass } from './types/named-type';
+
+/** What is known of a tool beside its options. */
+interface Facts {
+  name: string;
+  origin: string;
+  parameters: ValueType;
+  /** Default: the reader of `parameters`. */
+  read?: ArgumentReader;
+  isParallel: boolean;
+  /** The method's doc comment. */
+  comment?: string;
+  /** The method's return type, which describes the result and is not enforced. */
+  returns?: JsonSchema;
+}
+
+/** All of a `@Tool` or `defineTool` but the way to run it. */
+export function declareTool(options: ToolRecord, facts: Facts): Omit<Tool, 'invoke'> {
+  const { name, origin } = facts;
+  const stated = parseDocBlock(options.description ?? '');
+  const description = stated.description || parseDocBlock(facts.comment ?? '').description;
+  const parameters = documentParameters(facts.parameters, stated.parameters, origin);
+  const output = 'output' in options ? readOutput(given(options, 'output', origin), origin) : null;
+  const info = new ToolInfo(name, description, toJsonSchema(parameters), {
+    executionMode: facts.isParallel ? ExecutionMode.Parallel : ExecutionMode.Sequential,
+    tags: options.tags,
+    title: options.title,
+    hints: options.hints,
+    output: output?.schema ?? facts.returns,
+  });
+  checkTool(info, origin, options);
+  return {
+    info: withTypeNames(info, typeNamesOf(parameters)),
+    read: facts.read ?? argumentReader(parameters),
+    checkOutput: output?.checkOutput,
+    ...behaviourOf(options, parameters, origin),
+  };
+}
+
+/** The parameters that a tool's `input` option declares. */
+export function inputType(options: ToolRecord, origin: string): ValueType {
+  const input = given(options, 'input', origin);
+  const where = `${origin}, input`;
+  return isDtoClass(input) ? classTypes()(input, where) : externalType(input, { where });
+}
+
+/** Taken as "none", a schema that an import cycle left undefined would let everything through. */
+function given(options: ToolRecord, key: 'input' | 'output', where: string): object {
+  const schema = options[key];
+  if (schema) return schema;
+  throw mistake(
+    { where },
+    `"${key}" is ${schema} (is there an import cycle?). Give a schema, or remove the option.`,
+  );
+}
+
+function typeNamesOf(parameters: ValueType): Record<string, string> {
+  const named = (parameters.kind === 'object' ? parameters.fields : []).flatMap((field) => {
+    const type = withoutNull(field.type);
+    return type.kind !== 'object' && 'name' in type && type.name
+      ? [[field.name, type.name] as const]
+      : [];
+  });
+  return Object.fromEntries(named);
+}

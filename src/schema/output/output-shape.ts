@@ -1,0 +1,107 @@
+import { isRecord, type JsonSchema, listOf, propertiesOf } from '../../core/json-schema';
+import { jsonTypeOf, SchemaShape, valuesOf } from '../../core/schema-shape';
+import { compilePattern } from '../external/patterns';
+import { revive } from './live-values';
+
+/** By object or list, whether it fits each branch that it has been tried on. */
+type Verdicts = Map<unknown, Map<JsonSchema, boolean>>;
+
+interface Mode {
+  /** Leaves out the properties that the schema does not declare. */
+  prune?: boolean;
+  /** Gives Dates and bigints where the schema marks them. */
+  revive?: boolean;
+}
+
+/** Copies JSON data along a schema. It judges nothing: validation has the last word. */
+export class OutputShape {
+  private readonly branches = new Map<unknown, readonly JsonSchema[]>();
+  private readonly patterns = new Map<string, RegExp>();
+
+  constructor(private readonly root: JsonSchema) {}
+
+  copy(json: unknown, mode: Mode): unknown {
+    const verdicts: Verdicts = new Map();
+    const visit = (value: unknown, schema: unknown): unknown => {
+      const branch = this.branchFor(value, schema, verdicts);
+      if (typeof value === 'string') return mode.revive ? revive(value, branch) : value;
+      if (Array.isArray(value)) return value.map((item, at) => visit(item, itemOf(branch, at)));
+      if (!isRecord(value)) return value;
+      const members = Object.entries(value).flatMap(([key, member]) => {
+        const declared = this.memberOf(branch, key);
+        return declared || !mode.prune ? [[key, visit(member, declared || true)] as const] : [];
+      });
+      return Object.fromEntries(members);
+    };
+    return visit(json, this.root);
+  }
+
+  /** Of a union's options, one that the value fits: the one that names most of its properties. */
+  private branchFor(value: unknown, schema: unknown, verdicts: Verdicts): JsonSchema {
+    const branches = this.branchesOf(schema);
+    if (branches.length === 1) return branches[0]!;
+    const keys = isRecord(value) ? Object.keys(value) : [];
+    const named = (branch: JsonSchema) =>
+      keys.filter((key) => Object.hasOwn(propertiesOf(branch), key)).length;
+    const fitting = branches.filter((branch) => this.fits(value, branch, verdicts));
+    return fitting.sort((a, b) => named(b) - named(a))[0] ?? branches[0] ?? {};
+  }
+
+  /** By types, constants and required properties, at every depth. */
+  private fits(value: unknown, branch: JsonSchema, verdicts: Verdicts): boolean {
+    if (!allowsTypeOf(value, branch)) return false;
+    if (typeof value !== 'object' || value === null) {
+      return valuesOf(branch)?.includes(value) ?? true;
+    }
+    const known = verdicts.get(value) ?? new Map<JsonSchema, boolean>();
+    verdicts.set(value, known);
+    if (!known.has(branch)) known.set(branch, this.membersFit(value, branch, verdicts));
+    return known.get(branch)!;
+  }
+
+  private membersFit(value: object, branch: JsonSchema, verdicts: Verdicts): boolean {
+    const fitsSome = (member: unknown, schema: unknown) =>
+      this.branchesOf(schema).some((option) => this.fits(member, option, verdicts));
+    if (Array.isArray(value)) return value.every((item, at) => fitsSome(item, itemOf(branch, at)));
+    return (
+      listOf(branch.required).every((key) => Object.hasOwn(value, key as string)) &&
+      Object.entries(value).every(([key, member]) =>
+        fitsSome(member, this.memberOf(branch, key) || true),
+      )
+    );
+  }
+
+  /** A property's schema, or `false` if it is undeclared. A schema that lists none takes any. */
+  private memberOf(branch: JsonSchema, key: string): unknown {
+    const { properties, patternProperties, additionalProperties, unevaluatedProperties } = branch;
+    if (isRecord(properties) && Object.hasOwn(properties, key)) return properties[key];
+    for (const [pattern, schema] of Object.entries(patternProperties ?? {})) {
+      if (!this.patterns.has(pattern)) this.patterns.set(pattern, compilePattern(pattern));
+      if (this.patterns.get(pattern)!.test(key)) return schema;
+    }
+    const listsNone = properties === undefined && patternProperties === undefined;
+    return (
+      additionalProperties ??
+      unevaluatedProperties ??
+      (listsNone || listOf(branch.required).includes(key))
+    );
+  }
+
+  private branchesOf(schema: unknown): readonly JsonSchema[] {
+    if (!this.branches.has(schema)) {
+      this.branches.set(schema, SchemaShape.of(schema as JsonSchema, this.root).branches);
+    }
+    return this.branches.get(schema)!;
+  }
+}
+
+const itemOf = (branch: JsonSchema, index: number) =>
+  listOf(branch.prefixItems)[index] ?? branch.items ?? true;
+
+function allowsTypeOf(value: unknown, { type }: JsonSchema): boolean {
+  if (type === undefined) return true;
+  const allowed = [type].flat();
+  return (
+    allowed.includes(jsonTypeOf(value)) || (typeof value === 'number' && allowed.includes('number'))
+  );
+}

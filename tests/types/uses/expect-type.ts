@@ -1,0 +1,11 @@
+type Same<A, B> =
+  (<T>() => T extends A ? 1 : 2) extends <T>() => T extends B ? 1 : 2 ? true : false;
+
+/** `typeOf(value).is<T>(true)` compiles only if the value has just that type, and so not for `any`. */
+export declare function typeOf<Actual>(value: Actual): {
+  is<Expected>(same: Same<Actual, Expected>): true;
+};
+
+export interface User {
+  id: string;
+}
