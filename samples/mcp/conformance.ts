@@ -10,6 +10,7 @@ import {
   ToolInfo,
   ToolRegistry,
 } from 'toolbind';
+import { Questions } from './conformance-questions';
 
 const PIXEL = {
   type: 'image',
@@ -84,6 +85,13 @@ const contact = new ToolInfo('json_schema_2020_12_tool', 'Takes a contact and re
   additionalProperties: false,
 });
 
+const regional = new ToolInfo('test_custom_header', 'Takes a region that a header repeats.', {
+  type: 'object',
+  properties: { region: { type: 'string', 'x-mcp-header': 'Region' } },
+});
+
 export default new Dispatcher({
-  registry: ToolRegistry.of(Conformance).register(contact, (args) => args),
+  registry: ToolRegistry.of(Conformance, Questions)
+    .register(contact, (args) => args)
+    .register(regional, (args) => args),
 });

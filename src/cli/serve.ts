@@ -16,6 +16,7 @@ interface ServeOptions {
   port?: number;
   host?: string;
   allowHost?: string[];
+  clientApproves?: boolean;
 }
 
 /** Adds `toolbind serve`. The MCP SDK is optional, so it is loaded only when the command runs. */
@@ -27,6 +28,7 @@ export function addServeCommand(program: Command): void {
     .option('--port <number>', 'serve HTTP at /mcp on this port; 0 takes a free one', readPort)
     .option('--host <address>', 'the address to listen on (default: 127.0.0.1)', readHost)
     .option('--allow-host <name>', 'also accept this name in the Host header; repeatable', collect)
+    .option('--client-approves', 'let any client approve its own calls, by asking its user')
     .action(async (path: string, options: ServeOptions) => {
       const { port, host, allowHost } = options;
       if (port === undefined && (host ?? allowHost)) {
@@ -37,27 +39,27 @@ export function addServeCommand(program: Command): void {
           `serve needs the MCP SDK. Run: npm install ${SDK_PACKAGES.join(' ')}`,
         );
       }
-      await (port === undefined ? overStdio(path) : overHttp(path, options));
+      await (port === undefined ? overStdio(path, options) : overHttp(path, options));
     });
 }
 
-async function overStdio(path: string): Promise<void> {
+async function overStdio(path: string, { clientApproves }: ServeOptions): Promise<void> {
   // First, since the module may log as it loads.
   reserveStdout();
   const { serveStdio } = await import('../integrations/mcp/index.js');
-  await serveStdio(await loadDispatcher(path));
+  await serveStdio(await loadDispatcher(path), { clientApproves });
   setTimeout(() => process.exit(), GRACE_MS).unref();
 }
 
 async function overHttp(path: string, options: ServeOptions): Promise<void> {
-  const { port, host = '127.0.0.1', allowHost = [] } = options;
+  const { port, host = '127.0.0.1', allowHost = [], clientApproves } = options;
   const hostName = isIPv6(host) ? `[${host}]` : host;
   const { createHttpHandler } = await import('../integrations/mcp/index.js');
   const dispatcher = await loadDispatcher(path);
   const server = createServer();
   try {
     const allowedHosts = [...LOOPBACK, hostName, ...allowHost];
-    const handle = createHttpHandler(dispatcher, { allowedHosts });
+    const handle = createHttpHandler(dispatcher, { allowedHosts, clientApproves });
     server.on('request', (request, response) => {
       if (/^\/mcp\/?(\?|$)/.test(request.url ?? '')) void handle(request, response);
       else response.writeHead(404).end('The MCP endpoint is /mcp.\n');
@@ -68,7 +70,8 @@ async function overHttp(path: string, options: ServeOptions): Promise<void> {
   }
   console.error(`Serving MCP at http://${hostName}:${(server.address() as AddressInfo).port}/mcp`);
   if (!LOOPBACK.includes(hostName)) {
-    console.error('There is no authentication: whoever reaches this port can call the tools.');
+    const can = clientApproves ? 'call the tools and approve the calls' : 'call the tools';
+    console.error(`There is no authentication: whoever reaches this port can ${can}.`);
   }
 }
 

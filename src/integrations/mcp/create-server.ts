@@ -1,21 +1,22 @@
 import {
+  type JSONRPCMessage,
   McpServer,
   ProtocolError,
   ProtocolErrorCode,
-  type Tool,
+  type Transport,
 } from '@modelcontextprotocol/server';
 import { generatedId } from '../../core/tool-call';
-import { ExecutionMode, type ToolInfo } from '../../core/tool-info';
 import type { Dispatcher } from '../../dispatch/dispatcher';
+import type { Tool } from '../../registry/tool';
+import { callTool } from './call-tool';
+import type { Client } from './client';
+import { describeTool, outputSchemaOf } from './describe-tool';
 import { forwardProgress } from './forward-progress';
 import type { Caller, ServerOptions } from './options';
 import { writeResult } from './write-result';
 
 /** Callers that cannot be told apart share one order. */
 const SHARED_CONVERSATION = generatedId('mcp');
-
-/** Told of each call as it arrives. What it returns is called when that call has its result. */
-export type CallWatcher = (requestId: string | number) => Promise<() => void>;
 
 /** The dispatcher as one caller has it. */
 export function viewFor(
@@ -31,14 +32,41 @@ export function viewFor(
   return tools === undefined ? dispatcher : dispatcher.filter(tools);
 }
 
-/** An SDK server for one stdio connection or one HTTP request. */
+/** The SDK's server, for tools that are not registered with it. */
+export class ToolServer extends McpServer {
+  /** Sees each message from the client before the SDK does. */
+  onMessage?: (message: JSONRPCMessage) => void;
+
+  constructor(
+    private readonly view: Dispatcher,
+    { name = 'toolbind', version = '0.0.0', instructions, openTelemetry }: ServerOptions,
+  ) {
+    super({ name, version }, { instructions, openTelemetry });
+  }
+
+  /** The SDK asks this in order to compare a request's `Mcp-Param-*` headers with its body. */
+  override toolInputSchemaJson(name: string): Record<string, unknown> | undefined {
+    return findTool(this.view, name)?.info.parameters;
+  }
+
+  override connect(transport: Transport): Promise<void> {
+    // The SDK keeps a listener that it finds, and calls it first.
+    if (this.onMessage) transport.onmessage = this.onMessage;
+    return super.connect(transport);
+  }
+}
+
+/** A server for one stdio connection or one HTTP request. */
 export function createServer(
   view: Dispatcher,
-  { name = 'toolbind', version = '0.0.0', instructions, openTelemetry }: ServerOptions,
-  { state, resolve, conversationId }: Partial<Caller>,
-  watch?: CallWatcher,
+  options: ServerOptions,
+  caller: Partial<Caller>,
+  clientOf: (mcp: ToolServer) => Client,
 ): McpServer {
-  const mcp = new McpServer({ name, version }, { instructions, openTelemetry });
+  const { state, resolve, conversationId } = caller;
+  const clientApproves = (caller.clientApproves ?? options.clientApproves) === true;
+  const mcp = new ToolServer(view, options);
+  const client = clientOf(mcp);
   // Not `registerTool`, which would validate the arguments before the dispatcher converts them.
   const { server } = mcp;
   server.registerCapabilities({ tools: { listChanged: false } });
@@ -46,7 +74,8 @@ export function createServer(
   server.setRequestHandler('tools/list', ({ params }) => {
     if (params?.cursor) throw invalidParams('Unknown cursor: all tools are on the first page.');
     try {
-      return { tools: view.registry.toolInfos().map(describeTool) };
+      const infos = view.registry.toolInfos();
+      return { tools: infos.map(({ name }) => describeTool(findTool(view, name)!)) };
     } catch (error) {
       // The SDK would send the exception's message to the client.
       view.reportError(error, { name: 'tools/list' });
@@ -54,33 +83,36 @@ export function createServer(
     }
   });
 
-  server.setRequestHandler('tools/call', async ({ params }, { mcpReq }) => {
-    const unwatch = await watch?.(mcpReq.id);
-    const results = await view
-      .dispatch([{ name: params.name, arguments: params.arguments }], {
-        state,
-        resolve,
-        conversationId: conversationId ?? SHARED_CONVERSATION,
-        signal: mcpReq.signal,
-        onProgress: forwardProgress(mcpReq),
-      })
-      .finally(unwatch);
-    const result = results[0]!;
+  server.setRequestHandler('tools/call', async ({ params }, { mcpReq: request }) => {
+    const unwatch = await client.watch?.(request);
+    const call = { name: params.name, arguments: params.arguments };
+    const tool = findTool(view, call.name);
+    const options = {
+      state,
+      resolve,
+      conversationId: conversationId ?? SHARED_CONVERSATION,
+      signal: request.signal,
+      onProgress: forwardProgress(request),
+    };
+    const incoming = { call, tool, view, options, request, client, clientApproves };
+    const result = await callTool(incoming).finally(unwatch);
+    if ('resultType' in result) return result;
     if (result.status === 'error' && result.error.code === 'unknown_tool') {
       throw invalidParams(result.text);
     }
-    return server.projectCallToolResult(writeResult(result), undefined);
+    const written = await writeResult(result, tool, view);
+    return server.projectCallToolResult(written, tool && outputSchemaOf(tool));
   });
   return mcp;
 }
 
-function describeTool({ name, description, parameters, executionMode }: ToolInfo): Tool {
-  return {
-    name,
-    description,
-    inputSchema: { ...parameters, type: 'object' },
-    annotations: { readOnlyHint: executionMode === ExecutionMode.Parallel },
-  };
+/** Nothing for a tool that is declared wrongly, too. `dispatch` masks and reports that. */
+function findTool({ registry }: Dispatcher, name: string): Tool | undefined {
+  try {
+    return registry.source.find(name)?.tool();
+  } catch {
+    return undefined;
+  }
 }
 
 const invalidParams = (message: string) =>

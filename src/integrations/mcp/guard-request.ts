@@ -2,6 +2,7 @@ import type { IncomingMessage, ServerResponse } from 'node:http';
 import { hostHeaderValidation, originValidation } from '@modelcontextprotocol/node';
 import { localhostAllowedHostnames, localhostAllowedOrigins } from '@modelcontextprotocol/server';
 
+/** Which hosts and web pages an HTTP handler answers. */
 export interface GuardOptions {
   /** The names that the Host header may have. Default: `localhost`, `127.0.0.1` and `[::1]`. */
   allowedHosts?: readonly string[];

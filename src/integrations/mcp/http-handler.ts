@@ -1,21 +1,24 @@
 import type { IncomingMessage, ServerResponse } from 'node:http';
 import { toNodeHandler } from '@modelcontextprotocol/node';
 import { createMcpHandler, type McpServerFactory } from '@modelcontextprotocol/server';
-import type { MaybePromise } from '../../core/maybe-promise';
 import type { Dispatcher } from '../../dispatch/dispatcher';
-import { Cancellations } from './cancellations';
-import { type CallWatcher, createServer, viewFor } from './create-server';
+import { modernClient } from './client';
+import { createServer, viewFor } from './create-server';
 import { type GuardOptions, requestGuard } from './guard-request';
 import { messageLimit, TOO_MANY_VALUES, withoutBulk } from './message-limit';
 import type { Caller, ServerOptions } from './options';
+import { Sessions } from './sessions';
 
-export interface HttpOptions<Request = IncomingMessage, Response = ServerResponse>
+export interface HttpOptions<Request = IncomingMessage, Response = ServerResponse, State = unknown>
   extends ServerOptions, GuardOptions {
   /**
    * Says who sent a request. `undefined` refuses it with 401, unless you have answered it yourself.
    * Without this option everyone is let in, as one caller.
    */
-  authenticate?: (request: Request, response: Response) => MaybePromise<Caller | undefined>;
+  authenticate?: (
+    request: Request,
+    response: Response,
+  ) => Caller<State> | undefined | PromiseLike<Caller<State> | undefined>;
 }
 
 /** A listener for `node:http` or Express. Pass `body` where a framework has already parsed it. */
@@ -29,12 +32,13 @@ export type HttpHandler<Request = IncomingMessage, Response = ServerResponse> = 
 export function createHttpHandler<
   Request extends IncomingMessage = IncomingMessage,
   Response extends ServerResponse = ServerResponse,
+  State = unknown,
 >(
-  dispatcher: Dispatcher,
-  options: HttpOptions<Request, Response> = {},
+  dispatcher: Dispatcher<State>,
+  options: HttpOptions<Request, Response, NoInfer<State>> = {},
 ): HttpHandler<Request, Response> {
   const admits = requestGuard(options);
-  const cancellations = new Cancellations();
+  const sessions = new Sessions();
   const limit = { maxRequestBodySize: messageLimit(dispatcher) };
 
   return async (request, response, body) => {
@@ -52,11 +56,12 @@ export function createHttpHandler<
     // The SDK would still start the call of a 2025 client that left during authentication.
     if (response.destroyed) return;
 
-    const create = (watch?: CallWatcher) => createServer(view, options, caller, watch);
     const factory: McpServerFactory = ({ era }) =>
-      era === 'legacy'
-        ? cancellations.link(request, response, caller.conversationId, create)
-        : create();
+      createServer(view, options, caller, (mcp) =>
+        era === 'legacy'
+          ? sessions.link(mcp, request, response, caller.conversationId)
+          : modernClient(),
+      );
     const handle = toNodeHandler(guardBulk(createMcpHandler(factory, limit), dispatcher), limit);
     await handle(request, response, parsedBody(request, body));
   };

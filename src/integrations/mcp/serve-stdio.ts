@@ -2,18 +2,23 @@ import { pipeline } from 'node:stream';
 import { serveStdio as serve, StdioServerTransport } from '@modelcontextprotocol/server/stdio';
 import { quote } from '../../core/excerpt';
 import type { Dispatcher } from '../../dispatch/dispatcher';
+import { connectedClient, modernClient } from './client';
 import { createServer, viewFor } from './create-server';
 import { linesWithoutBulk, messageLimit, TOO_MANY_VALUES } from './message-limit';
 import type { Caller, ServerOptions } from './options';
 import { reserveStdout } from './reserve-stdout';
 
-export interface StdioOptions extends ServerOptions, Partial<Omit<Caller, 'dispatcher'>> {}
+export interface StdioOptions<State = unknown>
+  extends ServerOptions, Partial<Omit<Caller<State>, 'dispatcher'>> {}
 
 /**
  * Serves a dispatcher's tools to the MCP client that started this process, and resolves when that
  * client has gone. From this call on, what the program writes to stdout goes to stderr.
  */
-export function serveStdio(dispatcher: Dispatcher, options: StdioOptions = {}): Promise<void> {
+export function serveStdio<State = unknown>(
+  dispatcher: Dispatcher<State>,
+  options: StdioOptions<NoInfer<State>> = {},
+): Promise<void> {
   const view = viewFor(dispatcher, options);
   // The message may repeat what the client sent.
   const log = (message: string) => console.error(`toolbind: MCP error: ${quote(message, 300)}`);
@@ -24,7 +29,8 @@ export function serveStdio(dispatcher: Dispatcher, options: StdioOptions = {}): 
   const transport = new StdioServerTransport(input, reserveStdout(), {
     maxBufferSize: messageLimit(dispatcher),
   });
-  serve(() => createServer(view, options, options), {
+  const clients = { legacy: connectedClient, modern: modernClient };
+  serve(({ era }) => createServer(view, options, options, clients[era]), {
     transport,
     onerror: (error) => log(error.message),
   });

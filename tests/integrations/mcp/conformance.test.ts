@@ -7,10 +7,32 @@ import { serveOverHttp } from './command';
 const node =
   process.env.TOOLBIND_NODE24 ?? (parseInt(process.versions.node) >= 22 && process.execPath);
 
+const ELICITATION = [
+  'tools-call-elicitation',
+  'elicitation-sep1034-defaults',
+  'elicitation-sep1330-enums',
+];
+
+const INPUT_REQUIRED = [
+  'basic-elicitation',
+  'request-state',
+  'multi-round',
+  'missing-input-response',
+  'result-type',
+  'unsupported-methods',
+  'tampered-state',
+  'validate-input',
+].map((name) => `input-required-result-${name}`);
+
 /** The stable release has no scenarios for the newer revision. */
 const SUITES = [
-  { revision: '2025-11-25', version: '0.1.16', flags: [] },
-  { revision: '2026-07-28', version: '0.2.0-alpha.12', flags: ['--spec-version', '2026-07-28'] },
+  { revision: '2025-11-25', version: '0.1.16', flags: [], own: ELICITATION },
+  {
+    revision: '2026-07-28',
+    version: '0.2.0-alpha.12',
+    flags: ['--spec-version', '2026-07-28'],
+    own: [...INPUT_REQUIRED, 'http-custom-header-server-validation'],
+  },
 ];
 
 const SCENARIOS = [
@@ -36,6 +58,7 @@ describeIf(node)('toolbind serve under the official conformance suite', () => {
     project = userProject({ install });
     server = await serveOverHttp(join(root, 'dist/src/cli/main.js'), [
       join(root, 'build/samples/mcp/conformance.js'),
+      '--client-approves',
     ]);
   });
   afterAll(() => {
@@ -43,13 +66,20 @@ describeIf(node)('toolbind serve under the official conformance suite', () => {
     project?.remove();
   });
 
-  describe.each(SUITES)('$version, for $revision', ({ revision, flags }) => {
-    it.each(SCENARIOS)('passes %s', (scenario) => {
+  describe.each(SUITES)('$version, for $revision', ({ revision, flags, own }) => {
+    it.each([...SCENARIOS, ...own])('passes %s', (scenario) => {
       const suite = `node_modules/suite-${revision}/dist/index.js`;
       const args = ['server', '--url', server.url.href, '--scenario', scenario, ...flags];
       expect(project.output(node, [suite, ...args])).toMatch(
         /Passed: ([1-9]\d*)\/\1, 0 failed, 0 warnings/,
       );
     });
+  });
+
+  it('gets only a warning for not taking an answer that comes without its requestState', () => {
+    const scenario = 'input-required-result-ignore-extra-params';
+    const args = ['server', '--url', server.url.href, '--scenario', scenario, ...SUITES[1].flags];
+    const { stdout } = project.run(node, ['node_modules/suite-2026-07-28/dist/index.js', ...args]);
+    expect(stdout).toMatch(/0 failed, 1 warnings/);
   });
 });

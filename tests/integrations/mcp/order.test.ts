@@ -140,6 +140,23 @@ describe.each(REVISIONS)('order and cancellation over HTTP, for clients of %s', 
     expect(write).not.toHaveBeenCalled();
   });
 
+  it("runs other clients' reads after a client has left in mid-write", async () => {
+    const [started, aborted, ended] = [deferred(), deferred(), deferred()];
+    const stubborn = (_args, { signal }) => {
+      signal.addEventListener('abort', aborted.resolve);
+      started.resolve();
+      return ended;
+    };
+    const dispatcher = dispatcherOf({ stubborn, read: () => 'read' });
+    const [leaving, staying] = await clientsOf(dispatcher, {}, 'ann', 'bob');
+    leaving.callTool({ name: 'stubborn' }).catch(() => {});
+    await started;
+    await leaving.close();
+    await aborted;
+    expect((await staying.callTool({ name: 'read' })).content).toEqual(text('read'));
+    ended.resolve();
+  });
+
   it('refuses later calls while a cancelled write is still running', async () => {
     const [started, aborted, ended] = [deferred(), deferred(), deferred()];
     const stubborn = (_args, { signal }) => {

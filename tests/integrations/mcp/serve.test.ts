@@ -44,6 +44,11 @@ beforeAll(() => {
   project.write({
     'tools.js': TOOLS,
     'pool.js': `require('./tools.js'); setInterval(() => {}, 1000);`,
+    'pauses.js': `
+      const { registry, ToolInfo } = require('toolbind');
+      const ask = () => ({ message: 'Which size?', schema: { type: 'string' } });
+      const info = new ToolInfo('order', 'A tool for a test.');
+      registry.register(info, (_args, { answer }) => answer, { ask, approval: true });`,
     'own.mjs': `
       import { Dispatcher, ToolInfo, ToolRegistry } from 'toolbind';
       import { serveStdio } from 'toolbind/mcp';
@@ -65,6 +70,19 @@ describe.each(REVISIONS)('stdio, for clients of %s', (revision) => {
     const client = await connectTo(transport, revision);
     return { client, finish: () => client.close().then(() => stderr) };
   }
+
+  it.each([
+    [['--client-approves'], { elicitation: {} }, /^L$/],
+    [[], { elicitation: {} }, /denied.*does not take from this client/],
+    [['--client-approves'], {}, /nobody can be asked here: Which size/],
+  ])('asks and approves with %j, for a client with %j', async (flags, capabilities, expected) => {
+    const args = [MAIN, 'serve', 'pauses.js', ...flags];
+    const options = { command: process.execPath, args, cwd: project.folder };
+    const client = await connectTo(new StdioClientTransport(options), revision, { capabilities });
+    const accept = () => ({ action: 'accept', content: { answer: 'L' } });
+    if (capabilities.elicitation) client.setRequestHandler('elicitation/create', accept);
+    expect((await client.callTool({ name: 'order' })).content[0].text).toMatch(expected);
+  });
 
   it('sends what the module and its tools print to stderr', async () => {
     const { client, finish } = await start(MAIN, 'serve', 'tools.js');

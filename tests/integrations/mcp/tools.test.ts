@@ -23,12 +23,23 @@ describe.each(REVISIONS)('tools for an MCP client of %s', (revision) => {
     expect([tools[3].description, tools[3].inputSchema]).toEqual([description, parameters]);
   });
 
-  it('lists a schema that has true and false for properties', async () => {
+  it('lists true and false for properties as the objects that mean the same', async () => {
     const schema = { type: 'object', properties: { a: true, b: false } };
     const info = new ToolInfo('loose', 'A tool for a test.', schema);
     const registry = ToolRegistry.of().register(info, () => {});
     const { tools } = await (await clientOf(new Dispatcher({ registry }))).listTools();
-    expect(tools[0].inputSchema).toEqual(schema);
+    expect(tools[0].inputSchema).toEqual({ ...schema, properties: { a: {}, b: { not: {} } } });
+  });
+
+  it('lists a title, and only the hints that are stated', async () => {
+    const hints = { destructive: false, idempotent: true };
+    const info = new ToolInfo('save', 'A tool for a test.', undefined, { title: 'Save', hints });
+    const registry = ToolRegistry.of().register(info, () => {});
+    const [tool] = (await (await clientOf(new Dispatcher({ registry }))).listTools()).tools;
+    expect([tool.title, tool.annotations]).toEqual([
+      'Save',
+      { readOnlyHint: false, destructiveHint: false, idempotentHint: true },
+    ]);
   });
 
   it('refuses a cursor, since it gives none out', async () => {

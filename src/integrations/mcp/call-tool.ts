@@ -1,0 +1,131 @@
+import { randomUUID } from 'node:crypto';
+import {
+  inputRequired,
+  type InputRequiredResult,
+  inputResponse,
+  ProtocolError,
+  ProtocolErrorCode,
+} from '@modelcontextprotocol/server';
+import { ToolDefinitionError } from '../../core/errors';
+import type { Decision, PausedCall } from '../../core/pause';
+import { resultId, type ToolCall } from '../../core/tool-call';
+import type { ToolResult } from '../../core/tool-result';
+import type { Dispatcher } from '../../dispatch/dispatcher';
+import type { DispatchOptions } from '../../dispatch/options';
+import type { Tool } from '../../registry/tool';
+import type { Client, McpRequest } from './client';
+import { formSchema } from './form-schema';
+import { decisionOf, type Form, formOf } from './forms';
+import { decodeState, encodeState } from './request-state';
+
+/** After this many forms for one open request, the client is taken to answer without a person. */
+const MAX_FORMS = 8;
+
+const DENIED = {
+  noForms: { deny: 'It needs approval, and this MCP client cannot ask its user (no elicitation).' },
+  notTrusted: { deny: 'It needs approval, which this server does not take from this client.' },
+  notAForm: { deny: 'It has a question for the user that does not fit in an MCP form.' },
+  noResponse: { deny: 'The client gave no usable response from the user.' },
+} satisfies Record<string, Decision>;
+
+/** One `tools/call` request, with what the server knows about it. */
+export interface IncomingCall {
+  call: ToolCall;
+  tool: Tool | undefined;
+  view: Dispatcher;
+  options: DispatchOptions;
+  request: McpRequest;
+  client: Client;
+  clientApproves: boolean;
+}
+
+/**
+ * Dispatches a call, and takes its pauses to the client's user. A paused call waits in the journal,
+ * so it holds up no other call while a person thinks.
+ */
+export async function callTool(incoming: IncomingCall): Promise<ToolResult | InputRequiredResult> {
+  const { call, tool, request, client } = incoming;
+  const { elicit } = client;
+  const label = tool?.info.title ?? call.name;
+  const resumed = !elicit && request.requestState() !== undefined && (await resume(incoming));
+  const token = resumed ? resumed.token : randomUUID();
+  let result = resumed ? resumed.result : await attempt(incoming, mayAsk(incoming) && token);
+
+  for (let shown = 0, form; (form = formOf(result, label)); shown++) {
+    if (!elicit) {
+      const inputRequests = { [form.key]: inputRequired.elicit(form.params) };
+      return inputRequired({ inputRequests, requestState: encodeState({ ...form, token }) });
+    }
+    const decision = shown < MAX_FORMS ? await askNow(form, elicit, request) : undefined;
+    result = await attempt(incoming, token, decisionsFor(call, decision ?? DENIED.noResponse));
+  }
+  return result;
+}
+
+/** Only such a call gets a key. Any other cannot pause, so the dispatcher denies what needs to. */
+function mayAsk({ tool, client, request, clientApproves }: IncomingCall): boolean {
+  if (!tool || tool.external || !client.showsForms(request)) return false;
+  return Boolean(tool.ask || (tool.approval && clientApproves));
+}
+
+/** Goes on with the call that the client's `requestState` names. */
+async function resume(incoming: IncomingCall): Promise<{ token: string; result: ToolResult }> {
+  const { call, request, clientApproves } = incoming;
+  const state = decodeState(request.requestState());
+  if (!state || (state.kind === 'approval' && !clientApproves)) throw invalidState();
+  const decision = decisionOf(state.kind, inputResponse(request.inputResponses, state.key));
+  try {
+    const result = await attempt(incoming, state.token, decisionsFor(call, decision));
+    return { token: state.token, result };
+  } catch {
+    // `dispatch` throws, having run nothing, unless this caller paused this very call under the key.
+    throw invalidState();
+  }
+}
+
+async function attempt(
+  incoming: IncomingCall,
+  token: string | false,
+  decisions?: DispatchOptions['decisions'],
+): Promise<ToolResult> {
+  const { call, view, options, clientApproves } = incoming;
+  const idempotencyKey = token ? `mcp:${token}` : undefined;
+  const approve = (paused: PausedCall) => denyUnaskable(paused, incoming);
+  const dispatcher = token || clientApproves ? view.with({ approve }) : view;
+  const [result] = await dispatcher.dispatch([call], { ...options, idempotencyKey, decisions });
+  return result!;
+}
+
+/** The last `approve` hook. What it leaves undecided goes to the client, if it can be asked. */
+function denyUnaskable(paused: PausedCall, incoming: IncomingCall): Decision | undefined {
+  const { view, client, request, clientApproves } = incoming;
+  if (paused.approval && !clientApproves) return DENIED.notTrusted;
+  if (paused.approval && !client.showsForms(request)) return DENIED.noForms;
+  if (!paused.question || formSchema(paused.question.schema)) return undefined;
+  const mistake = new ToolDefinitionError(
+    `"${paused.name}" asks a question that an MCP form cannot hold. A form has only text, ` +
+      'numbers, booleans and choices of text, side by side. Flatten the schema of its "ask".',
+  );
+  view.reportError(mistake, incoming.call);
+  return DENIED.notAForm;
+}
+
+/** Nothing if the client fails, leaves or takes too long. */
+async function askNow(
+  { kind, key, params }: Form,
+  elicit: NonNullable<Client['elicit']>,
+  request: McpRequest,
+): Promise<Decision | undefined> {
+  const response = await elicit(params, request).catch(() => undefined);
+  return decisionOf(kind, inputResponse({ [key]: response }, key));
+}
+
+/** Empty without a decision: that still resumes, and so cannot start a call under a made-up key. */
+function decisionsFor(call: ToolCall, decision: Decision | undefined): Record<string, Decision> {
+  return decision === undefined ? {} : { [resultId(call, 0)]: decision };
+}
+
+const invalidState = () =>
+  new ProtocolError(ProtocolErrorCode.InvalidParams, 'Invalid or expired requestState', {
+    reason: 'invalid_request_state',
+  });

@@ -1,0 +1,38 @@
+import { isRecord } from '../../core/json-schema';
+import { FORM_KINDS, type FormKind } from './forms';
+
+/**
+ * What a client sends back with its response to a form. It is not signed, because it grants
+ * nothing: the journal has the caller, the call and what was shown, under the random `token`.
+ * `kind` and `key` only say how to read the response, which the dispatcher then checks.
+ */
+export interface RequestState {
+  token: string;
+  kind: FormKind;
+  key: string;
+}
+
+const VERSION = 1;
+const UUID = /^[0-9a-f-]{36}$/;
+
+export function encodeState({ token, kind, key }: RequestState): string {
+  return Buffer.from(JSON.stringify({ version: VERSION, token, kind, key })).toString('base64url');
+}
+
+/** Nothing for text that `encodeState` would not have written. */
+export function decodeState(text: unknown): RequestState | undefined {
+  if (typeof text !== 'string') return undefined;
+  try {
+    const state: unknown = JSON.parse(Buffer.from(text, 'base64url').toString());
+    return isState(state) && encodeState(state) === text ? state : undefined;
+  } catch {
+    return undefined;
+  }
+}
+
+function isState(value: unknown): value is RequestState {
+  if (!isRecord(value)) return false;
+  const { token, kind, key } = value;
+  const isKind = FORM_KINDS.some((known) => known === kind);
+  return isKind && typeof key === 'string' && typeof token === 'string' && UUID.test(token);
+}
