@@ -1,13 +1,22 @@
 import { text } from 'node:stream/consumers';
-import { type Command, Option } from 'commander';
+import { type Command, InvalidArgumentError, Option } from 'commander';
 import { messageOf } from '../core/errors';
+import type { JsonSchema } from '../core/json-schema';
 import type { ToolCall } from '../core/tool-call';
 import type { ToolInfo } from '../core/tool-info';
 import type { ToolResult } from '../core/tool-result';
+import type { Dispatcher } from '../dispatch/dispatcher';
 import { CommandError, EXIT } from './command-error';
 import { FORMAT_NAMES, type FormatName, FORMATS } from './format-names';
 import { loadDispatcher } from './load-module';
 import { exit, printData, printMessage, reserveStdout } from './terminal';
+import { unlessStuck } from './unless-stuck';
+
+interface CallOptions {
+  format?: FormatName;
+  /** In an object, since commander takes a parsed `null` for no value. */
+  answer?: { answer: unknown };
+}
 
 export function addCallCommand(program: Command): void {
   const format = new Option('-f, --format <format>', "read a model's reply from standard input");
@@ -18,6 +27,7 @@ export function addCallCommand(program: Command): void {
     .argument('[tool]', 'the name of the tool')
     .argument('[json]', 'its arguments as a JSON object, or - to read them from standard input')
     .addOption(format.choices(FORMAT_NAMES))
+    .option('--answer <json>', "the answer to the tool's question, if it has one", readAnswer)
     .action(call);
 }
 
@@ -25,11 +35,12 @@ async function call(
   path: string,
   tool: string | undefined,
   json: string | undefined,
-  { format }: { format?: FormatName },
+  { format, answer }: CallOptions,
 ) {
+  if (format && answer) throw new CommandError('--answer is for one tool. Give its name.');
   reserveStdout();
   let results: ToolResult[];
-  if (tool !== undefined && !format) results = await callTool(path, tool, json);
+  if (tool !== undefined && !format) results = await callTool(path, tool, json, answer);
   else if (tool === undefined && format) results = await answerReply(path, format);
   else
     throw new CommandError("Give either a tool's name, or --format and a reply on standard input.");
@@ -40,10 +51,29 @@ async function call(
   await exit(results.every(({ status }) => status === 'ok') ? EXIT.ok : EXIT.failed);
 }
 
-async function callTool(path: string, name: string, json?: string): Promise<ToolResult[]> {
+async function callTool(
+  path: string,
+  name: string,
+  json: string | undefined,
+  answer: CallOptions['answer'],
+): Promise<ToolResult[]> {
   const dispatcher = await loadDispatcher(path);
   const args = json === '-' ? await text(process.stdin) : json;
-  const results = await dispatcher.dispatch([{ name, arguments: args }]);
+  let unanswered: JsonSchema | undefined;
+  const view = dispatcher.with({
+    approve(call) {
+      // The answer is not for the question of a tool that this one dispatches.
+      if (!call.question || call.name !== name) return undefined;
+      if (!answer) unanswered = call.question.schema;
+      return answer;
+    },
+  });
+  const results = await dispatch(view, [{ name, arguments: args }]);
+  if (unanswered) {
+    printMessage(
+      `${name} has a question. Give --answer with JSON for ${JSON.stringify(unanswered)}`,
+    );
+  }
   for (const result of results) if (result.status === 'ok') printData(result.text);
   return results;
 }
@@ -54,9 +84,25 @@ async function answerReply(path: string, format: FormatName): Promise<ToolResult
   if (calls.length === 0) {
     throw new CommandError(`The reply has no tool call in the ${format} format.`, EXIT.failed);
   }
-  const results = await dispatcher.dispatch(calls);
+  const results = await dispatch(dispatcher, calls);
   printData(FORMATS[format].reply(results));
   return results;
+}
+
+function dispatch(dispatcher: Dispatcher, calls: ToolCall[]): Promise<ToolResult[]> {
+  const stuck = new CommandError(
+    'A call has no result: it waits for a promise that never settles, such as that of approve.',
+    EXIT.failed,
+  );
+  return unlessStuck(dispatcher.dispatch(calls), stuck);
+}
+
+function readAnswer(json: string): CallOptions['answer'] {
+  try {
+    return { answer: JSON.parse(json) };
+  } catch {
+    throw new InvalidArgumentError(`It is not JSON. Text needs its quotes: --answer '"large"'`);
+  }
 }
 
 function readCalls(reply: string, format: FormatName, infos: ToolInfo[]): ToolCall[] {

@@ -5,7 +5,13 @@ import { declaringClass, methodEntry } from '../registry/method-entry';
 import { brokenEntry, type Entry } from '../registry/tool';
 import { count } from '../schema/describe-value';
 import { EXIT } from './command-error';
-import { buildEach, descriptionFindings, type Finding, refusals } from './findings';
+import {
+  behaviourFindings,
+  buildEach,
+  descriptionFindings,
+  type Finding,
+  refusals,
+} from './findings';
 import { FORMAT_NAMES, type FormatName } from './format-names';
 import { loadTools } from './load-module';
 import { exit, inert, printData, printMessage, reserveStdout } from './terminal';
@@ -32,11 +38,13 @@ async function check(path: string, options: CheckOptions) {
   const { format = FORMAT_NAMES, strict = false, failOnWarning } = options;
   reserveStdout();
   muteDescriptionWarnings();
-  const { infos, errors } = buildEach(await entriesOf(path));
+  const { tools, errors } = buildEach(await entriesOf(path));
+  const infos = tools.map(({ info }) => info);
   const all = [
     ...errors,
     ...format.flatMap((name) => refusals(infos, name, strict)),
     ...infos.flatMap(descriptionFindings),
+    ...tools.flatMap(behaviourFindings),
   ];
   // OpenAI's two APIs refuse the same things in the same words.
   const findings = [...new Map(all.map((finding) => [finding.message, finding])).values()];

@@ -3,7 +3,7 @@ import { isRecord } from '../core/json-schema';
 import { propertiesOf } from '../core/schema-shape';
 import type { ToolInfo } from '../core/tool-info';
 import { hasWeakDescription } from '../registry/check-tool';
-import type { Entry } from '../registry/tool';
+import type { Entry, Tool } from '../registry/tool';
 import { type FormatName, FORMATS, STRICT_FORMATS } from './format-names';
 
 /** An error stops a tool from working, a warning makes it work worse, and a note is for interest. */
@@ -13,10 +13,10 @@ export interface Finding {
 }
 
 /** Builds each tool on its own, so that one mistake does not hide the next. */
-export function buildEach(entries: readonly Entry[]): { infos: ToolInfo[]; errors: Finding[] } {
-  const infos: ToolInfo[] = [];
-  const messages = entries.flatMap((entry) => mistakesOf(() => infos.push(entry.tool().info)));
-  return { infos, errors: messages.map((message) => ({ level: 'error', message })) };
+export function buildEach(entries: readonly Entry[]): { tools: Tool[]; errors: Finding[] } {
+  const tools: Tool[] = [];
+  const messages = entries.flatMap((entry) => mistakesOf(() => tools.push(entry.tool())));
+  return { tools, errors: messages.map((message) => ({ level: 'error', message })) };
 }
 
 export function descriptionFindings(info: ToolInfo): Finding[] {
@@ -30,6 +30,22 @@ export function descriptionFindings(info: ToolInfo): Finding[] {
     ...undescribed.map(([name]) => `the parameter "${name}" has no description.`),
   ];
   return problems.map((problem) => ({ level: 'warning', message: `${info.name}: ${problem}` }));
+}
+
+/** What a tool needs from whoever calls it, and what cannot be checked before it is called. */
+export function behaviourFindings({ info, ask, external, checkOutput }: Tool): Finding[] {
+  const notes = [
+    ask &&
+      'it may ask a question, whose schema is checked only when it is asked. Where nobody can answer, the call is denied.',
+    external &&
+      'it runs in the client. Under toolbind call and MCP it is denied, unless approve gives its result.',
+    info.output &&
+      !checkOutput &&
+      'its output is described but not checked, so MCP gets no outputSchema. Declare output to have both.',
+  ];
+  return notes.flatMap((note) =>
+    note ? [{ level: 'note', message: `${info.name}: ${note}` }] : [],
+  );
 }
 
 /** What a provider would refuse. Strict mode is a choice, so it is an error only if `strict`. */

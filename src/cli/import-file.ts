@@ -1,10 +1,10 @@
-import { Console } from 'node:console';
 import { statSync } from 'node:fs';
 import { createRequire } from 'node:module';
 import { resolve } from 'node:path';
 import { pathToFileURL } from 'node:url';
 import { messageOf, ToolDefinitionError } from '../core/errors';
 import { CommandError } from './command-error';
+import { redirectConsole } from './terminal';
 import { unlessStuck } from './unless-stuck';
 
 const TYPESCRIPT = /\.([cm]?ts|tsx)$/;
@@ -15,10 +15,13 @@ export async function importFile(path: string): Promise<Exports> {
   if (!statSync(file, { throwIfNoEntry: false })?.isFile()) {
     throw new CommandError(`${path} is not a file. Give the path of a module, with its extension.`);
   }
-  Object.assign(console, new Console(process.stderr));
+  redirectConsole();
   const lacksLoader = TYPESCRIPT.test(file) && !(await registerTsx(file));
   try {
-    return await unlessStuck(exportsOf(file));
+    return await unlessStuck(
+      exportsOf(file),
+      new Error('it waits for a promise that never settles.'),
+    );
   } catch (error) {
     if (error instanceof ToolDefinitionError) throw error;
     const advice = lacksLoader

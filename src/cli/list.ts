@@ -20,7 +20,9 @@ async function list(path: string, { format, strict }: { format?: FormatName; str
     throw new CommandError(`--strict needs --format with one of ${STRICT_FORMATS.join(', ')}.`);
   }
   reserveStdout();
-  const infos = (await loadTools(path)).toolInfos();
-  printData(format ? FORMATS[format].describe(infos, { strict }) : toolTable(infos));
+  const registry = await loadTools(path);
+  const infos = registry.toolInfos();
+  const tools = infos.map(({ name }) => registry.source.find(name)!.tool());
+  printData(format ? FORMATS[format].describe(infos, { strict }) : toolTable(tools));
   await exit(EXIT.ok);
 }

@@ -1,4 +1,5 @@
-import type { Writable } from 'node:stream';
+import { Console } from 'node:console';
+import { Writable } from 'node:stream';
 import { reserveStdout as takeStdout } from '../integrations/mcp/reserve-stdout';
 
 let stdout: Writable = process.stdout;
@@ -17,6 +18,17 @@ export function reserveStdout(): void {
     // A reader such as `head` has seen enough.
     if (error.code !== 'EPIPE') throw error;
   });
+}
+
+/** Sends `console` to stderr, inert: an exception that a dispatcher logs may quote the model. */
+export function redirectConsole(): void {
+  const messages = new Writable({
+    write(chunk: Buffer, _encoding, done) {
+      process.stderr.write(inert(chunk.toString()));
+      done();
+    },
+  });
+  Object.assign(console, new Console(messages));
 }
 
 /** Text as it is, anything else as JSON. A pipe gets it exactly, a terminal gets it inert. */

@@ -58,6 +58,17 @@ beforeAll(() => {
     'injected.js': `const { Tool } = require('toolbind');
       class Orders { constructor(database) {} count() {} }
       Tool('Counts the orders.')(Orders.prototype, 'count');`,
+    'pauses.js': `const { ToolInfo, registry } = require('toolbind');
+      const ask = () => ({ message: 'Which size?', schema: { type: 'string' } });
+      const output = { type: 'object', properties: { id: { type: 'string' } } };
+      registry.register(new ToolInfo('order', 'Orders a shirt.'), (_args, { answer }) => answer, { ask });
+      registry.register(new ToolInfo('photo', 'Takes a photo.', undefined, { output }), () => {}, { external: true });`,
+    'undecided.js': `const { Dispatcher, ToolInfo, registry } = require('toolbind');
+      registry.register(new ToolInfo('wipe', 'Needs approval.'), () => 'wiped', { approval: true });
+      module.exports = new Dispatcher({ approve: () => new Promise(() => {}) });`,
+    'logging.js': `const { Dispatcher, ToolInfo, registry } = require('toolbind');
+      registry.register(new ToolInfo('find', 'Quotes its argument.'), ({ id }) => { throw new Error('No ' + id); });
+      module.exports = new Dispatcher({ onEvent: ({ name }) => console.log(name) });`,
     'stuck.js': 'module.exports = new Promise(() => {});',
     'syntax.js': '\nconst = 1;',
     'empty.js': '',
@@ -91,6 +102,8 @@ describe('toolbind', () => {
     [['call', 'guarded.js', 'wipe'], 'Nest guards on Admin.wipe'],
     [['call', 'tools.js'], "Give either a tool's name"],
     [['call', 'tools.js', '--format', 'anthropic'], 'not a reply in the anthropic format'],
+    [['call', 'pauses.js', 'order', '--answer', 'L'], 'Text needs its quotes'],
+    [['call', 'pauses.js', '-f', 'xml', '--answer', '1'], '--answer is for one tool'],
     [['extract'], 'npm install --save-dev ts-morph'],
   ])('answers %j with status 2 and a message without a stack trace', (args, message) => {
     const run = toolbind(args);
@@ -112,6 +125,12 @@ describe('toolbind list', () => {
         'wipe    sequential\n',
       ].join('\n'),
     });
+  });
+
+  it('says which tools ask, run in the client or describe their output', () => {
+    expect(toolbind(['list', 'pauses.js']).stdout.split('\n\n')[1]).toBe(
+      'order may ask the user a question.\nphoto runs in the client; returns { id }.\n',
+    );
   });
 
   it('prints definitions in a format', () => {
@@ -158,6 +177,35 @@ describe('toolbind call', () => {
     });
   });
 
+  it.each([
+    [['find', JSON.stringify({ id: '\x1b[2J\x9b' })], 'No \\u001b[2J\\u009b'],
+    [['a\x1b[2J\x9b'], 'a\\u001b[2J\\u009b'],
+  ])("spells out control characters in what a module's dispatcher logs for %j", (args, spelled) => {
+    const { stderr } = toolbind(['call', 'logging.js', ...args]);
+    expect(stderr).toContain(spelled);
+    expect(stderr).not.toMatch(/[^\P{Cc}\n]/u);
+  });
+
+  it.each([[['wipe']], [['--format', 'xml']]])('fails if approve never settles: %j', (args) => {
+    const input = '<invoke><tool_name>wipe</tool_name></invoke>';
+    const stderr = expect.stringMatching(/^error: .*never settles.*\n$/);
+    const run = toolbind(['call', 'undecided.js', ...args], { input });
+    expect(run).toMatchObject({ status: 1, stdout: '', stderr });
+  });
+
+  it("shows a tool's question, and takes a valid answer to it", () => {
+    const order = (...args) => toolbind(['call', 'pauses.js', 'order', ...args]);
+    const stderr = expect.stringMatching(/--answer .*"string".*Which size\?/s);
+    expect(order()).toMatchObject({ status: 1, stdout: '', stderr });
+    expect(order('--answer', '"L"')).toMatchObject({ status: 0, stdout: 'L\n', stderr: '' });
+    expect(order('--answer', '[]')).toMatchObject({ status: 1, stdout: '' });
+  });
+
+  it('denies a tool that runs in the client, and approves nothing with --answer', () => {
+    expect(toolbind(['call', 'pauses.js', 'photo']).stderr).toMatch(/^denied: .*in the client/);
+    expect(toolbind(['call', 'tools.js', 'wipe', '--answer', 'true']).status).toBe(1);
+  });
+
   it('names the fix for a class that it cannot create, without a stack trace', () => {
     const { status, stderr } = toolbind(['call', 'injected.js', 'count']);
     expect([status, stderr]).toEqual([1, expect.stringContaining('has constructor arguments')]);
@@ -199,6 +247,13 @@ describe('toolbind check', () => {
   it.each(['broken.js', 'broken-at-load.js'])('reports every definition error of %s', (module) => {
     const stdout = expect.stringMatching(/^error: Broken.first, .*\nerror: Broken.second, .*\n$/);
     expect(toolbind(['check', module])).toMatchObject({ status: 1, stdout });
+  });
+
+  it('notes tools that ask, run in the client or have an unchecked output', () => {
+    const stdout = expect.stringMatching(
+      /^note: order: it may ask.*\nnote: photo: it runs in the client.*\nnote: photo: its output is described but not checked.*\n$/,
+    );
+    expect(toolbind(['check', 'pauses.js'])).toMatchObject({ status: 0, stdout });
   });
 
   it('warns of weak descriptions once, and fails for them on request', () => {
