@@ -25,7 +25,8 @@ const EXPORTS = {
   './bullmq': 'ToolQueue ToolQueueOptions createToolWorker',
   './generated': 'declareTools',
   './langchain': 'langChainTools',
-  './mcp': 'serveStdio createHttpHandler Caller HttpHandler HttpOptions StdioOptions',
+  './mcp':
+    'serveStdio createHttpHandler Caller GuardOptions HttpHandler HttpOptions ServerOptions StdioOptions',
   './nestjs': 'ToolbindModule NestDispatcher ToolbindOptions',
   './opentelemetry': 'traceTools TraceOptions',
   './redis': 'RedisJournal RedisJournalOptions',
