@@ -41,13 +41,14 @@ export const approval: PauseKind = {
     }
     // The edit was made with the original in view, so that must still hold.
     await confirm(call, shown, scope);
-    const edited = await checkDecision(() =>
-      withArguments(call, storable(decision.arguments ?? null, scope.settings.limits), scope),
-    );
-    const unasked = !call.settled?.question && (await ask(edited, scope));
-    if (unasked)
-      throw new InvalidDecision(`These arguments leave a question open: ${unasked.message}`);
-    return { arguments: edited.rawArguments, covers: (await describe(edited, scope)).shown };
+    return checkDecision(async () => {
+      const raw = storable(decision.arguments ?? null, scope.settings.limits);
+      const edited = await withArguments(call, raw, scope);
+      const unasked = !call.settled?.question && (await ask(edited, scope));
+      if (unasked)
+        throw new InvalidDecision(`These arguments leave a question open: ${unasked.message}`);
+      return { arguments: edited.rawArguments, covers: (await describe(edited, scope)).shown };
+    });
   },
 
   async apply(settled, call, scope) {

@@ -1,3 +1,4 @@
+import { ToolError } from '../../core/errors';
 import type { Limits } from '../../core/limits';
 import type { Decision, Pause } from '../../core/pause';
 import { Refusal } from '../../core/refusal';
@@ -45,6 +46,7 @@ export async function checkDecision<T>(check: () => T | Promise<T>): Promise<T> 
   try {
     return await check();
   } catch (error) {
+    if (error instanceof ToolError) throw new InvalidDecision(error.message);
     const isTheirs = error instanceof Refusal && !error.retryable && error.code !== 'timeout';
     throw isTheirs ? new InvalidDecision(error.message) : error;
   }

@@ -1,7 +1,7 @@
 import { randomUUID } from 'node:crypto';
 import { Exclude, Transform } from 'class-transformer';
 import { Allow, IsInt, IsString } from 'class-validator';
-import { MemoryJournal, Param, Tool, ToolContent } from 'toolbind';
+import { MemoryJournal, Param, Tool, ToolContent, ToolError } from 'toolbind';
 import { ABOUT, dispatcherOf, settle } from '../../support/tools';
 import { callsTo, gate, outcomes, shop } from '../journal/shop';
 import { desk } from './desk';
@@ -207,6 +207,20 @@ describe('an edit', () => {
       'The user changed the arguments. The call ran with {"cents":"200"}\ndone',
     );
     expect([await act(true), runs]).toEqual([result, [{ cents: 200 }]]);
+  });
+
+  it.each(['preview', 'ask'])('leaves the call pending if %s refuses it', async (hook) => {
+    const refuseTooMuch = ({ cents }) => {
+      if (cents > 500) throw new ToolError('Only 500 cents are left.');
+    };
+    const { act, runs } = desk({ approval: true, [hook]: refuseTooMuch });
+    await act();
+    expect(await act({ arguments: { cents: 501 } })).toMatchObject({
+      status: 'pending',
+      problems: 'Only 500 cents are left.',
+    });
+    await act({ arguments: { cents: 499 } });
+    expect(runs).toEqual([{ cents: 499 }]);
   });
 
   it('is mentioned in mixed content too', async () => {
