@@ -1,14 +1,22 @@
 import type { JsonSchema } from './json-schema';
 import type { ValidatedCall } from './tool-call';
 
+/** Set where the pause is that of a call inside the pending one, as in a script. */
+export interface PausedStep {
+  /** The id to send the decision under, in place of the result's. */
+  id?: string;
+  /** The name of the tool that waits. */
+  tool?: string;
+}
+
 /** What a paused call waits for, as plain JSON for a screen. At most one of the three is set. */
 export interface Pause {
   /** A person must approve the call. `arguments` are the values that the tool will get. */
-  approval?: { description: string; arguments: unknown; preview?: unknown };
+  approval?: PausedStep & { description: string; arguments: unknown; preview?: unknown };
   /** A person must give an answer that passes `schema`. */
-  question?: { message: string; schema: JsonSchema };
+  question?: PausedStep & { message: string; schema: JsonSchema };
   /** The client must run the call and send its result. `answer` is the user's, if one was asked. */
-  external?: { arguments: unknown; answer?: unknown };
+  external?: PausedStep & { arguments: unknown; answer?: unknown };
 }
 
 /** A call that waits for a decision, as `approve` sees it. */

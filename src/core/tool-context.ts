@@ -52,6 +52,21 @@ export abstract class ToolContext<State = unknown> {
     throw onlyFromDispatcher('dispatch');
   }
 
+  /**
+   * As `dispatch`, for a Sequential tool that does nothing but make calls, and so can be run again
+   * from its start. Under an `idempotencyKey` the call is recorded by `name`, even if it is a read,
+   * and it can pause. The tool's own result is then pending, whatever it returns, and a resume enters
+   * the tool again and gives each earlier step its recorded result.
+   */
+  get step(): (name: string, call: Omit<ToolCall, 'id'>) => Promise<ToolResult> {
+    throw onlyFromDispatcher('step');
+  }
+
+  /** For a tool that makes steps: the JSON `value` that the first attempt gave under this name. */
+  get remember(): <Value>(name: string, value: Value) => Promise<Value> {
+    throw onlyFromDispatcher('remember');
+  }
+
   /** For middleware, in place of `next()`: has `delegate` carry the call out somewhere else. */
   get handOver(): (delegate: Delegate) => Promise<ToolResult> {
     throw onlyFromDispatcher('handOver');

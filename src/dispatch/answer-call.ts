@@ -1,4 +1,5 @@
 import { Refusal } from '../core/refusal';
+import { failure } from '../core/tool-result';
 import { admit, mayPause, type PauseTerms, waitingBehind } from './admit';
 import { type Answer, refuse } from './answer';
 import { authorize } from './authorize';
@@ -13,12 +14,16 @@ import { needsGuarding, runGuarded } from './run';
 import type { Slot } from './schedule/schedule';
 import type { Scope } from './scope';
 
+const BEGUN_BEFORE = 'An earlier attempt had begun it, though, so it may have taken effect.';
+
 /** What a batch hands one of its calls, when it is that call's turn. */
 export interface Terms extends PauseTerms {
   readonly slot: Slot;
   /** Undefined if the call names no tool. */
   readonly context: CallContext | undefined;
   readonly events: Events | undefined;
+  /** The call is a step of another, which may be run again and must then get the same answers. */
+  readonly isStep: boolean;
   /** The call may not start, because of what came before it. */
   readonly barrier: Refusal | undefined;
   /** For a read that may need a decision: lets the next call follow once this one is admitted. */
@@ -39,7 +44,7 @@ export async function answerCall(call: LookedUpCall, terms: Terms, scope: Scope)
     if (earlier) return await forThisCaller(earlier, call, terms, scope);
     if (terms.barrier) throw terms.barrier;
     if (!call.tool) throw call.problem;
-    if (terms.onlyShow && !mayPause(call, terms)) return waitingBehind(call);
+    if (terms.onlyShow && (terms.isStep || !mayPause(call, terms))) return waitingBehind(call);
 
     const preparing = prepare(call, argumentsOf(call, scope), terms.context!, scope);
     const prepared = preparing instanceof Promise ? await preparing : preparing;
@@ -60,8 +65,13 @@ export async function answerCall(call: LookedUpCall, terms: Terms, scope: Scope)
   }
 }
 
-/** A read that cannot pause is simply run again by every attempt. */
-export function isRecorded(call: LookedUpCall, terms: PauseTerms): boolean {
+/** A read that cannot pause is simply run again by every attempt, unless it is a step. */
+function isRecorded(call: LookedUpCall, terms: Terms): boolean {
+  return terms.isStep || holdsUpBatch(call, terms);
+}
+
+/** Under a key: whether the next call must wait for this one's answer. */
+export function holdsUpBatch(call: LookedUpCall, terms: PauseTerms): boolean {
   return !call.tool || call.isWrite || mayPause(call, terms) || terms.record?.isClaimed === true;
 }
 
@@ -82,7 +92,12 @@ async function answerRefused(
   if (terms.onlyShow && !(error instanceof Halt)) return waitingBehind(call);
 
   const answer = refuse(call, error, context, scope);
-  if (record?.held('external')) answer.ran = 'unknown';
+  const begunElsewhere = record?.held('external') ?? record?.hasSteps;
+  if (begunElsewhere && answer.result.status === 'error') {
+    const { error, text } = answer.result;
+    answer.result = failure(call.id, call.name, error.code, `${text} ${BEGUN_BEFORE}`);
+    answer.ran = 'unknown';
+  }
   if (!record || answer.refusal?.retryable || !isRecorded(call, terms)) return answer;
   try {
     // Recorded like a run, or a repeat could run the call after those that followed it.

@@ -5,6 +5,7 @@ import { BEHIND_UNKNOWN, Halt } from './halts';
 import type { FoundCall, LookedUpCall } from './look-up';
 import type { Lane } from './schedule/lane';
 import type { Scope } from './scope';
+import type { Course } from './steps';
 
 const BEHIND_FAILURE = new Refusal(
   'aborted',
@@ -32,39 +33,33 @@ function writeInsideRead({ name }: FoundCall): Refusal {
 
 /** What a batch's earlier calls, and its conversation, mean for the calls still to come. */
 export class Barriers {
-  /** No further call may start. */
-  halt: Halt | undefined;
-  /** A call is paused, so all after it wait too. */
-  isPaused = false;
-  /** No further write may start. */
-  #forWrites: Refusal | undefined;
-
   constructor(
+    readonly course: Course,
     private readonly lane: Lane,
     private readonly scope: Scope,
     /** The call that dispatched the batch through its context. */
     parent: FoundCall | undefined,
   ) {
-    if (parent && !parent.isWrite) this.#forWrites = writeInsideRead(parent);
+    if (parent && !parent.isWrite) course.haltsWrites = writeInsideRead(parent);
   }
 
   /** Why this call may not start, if there is a reason. */
   before(call: LookedUpCall): Refusal | undefined {
-    if (this.scope.interrupter.aborted) this.halt ??= this.scope.abortedHalt;
-    if (this.halt) return this.halt;
-    if (!call.tool || !call.isWrite || this.isPaused) return undefined;
-    if (this.lane.isBlocked) this.#forWrites ??= CONVERSATION_BLOCKED;
-    return this.#forWrites;
+    if (this.scope.interrupter.aborted) this.course.halt ??= this.scope.abortedHalt;
+    if (this.course.halt) return this.course.halt;
+    if (!call.tool || !call.isWrite || this.course.isPaused) return undefined;
+    if (this.lane.isBlocked) this.course.haltsWrites ??= CONVERSATION_BLOCKED;
+    return this.course.haltsWrites;
   }
 
   after(call: LookedUpCall, { result, refusal, mayBeRunning }: Answer): void {
     const { interrupter, options } = this.scope;
-    if (refusal instanceof Halt) this.halt ??= refusal;
-    if (mayBeRunning && !interrupter.aborted) this.halt ??= BEHIND_UNKNOWN;
-    if (result.status === 'pending') this.isPaused = true;
+    if (refusal instanceof Halt) this.course.halt ??= refusal;
+    if (mayBeRunning && !interrupter.aborted) this.course.halt ??= BEHIND_UNKNOWN;
+    if (result.status === 'pending') this.course.isPaused = true;
     if (result.status !== 'error' || !call.isWrite) return;
     if (refusal?.retryable && options.idempotencyKey !== undefined)
-      this.#forWrites ??= BEHIND_RETRYABLE;
-    else if (options.stopOnError) this.#forWrites ??= BEHIND_FAILURE;
+      this.course.haltsWrites ??= BEHIND_RETRYABLE;
+    else if (options.stopOnError) this.course.haltsWrites ??= BEHIND_FAILURE;
   }
 }

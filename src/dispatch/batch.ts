@@ -14,6 +14,7 @@ import { CallRecord } from './journal/call-record';
 import { type LookedUpCall, lookUp, receive, type ReceivedCall, toolNamesOf } from './look-up';
 import { Slot, type Turn } from './schedule/schedule';
 import type { Scope } from './scope';
+import type { Course, Steps } from './steps';
 
 /** The calls and results of one `dispatch`. Only `runBatch` holds it: a call gets its `Terms`. */
 export class Batch {
@@ -27,7 +28,10 @@ export class Batch {
   #started = 0;
   #feed: CallFeed | undefined;
   readonly #events: Events | undefined;
+  readonly #course: Course;
   readonly #barriers: Barriers;
+  /** Set if the batch is one step of another call. */
+  readonly #step: { name: string; steps: Steps; place?: string } | undefined;
   readonly #toolNames: () => string[];
   #record: BatchRecord | undefined;
   /** Whether the key is known to be unused. If it is not, and there is no record, nothing is known. */
@@ -42,12 +46,15 @@ export class Batch {
     const { schedule } = scope.settings;
     // Copied now, since the caller may reuse its array while this batch waits for its turn.
     if (Array.isArray(source))
-      for (const call of source as ToolCall[]) this.#calls.push(receive(call, this.#calls.length));
+      for (const call of source as ToolCall[])
+        this.#calls.push(receive(call, this.#calls.length, scope.view.unwrap));
     this.turn = handover
       ? schedule.apart(conversationId)
       : schedule.join(conversationId, parent?.slot);
     this.#events = Events.of(scope, this.turn, parent?.call.id);
-    this.#barriers = new Barriers(this.turn.lane, scope, parent?.call);
+    this.#step = parent?.step;
+    this.#course = parent?.step?.steps.course ?? {};
+    this.#barriers = new Barriers(this.#course, this.turn.lane, scope, parent?.call);
     this.#toolNames = toolNamesOf(scope.view.tools);
 
     if (Array.isArray(source)) {
@@ -76,7 +83,7 @@ export class Batch {
         this.#events?.call(call);
         if (call.position === this.#started && (await this.#mayStartEarly(call))) return;
       }
-      this.#barriers.halt ??= feed.halt;
+      this.#course.halt ??= feed.halt;
       this.#screen();
     }
     await this.#openRecord();
@@ -93,7 +100,7 @@ export class Batch {
 
   /** Whether a call must wait for running ones. It need not if it is going to be refused. */
   mustWait(isWrite: boolean): boolean {
-    return this.turn.mustWait(isWrite) && !this.#barriers.halt && !this.scope.interrupter.aborted;
+    return this.turn.mustWait(isWrite) && !this.#course.halt && !this.scope.interrupter.aborted;
   }
 
   termsFor(call: LookedUpCall): Terms {
@@ -105,17 +112,23 @@ export class Batch {
       conversationId !== undefined || Boolean(handover ?? call.tool?.lock),
     );
     const barrier = this.#barriers.before(call);
+    const record =
+      this.#record &&
+      new CallRecord(this.#record, this.#step?.place ?? `${call.position}`, call, scope);
+    // Part of a call with steps has run, so it is too late to deny the whole.
+    const isDecidable = decisions && Object.hasOwn(decisions, call.id) && !record?.hasSteps;
     const terms: Terms = {
       slot,
       events,
-      context: call.tool && new CallContext(call, slot, scope, events),
+      context: call.tool && new CallContext(call, slot, scope, events, record),
       // A call that a format could not read has its own reason, but that would say "not run".
       barrier: call.sent.error && !this.#mayHaveRunBefore ? undefined : barrier,
-      record: this.#record && new CallRecord(this.#record, call, scope),
-      decision: decisions && Object.hasOwn(decisions, call.id) ? decisions[call.id] : undefined,
+      record,
+      isStep: this.#step !== undefined,
+      decision: isDecidable ? decisions[call.id] : undefined,
       wasSettledElsewhere: handover && wasSettled(handover),
       sharesId: this.#record && (() => this.#sharesId(call)),
-      onlyShow: this.#barriers.isPaused && !barrier ? 'behind' : undefined,
+      onlyShow: this.#course.isPaused && !barrier ? 'behind' : undefined,
       admission: undefined,
     };
     return call.isWrite || !mayPause(call, terms) ? terms : { ...terms, admission: latch() };
@@ -123,7 +136,10 @@ export class Batch {
 
   store(call: LookedUpCall, { slot, context }: Terms, answer: Answer): void {
     slot.isOver = true;
-    this.results[call.position] = answer.result;
+    const { result } = answer;
+    // Some providers match a result to its call by name, which must then be the one that they sent.
+    const standIn = result.status !== 'pending' && this.#calls[call.position]!.standIn;
+    this.results[call.position] = standIn ? { ...result, name: standIn } : result;
     this.#barriers.after(call, answer);
     if (answer.ended && call.isWrite && this.scope.options.handover)
       this.unfinished.push(answer.ended);
@@ -157,9 +173,9 @@ export class Batch {
   /** Halts a batch that cannot be trusted as a whole. */
   #screen(): void {
     const { maxCalls } = this.scope.settings.limits;
-    if (this.#calls.length > maxCalls) this.#barriers.halt ??= tooManyCalls(maxCalls);
+    if (this.#calls.length > maxCalls) this.#course.halt ??= tooManyCalls(maxCalls);
     for (const { sent } of this.#calls) {
-      if (sent.error?.code === 'truncated_call') this.#barriers.halt ??= cutOff();
+      if (sent.error?.code === 'truncated_call') this.#course.halt ??= cutOff();
     }
   }
 
@@ -177,17 +193,22 @@ export class Batch {
   }
 
   async #openRecord(): Promise<void> {
-    const [calls, barriers] = [this.#calls, this.#barriers];
-    const { halt } = barriers;
+    const [calls, course] = [this.#calls, this.#course];
+    const { halt } = course;
+    // A step behind a paused one is not made, so nothing about it is recorded.
+    if (course.isPaused) return void (this.#isNewKey = true);
     if (calls.length === 0 && Object.keys(this.scope.options.decisions ?? {}).length === 0) return;
     await this.#askJournal(async (record) => {
-      if (!halt) {
+      if (!halt && this.#step) {
+        const opened = await this.#step.steps.open(this.#step.name, calls[0]!.sent);
+        [this.#record, this.#step.place] = [opened?.batch, opened?.place];
+      } else if (!halt) {
         await record.open(calls);
         this.#record = record;
       } else if (halt.code === 'truncated_call' || halt.code === 'limit_exceeded') {
         // No record is made of these calls, so that the whole reply can follow under the same key.
         this.#isNewKey = !(await record.exists(calls[0]?.sent ?? { name: '' }));
-        if (!this.#isNewKey) barriers.halt = unusableRepeat(halt);
+        if (!this.#isNewKey) course.halt = unusableRepeat(halt);
       }
     });
   }
@@ -200,7 +221,7 @@ export class Batch {
       await ask(new BatchRecord(idempotencyKey, this.scope));
     } catch (error) {
       if (!(error instanceof Halt)) throw error;
-      this.#barriers.halt = error;
+      this.#course.halt = error;
     }
   }
 

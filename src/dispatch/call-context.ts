@@ -1,6 +1,5 @@
 import { randomUUID } from 'node:crypto';
 import type { Delegate } from '../core/handover';
-import type { ToolCall } from '../core/tool-call';
 import { type Progress, ToolContext } from '../core/tool-context';
 import type { ToolResult } from '../core/tool-result';
 import type { Events } from './events';
@@ -10,12 +9,18 @@ import type { FoundCall } from './look-up';
 import type { DispatchOptions } from './options';
 import type { Slot } from './schedule/schedule';
 import type { Scope } from './scope';
+import { type RecordPlace, Steps } from './steps';
 
 /** The option by which `context.dispatch` says which call a batch comes from. */
 export const PARENT = Symbol('parent');
 
 export interface NestedOptions extends DispatchOptions {
-  [PARENT]?: { call: FoundCall; slot: Slot; via: string | undefined };
+  [PARENT]?: {
+    call: FoundCall;
+    slot: Slot;
+    via: string | undefined;
+    step?: { name: string; steps: Steps };
+  };
 }
 
 /** The `Delegate` that carried a batch's call here, or the call that the batch comes from. */
@@ -33,13 +38,15 @@ export class CallContext extends ToolContext {
   readonly #slot: Slot;
   readonly #scope: Scope;
   readonly #events: Events | undefined;
+  readonly #record: RecordPlace | undefined;
+  #steps: Steps | undefined;
   /** Made on demand: it costs more than the rest of a call, and few tools ask for it. */
   #controller: AbortController | undefined;
   #idempotencyKey: string | undefined;
   #answer: unknown;
   #handOver: ToolContext['handOver'] | undefined;
 
-  constructor(call: FoundCall, slot: Slot, scope: Scope, events: Events | undefined) {
+  constructor(call: FoundCall, slot: Slot, scope: Scope, events?: Events, record?: RecordPlace) {
     super();
     this.state = scope.options.state;
     this.callId = call.id;
@@ -49,6 +56,7 @@ export class CallContext extends ToolContext {
     this.#slot = slot;
     this.#scope = scope;
     this.#events = events;
+    this.#record = record;
   }
 
   get signal(): AbortSignal {
@@ -83,21 +91,37 @@ export class CallContext extends ToolContext {
         : callKey(conversationId, idempotencyKey, this.#call));
   }
 
-  override get dispatch(): (calls: readonly ToolCall[]) => Promise<ToolResult[]> {
-    const { view, options } = this.#scope;
-    const { state, resolve, onEvent, onProgress, conversationId } = options;
-    const inherited: NestedOptions = {
-      ...{ state, resolve, onEvent, onProgress, conversationId },
-      signal: this.signal,
-      [PARENT]: { call: this.#call, slot: this.#slot, via: viaOf(options) },
+  override get dispatch(): ToolContext['dispatch'] {
+    return (calls) => this.#scope.view.dispatcher.dispatch(calls, this.#nestedOptions());
+  }
+
+  override get step(): ToolContext['step'] {
+    return async (name, call) => {
+      const { view, options } = this.#scope;
+      const steps = this.#ownSteps();
+      const [result] = await view.dispatcher.dispatch([{ ...call, id: steps.idOf(name) }], {
+        ...this.#nestedOptions({ name, steps }),
+        idempotencyKey: options.idempotencyKey,
+        decisions: options.decisions,
+      });
+      await steps.ended(result!);
+      return result!;
     };
-    return (calls) => view.dispatcher.dispatch(calls, inherited);
+  }
+
+  override get remember(): ToolContext['remember'] {
+    return async (name, value) => (await this.#ownSteps().remember(name, value)) as typeof value;
   }
 
   override get handOver(): (delegate: Delegate) => Promise<ToolResult> {
     return (delegate) =>
       this.#handOver?.(delegate) ??
       Promise.reject(new TypeError('Only middleware can call context.handOver().'));
+  }
+
+  /** The call's result if one of its steps has paused. */
+  get pendingStep(): ToolResult | undefined {
+    return this.#steps?.pending;
   }
 
   get isAborted(): boolean {
@@ -120,5 +144,19 @@ export class CallContext extends ToolContext {
 
   allowHandOver(handOver: ToolContext['handOver'] | undefined): void {
     this.#handOver = handOver;
+  }
+
+  #ownSteps(): Steps {
+    if (!this.#call.isWrite) throw new TypeError('Only a Sequential tool can make steps.');
+    return (this.#steps ??= new Steps(this.#call, this.#record, this.#scope));
+  }
+
+  #nestedOptions(step?: { name: string; steps: Steps }): NestedOptions {
+    const { state, resolve, onEvent, onProgress, conversationId } = this.#scope.options;
+    return {
+      ...{ state, resolve, onEvent, onProgress, conversationId },
+      signal: this.signal,
+      [PARENT]: { call: this.#call, slot: this.#slot, via: viaOf(this.#scope.options), step },
+    };
   }
 }

@@ -42,6 +42,7 @@ export class CallFeed {
       return receive(
         isKept ? next.value : { id: next.value?.id, name: next.value?.name },
         position,
+        scope.view.unwrap,
       );
     } catch (error) {
       if (error instanceof TruncatedReplyError) this.halt = cutOff(error.message || undefined);

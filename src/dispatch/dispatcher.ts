@@ -8,12 +8,15 @@ import type { ToolFilter } from '../registry/tool-filter';
 import { registry as globalRegistry, ToolRegistry } from '../registry/tool-registry';
 import { checkDispatcherOptions, checkHooks } from './check-options';
 import { inspectCall } from './inspect-call';
+import { type Offering, offeringOf, type Presenter } from './offering';
 import type { DispatcherOptions, DispatchOptions, Hooks } from './options';
 import { runBatch } from './run-batch';
 import type { View } from './scope';
 import { addHooks, report, type Settings, settingsOf } from './settings';
 
+// By name, so that another copy of the package can use this one's dispatchers.
 const SETTINGS = Symbol.for('toolbind.settings.1');
+const OFFERING = Symbol.for('toolbind.offering.1');
 
 /** Runs a model's calls: validated, in order, and at most once. `State` types `context.state`. */
 export class Dispatcher<State = unknown> {
@@ -21,6 +24,11 @@ export class Dispatcher<State = unknown> {
   readonly registry: ToolRegistry;
   /** @internal */
   private readonly [SETTINGS]: Settings;
+  /**
+   * Only a view has one.
+   * @internal
+   */
+  private readonly [OFFERING]: Offering | undefined;
 
   /** Throws a `ToolDefinitionError` if a tool is declared wrongly. */
   constructor(options: DispatcherOptions<State> = {}) {
@@ -35,7 +43,10 @@ export class Dispatcher<State = unknown> {
     format: Pick<Format<Definitions, never, never, unknown, Options>, 'describe'>,
     options?: NoInfer<Options>,
   ): Definitions {
-    return this.registry.describe(format, options);
+    const offering = this[OFFERING];
+    if (!offering?.describe) return this.registry.describe(format, options);
+    assertFormat(format, 'describe');
+    return offering.describe(format, options) as Definitions;
   }
 
   /** Gives exactly one result for each call, in call order. A model's mistake never throws. */
@@ -60,13 +71,14 @@ export class Dispatcher<State = unknown> {
 
   /** A view that describes and runs fewer tools. It shares order, locks and the journal. */
   filter(filter: ToolFilter): Dispatcher<State> {
-    return createView(this, this.registry.filter(filter), this[SETTINGS]);
+    const { own, presenters } = offeringIn(this);
+    return createView(this, offeringOf(own.filter(filter), presenters), this[SETTINGS]);
   }
 
   /** A view with further hooks, such as one request's. It shares order, locks and the journal. */
   with(hooks: Hooks<State>): this {
     checkHooks(hooks as Hooks);
-    return createView(this, this.registry, addHooks(this[SETTINGS], hooks as Hooks));
+    return createView(this, offeringIn(this), addHooks(this[SETTINGS], hooks as Hooks));
   }
 
   /**
@@ -78,6 +90,12 @@ export class Dispatcher<State = unknown> {
   }
 
   // What follows is for integrations with hosts that call tools.
+
+  /** A view that offers its tools to the model in another way, as `withSearch` and `withCode` do. */
+  present(presenter: Presenter): this {
+    const { own, presenters } = offeringIn(this);
+    return createView(this, offeringOf(own, [...presenters, presenter]), this[SETTINGS]);
+  }
 
   /** The limits in force, with their defaults. */
   get limits(): Readonly<Limits> {
@@ -114,23 +132,29 @@ export class Dispatcher<State = unknown> {
   }
 }
 
+const offeringIn = (dispatcher: Dispatcher) =>
+  dispatcher[OFFERING] ?? offeringOf(dispatcher.registry, []);
+
 function viewOf(dispatcher: Dispatcher): View {
-  return { tools: dispatcher.registry.source, settings: dispatcher[SETTINGS], dispatcher };
+  const offering = dispatcher[OFFERING];
+  const { source } = offering?.all ?? dispatcher.registry;
+  return { tools: source, unwrap: offering?.unwrap, settings: dispatcher[SETTINGS], dispatcher };
 }
 
 /**
- * A view is the dispatcher itself with two members replaced, so that a subclass's overrides and
+ * A view is the dispatcher itself with its tools and settings replaced, so that a subclass's overrides and
  * fields hold in it too.
  */
 function createView<Original extends Dispatcher>(
   original: Original,
-  registry: ToolRegistry,
+  offering: Offering,
   settings: Settings,
 ): Original {
   return new Proxy(original, {
     get(target, key, view): unknown {
       if (key === SETTINGS) return settings;
-      if (key === 'registry') return registry;
+      if (key === OFFERING) return offering;
+      if (key === 'registry') return offering.described;
       // `this.dispatch = this.dispatch.bind(this)` would lead past the view's filter and hooks.
       const isOurs = Object.hasOwn(Dispatcher.prototype, key);
       return Reflect.get(isOurs ? (Object.getPrototypeOf(target) as object) : target, key, view);

@@ -22,17 +22,17 @@ export async function inspectCall(
 ): Promise<ToolResult | undefined> {
   checkDispatchOptions(options);
   const scope = new Scope(view, options);
-  const call = lookUp(receive(sent, 0), view.tools, toolNamesOf(view.tools));
+  const call = lookUp(receive(sent, 0, view.unwrap), view.tools, toolNamesOf(view.tools));
   if (!call.tool) return refuse(call, call.problem, undefined, scope).result;
 
   const turn = view.settings.schedule.apart(options.conversationId);
-  const context = new CallContext(call, new Slot(turn), scope, undefined);
+  const context = new CallContext(call, new Slot(turn), scope);
   let record: CallRecord | undefined;
   try {
     if (options.idempotencyKey !== undefined) {
       const batch = new BatchRecord(options.idempotencyKey, scope);
       await batch.open([call]);
-      record = new CallRecord(batch, call, scope);
+      record = new CallRecord(batch, '0', call, scope);
     }
   } catch (error) {
     if (!(error instanceof Halt)) throw error;
@@ -40,7 +40,7 @@ export async function inspectCall(
   }
   try {
     if (record?.isClaimed && (await record.follow())) return undefined;
-    const prepared = await prepare(call, sent.arguments, context, scope);
+    const prepared = await prepare(call, call.sent.arguments, context, scope);
     if (view.settings.approve.length > 0) return void (await authorize(prepared, scope));
     const admitted = await admit(prepared, { record, onlyShow: 'inspect' }, scope);
     return 'result' in admitted ? admitted.result : undefined;

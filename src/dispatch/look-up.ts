@@ -12,6 +12,8 @@ export interface ReceivedCall {
   readonly position: number;
   readonly id: string;
   readonly name: string;
+  /** The name that the model used, if that was a stand-in such as `call_tool`. */
+  readonly standIn?: string;
 }
 
 /** After the look-up: a call with its tool, or with the reason why it has none. */
@@ -32,10 +34,16 @@ export interface UnusableCall extends ReceivedCall {
 
 const STRAY_ARGUMENTS = ['input', 'args', 'parameters', 'params', 'function'];
 
-export function receive(given: ToolCall | null | undefined, position: number): ReceivedCall {
-  const sent = given ?? ({} as ToolCall);
+export function receive(
+  given: ToolCall | null | undefined,
+  position: number,
+  unwrap?: (call: ToolCall) => ToolCall,
+): ReceivedCall {
+  const written = given ?? ({} as ToolCall);
+  const sent = unwrap ? unwrap(written) : written;
   const name = typeof sent.name === 'string' ? sent.name : '';
-  return { sent, position, id: resultId(sent, position), name };
+  const standIn = sent.name === written.name ? undefined : written.name;
+  return { sent, position, id: resultId(written, position), name, standIn };
 }
 
 /** Finds the tool that a call names, if the call is fit to be considered at all. Never throws. */

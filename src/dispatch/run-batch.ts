@@ -1,7 +1,7 @@
 import type { ToolCall } from '../core/tool-call';
 import type { ToolResult } from '../core/tool-result';
 import { wrongArgument } from '../core/wrong-argument';
-import { answerCall, isRecorded } from './answer-call';
+import { answerCall, holdsUpBatch } from './answer-call';
 import { Batch } from './batch';
 import type { NestedOptions } from './call-context';
 import { checkDispatchOptions } from './check-options';
@@ -34,7 +34,7 @@ export async function runBatch(
         ? terms.slot.within(() => answerCall(call, terms, scope))
         : answerCall(call, terms, scope);
 
-      if (call.isWrite || (terms.record && (terms.onlyShow || isRecorded(call, terms)))) {
+      if (call.isWrite || terms.onlyShow || (terms.record && holdsUpBatch(call, terms))) {
         batch.store(call, terms, await answer);
         // Calls that a write dispatched and did not wait for are still part of it.
         while (call.tool && call.isWrite && batch.mustWait(true))

@@ -43,6 +43,8 @@ export async function runGuarded(
       await confirmApproval(call, scope);
     }
     answer = await new Execution(call, slot, scope, events).run();
+    const pending = !answer.ended && call.context.pendingStep;
+    if (pending) answer = { result: pending, ran: true };
   } catch (error) {
     answer = refuse(call, error, call.context, scope);
   }
@@ -51,7 +53,7 @@ export async function runGuarded(
     await new Interrupter().race(locks.release(), RELEASE_WAIT_MS, () => {});
 
   const wasEdited = 'arguments' in (call.settled?.approval ?? {}) && !scope.options.handover;
-  return wasEdited && answer.ran !== false
+  return wasEdited && answer.ran !== false && answer.result.status !== 'pending'
     ? { ...answer, result: withEditNote(answer.result, call) }
     : answer;
 }

@@ -13,6 +13,7 @@ import { report, type Settings } from './settings';
 /** A dispatcher, or a view of one, as a batch uses it. */
 export interface View {
   readonly tools: ToolSource;
+  readonly unwrap: ((call: ToolCall) => ToolCall) | undefined;
   readonly settings: Settings;
   readonly dispatcher: {
     dispatch(calls: readonly ToolCall[], options: DispatchOptions): Promise<ToolResult[]>;

@@ -122,7 +122,7 @@ export class BatchRecord {
       );
     }
     const ids = new Set(calls.map(({ id }) => id));
-    const stray = decided.find((id) => !ids.has(id));
+    const stray = decided.find((id) => !ids.has(id) && !this.get(FIELD.heldStep(id)));
     if (stray !== undefined) {
       throw new Error(`decisions names ${quote(stray)}, which is no result's id.`);
     }

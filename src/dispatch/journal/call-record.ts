@@ -32,7 +32,8 @@ export class CallRecord {
   #round = 0;
 
   constructor(
-    private readonly batch: BatchRecord,
+    readonly batch: BatchRecord,
+    readonly place: string,
     private readonly call: ReceivedCall,
     private readonly scope: Scope,
   ) {}
@@ -47,25 +48,30 @@ export class CallRecord {
     return this.batch.get(this.#claimField) !== undefined;
   }
 
+  /** An earlier attempt entered the tool, which made steps until one paused. */
+  get hasSteps(): boolean {
+    return this.batch.get(FIELD.hasSteps(this.place)) !== undefined;
+  }
+
   held(pause: PauseName): Shown | undefined {
-    const text = this.batch.get(FIELD.held(this.call.position, pause));
+    const text = this.batch.get(FIELD.held(this.place, pause));
     return text === undefined ? undefined : decodeShown(text);
   }
 
   /** Records what a pause shows, and says whether that is what the first attempt there showed. */
   async hold(pause: PauseName, shown: Shown): Promise<boolean> {
-    const [field, text] = [FIELD.held(this.call.position, pause), JSON.stringify(shown)];
+    const [field, text] = [FIELD.held(this.place, pause), JSON.stringify(shown)];
     return (await this.batch.claim(this.call.sent, field, text)) === text;
   }
 
   settled(pause: PauseName): Settled | undefined {
-    const text = this.batch.get(FIELD.settled(this.call.position, pause));
+    const text = this.batch.get(FIELD.settled(this.place, pause));
     return text === undefined ? undefined : (JSON.parse(text) as Settled);
   }
 
   /** Records a decision unless one was first, and gives the one that stands. */
   async settle(pause: PauseName, settled: Settled): Promise<Settled> {
-    const field = FIELD.settled(this.call.position, pause);
+    const field = FIELD.settled(this.place, pause);
     return JSON.parse(
       await this.batch.claim(this.call.sent, field, JSON.stringify(settled)),
     ) as Settled;
@@ -109,6 +115,17 @@ export class CallRecord {
     }
 
     const { result, ran, refusal, mayBeRunning = false, ended } = answer;
+    if (result.status === 'pending') {
+      // A step has paused, so the next attempt enters the tool again. What it showed is not stored.
+      const { id, name, text, status } = result;
+      await this.#record({
+        result: { id, name, text, status },
+        ran,
+        unfinished: false,
+        retry: true,
+      });
+      return answer;
+    }
     const retry = (ran === false && refusal?.retryable) || undefined;
     await this.#record({ result, ran, unfinished: mayBeRunning, retry });
     if (mayBeRunning) void ended?.then(() => this.#record({ result, ran, unfinished: false }));
@@ -167,10 +184,10 @@ export class CallRecord {
   }
 
   get #claimField(): string {
-    return FIELD.claim(this.call.position, this.#round);
+    return FIELD.claim(this.place, this.#round);
   }
 
   get #resultField(): string {
-    return FIELD.result(this.call.position, this.#round);
+    return FIELD.result(this.place, this.#round);
   }
 }

@@ -10,24 +10,31 @@ import { decodeArguments } from '../../schema/json/decode-arguments';
 // The format of a batch in a journal. Every later release must still read what this file writes.
 //
 // Version 1 has the header, `held:N` with the value "1", `claim:N` and `result:N`.
-// Version 2 adds what each pause showed, how it was settled, `ran`, and further rounds.
+// Version 2 adds what each pause showed, how it was settled, `ran`, further rounds, and steps.
 
 export const VERSION = 2;
 
 export type PauseName = 'question' | 'approval' | 'external';
 
-/** A batch's fields. Those of a call carry its position. */
+/** A batch's fields. Those of a call carry its place: its position, or for a step `position.name`. */
 export const FIELD = {
   header: 'batch',
   /** The call has paused. The value is a `Shown`. */
-  held: (position: number, pause: PauseName) =>
-    pause === 'approval' ? `held:${position}` : `held:${position}:${pause}`,
+  held: (place: string, pause: PauseName) =>
+    pause === 'approval' ? `held:${place}` : `held:${place}:${pause}`,
   /** The first valid decision. The value is a `Settled`. */
-  settled: (position: number, pause: PauseName) => `settled:${position}:${pause}`,
+  settled: (place: string, pause: PauseName) => `settled:${place}:${pause}`,
   /** Who runs the call. The value changes every second while it runs. */
-  claim: (position: number, round: number) => `claim:${position}${suffixOf(round)}`,
+  claim: (place: string, round: number) => `claim:${place}${suffixOf(round)}`,
   /** The value is a `Recorded`. */
-  result: (position: number, round: number) => `result:${position}${suffixOf(round)}`,
+  result: (place: string, round: number) => `result:${place}${suffixOf(round)}`,
+  /** The call has made steps, so part of it has run. */
+  hasSteps: (place: string) => `steps:${place}`,
+  /** The fingerprint of the call that a step made. */
+  step: (place: string) => `step:${place}`,
+  /** A step has paused, so `decisions` may name its id. */
+  heldStep: (id: string) => `held:step:${id}`,
+  remembered: (place: string, name: string) => `remembered:${place}:${name}`,
 };
 
 /** A claim cannot be taken back, so after a retryable refusal the call is claimed in a new round. */

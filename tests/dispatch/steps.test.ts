@@ -1,0 +1,105 @@
+import { settle } from '../support/tools';
+import { callsTo, gate, outcomes, shop } from './journal/shop';
+
+const key = { idempotencyKey: 'k' };
+const args = { arguments: { cents: 500 } };
+
+/** A shop whose `note` makes the calls that `plan` names, one after another, as steps. */
+function planned(plan, options = {}) {
+  const seen = [];
+  async function note(_args, { step }) {
+    for (const [index, name] of plan().entries()) {
+      const result = await step(`${index}`, { name, ...args });
+      if (result.status !== 'ok') return result.text;
+      seen.push(result.text);
+    }
+    return 'all done';
+  }
+  const tools = shop({ ...options, does: { note, ...options.does } });
+  const attempt = (decisions) => tools.dispatch(callsTo('note', 'mail'), { ...key, decisions });
+  return { ...tools, seen, attempt, steps: () => tools.ran.filter((name) => name !== 'note') };
+}
+
+it('pauses its tool, whose resume repeats no step, not even a read', async () => {
+  const { attempt, steps, seen } = planned(() => ['find', 'refund', 'refund']);
+  const [first, behind] = await attempt();
+  expect([first.approval, behind.status]).toMatchObject([
+    { tool: 'refund', arguments: { cents: 500 } },
+    'pending',
+  ]);
+
+  const yes = { [first.approval.id]: true };
+  const [second] = await attempt(yes);
+  expect([(await attempt(yes))[0], steps()]).toEqual([second, ['find', 'refund']]);
+  expect(outcomes(await attempt({ [second.approval.id]: true }))).toEqual(['ok', 'ok']);
+  expect(steps()).toEqual(['find', 'refund', 'refund', 'mail']);
+  expect(seen.slice(-3)).toEqual(['find done', 'refund done', 'refund done']);
+});
+
+it("takes no decision under its tool's id, and says so", async () => {
+  const { attempt, steps } = planned(() => ['refund']);
+  await attempt();
+  for (const note of [true, false]) {
+    expect((await attempt({ note }))[0].problems).toContain('under the id in the pause');
+  }
+  expect(steps()).toEqual([]);
+});
+
+it('stops when a resume makes another call than the one that is recorded', async () => {
+  let plan = ['mail', 'refund'];
+  const { attempt, steps } = planned(() => plan);
+  const [{ approval }] = await attempt();
+  plan = ['find', 'refund'];
+  expect((await attempt({ [approval.id]: true }))[0].text).toContain('another course');
+  expect(steps()).not.toContain('refund');
+});
+
+it('that are made together overlap as reads, and do not pass a paused one', async () => {
+  const find = gate();
+  const note = (_args, { step }) =>
+    Promise.all(
+      ['find', 'find', 'refund', 'mail', 'audit'].map((name, index) =>
+        step(`${index}`, { name, ...args }),
+      ),
+    );
+  const { dispatch, ran } = shop({ does: { note, find: find.body } });
+  const results = dispatch(callsTo('note'), key);
+  await settle();
+  expect(ran).toEqual(['note', 'find', 'find']);
+  find.open();
+  expect([(await results)[0].approval.tool, ran.length]).toEqual(['refund', 3]);
+});
+
+it('is denied where it needs approval and the batch has no key', async () => {
+  const { dispatch } = planned(() => ['find', 'refund']);
+  expect((await dispatch(callsTo('note')))[0].text).toContain('nobody can give it');
+});
+
+it('does not let a refused resume say that nothing ran', async () => {
+  let mayNote = true;
+  const { attempt } = planned(() => ['mail', 'refund'], { authorize: () => mayNote });
+  await attempt();
+  mayNote = false;
+  expect((await attempt())[0].text).toContain('may have taken effect');
+});
+
+it('can have its tool remember a value across attempts', async () => {
+  const [values, clock] = [[], [1, 2]];
+  async function note(_args, { step, remember }) {
+    values.push(await remember('now', clock.shift()));
+    await step('refund', { name: 'refund' });
+  }
+  const { dispatch } = shop({ does: { note } });
+  for (let n = 0; n < 2; n++) await dispatch(callsTo('note'), key);
+  expect(values).toEqual([1, 1]);
+});
+
+it('needs a name of its own, and a Sequential tool', async () => {
+  const twice = (_args, { step }) => Promise.all([1, 2].map(() => step('a', { name: 'find' })));
+  const { dispatch, errors } = shop({ does: { note: twice, audit: twice }, approve: () => true });
+  await dispatch(callsTo('note', 'audit'));
+  expect(errors.map(({ message }) => message)).toEqual([
+    expect.stringContaining('needs a name of its own'),
+    expect.stringContaining('Only a Sequential tool'),
+  ]);
+});
