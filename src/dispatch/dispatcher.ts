@@ -112,7 +112,13 @@ export class Dispatcher<State = unknown> {
     options: Pick<
       DispatchOptions<State>,
       'state' | 'signal' | 'resolve' | 'conversationId' | 'idempotencyKey'
-    > = {},
+    > & {
+      /**
+       * A write will run first and may make this call valid. An invalid call to a tool with
+       * `approval: true` is then pending, with its arguments as they were sent.
+       */
+      afterWrite?: boolean;
+    } = {},
   ): Promise<ToolResult | undefined> {
     return inspectCall(call, viewOf(this), options);
   }

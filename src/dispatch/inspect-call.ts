@@ -8,7 +8,7 @@ import { checkDispatchOptions } from './check-options';
 import { Halt } from './halts';
 import { BatchRecord } from './journal/batch-record';
 import { CallRecord } from './journal/call-record';
-import { lookUp, receive, toolNamesOf } from './look-up';
+import { type FoundCall, lookUp, receive, toolNamesOf } from './look-up';
 import type { DispatchOptions } from './options';
 import { prepare } from './prepare';
 import { Slot } from './schedule/schedule';
@@ -18,7 +18,7 @@ import { Scope, type View } from './scope';
 export async function inspectCall(
   sent: ToolCall,
   view: View,
-  options: DispatchOptions,
+  { afterWrite, ...options }: DispatchOptions & { afterWrite?: boolean },
 ): Promise<ToolResult | undefined> {
   checkDispatchOptions(options);
   const scope = new Scope(view, options);
@@ -45,6 +45,25 @@ export async function inspectCall(
     const admitted = await admit(prepared, { record, onlyShow: 'inspect' }, scope);
     return 'result' in admitted ? admitted.result : undefined;
   } catch (error) {
-    return refuse(call, error, context, scope).result;
+    const { result } = refuse(call, error, context, scope);
+    const isInvalid = result.status === 'error' && result.error.code === 'invalid_arguments';
+    const mayBecomeValid = afterWrite && isInvalid && view.settings.approve.length === 0;
+    return (mayBecomeValid && (await holdAsSent(call, record))) || result;
   }
+}
+
+/** Asks for approval of the arguments as the model sent them, if the tool has no more to show. */
+async function holdAsSent(
+  { id, name, sent, tool }: FoundCall,
+  record: CallRecord | undefined,
+): Promise<ToolResult | undefined> {
+  if (tool.approval !== true || tool.preview || tool.ask) return undefined;
+  try {
+    await record?.hold('approval', {});
+  } catch (error) {
+    if (error instanceof Halt) return undefined;
+    throw error;
+  }
+  const approval = { description: tool.info.description, arguments: sent.arguments };
+  return { id, name, text: 'Waiting for approval.', status: 'pending', approval };
 }

@@ -311,6 +311,18 @@ describe('inspect', () => {
     expect(approve).not.toHaveBeenCalled();
   });
 
+  it('after a write, holds an invalid call only if that always needs approval', async () => {
+    const { dispatcher } = shop();
+    const inspect = (name, afterWrite) =>
+      dispatcher.inspect({ name, arguments: { cents: 'many' } }, { afterWrite });
+    const results = [inspect('refund', true), inspect('refund', false), inspect('note', true)];
+    expect(outcomes(await Promise.all(results))).toEqual([
+      'pending',
+      'invalid_arguments',
+      'invalid_arguments',
+    ]);
+  });
+
   it('under a key holds the call, so that a decision can release it', async () => {
     const { dispatcher, ran } = shop();
     await dispatcher.inspect(callsTo('refund')[0], key);
