@@ -1,5 +1,5 @@
 import { generateText, isStepCount, streamText } from 'ai';
-import { aiSdkTools } from 'toolbind/ai-sdk';
+import { aiSdkApproval, aiSdkTools } from 'toolbind/ai-sdk';
 import { createDispatcher } from '../order-support/dispatcher';
 import { scriptedModel } from './ai-sdk-model';
 import { ANSWER, SCRIPT } from './script';
@@ -7,9 +7,11 @@ import { ANSWER, SCRIPT } from './script';
 /** With `--stream` it uses `streamText`, and otherwise `generateText`. */
 async function main(): Promise<void> {
   const dispatcher = createDispatcher();
+  const tools = aiSdkTools(dispatcher, { state: { user: 'ana' }, idempotencyKey: 'chat-7' });
   const request = {
     model: scriptedModel(...SCRIPT, ANSWER),
-    tools: aiSdkTools(dispatcher, { state: { user: 'ana' } }),
+    tools,
+    toolApproval: aiSdkApproval(tools),
     stopWhen: isStepCount(5),
     prompt: 'Send order A-1042 by express.',
   };

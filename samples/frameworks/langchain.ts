@@ -11,7 +11,8 @@ async function main(): Promise<void> {
   for (const calls of SCRIPT) model.respondWithTools(calls);
   model.respond(new AIMessage(ANSWER));
 
-  const agent = createAgent({ model, tools: langChainTools(dispatcher) });
+  const tools = langChainTools(dispatcher, { idempotencyKey: 'chat-7' });
+  const agent = createAgent({ model, tools });
   const { messages } = await agent.invoke(
     { messages: 'Send order A-1042 by express.' },
     { context: { user: 'ana' } },

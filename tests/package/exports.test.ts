@@ -21,10 +21,10 @@ const EXPORTS = {
     ChatAssistantMessage ChatTool ChatToolMessage
     GeminiResponse GeminiResultContent GeminiTool
     ResponsesCallOutput ResponsesEvent ResponsesReply ResponsesTool`,
-  './ai-sdk': 'aiSdkTools',
+  './ai-sdk': 'aiSdkTools aiSdkApproval AiSdkApproval AiSdkOptions',
   './bullmq': 'ToolQueue ToolQueueOptions createToolWorker',
   './generated': 'declareTools',
-  './langchain': 'langChainTools',
+  './langchain': 'langChainTools LangChainOptions LangChainPause',
   './mcp':
     'serveStdio createHttpHandler Caller GuardOptions HttpHandler HttpOptions ServerOptions StdioOptions',
   './nestjs': 'ToolbindModule NestDispatcher ToolbindOptions',

@@ -1,53 +1,51 @@
-import { isDeepStrictEqual } from 'node:util';
 import type { ModelMessage } from 'ai';
-import type { ToolCall } from '../../core/tool-call';
-import type { Dispatcher } from '../../dispatch/dispatcher';
-import type { HostOptions } from '../hosted-call';
+import type { Pause } from '../../core/pause';
 
-/** Whether the SDK should ask the user. It does only where the dispatcher has nobody to ask. */
-export async function needsUserApproval(
-  dispatcher: Dispatcher,
-  call: ToolCall,
-  { state, resolve, conversationId }: HostOptions,
-): Promise<boolean> {
-  if (!dispatcher.registry.source.find(call.name)?.tool().approval) return false;
-  const result = await dispatcher.inspect(call, { state, resolve, conversationId });
-  return result?.status === 'pending' && result.approval !== undefined;
+/** What the SDK tells an approval function about a call. */
+interface CallDetails {
+  toolCallId: string;
+  messages: ModelMessage[];
+}
+
+/** The SDK's `toolApproval` setting, with an entry for each of toolbind's tools. */
+export type AiSdkApproval = Record<
+  string,
+  (
+    input: unknown,
+    call: { toolCallId: string; messages: ModelMessage[] },
+  ) => Promise<{ type: 'user-approval'; reason: string } | undefined>
+>;
+
+export type Ask = (input: unknown, call: CallDetails) => Promise<Pause | undefined>;
+
+const ASK = Symbol.for('toolbind.ai-sdk.ask.1');
+
+/** The members by which a tool has the user asked. */
+export function asking(ask: Ask) {
+  return {
+    [ASK]: ask,
+    // For version 6, and for programs that pass only `tools`. It cannot carry a question.
+    async needsApproval(input: unknown, call: CallDetails) {
+      const pause = await ask(input, call);
+      return pause !== undefined && !pause.question;
+    },
+  };
 }
 
 /**
- * A view that takes the user's approval for what `approve` leaves undecided. Reaching `execute`
- * proves nothing, because the `toolApproval` setting overrides `needsApproval`.
+ * The `toolApproval` setting (`ai` 7) for the tools that came from `aiSdkTools`. The `reason` of
+ * each request is a `Pause` as JSON: the validated arguments and the preview, or the question.
+ *
+ * @example streamText({ model, messages, tools, toolApproval: aiSdkApproval(tools) })
  */
-export function withUserApproval(
-  dispatcher: Dispatcher,
-  call: ToolCall,
-  messages: readonly ModelMessage[],
-): Dispatcher {
-  return dispatcher.with({ approve: () => isApprovedIn(messages, call) || undefined });
-}
-
-/** Some providers repeat call ids, so an approval holds only for the very call it was asked for. */
-function isApprovedIn(messages: readonly ModelMessage[], call: ToolCall): boolean {
-  const last = messages.at(-1);
-  if (last?.role !== 'tool') return false;
-  if (last.content.some((part) => part.type === 'tool-result' && part.toolCallId === call.id)) {
-    return false;
+export function aiSdkApproval(tools: Readonly<Record<string, object>>): AiSdkApproval {
+  const approval: AiSdkApproval = {};
+  for (const [name, tool] of Object.entries(tools)) {
+    if (!(ASK in tool)) continue;
+    approval[name] = async (input, call) => {
+      const pause = await (tool[ASK] as Ask)(input, call);
+      return pause && { type: 'user-approval', reason: JSON.stringify(pause) };
+    };
   }
-  const said = messages
-    .flatMap(({ role, content }) =>
-      role === 'assistant' && typeof content !== 'string' ? content : [],
-    )
-    .filter((part) => part.type === 'tool-call' || part.type === 'tool-approval-request')
-    .filter((part) => part.toolCallId === call.id);
-  const [asked, request] = said.slice(-2);
-  if (asked?.type !== 'tool-call' || request?.type !== 'tool-approval-request') return false;
-  const answer = last.content
-    .filter((part) => part.type === 'tool-approval-response')
-    .find((part) => part.approvalId === request.approvalId);
-  return (
-    answer?.approved === true &&
-    asked.toolName === call.name &&
-    isDeepStrictEqual(asked.input, call.arguments)
-  );
+  return approval;
 }

@@ -1,3 +1,4 @@
 import './host';
 
-export { aiSdkTools } from './ai-sdk-tools';
+export { type AiSdkOptions, aiSdkTools } from './ai-sdk-tools';
+export { type AiSdkApproval, aiSdkApproval } from './approval';

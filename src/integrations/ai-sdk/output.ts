@@ -1,6 +1,6 @@
 import type { ToolResultPart } from 'ai';
 import { isRecord } from '../../core/json-schema';
-import type { ToolResult } from '../../core/tool-result';
+import { type ToolResult, UNKNOWN_OUTCOME } from '../../core/tool-result';
 import type { ImageLimits } from '../../formats/results/images';
 import { resultContent, type ResultPart } from '../../formats/results/result-parts';
 
@@ -8,18 +8,25 @@ type ModelOutput = ToolResultPart['output'];
 type Json = Extract<ModelOutput, { type: 'json' }>['value'];
 type Content = Extract<ModelOutput, { type: 'content' }>['value'];
 
-/**
- * What the SDK stores and streams to a browser. It is read back from the result's text, so that
- * what is hidden from the model is hidden there too.
- */
-export function outputOf(result: ToolResult, images: ImageLimits): unknown {
+/** The keys that mark an output as one of ours, and not a tool's own data. */
+const MARKS = ['toolbindContent', 'toolbindModel', 'toolbindProgress'];
+
+/** What the SDK stores and streams to a browser. With a whole `value`, it holds that as well. */
+export function outputOf(result: ToolResult, images: ImageLimits, value: unknown): unknown {
+  const forModel = modelPartOf(result, images);
+  return value === undefined ? forModel : { value, toolbindModel: forModel };
+}
+
+/** Read back from the result's text, so that what is hidden from the model is hidden here too. */
+function modelPartOf(result: ToolResult, images: ImageLimits): unknown {
   const text = resultContent(result, images);
   if (typeof text !== 'string') return { toolbindContent: text.map(contentPart) };
   if (result.status !== 'ok' || typeof result.value === 'string') return text;
   try {
     const json: unknown = JSON.parse(text);
     // Data that only looks like our parts must not be sent as parts.
-    return JSON.stringify(json) === text && !isContent(json) ? json : text;
+    const isMarked = isRecord(json) && MARKS.some((mark) => mark in json);
+    return JSON.stringify(json) === text && !isMarked ? json : text;
   } catch {
     // The text was cut, or came from a `toString`.
     return text;
@@ -27,6 +34,13 @@ export function outputOf(result: ToolResult, images: ImageLimits): unknown {
 }
 
 export function toModelOutput({ output }: { output: unknown }): ModelOutput {
+  if (isRecord(output) && 'toolbindModel' in output) {
+    return toModelOutput({ output: output.toolbindModel });
+  }
+  // A browser that lost the stream sends the last update back as if it were the result.
+  if (isRecord(output) && 'toolbindProgress' in output) {
+    return { type: 'error-text', value: `The call was cut off while it ran. ${UNKNOWN_OUTCOME}` };
+  }
   if (typeof output === 'string') return { type: 'text', value: output };
   return isContent(output)
     ? { type: 'content', value: output.toolbindContent }
@@ -39,4 +53,17 @@ const isContent = (output: unknown): output is { toolbindContent: Content } =>
 function contentPart(part: ResultPart): Content[number] {
   if (part.type === 'text') return part;
   return { type: 'file', mediaType: part.mimeType, data: { type: 'data', data: part.data } };
+}
+
+let hasWarned = false;
+
+/** The SDK does not tell a tool its model, and one API takes an image for text without complaint. */
+export function warnOfUnknownApi(output: ModelOutput): void {
+  if (output.type !== 'content' || hasWarned) return;
+  hasWarned = true;
+  process.emitWarning(
+    'A tool returned an image, which Chat Completions would get as base64 text. Name the API ' +
+      "behind the model, as in aiSdkTools(dispatcher, { imagesFor: 'openaiChat' }).",
+    { type: 'ToolbindWarning', code: 'TOOLBIND_IMAGES_FOR' },
+  );
 }

@@ -1,3 +1,4 @@
 import './host';
 
-export { langChainTools } from './langchain-tools';
+export type { LangChainPause } from './interrupts';
+export { type LangChainOptions, langChainTools } from './langchain-tools';

@@ -1,11 +1,10 @@
-import { AIMessage } from '@langchain/core/messages';
 import { quote } from '../../core/excerpt';
 import { isRecord } from '../../core/json-schema';
 import { CLEAN as ANTHROPIC } from '../../formats/anthropic/parse';
 import type { Ending } from '../../formats/calls/cut-off';
 import { CLEAN as CHAT } from '../../formats/openai-chat/parse';
 import { CLEAN as RESPONSES } from '../../formats/openai-responses/parse';
-import type { RunConfig } from './run-config';
+import { replyOf, type RunConfig } from './run-config';
 
 /** LangChain passes on each provider's own words. */
 const REASON_KEYS = [
@@ -18,10 +17,9 @@ const CLEAN_REASONS = new Set([...CHAT, ...RESPONSES, ...ANTHROPIC, 'complete'])
 const CLEAN = new RegExp(`^(?:${[...CLEAN_REASONS].join('|')})*$`, 'i');
 
 /** LangChain completes the JSON of a streamed call that was cut off, and runs it all the same. */
-export function endingOfReply({ state, toolCall }: RunConfig): Ending {
-  const messages: unknown[] = Array.isArray(state?.messages) ? state.messages : [];
-  const reply = messages.findLast((message) => AIMessage.isInstance(message));
-  if (!reply?.tool_calls?.some(({ id }) => id === toolCall?.id)) return 'clean';
+export function endingOfReply(config: RunConfig): Ending {
+  const reply = replyOf(config);
+  if (!reply?.tool_calls?.some(({ id }) => id === config.toolCall?.id)) return 'clean';
   const metadata: Record<string, unknown> = reply.response_metadata ?? {};
   // Bedrock's stream leaves its last event as it came.
   const reason = [reply.additional_kwargs, metadata, metadata.messageStop]

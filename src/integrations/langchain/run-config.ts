@@ -1,22 +1,61 @@
 import { randomUUID } from 'node:crypto';
+import { AIMessage, HumanMessage } from '@langchain/core/messages';
 import type { ToolRunnableConfig } from '@langchain/core/tools';
 import { generatedId } from '../../core/tool-call';
+import { turnAfter, type TurnMark } from '../hosted-call';
+
+type Configurable = {
+  thread_id?: string | number;
+  /** Names the graph's task, and is the same when that is run again. */
+  checkpoint_ns?: string;
+  __pregel_scratchpad?: { currentTaskInput?: { lg_tool_call?: unknown } };
+};
 
 /** A tool's config, with what LangGraph adds to it. */
-export type RunConfig = ToolRunnableConfig<{ thread_id?: string | number }, unknown> & {
+export type RunConfig = ToolRunnableConfig<Configurable, unknown> & {
+  /** The config of the graph's task, which all calls of that task share. */
+  config?: object;
+  interrupt?: (value: unknown) => unknown;
   writer?: object;
   state?: { messages?: unknown };
 };
 
 const runIds = new WeakMap<object, string>();
 
+export function threadOf({ configurable }: RunConfig): string | undefined {
+  return configurable?.thread_id == null ? undefined : String(configurable.thread_id);
+}
+
 /**
- * The thread, or else the graph's run, which has no id but a stream writer of its own. Outside a
+ * Names the graph's run, which has no id but a stream writer of its own. Outside a
  * graph nothing tells runs apart, so all calls to one set of tools count as one.
  */
-export function runIdOf({ configurable, writer }: RunConfig, toolSet: object): string {
-  if (configurable?.thread_id != null) return String(configurable.thread_id);
+export function runIdOf({ writer }: RunConfig, toolSet: object): string {
   const run = writer ?? toolSet;
   if (!runIds.has(run)) runIds.set(run, generatedId(randomUUID()));
   return runIds.get(run)!;
+}
+
+/** The graph's messages. A `ToolNode` also takes them as a bare list. */
+export function messagesOf({ state }: RunConfig): unknown[] {
+  const messages = Array.isArray(state) ? state : state?.messages;
+  return Array.isArray(messages) ? messages : [];
+}
+
+/** The model's latest reply, whose calls are being run. */
+export function replyOf(config: RunConfig): AIMessage | undefined {
+  return messagesOf(config).findLast((message) => AIMessage.isInstance(message));
+}
+
+/** The turn that made the call. A node that passes a tool no messages has only its task to go by. */
+export function turnOf(config: RunConfig): unknown {
+  const [messages, reply] = [messagesOf(config), replyOf(config)];
+  if (!reply) return config.configurable?.checkpoint_ns;
+  return turnAfter(messages.slice(0, messages.lastIndexOf(reply)).map(markOf));
+}
+
+function markOf(message: unknown): TurnMark {
+  if (HumanMessage.isInstance(message)) return { said: message.text };
+  const calls = AIMessage.isInstance(message) ? message.tool_calls : undefined;
+  return { callIds: calls?.map(({ id }) => id) ?? [] };
 }

@@ -17,7 +17,18 @@ it('ai-sdk.spec.mjs passes', () => {
   expect(runNode('--test-reporter=tap', spec)).toMatch(ALL_PASSED);
 });
 
-it('ai-sdk.spec.mjs passes on version 6', () => {
+it('chat.spec.mjs passes', () => {
+  const spec = join(__dirname, 'specs/chat.spec.mjs');
+  expect(runNode('--test-reporter=tap', spec)).toMatch(ALL_PASSED);
+});
+
+it("the tools and their approval fit the SDK's types, and state is checked", () => {
+  const flags = '--ignoreConfig --noEmit --strict --skipLibCheck --module nodenext --types node';
+  const usage = join(__dirname, 'specs/usage.mts');
+  expect(runNode('node_modules/typescript/bin/tsc', ...flags.split(' '), usage)).toBe('');
+});
+
+it('both specs pass on version 6', () => {
   const project = userProject({ install: ['ai@6.0.347', pinned('zod')] });
   try {
     const specs = 'tests/integrations/ai-sdk/specs';
@@ -26,8 +37,10 @@ it('ai-sdk.spec.mjs passes on version 6', () => {
     const model = 'build/samples/frameworks/ai-sdk-model.js';
     const source = readFileSync(join(root, model), 'utf8');
     project.write({ [model]: source.replaceAll('MockLanguageModelV4', 'MockLanguageModelV3') });
-    const args = ['--test-reporter=tap', `${specs}/ai-sdk.spec.mjs`];
-    expect(project.output(process.execPath, args)).toMatch(ALL_PASSED);
+    for (const spec of ['ai-sdk.spec.mjs', 'chat.spec.mjs']) {
+      const args = ['--test-reporter=tap', `${specs}/${spec}`];
+      expect(project.output(process.execPath, args)).toMatch(ALL_PASSED);
+    }
   } finally {
     project.remove();
   }

@@ -11,6 +11,11 @@ it('langchain.spec.mjs passes', () => {
   expect(runNode('--test-reporter=tap', spec)).toMatch(ALL_PASSED);
 });
 
+it('graph.spec.mjs passes', () => {
+  const spec = join(__dirname, 'specs/graph.spec.mjs');
+  expect(runNode('--test-reporter=tap', spec)).toMatch(ALL_PASSED);
+});
+
 it("the tools fit LangChain's types in an ES module without a cast", () => {
   const flags = '--ignoreConfig --noEmit --strict --skipLibCheck --module nodenext --types node';
   const usage = join(__dirname, 'specs/usage.mts');

@@ -10,3 +10,7 @@ createAgent({ model: fakeModel(), tools });
 fakeModel().bindTools(tools);
 new ToolNode(tools);
 void tools[0].invoke({ id: 'A-1042' }, { context: { user: 'ana' } });
+
+langChainTools(new Dispatcher<{ user: string }>(), { state: { user: 'ana' } });
+// @ts-expect-error The state is not the dispatcher's.
+langChainTools(new Dispatcher<{ user: string }>(), { state: { user: 7 } });
