@@ -29,26 +29,54 @@ export async function declaredStructure(
   schema: JsonSchema,
   limits: Limits,
 ): Promise<unknown> {
-  for (const json of readingsOf(result, tool, limits)) {
+  const readings = tool.toModel
+    ? await besideShortForm(result, tool, limits)
+    : fromWholeText(result, limits);
+  for (const json of readings) {
     if (json !== undefined && (await matches(json, schema))) return json;
   }
   return undefined;
 }
 
-function readingsOf({ value, text }: OkResult, { toModel }: Tool, limits: Limits): unknown[] {
-  const written = render(toModel ? toModel(value) : value, limits);
-  if ('text' in written && text.includes(written.text)) {
-    // Without `toModel`, middleware never saw what was cut from the end of the text.
-    const room = Math.max(limits.maxResultChars, toModel ? LONGEST_VALUE : 0);
-    const plain = toPlain(value, room);
-    const length = typeof plain === 'string' ? plain.length : (JSON.stringify(plain) ?? '').length;
-    return length <= room ? [plain] : [];
-  }
-  // A rewritten short form does not tell what would have to go from the whole value.
-  if (toModel) return [];
+function fromWholeText({ value, text }: OkResult, limits: Limits): unknown[] {
+  // Middleware never saw what was cut from the end of a long text, so that must not go out.
+  if (text.includes(textOf(value, limits))) return plainWithin(value, limits.maxResultChars);
   if (typeof value === 'string') return [text];
   // JSON is written on one line, which may follow a note such as that of an approver's edit.
   return [parsed(text), parsed(text.slice(text.lastIndexOf('\n') + 1))];
+}
+
+/** A rewritten short form does not tell what would have to go from the value, so then none is sent. */
+async function besideShortForm(
+  { value, text }: OkResult,
+  { toModel, checkOutput }: Tool,
+  limits: Limits,
+): Promise<unknown[]> {
+  const agreesWithText = async (read: () => unknown) => {
+    try {
+      const short = textOf(toModel!(await read()), limits);
+      // As whole lines, or a short "ok" would be found in "The token is hidden".
+      return text === short || (short !== '' && `\n${text}\n`.includes(`\n${short}\n`));
+    } catch {
+      return false;
+    }
+  };
+  // From a journal or a worker the value is JSON, and the output's check gives it its Dates back.
+  const isIntact =
+    (await agreesWithText(() => value)) ||
+    (await agreesWithText(() => checkOutput!(value, limits)));
+  return isIntact ? plainWithin(value, Math.max(limits.maxResultChars, LONGEST_VALUE)) : [];
+}
+
+function textOf(value: unknown, limits: Limits): string {
+  const written = render(value, limits);
+  return 'text' in written ? written.text : written.error;
+}
+
+function plainWithin(value: unknown, room: number): unknown[] {
+  const plain = toPlain(value, room);
+  const { length } = typeof plain === 'string' ? plain : (JSON.stringify(plain) ?? '');
+  return length <= room ? [plain] : [];
 }
 
 /** With the validator that the official client uses. One for each schema, as two may share an `$id`. */
