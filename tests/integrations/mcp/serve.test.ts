@@ -3,7 +3,9 @@ import { once } from 'node:events';
 import { createServer, get } from 'node:http';
 import { join } from 'node:path';
 import { text as readText } from 'node:stream/consumers';
+import { StreamableHTTPClientTransport } from '@modelcontextprotocol/client';
 import { StdioClientTransport } from '@modelcontextprotocol/client/stdio';
+import { describeWithRedis, useRedis } from '../../support/redis-server';
 import { pinned, root, userProject } from '../../support/user-project';
 import { serveOverHttp } from './command';
 import { connect, connectTo, listen, REVISIONS, text } from './connect';
@@ -194,5 +196,41 @@ describe('toolbind serve', () => {
     bare.remove();
     expect(status).not.toBe(0);
     expect(stderr).toContain('npm install @modelcontextprotocol/server @modelcontextprotocol/node');
+  });
+});
+
+describeWithRedis('two processes that share a Redis journal', () => {
+  const redis = useRedis();
+  const servers = [];
+  afterAll(() => servers.forEach((server) => server.stop()));
+
+  it('run a call once when its approval reaches both', async () => {
+    project.write({
+      'shared.js': `
+        const { Redis } = require(${JSON.stringify(require.resolve('ioredis'))});
+        const { Dispatcher, registry, ToolInfo } = require('toolbind');
+        const { RedisJournal } = require('toolbind/redis');
+        const redis = new Redis('${redis.url}');
+        const info = new ToolInfo('refund', 'A tool for a test.');
+        registry.register(info, () => redis.incr('refunds'), { approval: true });
+        module.exports = new Dispatcher({ journal: new RedisJournal(redis) });`,
+    });
+    const args = [join(project.folder, 'shared.js'), '--client-approves'];
+    const start = () => serveOverHttp(join(project.folder, MAIN), args);
+    servers.push(await start(), await start());
+    const answers = [];
+    const toBoth = async (url, init) => {
+      if (!init.body?.includes('requestState')) return fetch(url, init);
+      const responses = await Promise.all(servers.map((server) => fetch(server.url, init)));
+      for (const response of responses)
+        answers.push((await response.clone().json()).result.content);
+      return responses[1];
+    };
+    const transport = new StreamableHTTPClientTransport(servers[0].url, { fetch: toBoth });
+    const client = await connectTo(transport, '2026-07-28', { capabilities: { elicitation: {} } });
+    client.setRequestHandler('elicitation/create', () => ({ action: 'accept', content: {} }));
+    await client.callTool({ name: 'refund' });
+    expect(answers).toEqual([text('1'), text('1')]);
+    expect(await redis.client.get('refunds')).toBe('1');
   });
 });
