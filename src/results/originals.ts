@@ -1,15 +1,18 @@
 import { types } from 'node:util';
 import { type ClassRules, type Declared, fieldOf, rulesOf } from './class-rules';
-import { entitiesIn } from './orms';
+import { itemsIn, type Found, relativesOf } from './relatives';
+import { SkippedToJson } from './skipped-to-json';
 
-/** What the originals' decorators mean for one property of a copy. */
+/** What the originals mean for one property of a copy. */
 export interface CopiedField {
-  isHidden: boolean;
+  hides: (copied: unknown) => boolean;
   /** Applies `@Transform`, unless `toJSON` has changed the value, perhaps by doing just that. */
-  transform: ((copied: unknown) => unknown) | undefined;
+  transform: (copied: unknown) => unknown;
   /** What the property's value was copied from. */
   originals: Originals;
 }
+
+type Holder = [object: object, rules: readonly ClassRules[]];
 
 /**
  * The objects that one place in the output of a `toJSON` was copied from. An ORM's `toJSON` gives
@@ -19,20 +22,31 @@ export interface CopiedField {
 export class Originals {
   /** Each object, with the rules that apply to it. */
   #objects: Map<object, readonly ClassRules[]> | undefined;
+  #relatives: Originals | undefined;
   readonly #declared = new Map<object, Declared>();
   readonly #fields = new Map<string, CopiedField>();
 
-  /** `find` is called only if there is a copy to write: it runs the originals' getters. */
-  constructor(private readonly find: () => [value: unknown, declared?: Declared][]) {}
+  private constructor(
+    /** Called only if there is a copy to write: it runs the originals' getters. */
+    private readonly find: () => Found[],
+    private readonly skipped: SkippedToJson,
+    /** The originals of the place that holds this one. */
+    private readonly outer?: Originals,
+  ) {}
+
+  /** For what `source.toJSON` gave. */
+  static of(source: object, declared?: Declared): Originals {
+    return new Originals(() => [[source, declared]], new SkippedToJson(source));
+  }
 
   /** Whether `value` is no copy at all. */
   includes(value: object): boolean {
-    return this.#found().has(value);
+    return this.#candidates().#found().has(value);
   }
 
   /** The `@Type` of the property in which an original was found. */
   declaredFor(original: object): Declared | undefined {
-    return this.includes(original) ? this.#declared.get(original) : undefined;
+    return this.includes(original) ? this.#candidates().#declared.get(original) : undefined;
   }
 
   field(key: string): CopiedField {
@@ -46,7 +60,7 @@ export class Originals {
     const objects = (this.#objects = new Map<object, readonly ClassRules[]>());
     const add = (value: unknown, declared?: Declared) => {
       if (typeof value !== 'object' || value === null || objects.has(value)) return;
-      const items = Array.isArray(value) || types.isSet(value) ? value : entitiesIn(value);
+      const items = itemsIn(value);
       const isHolder = items !== undefined || types.isMap(value);
       objects.set(value, isHolder ? [] : rulesOf(value, declared));
       if (declared) this.#declared.set(value, declared);
@@ -56,22 +70,72 @@ export class Originals {
     return objects;
   }
 
+  /** What `toJSON` may have moved here, by renaming, wrapping or spreading a relation. */
+  #nearby(): Originals {
+    if (this.#found().size === 0 && this.outer) return this.outer.#nearby();
+    const find = () =>
+      relativesOf([...this.#found().keys()].map((object) => [object, this.#declared.get(object)]));
+    return (this.#relatives ??= new Originals(find, this.skipped));
+  }
+
+  /** A place that `toJSON` made up has no originals of its own. */
+  #candidates(): Originals {
+    return this.#found().size > 0 ? this : this.#nearby();
+  }
+
+  #holdersOf(key: string): Holder[] {
+    return [...this.#found()].filter(([object]) => key in object || types.isMap(object));
+  }
+
+  #hiddenBy([object, rules]: Holder, key: string): boolean {
+    return rules.some((one) => hides(one, object, key)) || this.skipped.drops(object, key);
+  }
+
   #lookUp(key: string): CopiedField {
-    const objects = [...this.#found()];
-    const holders = objects.filter(([object]) => key in object || types.isMap(object));
+    const isHidden = [...this.#found()].some((holder) => this.#hiddenBy(holder, key));
+    const holders = this.#holdersOf(key);
+    if (isHidden || holders.length > 0) return this.#copiedFrom(holders, key, this, () => isHidden);
+
+    // No original has this key. It is a relative's hidden property only if it has its value too.
+    const nearby = this.#nearby();
+    const relatives = nearby.#holdersOf(key);
+    const hiders = relatives.filter((holder) => this.#hiddenBy(holder, key));
+    const hidden = new Set(hiders.map(([object]) => likenessOf(Reflect.get(object, key))));
+    const isHiddenValue = (copied: unknown) => hidden.size > 0 && hidden.has(likenessOf(copied));
+    return this.#copiedFrom(relatives, key, nearby, isHiddenValue);
+  }
+
+  #copiedFrom(
+    holders: Holder[],
+    key: string,
+    among: Originals,
+    hides: CopiedField['hides'],
+  ): CopiedField {
     const hasTransform = holders.some(([, rules]) => fieldOf(rules, key)?.transform);
+    const transform = hasTransform ? transformOfCopies(holders, key) : (same: unknown) => same;
+    const edit = this.skipped.editOf(
+      holders.map(([object]) => object),
+      key,
+    );
+    const values = () =>
+      holders.map(([holder, rules]): Found =>
+        types.isMap(holder)
+          ? [holder.get(key), among.#declared.get(holder)]
+          : [Reflect.get(holder, key), fieldOf(rules, key)?.declaredIn?.(holder)],
+      );
     return {
-      isHidden: objects.some(([object, rules]) => rules.some((one) => hides(one, object, key))),
-      transform: hasTransform ? transformOfCopies(holders, key) : undefined,
-      originals: new Originals(() =>
-        holders.map(([holder, rules]) =>
-          types.isMap(holder)
-            ? [holder.get(key), this.#declared.get(holder)]
-            : [Reflect.get(holder, key), fieldOf(rules, key)?.declaredIn?.(holder)],
-        ),
-      ),
+      hides,
+      transform: (copied) => transform(edit(copied)),
+      originals: new Originals(values, this.skipped, this),
     };
   }
+}
+
+/** Equal for a scalar and its copy. The copy of an object may differ, so all objects are alike. */
+function likenessOf(value: unknown): unknown {
+  const json = comparable(value);
+  const isScalar = typeof json === 'string' ? !/^[[{]/.test(json) : typeof value !== 'object';
+  return isScalar ? json : Object;
 }
 
 /** A key that `toJSON` made up is shown, also by a class that hides all it does not expose. */
@@ -80,7 +144,7 @@ function hides(rules: ClassRules, original: object, key: string): boolean {
   return key in original && rules.field(key).isHidden && !rules.isNewName(key);
 }
 
-function transformOfCopies(holders: [object, readonly ClassRules[]][], key: string) {
+function transformOfCopies(holders: Holder[], key: string) {
   /** By the JSON of a value, how each holder of that value transforms it, last holder first. */
   const transforms = new Map<unknown, (() => unknown)[]>();
   for (const [holder, rules] of holders.toReversed()) {

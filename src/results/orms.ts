@@ -20,12 +20,19 @@ export function entitiesIn(value: object): unknown[] | undefined {
   return typeof holder.unwrap === 'function' ? [holder.unwrap.call(value)] : undefined;
 }
 
-interface SequelizeRow {
+/** Sequelize and Mongoose keep an entity's values apart from their own state. */
+export function storedValuesOf(entity: object): object {
+  if (isSequelizeRow(entity)) return entity.dataValues;
+  return '$__' in entity && '_doc' in entity ? (entity._doc as object) : entity;
+}
+
+export interface SequelizeRow {
+  toJSON(): unknown;
   dataValues: Record<string, unknown>;
   get(key: string, options: { plain: true }): unknown;
 }
 
-function isSequelizeRow(value: unknown): value is SequelizeRow {
+export function isSequelizeRow(value: unknown): value is SequelizeRow {
   const { dataValues, get } = Object(value) as Partial<SequelizeRow>;
   return typeof dataValues === 'object' && typeof get === 'function';
 }

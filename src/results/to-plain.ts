@@ -91,7 +91,7 @@ class Walk {
   /** What `source.toJSON` gave, under the decorators of its source: an ORM's lists every column. */
   #copy(json: unknown, source: object, { declared, copyOf }: Place): unknown {
     if (typeof json !== 'object' || json === null) return this.#scalar(json);
-    const place = { copyOf: [new Originals(() => [[source, declared]]), ...copyOf] };
+    const place = { copyOf: [Originals.of(source, declared), ...copyOf] };
     const copy = withIncludedRows(json, source);
     // A clone or a spread of the source has the same `toJSON`, and would be copied without end.
     const isClone = Reflect.get(copy, 'toJSON') === Reflect.get(source, 'toJSON');
@@ -179,8 +179,8 @@ class Walk {
     let place = declared ? { declared, copyOf: [] } : ANYWHERE;
     if (holderIsCopyOf.length > 0) {
       const fields = holderIsCopyOf.map((originals) => originals.field(name));
-      if (fields.some((field) => field.isHidden)) return;
-      for (const { transform } of fields) if (transform) member = transform(member);
+      if (fields.some((field) => field.hides(member))) return;
+      for (const { transform } of fields) member = transform(member);
       place = { declared, copyOf: fields.map((field) => field.originals) };
     }
     const value = this.convert(member, name, place);

@@ -146,6 +146,46 @@ describeWithPostgres('on Postgres', () => {
       await expectEverywhere(found, { ...order, user: { ...user, name: 'A.' } });
     });
 
+    const rewritten = (row, rewrite) =>
+      Object.assign(row, { toJSON: () => rewrite(Model.prototype.toJSON.call(row)) });
+
+    it.each([
+      ['renames', ({ user, ...json }) => ({ ...json, buyer: user })],
+      ['repeats', (json) => ({ ...json, buyer: json.user })],
+      ['wraps', (json) => ({ data: { order: json } })],
+      ['spreads', ({ user, ...json }) => ({ ...user, ...json })],
+      ['lists', (json) => ({ people: [json.user] })],
+      ['lifts', (json) => ({ credentials: json.user.keys })],
+    ])('a relation that toJSON %s still hides its secrets', async (_, rewrite) => {
+      const found = await Order.findOne({ include: { model: User, include: [Key] } });
+      const expected = rewrite({ ...order, user: { ...user, keys } });
+      await expectEverywhere(rewritten(found, rewrite), expected);
+    });
+
+    it("a key that toJSON makes up is shown, though it has a hidden one's name", async () => {
+      const found = await Order.findOne({ include: User });
+      const json = { rules: { passwordHash: 'argon2' } };
+      await expectEverywhere(
+        rewritten(found, () => json),
+        json,
+      );
+    });
+
+    it("a row's toJSON holds though its parent edits the copy", async () => {
+      const rewrite = (json) => ({ keys: json.keys.map((key) => ({ ...key, active: true })) });
+      const found = rewritten(await User.findOne({ include: Key }), rewrite);
+      await expectEverywhere(found, rewrite({ keys }));
+      rewritten(found.keys[0], (json) => ({ ...json, token: '***' }));
+      await expectEverywhere(found, rewrite({ keys: [{ ...keys[0], token: '***' }] }));
+    });
+
+    it('an object that both a row and its parent edit is an error', async () => {
+      const found = await Order.findOne({ include: User });
+      rewritten(found.user, (json) => ({ ...json, settings: {} }));
+      rewritten(found, ({ user }) => ({ user: { settings: { ...user.settings, seen: true } } }));
+      expect(await problemWith(found)).toMatch('edits "settings" of an included row');
+    });
+
     it('a page from findAndCountAll', async () => {
       await expectEverywhere(await User.findAndCountAll(), { count: 1, rows: [user] });
     });
