@@ -1,5 +1,6 @@
 import { TransformationType } from 'class-transformer';
 import type { MetadataStorage } from 'class-transformer/types/MetadataStorage';
+import { isThenable } from './maybe-promise';
 import { transformerStorage } from './transformer-storage';
 
 export { TransformationType, transformerStorage };
@@ -27,11 +28,21 @@ export function transformOf(
     .filter((step) => applies(groups, step.options?.groups));
   if (steps.length === 0) return undefined;
   const options = { groups: groups.length > 0 ? [...groups] : undefined };
-  return (first, obj) =>
-    steps.reduce(
-      (value, step): unknown => step.transformFn({ value, key, obj, type, options }),
-      first,
-    );
+
+  function runFrom(index: number, value: unknown, obj: object): unknown {
+    const answer: unknown = steps[index]!.transformFn({ value, key, obj, type, options });
+    if (index === steps.length - 1) return answer;
+    const next = (settled: unknown) => runFrom(index + 1, settled, obj);
+    const promise = answer === value ? undefined : promiseIn(answer);
+    return promise ? promise.then(next) : next(answer);
+  }
+  return (value, obj) => runFrom(0, value, obj);
+}
+
+/** What to wait for, if a callback is async or maps a list with an async function. */
+export function promiseIn(answer: unknown): Promise<unknown> | undefined {
+  if (Array.isArray(answer) && answer.some(isThenable)) return Promise.all(answer);
+  return isThenable(answer) ? Promise.resolve(answer) : undefined;
 }
 
 /** What `@Expose` and `@Exclude` say of a class's properties in one direction. */

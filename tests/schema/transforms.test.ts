@@ -304,3 +304,14 @@ describe('an async callback', () => {
 it('a callback for a string gets a number with the digits that were written', async () => {
   expect((await toolWith(String, on(String), v.IsString()).accepts('{"x":1.00}')).x).toBe('1.00');
 });
+
+it('each callback gets the awaited answer of the one before', async () => {
+  class Tags {
+    @Transform(({ value }) => value.map((tag) => `#${tag}`))
+    @Transform(({ value }) => value.map(async (tag) => tag.toUpperCase()), { toClassOnly: true })
+    @Transform(async ({ value }) => value.map((tag) => tag.trim()), { toClassOnly: true })
+    @v.IsString({ each: true })
+    tags: string[];
+  }
+  expect(await dtoTool(Tags).accepts({ tags: [' a '] })).toEqual({ tags: ['#A'] });
+});

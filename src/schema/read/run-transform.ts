@@ -1,5 +1,6 @@
 import { isDeepStrictEqual } from 'node:util';
-import { isThenable, type MaybePromise } from '../../core/maybe-promise';
+import { promiseIn } from '../../core/class-transformer';
+import type { MaybePromise } from '../../core/maybe-promise';
 import type { ValueType } from '../model';
 import { isInstance } from './is-instance';
 
@@ -31,10 +32,10 @@ export function runTransform(
 /** Runs a callback, and waits for it if it is async, or maps a list with an async function. */
 export function attempt(callback: Callback, argument: unknown): MaybePromise<Answer> {
   try {
-    let value = callback(argument);
-    if (Array.isArray(value) && value.some(isThenable)) value = Promise.all(value);
-    if (!isThenable(value)) return { value };
-    return Promise.resolve(value).then(
+    const value = callback(argument);
+    const promise = promiseIn(value);
+    if (!promise) return { value };
+    return promise.then(
       (settled) => ({ value: settled }),
       (thrown: unknown) => ({ thrown }),
     );
