@@ -91,8 +91,6 @@ export interface Rule {
   test: (item: unknown, object: object, value: unknown) => unknown;
   /** The validator's own account of a failure, where it knows more than `words`. */
   message: (object: object, value: unknown) => string | undefined;
-  /** Whether it is one of the few built-ins that a quick test may stand in for. */
-  isCommon: () => boolean;
 }
 
 /** What a validator says about a value. */
@@ -103,8 +101,6 @@ export interface Meaning {
   implies?: 'string' | 'number' | 'integer' | 'boolean' | 'date' | 'array' | 'record';
   /** The only values that pass. */
   values?: readonly Literal[];
-  /** What a `pattern` keyword was made from. */
-  regExp?: RegExp;
   /** Keywords that say the same of a value of this type, if there are any. */
   keywords?: (type: ValueType) => JsonSchema | undefined;
   /** The keywords allow more than the validator does, so the words are needed too. */

@@ -4,7 +4,6 @@ import { describeFailure } from '../describe-value';
 import { type Field, type Rule, type ValueType, withoutNull } from '../model';
 import { schemaOfField } from '../to-json-schema';
 import { toArray } from './convert';
-import { NEVER, type QuickAccept, quickAccept } from './quick-accept';
 import type { Expectation } from './read-scalar';
 import type { ReaderFactory } from './reader-of';
 import type { Reader } from './reading';
@@ -24,7 +23,8 @@ export interface FieldPlan extends Pick<
   kind: ValueType['kind'];
   /** Named like `constructor`, which every object seems to have. */
   shadows: boolean;
-  accepts: QuickAccept;
+  /** Whether reading would store this value unchanged. Its validators must still run. */
+  takesAsSent: (value: unknown) => boolean;
   read: Reader;
   expected: Expectation;
   expectedItem: Expectation;
@@ -59,12 +59,29 @@ export function planField(field: Field, sample: Instance, readerOf: ReaderFactor
     takesText: withoutNull(type).kind !== 'date' && (shape.types?.has('string') ?? true),
     kind: withoutNull(type).kind,
     shadows: name in Object.prototype,
-    accepts: keepsValue ? quickAccept(field, schema, keywordRules) : NEVER,
+    takesAsSent: takesAsSent(field),
     read: sizeLimit && keepsValue ? sizeFirst(read, sizeLimit, sample, expected) : read,
     expected,
     expectedItem,
   };
 }
+
+function takesAsSent(field: Field): FieldPlan['takesAsSent'] {
+  const type = withoutNull(field.type);
+  if (field.role || field.transform || ('range' in type && type.range)) return () => false;
+  if (type.kind === 'enum') {
+    const members = new Set<unknown>(type.values);
+    return (value) => members.has(value);
+  }
+  return IS_OF_KIND[type.kind] ?? (() => false);
+}
+
+const IS_OF_KIND: Partial<Record<ValueType['kind'], (value: unknown) => boolean>> = {
+  string: (value) => typeof value === 'string',
+  boolean: (value) => typeof value === 'boolean',
+  integer: Number.isSafeInteger,
+  number: Number.isFinite,
+};
 
 /** Refuses a list that is too long before its items are read, since each may cost a query. */
 function sizeFirst(read: Reader, limit: Rule, sample: Instance, expected: Expectation): Reader {

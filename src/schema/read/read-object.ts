@@ -28,8 +28,9 @@ export function objectReader(
     for (const plan of plans) {
       const sent = sentFor(plan, input);
       if (sent !== undefined) given++;
-      if (plan.accepts(sent)) {
+      if (plan.takesAsSent(sent)) {
         instance[plan.key] = sent;
+        if (plan.checks) (unchecked ??= []).push(plan);
         continue;
       }
       const before = reading.failures;

@@ -75,7 +75,7 @@ function pattern(source: RegExp | string, modifiers?: string): BuiltIn {
   try {
     // A JSON Schema pattern has no flags but `u`.
     const portable = /^[gu]*$/.test(regExp.flags) && new RegExp(regExp.source, 'u');
-    if (portable) return { ...stated('string', words, { pattern: regExp.source }), regExp };
+    if (portable) return stated('string', words, { pattern: regExp.source });
   } catch {
     // Valid only without that flag.
   }

@@ -19,23 +19,32 @@ const PRESENT: Rule = {
   conditional: false,
   test: (value) => value !== undefined && value !== null,
   message: () => 'is required here',
-  isCommon: () => false,
 };
 
-/** A rule that calls class-validator's own function, or the user's. */
+type Validator = Required<ValidatorConstraintInterface>;
+
+/**
+ * A rule that calls class-validator's own function, or the user's. It does so for every value,
+ * since nothing tells a built-in from a user's stricter copy of it.
+ */
 class ValidatorRule implements Rule {
   readonly meaning: BuiltIn;
   readonly builtIn: boolean;
   readonly each: boolean;
   readonly conditional: boolean;
-  private readonly wrapped: boolean;
-  private wrapper: ValidatorConstraintInterface | undefined;
+  // What `test` needs is copied here: its sources come in too many shapes to be read quickly.
+  private readonly validator: Validator;
+  private readonly prepare: BuiltIn['prepare'];
+  private readonly also: BuiltIn['also'];
+  private readonly property: string;
+  private readonly constraints: unknown[];
+  private lastClass: unknown;
+  private targetName = '';
 
   constructor(
     private readonly entry: Metadata,
-    private readonly constraint: Constraint,
+    constraint: Constraint,
   ) {
-    this.wrapped = isWrapper(constraint);
     const known = BUILT_INS.get(entry.name ?? '');
     const describe = known && readsAsBuiltIn(entry, constraint) ? known : undefined;
     this.meaning =
@@ -43,13 +52,19 @@ class ValidatorRule implements Rule {
     this.builtIn = describe !== undefined;
     this.each = entry.each === true;
     this.conditional = entry.validateIf !== undefined;
+    this.validator = validatorOf(constraint);
+    this.prepare = this.meaning.prepare;
+    this.also = this.meaning.also;
+    this.property = entry.propertyName;
+    this.constraints = entry.constraints;
   }
 
   test(item: unknown, object: object, value: unknown): unknown {
-    if (this.entry.validateIf && !this.entry.validateIf(object, value)) return true;
-    const { prepare, also } = this.meaning;
+    if (this.conditional && this.entry.validateIf && !this.entry.validateIf(object, value))
+      return true;
+    const { prepare, also } = this;
     try {
-      const verdict = this.validator().validate(
+      const verdict = this.validator.validate(
         prepare ? prepare(item) : item,
         this.details(object, value),
       );
@@ -64,7 +79,7 @@ class ValidatorRule implements Rule {
   message(object: object, value: unknown): string | undefined {
     const details = this.details(object, value);
     const template =
-      this.entry.message ?? (this.meaning.ownMessage && this.validator().defaultMessage?.(details));
+      this.entry.message ?? (this.meaning.ownMessage && this.validator.defaultMessage(details));
     if (!template) return undefined;
     type Module = typeof import('class-validator/types/validation/ValidationUtils');
     const { ValidationUtils } =
@@ -72,23 +87,30 @@ class ValidatorRule implements Rule {
     return ValidationUtils.replaceMessageSpecialTokens(template, details);
   }
 
-  /** Nothing tells a built-in from a stricter copy of it, so no test may stand in for either. */
-  isCommon(): boolean {
-    return false;
-  }
-
-  /** A wrapper has no dependencies. Any other class is for the user's container to make. */
-  private validator(): ValidatorConstraintInterface {
-    if (!this.wrapped) return this.constraint.instance;
-    return (this.wrapper ??= new (
-      this.constraint.target as new () => ValidatorConstraintInterface
-    )());
-  }
-
   private details(object: object, value: unknown): ValidationArguments {
-    const { propertyName: property, constraints } = this.entry;
-    return { targetName: object.constructor.name, property, object, value, constraints };
+    // Reading a class's name takes longer than most validators do.
+    if (object.constructor !== this.lastClass) {
+      this.lastClass = object.constructor;
+      this.targetName = object.constructor.name;
+    }
+    const { targetName, property, constraints } = this;
+    return { targetName, property, object, value, constraints };
   }
+}
+
+/** A wrapper has no dependencies. Any other class is for the user's container to make. */
+function validatorOf(constraint: Constraint): Validator {
+  if (isWrapper(constraint)) {
+    const wrapper = new (constraint.target as new () => Validator)();
+    return {
+      validate: wrapper.validate.bind(wrapper),
+      defaultMessage: wrapper.defaultMessage.bind(wrapper),
+    };
+  }
+  return {
+    validate: (value, details) => constraint.instance.validate(value, details),
+    defaultMessage: (details) => constraint.instance.defaultMessage?.(details) ?? '',
+  };
 }
 
 function custom({ message }: Metadata, { name }: Constraint): BuiltIn {
