@@ -59,3 +59,16 @@ function mapValues(
 ): Record<string, unknown> {
   return Object.fromEntries(Object.entries(record).map(([k, value]) => [k, change(value, k)]));
 }
+
+/** Read as JSON Schema, a zod schema or a JSON copy of one says `type: "object"` and checks nothing. */
+export function holdsLibrarySchema(schema: JsonSchema): boolean {
+  const isZod =
+    isRecord(schema.def) && schema.type !== undefined && schema.def.type === schema.type;
+  if (isZod || '~standard' in schema) return true;
+  let holds = false;
+  mapSubschemas(schema, (subschema) => {
+    holds ||= holdsLibrarySchema(subschema);
+    return subschema;
+  });
+  return holds;
+}

@@ -4,6 +4,7 @@ import { modernise } from '../../core/modernise';
 import type { ToolInfo } from '../../core/tool-info';
 import { inlineReferences } from './inline-references';
 import { objectRoot } from './object-root';
+import { parametersOf } from './parameters-of';
 import { Refusal } from './refusal';
 import { withItems } from './with-items';
 
@@ -44,9 +45,10 @@ export function defineTools(
   rewrite: Rewrite = (schema) => schema,
 ): Definition[] {
   const refusals: string[] = [];
-  const definitions = infos.flatMap(({ name, description, parameters }) => {
+  const definitions = infos.flatMap((info) => {
+    const { name, description } = info;
     try {
-      const inlined = inlineReferences(modernise(copy(parameters)));
+      const inlined = inlineReferences(modernise(copy(parametersOf(info))));
       const { root, keysDiffer } = objectRoot(inlined);
       if (inlined.definitions.size > 0) root.$defs = Object.fromEntries(inlined.definitions);
       const schema = copy(rewrite(withItems(root), { recursive: inlined.recursive, keysDiffer }));

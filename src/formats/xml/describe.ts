@@ -3,6 +3,7 @@ import { modernise } from '../../core/modernise';
 import { listOf, propertiesOf, SchemaShape } from '../../core/schema-shape';
 import { isSizedNumber, SIZED_NUMBERS } from '../../core/sized-numbers';
 import type { ToolInfo } from '../../core/tool-info';
+import { parametersOf } from '../definitions/parameters-of';
 import { writeXml, type XmlNode } from './write-xml';
 
 /** Keywords that get an element of their own. The others go into `<schema>` as JSON. */
@@ -19,7 +20,7 @@ export const describeTools = (infos: readonly ToolInfo[]): string =>
 export const describeTool = (info: ToolInfo): string => writeXml(toolNode(info));
 
 function toolNode(info: ToolInfo): XmlNode {
-  const root = modernise(info.parameters);
+  const root = modernise(parametersOf(info));
   const schema = inlined(root, root);
   const properties = new Map(Object.entries(propertiesOf(schema)));
   const required = listOf(schema.required).map(String);

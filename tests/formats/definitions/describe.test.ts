@@ -1,5 +1,6 @@
 import Ajv from 'ajv/dist/2020';
 import { formats, ToolDefinitionError } from 'toolbind';
+import { z } from 'zod';
 import { providers } from '../scripted/providers';
 import { object, sent, STRING, tool, TREE } from './schemas';
 
@@ -128,4 +129,12 @@ describe('what only one provider refuses', () => {
       'ship cannot be sent to Anthropic: the parameter name "filter[status]" must match',
     );
   });
+});
+
+it.each(Object.keys(formats))('%s refuses a zod schema that no registry has read', (format) => {
+  const schema = z.object({ city: z.string() });
+  for (const parameters of [schema, { type: 'object', properties: { place: schema } }]) {
+    const info = new ToolInfo('find', 'Finds a city.', parameters);
+    expect(() => formats[format].describe([info])).toThrow(/^find cannot be described.*Register/);
+  }
 });
