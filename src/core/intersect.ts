@@ -4,7 +4,7 @@ import { isRecord, type JsonSchema, listOf } from './json-schema';
 type Combine = (a: unknown, b: unknown) => unknown;
 
 const first: Combine = (a) => a;
-const concatenated: Combine = (a, b) => [...new Set([...listOf(a), ...listOf(b)])];
+const concatenated: Combine = (a, b) => distinct([...listOf(a), ...listOf(b)]);
 const both: Combine = (a, b) => {
   if (isRecord(a) && isRecord(b)) return intersect(a, b);
   return a === true || b === false ? b : a;

@@ -11,6 +11,9 @@ it.each([
   ['contains, by reference', 'invalid_arguments'],
   ['uniqueItems', 'invalid_arguments'],
   ['wrong zod items', 'invalid_arguments'],
+  ['zod items below a minimum', 'invalid_arguments'],
+  ['zod items above a minimum', 'ok'],
+  ['a child that two allOf members declare', 'ok, then invalid_arguments'],
   ['misspelt zod keys', 'invalid_arguments'],
 ])('within a 256 MB heap, %s: %s', (name, outcome) => {
   expect(printedInSmallHeap('schemas.js', name)).toBe(outcome);

@@ -1,6 +1,7 @@
-import type { Ajv, CodeKeywordDefinition, ValidateFunction } from 'ajv';
+import type { Ajv, CodeKeywordDefinition } from 'ajv';
 import type { JsonSchema } from '../../core/json-schema';
 import { canonicalJson } from '../json/canonical-json';
+import { addCheckOnceKeywords, type ErrorsIn } from './check-once';
 import { addFormats } from './formats';
 import { compilePattern } from './patterns';
 
@@ -8,12 +9,13 @@ import { compilePattern } from './patterns';
 const compilers = new Map<boolean, Ajv>();
 
 /** The validator for a schema that has been through `modernise`. */
-export function compileSchema(schema: JsonSchema, mode: { allErrors: boolean }): ValidateFunction {
+export function compileSchema(schema: JsonSchema, mode: { allErrors: boolean }): ErrorsIn {
   const { $async, ...rest } = schema;
   const ajv = compilers.get(mode.allErrors) ?? createCompiler(mode.allErrors);
   compilers.set(mode.allErrors, ajv);
   try {
-    return ajv.compile(rest);
+    const isValid = ajv.compile(rest);
+    return (value) => (isValid(value) ? undefined : (isValid.errors ?? []));
   } finally {
     // Otherwise Ajv keeps every schema.
     ajv.removeSchema(rest);
@@ -35,6 +37,7 @@ function createCompiler(allErrors: boolean): Ajv {
   // A parameter that is itself a schema may refer to this.
   ajv.addMetaSchema(require('ajv/dist/refs/json-schema-draft-07.json') as object, undefined, false);
   addFormats(ajv);
+  addCheckOnceKeywords(ajv);
   forgetMissesOfContains(ajv);
   ajv.removeKeyword('multipleOf').addKeyword({
     keyword: 'multipleOf',

@@ -6,6 +6,8 @@ import { describeValue } from '../describe-value';
 import type { ExternalType } from '../model';
 import type { Path, Reading } from '../read/reading';
 import { findNearMisses, readDates } from './guesses';
+import { jsonSchemaType } from './json-schema-type';
+import { isHugeValue } from './large-value';
 import { COERCED_DATE, describeZod, isZod, validateWithZod } from './zod';
 
 type StandardSchema = StandardSchemaV1 & { '~standard': Partial<StandardJSONSchemaV1.Props> };
@@ -18,11 +20,17 @@ export function standardSchemaType(source: StandardSchema): ExternalType {
   const { $schema, ...marked } = describe(source);
   const shape = SchemaShape.of(marked);
   const hasDates = JSON.stringify(marked).includes(COERCED_DATE);
+  const schema = hasDates ? withoutMarks(marked) : marked;
+  let stated: ExternalType | undefined;
   return {
     kind: 'external',
-    schema: hasDates ? withoutMarks(marked) : marked,
+    schema,
     validate(converted, reading) {
       const before = reading.failures;
+      // What the model was told is checked first, by a validator that stops at the first error.
+      if (isHugeValue(converted))
+        void (stated ??= jsonSchemaType(schema)).validate(converted, reading);
+      if (reading.failures > before) return undefined;
       const value = hasDates ? readDates(converted, shape, reading) : converted;
       if (reading.failures > before) return undefined;
       const nearMisses = findNearMisses(value, shape);

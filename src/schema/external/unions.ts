@@ -16,9 +16,13 @@ export function withTagsFirst(schema: JsonSchema, root = schema): JsonSchema {
 }
 
 /** Whether some `anyOf` or `oneOf` can be reached again from inside itself. */
-export function hasRecursiveUnion(root: JsonSchema): boolean {
-  const unions = [...reachable(root, root), root].filter(({ anyOf, oneOf }) => anyOf ?? oneOf);
-  return unions.some((union) => reachable(union, root).has(union));
+export const hasRecursiveUnion = (root: JsonSchema): boolean =>
+  recursThrough(root, ({ anyOf, oneOf }) => anyOf ?? oneOf);
+
+/** Whether one of the subschemas that `matches` can be reached again from inside itself. */
+export function recursThrough(root: JsonSchema, matches: (schema: JsonSchema) => unknown): boolean {
+  const found = [...reachable(root, root), root].filter(matches);
+  return found.some((schema) => reachable(schema, root).has(schema));
 }
 
 function reachable(from: JsonSchema, root: JsonSchema, found = new Set<JsonSchema>()) {
