@@ -1,11 +1,16 @@
-import { TransformationType } from 'class-transformer';
 import type { MetadataStorage } from 'class-transformer/types/MetadataStorage';
 import { isThenable } from './maybe-promise';
 import { transformerStorage } from './transformer-storage';
 
-export { TransformationType, transformerStorage };
+export { transformerStorage };
 
-export type Direction = TransformationType;
+/** The package's root would load all its decorators. */
+export const { TransformationType } = require('class-transformer/cjs/enums/index.js') as Pick<
+  typeof import('class-transformer'),
+  'TransformationType'
+>;
+
+export type Direction = import('class-transformer').TransformationType;
 
 /** The classes that the storage is keyed by. */
 export type Target = Parameters<MetadataStorage['getStrategy']>[0];

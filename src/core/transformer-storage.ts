@@ -1,4 +1,3 @@
-import { Exclude } from 'class-transformer';
 import type { MetadataStorage } from 'class-transformer/types/MetadataStorage';
 
 /** The storage's private maps, each keyed by class. */
@@ -13,13 +12,15 @@ type Tables = Record<(typeof TABLES)[number], Map<unknown, unknown>>;
 
 type Build = { defaultMetadataStorage: Tables };
 
+const nodeBuild = require('class-transformer/cjs/storage.js') as Build;
+
 /**
  * class-transformer does not export its storage, and each of its builds has one. Node loads the
  * first; a bundler may pick any. The paths are written out so that bundlers can follow them.
  */
 function* builds(): Generator<Build> {
+  yield nodeBuild;
   try {
-    yield require('class-transformer/cjs/storage.js') as Build;
     yield require('class-transformer/esm5/storage.js') as Build;
     yield require('class-transformer/esm2015/storage.js') as Build;
   } catch {
@@ -29,6 +30,7 @@ function* builds(): Generator<Build> {
 
 /** The storage that the package's decorators write to, found by applying one of them. */
 function liveStorage(): Tables {
+  const { Exclude } = require('class-transformer') as typeof import('class-transformer');
   class Probe {}
   Exclude()(Probe);
   for (const { defaultMetadataStorage: storage } of builds()) {
@@ -45,24 +47,29 @@ function liveStorage(): Tables {
  * Copies of toolbind in one process share their tools, so they share their storages too: a class
  * from another bundle was decorated by that bundle's class-transformer.
  */
-function sharedStorages(own: Tables): ReadonlySet<Tables> {
-  const scope = globalThis as unknown as Record<symbol, Set<Tables> | undefined>;
-  return (scope[Symbol.for('toolbind.transformerStorages.1')] ??= new Set()).add(own);
+function sharedStorages(): ReadonlySet<() => Tables> {
+  const scope = globalThis as unknown as Record<symbol, Set<() => Tables> | undefined>;
+  // Found on first use, since that loads the whole of class-transformer.
+  let own: Tables | undefined;
+  const storages = (scope[Symbol.for('toolbind.transformerStorages.1')] ??= new Set());
+  return storages.add(() => (own ??= liveStorage()));
 }
 
 /** The methods of class-transformer's storage, reading from the tables of all storages. */
 function joinedStorage(): MetadataStorage {
-  const own = liveStorage();
-  const storages = sharedStorages(own);
+  const storages = sharedStorages();
   const tables = TABLES.map((table) => {
     const get = (target: unknown) => {
-      for (const storage of storages)
-        if (storage[table].has(target)) return storage[table].get(target);
+      for (const storage of storages) {
+        const metadata = storage()[table].get(target);
+        if (metadata !== undefined) return metadata;
+      }
       return undefined;
     };
     return [table, { get, has: (target: unknown) => get(target) !== undefined }] as const;
   });
-  return Object.assign(Object.create(own) as MetadataStorage, Object.fromEntries(tables));
+  const methods = Object.create(nodeBuild.defaultMetadataStorage) as MetadataStorage;
+  return Object.assign(methods, Object.fromEntries(tables));
 }
 
 /** What `@Type`, `@Transform`, `@Expose` and `@Exclude` recorded. For reading only. */
