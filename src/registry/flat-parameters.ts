@@ -1,7 +1,7 @@
 import { type JsonSchema, listOf, propertiesOf } from '../core/json-schema';
 import type { ExternalType, ObjectType, ValueType } from '../schema/model';
 import { toRecord } from '../schema/read/convert';
-import { readerOf } from '../schema/read/reader-of';
+import { readerOf } from '../schema/read';
 import type { Reader } from '../schema/read/reading';
 import { type ArgumentReader, argumentReaderFrom } from '../schema/read-arguments';
 import { toJsonSchema } from '../schema/to-json-schema';

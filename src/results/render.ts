@@ -1,11 +1,14 @@
 import type { Limits } from '../core/limits';
+import { onFirstCall } from '../core/on-first-call';
 import { type ContentPart, partsAsText, ToolContent } from '../core/tool-content';
 import { pairWithText } from './after-middleware';
-import { displayOf, hasOwnToString } from './display';
-import { isError, kindOf, lazinessOf } from './kinds';
+import { isError } from './kinds';
 import { limitParts, limitText } from './limit';
 import { isPlainData } from './plain-data';
-import { toPlain } from './to-plain';
+
+const textOfObject = onFirstCall(
+  () => (require('./text-of-object') as typeof import('./text-of-object')).textOfObject,
+);
 
 /** What the model reads for a value. `error` is the message of an Error that the tool returned. */
 export type Rendered = { text: string; content?: readonly ContentPart[] } | { error: string };
@@ -37,14 +40,4 @@ function textOf(value: unknown, limits: Limits): string {
     default:
       throw new TypeError(`The tool returned a ${typeof value}. Return data or text.`);
   }
-}
-
-function textOfObject(value: object, { maxResultChars }: Limits): string {
-  const isBytes = kindOf(value) === 'bytes';
-  const display = isBytes || lazinessOf(value) ? undefined : displayOf(value);
-  if (display !== undefined) return display;
-  const plain = toPlain(value, maxResultChars);
-  // A URL or a decimal stands without quotes, as a string does.
-  if (typeof plain === 'string' && (isBytes || hasOwnToString(value))) return plain;
-  return JSON.stringify(plain) ?? '';
 }

@@ -3,7 +3,7 @@ import type { MaybePromise } from '../core/maybe-promise';
 import { Refusal } from '../core/refusal';
 import { decodeArguments } from './json/decode-arguments';
 import type { ValueType } from './model';
-import { readerOf } from './read/reader-of';
+import { readerOf } from './read';
 import { type Reader, Reading } from './read/reading';
 
 /** Turns what a model sent into validated arguments. Throws, or rejects with, a `Refusal`. */

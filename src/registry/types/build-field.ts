@@ -1,6 +1,6 @@
 import { DEFAULT_LIMITS } from '../../core/limits';
 import { type Field, type Rule, type ValueType, withoutNull } from '../../schema/model';
-import { readerOf } from '../../schema/read/reader-of';
+import { readerOf } from '../../schema/read';
 import { Reading } from '../../schema/read/reading';
 import { warnOfDroppedNull } from '../warnings';
 import { builtInName } from './built-in-name';

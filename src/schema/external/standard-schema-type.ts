@@ -13,8 +13,6 @@ import { COERCED_DATE, describeZod, isZod, validateWithZod } from './zod';
 type StandardSchema = StandardSchemaV1 & { '~standard': Partial<StandardJSONSchemaV1.Props> };
 type Result = StandardSchemaV1.Result<unknown>;
 
-export const isStandardSchema = (schema: object): schema is StandardSchema => '~standard' in schema;
-
 /** A value described by zod, Valibot, ArkType or the like. Throws if it has no JSON Schema. */
 export function standardSchemaType(source: StandardSchema): ExternalType {
   const { $schema, ...marked } = describe(source);

@@ -2,7 +2,7 @@ import type { StandardSchemaV1 } from '@standard-schema/spec';
 import type { JsonSchema } from '../../core/json-schema';
 import type { Limits } from '../../core/limits';
 import { Refusal } from '../../core/refusal';
-import { jsonSchemaType } from '../external/json-schema-type';
+import { jsonSchemaType } from '../external';
 import { isZod, validateWithZod } from '../external/zod';
 import { Reading } from '../read/reading';
 import { describeStandard } from './describe-standard';

@@ -1,6 +1,8 @@
+import { onFirstCall } from '../../core/on-first-call';
 import type { Checks } from '../model';
-import { rulesOf } from './rules-of';
 import type { Metadata } from './storage';
+
+const rulesOf = onFirstCall(() => (require('./rules-of') as typeof import('./rules-of')).rulesOf);
 
 /** What the class-validator decorators on one property add up to. */
 export interface Validators extends Checks {

@@ -1,0 +1,5 @@
+import { onFirstCall } from '../../core/on-first-call';
+
+export const readerOf = onFirstCall(
+  () => (require('./reader-of') as typeof import('./reader-of')).readerOf,
+);
