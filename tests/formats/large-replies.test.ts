@@ -3,9 +3,9 @@ import { printedInSmallHeap } from '../support/small-heap';
 import { outcomes, schemaTool } from '../support/tools';
 
 describe.each(['openaiChat', 'openaiResponses', 'anthropic', 'bedrock', 'gemini', 'xml'])(
-  'a scripted %s stream of small pieces, within a 256 MB heap',
+  'a scripted %s stream, within a 256 MB heap',
   (format) => {
-    const stream = (calls, bytes) => printedInSmallHeap('streams.js', format, calls, bytes);
+    const stream = (calls, bytes) => printedInSmallHeap('streams.js', format, calls, bytes, 1000);
 
     it('is refused for one call of 42 MB', () => expect(stream(1, 42e6)).toBe('limit_exceeded'));
 
@@ -16,6 +16,16 @@ describe.each(['openaiChat', 'openaiResponses', 'anthropic', 'bedrock', 'gemini'
     it('runs calls below the limits', () => expect(stream(2, 4e6)).toBe('ok'));
   },
 );
+
+// Small pieces cost the most memory, and millions of them take seconds. So they go once through
+// each way of collecting text: the other formats share that of openaiChat.
+it.each([
+  ['openaiChat', 1000, 42e3],
+  ['gemini', 1, 42e6],
+  ['xml', 1, 42e6],
+])('%s: %d calls of %d bytes in pieces of 8 are refused within a 256 MB heap', (...stream) => {
+  expect(printedInSmallHeap('streams.js', ...stream, 8)).toMatch('limit_exceeded');
+});
 
 it.each([
   [4e6, 'limit_exceeded'],

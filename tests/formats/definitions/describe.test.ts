@@ -1,5 +1,5 @@
 import Ajv from 'ajv/dist/2020';
-import { formats, ToolDefinitionError } from 'toolbind';
+import { formats, ToolDefinitionError, ToolInfo } from 'toolbind';
 import { z } from 'zod';
 import { providers } from '../scripted/providers';
 import { object, sent, STRING, tool, TREE } from './schemas';
