@@ -307,9 +307,9 @@ it('a callback for a string gets a number with the digits that were written', as
 
 it('each callback gets the awaited answer of the one before', async () => {
   class Tags {
-    @Transform(({ value }) => value.map((tag) => `#${tag}`))
     @Transform(({ value }) => value.map(async (tag) => tag.toUpperCase()), { toClassOnly: true })
     @Transform(async ({ value }) => value.map((tag) => tag.trim()), { toClassOnly: true })
+    @Transform(({ value }) => value.map((tag) => `#${tag}`))
     @v.IsString({ each: true })
     tags: string[];
   }
