@@ -52,7 +52,7 @@ it.each([
   expect(JSON.parse(stdout)).toEqual(unbundled);
 });
 
-it("refuses to load where class-transformer's metadata is out of reach", () => {
+it("refuses to work where class-transformer's metadata is out of reach", () => {
   const externals = { 'class-transformer': 'commonjs class-transformer' };
   const { status, stderr } = runBundle('webpack', { externals, optimization: { minimize: false } });
   expect(status).toBe(1);
