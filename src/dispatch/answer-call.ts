@@ -1,5 +1,5 @@
 import { Refusal } from '../core/refusal';
-import { failure } from '../core/tool-result';
+import { failure, type ToolResult } from '../core/tool-result';
 import { admit, mayPause, type PauseTerms, waitingBehind } from './admit';
 import { type Answer, refuse } from './answer';
 import { authorize } from './authorize';
@@ -13,8 +13,6 @@ import { prepare, type PreparedCall } from './prepare';
 import { needsGuarding, runGuarded } from './run';
 import type { Slot } from './schedule/schedule';
 import type { Scope } from './scope';
-
-const BEGUN_BEFORE = 'An earlier attempt had begun it, though, so it may have taken effect.';
 
 /** What a batch hands one of its calls, when it is that call's turn. */
 export interface Terms extends PauseTerms {
@@ -92,12 +90,8 @@ async function answerRefused(
   if (terms.onlyShow && !(error instanceof Halt)) return waitingBehind(call);
 
   const answer = refuse(call, error, context, scope);
-  const begunElsewhere = record?.held('external') ?? record?.hasSteps;
-  if (begunElsewhere && answer.result.status === 'error') {
-    const { error, text } = answer.result;
-    answer.result = failure(call.id, call.name, error.code, `${text} ${BEGUN_BEFORE}`);
-    answer.ran = 'unknown';
-  }
+  if (record?.held('external') ?? record?.hasSteps)
+    Object.assign(answer, { result: begunBefore(answer.result), ran: 'unknown' });
   if (!record || answer.refusal?.retryable || !isRecorded(call, terms)) return answer;
   try {
     // Recorded like a run, or a repeat could run the call after those that followed it.
@@ -125,7 +119,8 @@ async function forThisCaller(
     return earlier;
   } catch (error) {
     const { result, refusal } = refuse(call, error, context, scope);
-    return { ...earlier, result, refusal: refusal instanceof Halt ? refusal : undefined };
+    const told = earlier.ran === false ? result : begunBefore(result);
+    return { ...earlier, result: told, refusal: refusal instanceof Halt ? refusal : undefined };
   }
 }
 
@@ -141,4 +136,11 @@ async function readAgain(
     if (error instanceof Refusal && error.code === 'invalid_arguments') return undefined;
     throw error;
   }
+}
+
+/** On its own, a refusal would have the model think that nothing has happened. */
+function begunBefore(result: ToolResult): ToolResult {
+  if (result.status !== 'error') return result;
+  const text = `${result.text} However, an earlier attempt started this call, so it may have taken effect.`;
+  return failure(result.id, result.name, result.error.code, text);
 }

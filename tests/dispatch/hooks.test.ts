@@ -60,7 +60,9 @@ describe('authorize', () => {
     const as = async (state) => (await dispatch(callsTo('note'), { ...key, state }))[0].text;
     expect([await as('ann'), await as('bob'), await as('ann')]).toEqual([
       'note done',
-      'The user may not make this call.',
+      expect.stringMatching(
+        /^The user may not make this call. However, an earlier attempt started/,
+      ),
       'note done',
     ]);
     expect(ran).toEqual(['note']);

@@ -41,7 +41,7 @@ export const approval: PauseKind = {
     }
     // The edit was made with the original in view, so that must still hold.
     await confirm(call, shown, scope);
-    return checkDecision(async () => {
+    return checkDecision(call, scope, async () => {
       const raw = storable(decision.arguments ?? null, scope.settings.limits);
       const edited = await withArguments(call, raw, scope);
       const unasked = !call.settled?.question && (await ask(edited, scope));

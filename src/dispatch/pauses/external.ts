@@ -28,13 +28,14 @@ export const external: PauseKind = {
     };
   },
 
-  async accept(decision, _shown, { tool }, scope) {
+  async accept(decision, _shown, call, scope) {
+    const { tool } = call;
     if (typeof decision === 'object' && 'error' in decision) return { error: decision.error };
     if (typeof decision !== 'object' || !('result' in decision)) {
       throw new InvalidDecision('The call waits for the client. Send { result } or { error }.');
     }
     const { limits } = scope.settings;
-    return checkDecision(async () => {
+    return checkDecision(call, scope, async () => {
       const result = storable(decision.result, limits);
       await scope.waitForCheck(tool.checkOutput?.(result, limits), tool, 'Checking the result');
       return { result };

@@ -1,8 +1,9 @@
-import { ToolError } from '../../core/errors';
 import type { Limits } from '../../core/limits';
 import type { Decision, Pause } from '../../core/pause';
 import { Refusal } from '../../core/refusal';
 import { measure } from '../../schema/json/inspect-value';
+import { refuse } from '../answer';
+import { Halt } from '../halts';
 import type { PauseName, Settled, Shown } from '../journal/records';
 import type { PreparedCall } from '../prepare';
 import type { Scope } from '../scope';
@@ -41,14 +42,20 @@ export function changed(what: string): Refusal {
   );
 }
 
-/** Runs a check of what a person sent, so that a refusal becomes a message for that person. */
-export async function checkDecision<T>(check: () => T | Promise<T>): Promise<T> {
+/**
+ * Runs a check of what a person sent. Its failure becomes a message for that person, masked as it
+ * would be for the model, so that one mistyped value does not end the call.
+ */
+export async function checkDecision<T>(
+  call: PreparedCall,
+  scope: Scope,
+  check: () => Promise<T>,
+): Promise<T> {
   try {
     return await check();
   } catch (error) {
-    if (error instanceof ToolError) throw new InvalidDecision(error.message);
-    const isTheirs = error instanceof Refusal && !error.retryable && error.code !== 'timeout';
-    throw isTheirs ? new InvalidDecision(error.message) : error;
+    if (error instanceof Halt || error instanceof InvalidDecision) throw error;
+    throw new InvalidDecision(refuse(call, error, call.context, scope).result.text);
   }
 }
 

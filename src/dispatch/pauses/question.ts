@@ -26,7 +26,7 @@ export const question: PauseKind = {
       throw new InvalidDecision('The call waits for an answer. Send { answer }.');
     }
     const asked = await askAgain(call, shown, scope);
-    return checkDecision(async () => {
+    return checkDecision(call, scope, async () => {
       const answer = storable(decision.answer, scope.settings.limits);
       await read(asked, answer, call, scope);
       return { answer, covers: shown };

@@ -252,6 +252,18 @@ describe('an edit', () => {
     expect((await act(true)).status).toBe('ok');
   });
 
+  it('whose preview throws leaves the call pending, with what mapError lets the person read', async () => {
+    const preview = ({ cents }) => {
+      if (cents !== 500) throw new Error(cents === 1 ? 'No such order.' : 'secret');
+    };
+    const mapError = ({ message }) => (message === 'secret' ? undefined : message);
+    const { act, errors } = desk({ approval: true, preview }, { mapError });
+    await act();
+    expect((await act({ arguments: { cents: 1 } })).problems).toBe('No such order.');
+    expect((await act({ arguments: { cents: 2 } })).problems).not.toContain('secret');
+    expect([errors.length, (await act(true)).status]).toEqual([1, 'ok']);
+  });
+
   it('is kept for the attempt that finally runs the call', async () => {
     const controller = new AbortController();
     const journal = new MemoryJournal();
