@@ -29,6 +29,8 @@ export interface Settings {
 export function settingsOf(options: DispatcherOptions): Settings {
   const givenLimits = Object.entries(options.limits ?? {}).filter(([, value]) => value != null);
   let { journal } = options;
+  // An eviction concerns no call in progress, so it goes to the dispatcher's own `onError`.
+  const onEviction = options.onError && ((error: Error) => report(settings, error, { name: '' }));
   const withoutHooks: Settings = {
     resolve: constructOnce(),
     authorize: [],
@@ -40,10 +42,11 @@ export function settingsOf(options: DispatcherOptions): Settings {
     host: undefined,
     timeoutMs: options.timeoutMs ?? 60_000,
     limits: Object.freeze({ ...DEFAULT_LIMITS, ...Object.fromEntries(givenLimits) }),
-    journal: () => (journal ??= new MemoryJournal()),
+    journal: () => (journal ??= new MemoryJournal({ onEviction })),
     schedule: new Schedule(options.maxConcurrency ?? 8, options.locks),
   };
-  return addHooks(withoutHooks, options);
+  const settings = addHooks(withoutHooks, options);
+  return settings;
 }
 
 /** A view can add to its dispatcher's rules but not lift them, so the dispatcher's come first. */

@@ -1,8 +1,9 @@
 import { createHash } from 'node:crypto';
 import { messageOf } from '../../core/errors';
+import { excerpt } from '../../core/excerpt';
 import type { Limits } from '../../core/limits';
 import type { ToolCall } from '../../core/tool-call';
-import type { ErrorCode, Outcome, ToolResult } from '../../core/tool-result';
+import { type ErrorCode, failure, type Outcome, type ToolResult } from '../../core/tool-result';
 import { toPlain } from '../../results';
 import { canonicalJson } from '../../schema/json/canonical-json';
 import { decodeArguments } from '../../schema/json/decode-arguments';
@@ -43,6 +44,9 @@ const suffixOf = (round: number) => (round === 0 ? '' : `:${round}`);
 export const isHeldField = (field: string) => field.startsWith('held:');
 
 export const isResultField = (field: string) => field.startsWith('result:');
+
+/** Whether forgetting this field could let a call run again, or lose a pause. */
+export const guardsCall = (field: string) => isHeldField(field) || field.startsWith('claim:');
 
 export const journalKey = (conversationId: string | undefined, idempotencyKey: string) =>
   JSON.stringify([conversationId ?? null, idempotencyKey]);
@@ -142,6 +146,35 @@ export function decodeResult(text: string): Recorded {
 
 export function encodeResult({ result, ran, unfinished, retry }: Recorded): string {
   return JSON.stringify({ result: plainResult(result), ran, unfinished, retry });
+}
+
+const BULKY_CHARS = 2_000;
+const KEPT_CHARS = 200;
+
+export const isBulkyResult = (field: string, value: string) =>
+  value.length > BULKY_CHARS && isResultField(field);
+
+/** A recorded result with only the start of its text. It still says how the call ended. */
+export function shrinkResult(encoded: string): string {
+  let recorded: Recorded;
+  try {
+    recorded = decodeResult(encoded);
+  } catch {
+    // A journal takes any text. What is no result stays as it is.
+    return encoded;
+  }
+  const { result, ran } = recorded;
+  const { id, name } = result;
+  const start = excerpt(result.text, KEPT_CHARS);
+  const upshot = ran === 'unknown' ? 'may have run' : ran ? 'ran' : 'did not run';
+  const text = `${start}\n[This call ${upshot}. Its full result is no longer kept.]`;
+  return encodeResult({
+    ...recorded,
+    result:
+      result.status === 'error'
+        ? failure(id, name, result.error.code, text)
+        : { id, name, status: 'ok', text, value: text },
+  });
 }
 
 /** Entities that refer to each other have a JSON form without practical end. */
