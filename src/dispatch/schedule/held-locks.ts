@@ -44,14 +44,18 @@ export class HeldLocks {
     try {
       for (const key of [...new Set(keys)].sort()) {
         const lender = this.outer && this.outer.#holderOf(key);
-        const isInOrder = lender || outerKeys.every((held) => held < key);
+        // Only calls inside the lender compete for a borrowed key, so only their keys can cross it.
+        const isInOrder = outerKeys.slice(lender?.keys.length).every((held) => held < key);
         const ms = Math.min(deadline - Date.now(), isInOrder ? Infinity : OUT_OF_ORDER_WAIT_MS);
-        const source = lender ? (lender.#lent ??= new MemoryLocks()) : this.locks;
+        const source = lender ? lender.#lend(key) : this.locks;
         const lock = await this.#acquire(source, key, (granted) => wait(granted, ms));
         this.#held.set(key, lock);
-        if (lock.lost?.aborted) onLost();
-        else lock.lost?.addEventListener('abort', onLost, { once: true });
       }
+      const losses = [...this.#held.values()].flatMap(({ lost }) => lost ?? []);
+      if (losses.some(({ aborted }) => aborted)) {
+        throw new Error('A lock was lost before its call could start.');
+      }
+      for (const lost of losses) lost.addEventListener('abort', onLost, { once: true });
     } catch (error) {
       void this.release();
       throw error;
@@ -72,6 +76,27 @@ export class HeldLocks {
       await lock?.release();
     });
     await Promise.all(releases.map((released) => released.catch(this.onError)));
+  }
+
+  /** Where nested calls get a key that this call holds. If this call loses it, so do they. */
+  #lend(key: string): Locks {
+    const lent = (this.#lent ??= new MemoryLocks());
+    const { lost } = this.#held.get(key)!;
+    return {
+      acquire: async (_, signal) => {
+        const loan = await lent.acquire(key, signal);
+        // A signal for each loan, or a call with many nested ones would gather their listeners.
+        const loanLost = new AbortController();
+        const passOn = () => loanLost.abort();
+        if (lost?.aborted) passOn();
+        lost?.addEventListener('abort', passOn);
+        const release = () => {
+          lost?.removeEventListener('abort', passOn);
+          return loan.release();
+        };
+        return { lost: loanLost.signal, release };
+      },
+    };
   }
 
   #holderOf(key: string): HeldLocks | undefined {
