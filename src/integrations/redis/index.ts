@@ -1,1 +1,2 @@
 export { RedisJournal, type RedisJournalOptions } from './redis-journal';
+export { RedisLocks, type RedisLocksOptions } from './redis-locks';

@@ -1,5 +1,5 @@
 import type { Journal } from '../../dispatch/journal/journal';
-import { type RedisClient, runScript } from './run-script';
+import { assertClient, type RedisClient, runScript } from './run-script';
 
 export interface RedisJournalOptions {
   /** How long a batch is kept after its last change. Default: 7 days. */
@@ -23,6 +23,7 @@ const STORE = `
 const SCRIPTS = {
   create: `if redis.call('EXISTS', KEYS[1]) == 0 then ${STORE} end`,
   read: `return redis.call('HGETALL', KEYS[1])`,
+  readFields: `return redis.call('HMGET', KEYS[1], unpack(ARGV))`,
   claim: `${NEEDS_BATCH}
     if redis.call('HEXISTS', KEYS[1], ARGV[1]) == 0 then ${STORE} end
     return redis.call('HGET', KEYS[1], ARGV[1])`,
@@ -38,9 +39,7 @@ export class RedisJournal implements Journal {
   /** `client` is your `ioredis` or `redis` client. */
   constructor(client: RedisClient, options: RedisJournalOptions = {}) {
     const { retentionMs = WEEK_MS, prefix = 'toolbind:journal:' } = options;
-    if (typeof client?.eval !== 'function') {
-      throw new TypeError('RedisJournal needs a client of ioredis or redis, not a URL or promise.');
-    }
+    assertClient(client, 'RedisJournal');
     if (!Number.isSafeInteger(retentionMs) || retentionMs < 1) {
       throw new RangeError('retentionMs must be a whole number of at least 1.');
     }
@@ -59,6 +58,12 @@ export class RedisJournal implements Journal {
       at % 2 === 0 ? [[name, flat[at + 1]!] as const] : [],
     );
     return pairs.length > 0 ? Object.fromEntries(pairs) : undefined;
+  }
+
+  async readFields(key: string, fields: readonly string[]): Promise<(string | undefined)[]> {
+    if (fields.length === 0) return [];
+    const values = (await this.#run('readFields', key, ...fields)) as (string | Buffer | null)[];
+    return values.map((value) => value?.toString());
   }
 
   async claim(key: string, field: string, value: string): Promise<string> {

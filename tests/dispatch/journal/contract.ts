@@ -1,3 +1,4 @@
+import { randomBytes } from 'node:crypto';
 import { readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { ToolContent, ToolError } from 'toolbind';
@@ -19,6 +20,51 @@ export function journalContract(open) {
     await journal.write(text, 'third', 'old');
     await journal.write(text, 'third', '');
     expect(await journal.read(text)).toEqual({ first: text, third: '' });
+  });
+
+  it('takes a key of any length', async () => {
+    const long = randomBytes(20_000).toString('hex');
+    await journal.create(long, 'first', '1');
+    expect([await journal.read(long), await journal.read(`${long}.`)]).toEqual([
+      { first: '1' },
+      undefined,
+    ]);
+  });
+
+  it('reads just the fields that are asked for, in that order', async () => {
+    expect(await journal.readFields('k', ['a'])).toEqual([undefined]);
+    await journal.create('k', 'a', 'é\0');
+    await journal.write('k', 'b\0', '');
+    const fields = ['b\0', 'constructor', 'a', 'a'];
+    expect(await journal.readFields('k', fields)).toEqual(['', undefined, 'é\0', 'é\0']);
+    expect(await journal.readFields('k', [])).toEqual([]);
+    await forget();
+    expect(await journal.readFields('k', ['a'])).toEqual([undefined]);
+  });
+
+  it('spares a waiting repeat from reading a large result again and again', async () => {
+    const [mail, polled] = [gate(), gate()];
+    const does = { note: () => 'x'.repeat(900_000), mail: mail.body };
+    const send = () =>
+      shop({ journal, does, limits: { maxResultChars: 1_000_000 } }).dispatch(
+        callsTo('note', 'mail'),
+        key,
+      );
+    const first = send();
+    await mail.entered;
+    const [read, readFields] = [jest.spyOn(journal, 'read'), journal.readFields.bind(journal)];
+    const polls = [];
+    journal.readFields = async (...args) => {
+      const values = await readFields(...args);
+      if (polls.push(values) === 5) polled.open();
+      return values;
+    };
+    const repeat = send();
+    await polled.body();
+    expect(read).toHaveBeenCalledTimes(1);
+    expect(JSON.stringify(polls).length).toBeLessThan(1_000);
+    mail.open('sent');
+    expect(await repeat).toEqual(await first);
   });
 
   it('grants one of many claims, and tells all of them the winner', async () => {
@@ -163,7 +209,7 @@ export function journalContract(open) {
   });
 
   it('refuses a batch of a later format', async () => {
-    await journal.create('[null,"turn-1"]', 'batch', '{"version":2}');
-    await expect(shop({ journal }).dispatch(callsTo('note'), key)).rejects.toThrow('version 2');
+    await journal.create('[null,"turn-1"]', 'batch', '{"version":3,"fingerprint":""}');
+    await expect(shop({ journal }).dispatch(callsTo('note'), key)).rejects.toThrow('version 3');
   });
 }

@@ -1,0 +1,151 @@
+import { setTimeout as sleep } from 'node:timers/promises';
+import type { Lock, Locks } from '../dispatch/schedule/locks';
+import { MemoryLocks } from '../dispatch/schedule/memory-locks';
+
+export interface LeaseOptions {
+  /** How long a process that has gone silent keeps its locks. Default: 10 seconds. */
+  leaseMs?: number;
+  /**
+   * How long after its start the store grants no new lock, so that holders from before a restart
+   * can take theirs back. Default: `leaseMs`.
+   */
+  restartGraceMs?: number;
+}
+
+/** One would-be holder's dealings with a store, about one key. Its calls never overlap. */
+export interface Lease {
+  /** Takes the key if it is free, or renews it if it is ours. Says whether we have it. */
+  take(): Promise<boolean>;
+  /** Says whether the key is still ours. If it is free instead, takes it back, and says no. */
+  renew(): Promise<boolean>;
+  /** Ends the lease, and frees the key if it is ours. */
+  end(): Promise<void>;
+}
+
+const DEFAULT_LEASE_MS = 10_000;
+const LONGEST_TIMER_MS = 2 ** 31 - 1;
+const LONGEST_POLL_MS = 40;
+const RENEWALS_PER_LEASE = 10;
+
+/** The options with their defaults. Throws if one is out of range. */
+export function leaseTimes(options: LeaseOptions): Required<LeaseOptions> {
+  const { leaseMs = DEFAULT_LEASE_MS, restartGraceMs = leaseMs } = options;
+  const check = (name: string, ms: number, least: number) => {
+    if (Number.isInteger(ms) && ms >= least && ms <= LONGEST_TIMER_MS) return;
+    throw new RangeError(`${name} must be whole milliseconds, ${least} to ${LONGEST_TIMER_MS}.`);
+  };
+  check('leaseMs', leaseMs, 100);
+  check('restartGraceMs', restartGraceMs, 0);
+  return { leaseMs, restartGraceMs };
+}
+
+/** The waiting and renewing around a store's own lock, which is the same for every store. */
+export class LeasedLocks implements Locks {
+  /** Of this process's calls, only the first in line for a key asks the store. */
+  readonly #line = new MemoryLocks();
+  readonly #lineLengths = new Map<string, number>();
+
+  constructor(
+    private readonly leaseMs: number,
+    /** A store that learns of a loss between two renewals calls `onLost`. */
+    private readonly leaseOf: (key: string, onLost: () => void) => Lease,
+  ) {}
+
+  acquire(key: string, signal: AbortSignal): Promise<Lock> {
+    // A command that was sent cannot be called back, so it is cleaned up after the caller has left.
+    return new Promise((resolve, reject) => {
+      const giveUp = () => reject(signal.reason as Error);
+      signal.addEventListener('abort', giveUp);
+      this.#acquire(key, signal)
+        .then((lock) => (signal.aborted ? lock.release() : resolve(lock)))
+        .catch(reject)
+        .finally(() => signal.removeEventListener('abort', giveUp));
+    });
+  }
+
+  async #acquire(key: string, signal: AbortSignal): Promise<Lock> {
+    const hasQueued = this.#lineLengths.has(key);
+    const leaveLine = await this.#reachFront(key, signal);
+    let lost = new AbortController();
+    const lease = this.leaseOf(key, () => lost.abort());
+    const end = () => lease.end().finally(leaveLine);
+    try {
+      // Asking at once, a busy process would pass the key among its own calls for ever.
+      if (hasQueued) await pause(signal);
+      for (;;) {
+        lost = new AbortController();
+        const askedAt = performance.now();
+        const isOurs = await lease.take();
+        const isFresh = performance.now() - askedAt < this.leaseMs / 2;
+        if (isOurs && isFresh) return this.#hold(lease, askedAt, lost, end);
+        await pause(signal);
+      }
+    } catch (error) {
+      // A command that failed may still have taken the key. If this fails too, the lease runs out.
+      end().catch(() => {});
+      throw error;
+    }
+  }
+
+  /** Waits behind this process's other calls. Gives the function that lets the next one follow. */
+  async #reachFront(key: string, signal: AbortSignal): Promise<() => void> {
+    const count = (change: number) => {
+      const length = (this.#lineLengths.get(key) ?? 0) + change;
+      if (length > 0) this.#lineLengths.set(key, length);
+      else this.#lineLengths.delete(key);
+    };
+    count(1);
+    try {
+      const front = await this.#line.acquire(key, signal);
+      return () => {
+        count(-1);
+        void front.release();
+      };
+    } catch (error) {
+      count(-1);
+      throw error;
+    }
+  }
+
+  /** Renews until the release. That goes on after a loss, since the tool may ignore its signal. */
+  #hold(lease: Lease, takenAt: number, lost: AbortController, end: () => Promise<void>): Lock {
+    const intervalMs = this.leaseMs / RENEWALS_PER_LEASE;
+    let expiry: NodeJS.Timeout | undefined;
+    /** Counts from the question, not the answer, and ends early: the holder must know first. */
+    const trustFrom = (askedAt: number) => {
+      clearTimeout(expiry);
+      const leftMs = askedAt + this.leaseMs - intervalMs - performance.now();
+      expiry = setTimeout(() => lost.abort(), Math.max(0, leftMs)).unref();
+    };
+    const renew = async () => {
+      const askedAt = performance.now();
+      if (await lease.renew()) trustFrom(askedAt);
+      else lost.abort();
+    };
+
+    trustFrom(takenAt);
+    let renewal: Promise<unknown> | undefined;
+    const renewals = setInterval(() => {
+      // A failed renewal is tried again. If all of them fail, `expiry` tells the holder.
+      renewal ??= renew()
+        .catch(() => {})
+        .then(() => (renewal = undefined));
+    }, intervalMs).unref();
+
+    let isHeld = true;
+    const release = async () => {
+      if (!isHeld) return;
+      isHeld = false;
+      clearInterval(renewals);
+      await renewal;
+      clearTimeout(expiry);
+      await end();
+    };
+    return { lost: lost.signal, release };
+  }
+}
+
+/** Of random length, so that no process always comes first. */
+function pause(signal: AbortSignal): Promise<void> {
+  return sleep(Math.random() * LONGEST_POLL_MS, undefined, { signal });
+}

@@ -1,0 +1,2 @@
+export { PostgresJournal, type PostgresJournalOptions } from './postgres-journal';
+export { PostgresLocks, type PostgresLocksOptions } from './postgres-locks';
