@@ -29,7 +29,8 @@ const EXPORTS = {
     'serveStdio createHttpHandler Caller GuardOptions HttpHandler HttpOptions ServerOptions StdioOptions',
   './nestjs': 'ToolbindModule NestDispatcher ToolbindOptions',
   './opentelemetry': 'traceTools TraceOptions',
-  './redis': 'RedisJournal RedisJournalOptions',
+  './postgres': 'PostgresJournal PostgresJournalOptions PostgresLocks PostgresLocksOptions',
+  './redis': 'RedisJournal RedisJournalOptions RedisLocks RedisLocksOptions',
 };
 
 it('each entry point exports just these values and types', () => {
