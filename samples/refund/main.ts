@@ -1,6 +1,6 @@
 import { Redis } from 'ioredis';
 import { Dispatcher, type ToolCall, ToolRegistry } from 'toolbind';
-import { RedisJournal } from 'toolbind/redis';
+import { RedisJournal, RedisLocks } from 'toolbind/redis';
 import { Payments } from './payments';
 
 const USAGE = 'Usage: REDIS_URL=<url> node build/samples/refund/main.js request|approve|deny <key>';
@@ -15,6 +15,7 @@ async function run(redis: Redis, command: string, idempotencyKey: string): Promi
   const dispatcher = new Dispatcher({
     registry: ToolRegistry.of(Payments),
     journal: new RedisJournal(redis),
+    locks: new RedisLocks(redis),
   });
   const decisions = command === 'request' ? undefined : { call_1: command === 'approve' };
   const results = await dispatcher.dispatch(calls, { idempotencyKey, decisions });

@@ -15,6 +15,7 @@ export class Payments {
   @Tool({
     description: 'Refunds part or all of an order.',
     approval: ({ cents }: RefundDto) => cents > 5_000,
+    lock: ({ order }: RefundDto) => `order:${order}`,
   })
   refund(@Param() { order, cents }: RefundDto): string {
     console.log(`[payments] ${cents} cents leave the account`);
