@@ -4,7 +4,7 @@ import { Counter } from './counter';
 import { Trips } from './trips';
 
 declareTools({
-  version: 1,
+  version: 2,
   classes: { Counter: () => Counter, Trips: () => Trips },
   tools: [
     {
@@ -12,6 +12,7 @@ declareTools({
       method: 'incrementer',
       description: 'Increments the argument by 1.',
       parameters: [{ name: 'value', description: 'Target value.' }],
+      returns: { type: 'number' },
     },
     {
       class: 'Trips',
@@ -31,6 +32,7 @@ declareTools({
           description: 'How fast to travel.',
         },
       ],
+      returns: { type: 'string' },
     },
     {
       class: 'Trips',
@@ -44,6 +46,7 @@ declareTools({
         },
         { name: 'departure', type: 'date', description: 'When to leave.' },
       ],
+      returns: { type: 'string' },
     },
   ],
   dtos: {},

@@ -114,7 +114,7 @@ function tagsOf(branch: JsonSchema, root: JsonSchema): [string, string][] {
 }
 
 /** Beyond this many combinations of branches a schema is treated as saying nothing. */
-const MAX_BRANCHES = 256;
+export const MAX_BRANCHES = 256;
 
 function branchesOf(schema: unknown, root: JsonSchema, open: readonly unknown[]): JsonSchema[] {
   if (schema === false || open.includes(schema)) return [];

@@ -1,7 +1,8 @@
 import type { Class } from '../../decorators/options';
+import type { JsonSchema } from '../core/json-schema';
 
 /** The newest version of the generated file that this package reads, and the one it writes. */
-export const VERSION = 1;
+export const VERSION = 2;
 
 /** What `toolbind extract` found in a project. Users commit it, so its shape is versioned. */
 export interface Declarations {
@@ -21,6 +22,8 @@ export interface ToolDeclaration {
   static?: boolean;
   description?: string;
   parameters: ParameterDeclaration[];
+  /** The JSON of the method's return type. Version 1 lacks it, and is otherwise the same. */
+  returns?: JsonSchema;
 }
 
 /** A parameter or a property. It has no type where that is left to its decorators. */

@@ -8,9 +8,10 @@ import { typeBuilder } from './value-type';
 
 /** Called by the file that `toolbind extract` writes, and not meant to be called by hand. */
 export function declareTools(declarations: Declarations): void {
-  if (declarations.version !== VERSION) {
+  const { version } = declarations;
+  if (!(version >= 1 && version <= VERSION)) {
     throw new ToolDefinitionError(
-      `The generated file has version ${declarations.version}, and this toolbind reads version ` +
+      `The generated file has version ${version}, and this toolbind reads up to version ` +
         `${VERSION}. Update toolbind, or run "toolbind extract" again with this one.`,
     );
   }

@@ -14,6 +14,7 @@ export function methodHints(
 ): MethodHintSource {
   const hintsOf = (tool: ToolDeclaration): MethodHints => ({
     description: tool.description,
+    returns: tool.returns,
     parameters: tool.parameters.map(({ type, properties = {}, context, ...plain }) => ({
       ...plain,
       name: context ? undefined : plain.name,

@@ -19,7 +19,7 @@ const OPTIONS = {
 
 let project;
 beforeAll(() => {
-  project = commandProject(['ts-morph', 'tsx', '@types/node'].map(pinned));
+  project = commandProject(['ts-morph', 'tsx', '@types/node', 'rxjs'].map(pinned));
 });
 afterAll(() => project.remove());
 
@@ -111,8 +111,18 @@ describe('toolbind extract', () => {
   it('writes the committed file for the fixture project, even where null checks are off', () => {
     const fixture = 'tests/fixtures/generated/project';
     const types = app('types', fixture, { options: { strict: false } });
+    // The fixture has version 1, with which --check compares byte by byte.
+    types.write({ [OUT]: readFileSync(join(root, fixture, 'tools.generated.ts'), 'utf8') });
+    expect(types.toolbind('extract', '--check').status).toBe(0);
     expect(types.toolbind('extract').status).toBe(0);
-    expect(types.read(OUT)).toBe(readFileSync(join(root, fixture, 'tools.generated.ts'), 'utf8'));
+    expect(types.read(OUT)).toMatch(/version: 2,.*returns: /s);
+  });
+
+  it('writes return types as the fixture of version 2 has them', () => {
+    const fixture = 'tests/fixtures/generated/version-2';
+    const library = app('returns', fixture);
+    expect(library.toolbind('extract').status).toBe(0);
+    expect(library.read(OUT)).toBe(readFileSync(join(root, fixture, 'tools.generated.ts'), 'utf8'));
   });
 
   it('reports every mistake with its file, its line and a fix, and writes nothing', () => {

@@ -237,6 +237,11 @@ it.each([
     z.string().transform(Number),
     /output: the schema cannot be used/,
   ],
+  [
+    'a union too large to follow',
+    { anyOf: Array.from({ length: 257 }, (_, n) => object({ kind: { const: n } })) },
+    /union of over 256 options/,
+  ],
   ['an invalid JSON Schema', { type: 'thing' }, /output: the schema cannot be used/],
 ])('refuses an output that is %s', (_, output, problem) => {
   expect(() => defineTool({ name: 'get', description, output, run() {} }).info).toThrow(problem);

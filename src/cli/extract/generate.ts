@@ -15,7 +15,9 @@ import { readTools } from './read-tools';
 export function generate(sources: Sources, out: string, check = false): void {
   const shown = relative('.', out);
   const before = readGenerated(out, shown);
-  const { text, tools } = extract(sources, out);
+  // A file of an older version still works, so an update of toolbind alone fails no check.
+  const isOlder = check && before?.includes('\n  version: 1,\n');
+  const { text, tools } = extract(sources, out, isOlder ? 1 : undefined);
   if (text === before) return printMessage(`${shown} is up to date.`);
   if (check) {
     const state = before === undefined ? 'does not exist' : 'is stale';
@@ -31,7 +33,7 @@ export function generate(sources: Sources, out: string, check = false): void {
   printMessage(`Wrote ${count(tools, 'tool')} to ${shown}.`);
 }
 
-function extract(sources: Sources, out: string): { text: string; tools: number } {
+function extract(sources: Sources, out: string, version?: number): { text: string; tools: number } {
   refuse(sources.syntaxErrors);
   const found = new Extraction(sources);
   const { tools, problems } = readTools(found);
@@ -43,7 +45,7 @@ function extract(sources: Sources, out: string): { text: string; tools: number }
     ]);
   }
   for (const warning of earlyDispatchers(found, out)) printMessage(`warning: ${warning}`);
-  return { text: printFile(tools, found, importPaths(sources, out)), tools: tools.length };
+  return { text: printFile(tools, found, importPaths(sources, out), version), tools: tools.length };
 }
 
 function refuse(problems: string[]): void {

@@ -85,18 +85,19 @@ export function readAnnotated(type: ts.Type, site: Site, found: Extraction): Typ
 
 /** The classes in `@Param({ type: Dto })` or `@Type(() => Dto)` have comments and types too. */
 export function readNamedClasses(site: Site, found: Extraction): void {
-  const { checker } = found;
-  const visit = (node: ts.Node): void => {
-    const symbol = ts.isIdentifier(node)
-      ? original(checker.getSymbolAtLocation(node), checker)
-      : undefined;
-    if (symbol && symbol.flags & ts.SymbolFlags.Class) {
-      found.attempt(() => readClass(checker.getDeclaredTypeOfSymbol(symbol), site, found));
-    }
-    ts.forEachChild(node, visit);
-  };
-  for (const { name, from, args } of decoratorsOf(site.node, checker)) {
+  for (const { name, from, args } of decoratorsOf(site.node, found.checker)) {
     if (from === 'toolbind' || (from === 'class-transformer' && name === 'Type'))
-      args.forEach(visit);
+      for (const argument of args) readClassesIn(argument, site, found);
   }
+}
+
+export function readClassesIn(node: ts.Node, site: Site, found: Extraction): void {
+  const { checker } = found;
+  const symbol = ts.isIdentifier(node)
+    ? original(checker.getSymbolAtLocation(node), checker)
+    : undefined;
+  if (symbol && symbol.flags & ts.SymbolFlags.Class) {
+    found.attempt(() => readClass(checker.getDeclaredTypeOfSymbol(symbol), site, found));
+  }
+  ts.forEachChild(node, (child) => readClassesIn(child, site, found));
 }

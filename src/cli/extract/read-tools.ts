@@ -4,8 +4,10 @@ import { methodComment } from './doc-comment';
 import { type Argument, documentArguments } from './document-tool';
 import type { Extraction } from './extraction';
 import { located, Problem } from './problem';
+import { readClassesIn } from './read-class';
 import { nameOf, readParameter } from './read-parameter';
-import { hasModifier, isString, ourDecorator, states } from './symbols';
+import { readReturn } from './read-return';
+import { hasModifier, isString, optionOf, ourDecorator, states } from './symbols';
 
 /** Every `@Tool` method of the project, in file order, or what stands in the way. */
 export function readTools(found: Extraction): { tools: ToolDeclaration[]; problems: string[] } {
@@ -32,7 +34,9 @@ function readTool(node: ts.ClassElement, found: Extraction, problems: string[]) 
     void problems.push(located(at, `${origin}${argument ? `, "${argument}"` : ''}: ${message}`));
   if (!ts.isMethodDeclaration(node)) return report(node, '@Tool needs a method. Make it one.');
 
-  const parameters = parametersOf(node);
+  const tool = ourDecorator('Tool', node, checker)!;
+  const hasInput = states(tool, ['input'], checker);
+  const parameters = hasInput ? [] : parametersOf(node);
   const name = found.attempt(() =>
     found.importClass(checker.getTypeAtLocation(owner).symbol, node.name),
   );
@@ -40,6 +44,9 @@ function readTool(node: ts.ClassElement, found: Extraction, problems: string[]) 
     return isSelfDeclared(node, parameters, checker) ? undefined : report(name.node, name.message);
   }
 
+  for (const schema of ['input', 'output'].flatMap((key) => optionOf(tool, key) ?? [])) {
+    readClassesIn(schema, { node, path: origin, open: [], depth: 0 }, found);
+  }
   const args = parameters.map((parameter): Argument => {
     const read = found.attempt(() => readParameter(parameter, origin, found));
     if (!(read instanceof Problem)) return [parameter, read];
@@ -50,9 +57,10 @@ function readTool(node: ts.ClassElement, found: Extraction, problems: string[]) 
   const comment = [node, ...(symbol?.declarations?.filter(ts.isMethodDeclaration) ?? [])]
     .map((signature) => ({ ...methodComment(signature), signature }))
     .find(({ description, parameters }) => description || parameters.size > 0);
-  const strays = comment
-    ? documentArguments(comment.parameters, args, parametersOf(comment.signature), checker)
-    : [];
+  const strays =
+    comment && !hasInput
+      ? documentArguments(comment.parameters, args, parametersOf(comment.signature), checker)
+      : [];
   for (const message of strays) report(node.name, message);
   return {
     class: name,
@@ -60,6 +68,7 @@ function readTool(node: ts.ClassElement, found: Extraction, problems: string[]) 
     static: hasModifier(node, ts.ModifierFlags.Static) || undefined,
     description: comment?.description || undefined,
     parameters: args.map(([, declared]) => declared),
+    returns: optionOf(tool, 'output') ? undefined : readReturn(node, checker),
   };
 }
 

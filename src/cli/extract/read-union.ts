@@ -51,7 +51,7 @@ function isAnyJson(members: ts.Type[], checker: ts.TypeChecker): boolean {
 }
 
 /** The compiler orders a union by when it first met each member, which any other file can change. */
-function inSourceOrder(members: ts.Type[], declaration: ts.Node, checker: ts.TypeChecker) {
+export function inSourceOrder(members: ts.Type[], declaration: ts.Node, checker: ts.TypeChecker) {
   if (members.length < 2) return members;
   const keyOf = (type: ts.Type) => literalOf(type, checker) ?? type;
   const ranks = new Map<unknown, number>();

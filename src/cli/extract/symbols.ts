@@ -62,3 +62,11 @@ export const isString = (node: ts.Node, checker: ts.TypeChecker) =>
 
 export const hasModifier = (node: ts.Declaration, flags: ts.ModifierFlags) =>
   (ts.getCombinedModifierFlags(node) & flags) !== 0;
+
+/** The expression that a decorator's options give for a key. */
+export function optionOf({ args }: Decorator, key: string): ts.Expression | undefined {
+  const options = args.findLast(ts.isObjectLiteralExpression);
+  const option = options?.properties.find(({ name }) => name?.getText() === key);
+  if (option && ts.isShorthandPropertyAssignment(option)) return option.name;
+  return option && ts.isPropertyAssignment(option) ? option.initializer : undefined;
+}

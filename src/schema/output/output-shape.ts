@@ -1,10 +1,18 @@
-import { isRecord, type JsonSchema, listOf, propertiesOf } from '../../core/json-schema';
-import { jsonTypeOf, SchemaShape, valuesOf } from '../../core/schema-shape';
+import {
+  isRecord,
+  type JsonSchema,
+  listOf,
+  mapSubschemas,
+  propertiesOf,
+} from '../../core/json-schema';
+import { jsonTypeOf, MAX_BRANCHES, SchemaShape, valuesOf } from '../../core/schema-shape';
 import { compilePattern } from '../external/patterns';
 import { revive } from './live-values';
 
 /** By object or list, whether it fits each branch that it has been tried on. */
 type Verdicts = Map<unknown, Map<JsonSchema, boolean>>;
+
+const LISTS_PROPERTIES = ['properties', 'patternProperties', 'dependentSchemas', 'then', 'else'];
 
 interface Mode {
   /** Leaves out the properties that the schema does not declare. */
@@ -18,7 +26,10 @@ export class OutputShape {
   private readonly branches = new Map<unknown, readonly JsonSchema[]>();
   private readonly patterns = new Map<string, RegExp>();
 
-  constructor(private readonly root: JsonSchema) {}
+  /** Throws for a schema that cannot be followed. */
+  constructor(private readonly root: JsonSchema) {
+    this.assertFewBranches(root);
+  }
 
   copy(json: unknown, mode: Mode): unknown {
     const verdicts: Verdicts = new Map();
@@ -79,12 +90,28 @@ export class OutputShape {
       if (!this.patterns.has(pattern)) this.patterns.set(pattern, compilePattern(pattern));
       if (this.patterns.get(pattern)!.test(key)) return schema;
     }
-    const listsNone = properties === undefined && patternProperties === undefined;
+    const listsNone = LISTS_PROPERTIES.every((keyword) => branch[keyword] === undefined);
     return (
       additionalProperties ??
       unevaluatedProperties ??
       (listsNone || listOf(branch.required).includes(key))
     );
+  }
+
+  /** A shape with too many branches says nothing, and so would keep every property. */
+  private assertFewBranches(schema: JsonSchema): JsonSchema {
+    const { $ref, allOf, anyOf, oneOf } = schema;
+    const factors = [[{ $ref }], ...listOf(allOf).map((part) => [part]), anyOf, oneOf]
+      .filter(Array.isArray)
+      .map((options) => options.flatMap((option) => this.branchesOf(option)));
+    const count = factors.reduce((product, factor) => product * factor.length, 1);
+    const holdsMembers = (branch: JsonSchema) =>
+      [branch.type].flat().some((type) => type === 'object' || type === 'array') ||
+      'properties' in branch;
+    if (count > MAX_BRANCHES && factors.flat().some(holdsMembers)) {
+      throw new Error(`it has a union of over ${MAX_BRANCHES} options. Declare fewer`);
+    }
+    return mapSubschemas(schema, (subschema) => this.assertFewBranches(subschema));
   }
 
   private branchesOf(schema: unknown): readonly JsonSchema[] {
