@@ -45,3 +45,4 @@ export { type DefinedTool, defineTool, type ToolDefinition } from './registry/de
 export type { ToolHandler } from './registry/plain-entry';
 export type { ToolFilter } from './registry/tool-filter';
 export { registry, ToolRegistry } from './registry/tool-registry';
+export type { Narrowing } from './registry/narrowing';

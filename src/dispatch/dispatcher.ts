@@ -4,6 +4,7 @@ import type { Limits } from '../core/limits';
 import type { ToolCall } from '../core/tool-call';
 import { assertAnswered, type ToolResult } from '../core/tool-result';
 import { wrongArgument } from '../core/wrong-argument';
+import type { Narrowing } from '../registry/narrowing';
 import type { ToolFilter } from '../registry/tool-filter';
 import { registry as globalRegistry, ToolRegistry } from '../registry/tool-registry';
 import { checkDispatcherOptions, checkHooks } from './check-options';
@@ -73,6 +74,17 @@ export class Dispatcher<State = unknown> {
   filter(filter: ToolFilter): Dispatcher<State> {
     const { own, presenters } = offeringIn(this);
     return createView(this, offeringOf(own.filter(filter), presenters), this[SETTINGS]);
+  }
+
+  /**
+   * A view in which one tool has another description, or fewer allowed values. What is shown is
+   * also enforced.
+   *
+   * @example dispatcher.narrow('pay', { allow: { card: user.cards } })
+   */
+  narrow(name: string, narrowing: Narrowing): this {
+    const { own, presenters } = offeringIn(this);
+    return createView(this, offeringOf(own.narrow(name, narrowing), presenters), this[SETTINGS]);
   }
 
   /** A view with further hooks, such as one request's. It shares order, locks and the journal. */

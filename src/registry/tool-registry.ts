@@ -7,6 +7,7 @@ import type { ToolInfo } from '../core/tool-info';
 import { classEntries, instanceEntries } from './class-entries';
 import { DefinedTool } from './define-tool';
 import { loadedSource } from './loaded-source';
+import { narrowedSource, type Narrowing } from './narrowing';
 import { plainEntry, type ToolHandler } from './plain-entry';
 import { type Change, changedSource, filteredSource, fixedSource, joinedSource } from './sources';
 import type { Entry, ToolSource } from './tool';
@@ -73,6 +74,11 @@ export class ToolRegistry {
   /** A narrower registry, which follows later changes to this one. */
   filter(filter: ToolFilter): ToolRegistry {
     return new ToolRegistry(filteredSource(this.source, predicateOf(filter)));
+  }
+
+  /** A registry in which one tool has another description, or fewer allowed values. */
+  narrow(name: string, narrowing: Narrowing): ToolRegistry {
+    return new ToolRegistry(narrowedSource(this.source, name, narrowing));
   }
 
   /** The definitions to send to a model. */

@@ -13,7 +13,7 @@ const EXPORTS = {
     Dispatcher DispatcherOptions DispatchOptions Limits Middleware Journal MemoryJournal
     ToolCall ValidatedCall ToolResult ErrorCode ToolContext Progress ToolContent ContentPart
     Hooks ToolEvent Outcome CallStream Refusal Delegate Handover
-    ToolBehaviour Question Offer Presenter Pause PausedCall PausedStep Decision Locks Lock MemoryLocks
+    ToolBehaviour Question Narrowing Offer Presenter Pause PausedCall PausedStep Decision Locks Lock MemoryLocks
     ToolError ToolDefinitionError TruncatedReplyError
     formats Format DescribeOptions XmlFormat OpenAIChatFormat
     AnthropicEvent AnthropicMessage AnthropicResultMessage AnthropicTool
