@@ -24,7 +24,7 @@ function buildRelease(): string {
 export async function againstRelease(): Promise<void> {
   const folders = [buildRelease(), root];
   const rows = [];
-  for (const workload of ['Flat', 'Nested']) {
+  for (const workload of ['No validators', 'Flat', 'Nested']) {
     // Two copies in one process would share their decorators' records, and the JIT's feedback.
     const children = folders.map((folder) =>
       fork(join(__dirname, 'one-call.js'), [folder, workload]),

@@ -4,16 +4,24 @@ import { createRequire } from 'node:module';
 import { flat, nested } from './workloads';
 
 const [folder = '', workloadName] = process.argv.slice(2);
-const { Dispatcher, Param, Tool } = createRequire(__filename)(folder) as typeof import('toolbind');
-const { dto, handler, valid } = workloadName === flat.name ? flat : nested;
-const times = workloadName === flat.name ? 20_000 : 3_000;
+const { Dispatcher, Field, Param, Tool } = createRequire(__filename)(
+  folder,
+) as typeof import('toolbind');
+const { dto, handler, valid } = workloadName === nested.name ? nested : flat;
+const times = workloadName === nested.name ? 3_000 : 20_000;
+
+/** The flat tool's properties without their rules, which leaves the dispatcher's own cost. */
+class Unchecked {}
+for (const [key, type] of Object.entries({ query: String, limit: Number, sort: String })) {
+  Field('A property.', { type })(Unchecked.prototype, key);
+}
 
 class Service {
   run(args: never) {
     return handler(args);
   }
 }
-Param({ type: dto })(Service.prototype, 'run', 0);
+Param({ type: workloadName === 'No validators' ? Unchecked : dto })(Service.prototype, 'run', 0);
 Tool('A tool that the benchmark declares.')(Service.prototype, 'run', {});
 const dispatcher = new Dispatcher();
 

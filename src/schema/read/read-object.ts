@@ -15,6 +15,7 @@ export function objectReader(
 ): Reader {
   // Planned on first use: a recursive type's fields lead back to this reader.
   let plans: FieldPlan[] | undefined;
+  let withChecks: FieldPlan[] | undefined;
 
   return (value, reading) => {
     const input = toRecord(value, reading);
@@ -23,14 +24,14 @@ export function objectReader(
     plans ??= type.fields.map((field) => planField(field, instance, readerOf));
 
     let given = 0;
-    let unchecked: FieldPlan[] | undefined;
+    // A field that could not be read is not validated too.
+    let unchecked = (withChecks ??= plans.filter((plan) => plan.checks));
     const since = reading.pending.length;
     for (const plan of plans) {
       const sent = sentFor(plan, input);
       if (sent !== undefined) given++;
       if (plan.takesAsSent(sent)) {
         instance[plan.key] = sent;
-        if (plan.checks) (unchecked ??= []).push(plan);
         continue;
       }
       const before = reading.failures;
@@ -38,10 +39,10 @@ export function objectReader(
       readField(plan, sent, input, instance, reading);
       reading.path.pop();
       if (reading.isLost) return undefined;
-      if (plan.checks && reading.failures === before) (unchecked ??= []).push(plan);
+      if (reading.failures > before) unchecked = unchecked.filter((other) => other !== plan);
     }
     if (Object.keys(input).length > given) reportUnknownKeys(input, plans, reading);
-    if (unchecked) checkFields(unchecked, input, instance, reading, since);
+    if (unchecked.length > 0) checkFields(unchecked, input, instance, reading, since);
     return instance;
   };
 }

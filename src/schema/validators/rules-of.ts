@@ -101,11 +101,12 @@ class ValidatorRule implements Rule {
 /** A wrapper has no dependencies. Any other class is for the user's container to make. */
 function validatorOf(constraint: Constraint): Validator {
   if (isWrapper(constraint)) {
-    const wrapper = new (constraint.target as new () => Validator)();
-    return {
-      validate: wrapper.validate.bind(wrapper),
-      defaultMessage: wrapper.defaultMessage.bind(wrapper),
-    };
+    // Its methods use no `this`. Each wrapper is a class of its own, which is slow to call into.
+    const { validate, defaultMessage } = constraint.target.prototype as Record<
+      keyof Validator,
+      never
+    >;
+    return { validate, defaultMessage };
   }
   return {
     validate: (value, details) => constraint.instance.validate(value, details),
