@@ -5,6 +5,7 @@ import { cpus } from 'node:os';
 const SECTIONS: Record<string, () => Promise<void>> = {
   overhead: async () => (await import('./overhead.js')).overhead(),
   release: async () => (await import('./against-release.js')).againstRelease(),
+  scale: async () => (await import('./scale.js')).scale(),
   scheduling: async () => (await import('./scheduling.js')).scheduling(),
   'start-up': async () => (await import('./start-up.js')).startUp(),
   memory: async () => (await import('./memory.js')).memory(),

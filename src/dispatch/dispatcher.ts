@@ -2,6 +2,7 @@ import { brand } from '../core/brand';
 import { assertFormat, type Format } from '../core/format';
 import type { Limits } from '../core/limits';
 import type { ToolCall } from '../core/tool-call';
+import { toolListOf } from '../core/tool-list';
 import { assertAnswered, type ToolResult } from '../core/tool-result';
 import { wrongArgument } from '../core/wrong-argument';
 import type { Narrowing } from '../registry/narrowing';
@@ -65,7 +66,7 @@ export class Dispatcher<State = unknown> {
     options?: DispatchOptions<State>,
   ): Promise<Messages> {
     assertFormat(format, 'parse');
-    const results = await this.dispatch(format.parse(reply, this.registry.toolInfos()), options);
+    const results = await this.dispatch(format.parse(reply, toolListOf(this.registry)), options);
     assertAnswered(results);
     return format.reply(results);
   }

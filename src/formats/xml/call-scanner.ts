@@ -2,6 +2,7 @@ import { modernise } from '../../core/modernise';
 import { SchemaShape } from '../../core/schema-shape';
 import type { ToolCall } from '../../core/tool-call';
 import type { ToolInfo } from '../../core/tool-info';
+import { findInfo } from '../../core/tool-list';
 import { ArgumentWatchers } from '../calls/argument-watchers';
 import { overBudget, PART, ReplyBudget } from '../calls/reply-budget';
 import { InvokeReport } from './invoke-report';
@@ -207,7 +208,7 @@ export class CallScanner {
   }
 
   private shapeOf(tool: string): SchemaShape | undefined {
-    const info = this.shapes.has(tool) ? undefined : this.infos.find(({ name }) => name === tool);
+    const info = this.shapes.has(tool) ? undefined : findInfo(this.infos, tool);
     if (info) this.shapes.set(tool, SchemaShape.of(modernise(info.parameters)));
     return this.shapes.get(tool);
   }
