@@ -20,20 +20,15 @@ export class CallFeed {
     private readonly stream: CallStream,
     private readonly lane: Lane,
     private readonly scope: Scope,
-    events: Events | undefined,
-  ) {
-    stream.watchArguments?.(({ position, id, name, delta }) => {
-      this.#hasProgressed = true;
-      if (!this.halt) events?.arguments(receive({ id, name }, position), delta);
-    });
-  }
+    private readonly events: Events | undefined,
+  ) {}
 
   /** The next call, or nothing at the end. Throws what the stream throws, unless that is a cut-off. */
   async next(): Promise<ReceivedCall | undefined> {
     const { scope } = this;
     try {
       if (scope.interrupter.aborted) throw scope.abortedHalt;
-      this.#iterator ??= this.stream[Symbol.asyncIterator]();
+      this.#iterator ??= this.#open();
       const next = await this.#unlessSilent(this.#iterator.next());
       if (next.done) return undefined;
       const position = this.#count++;
@@ -54,6 +49,14 @@ export class CallFeed {
       () => {},
     );
     return undefined;
+  }
+
+  #open(): AsyncIterator<ToolCall> {
+    this.stream.watchArguments?.(({ position, id, name, delta }) => {
+      this.#hasProgressed = true;
+      if (!this.halt) this.events?.arguments(receive({ id, name }, position), delta);
+    });
+    return this.stream[Symbol.asyncIterator]();
   }
 
   /** A model may think for long, so silence ends the stream only while it holds up other batches. */

@@ -116,3 +116,26 @@ it('a write that returns entities linked both ways is still recorded', async () 
   const [repeat] = await dispatcher.dispatch([write(1)], { idempotencyKey: 'k' });
   expect(repeat).toMatchObject({ status: 'ok', text, value: text });
 });
+
+it('a timeout stays a timeout if the tool then aborts its batch', async () => {
+  jest.useFakeTimers();
+  const controller = new AbortController();
+  const { dispatcher, running } = gatedTools({ timeoutMs: 100 });
+  const results = dispatcher.dispatch([write(1)], { signal: controller.signal });
+  running.get(1).context.signal.addEventListener('abort', () => controller.abort());
+  await jest.advanceTimersByTimeAsync(100);
+  jest.useRealTimers();
+  expect(outcomes(await results)).toEqual(['timeout']);
+});
+
+it('a stream that throws before it is read does not keep its conversation', async () => {
+  const { dispatcher, started } = gatedTools();
+  const stream = Object.assign((async function* () {})(), {
+    watchArguments() {
+      throw new Error('It is closed.');
+    },
+  });
+  await expect(dispatcher.dispatch(stream, { conversationId: 'c' })).rejects.toThrow('closed');
+  void dispatcher.dispatch([write(1)], { conversationId: 'c', signal: AbortSignal.timeout(50) });
+  expect(started).toEqual([1]);
+});

@@ -47,7 +47,11 @@ export class Interrupter {
         unwatch?.();
         resolve(outcome);
       };
-      const stop: Stop = (why) => settle(new Promise((done) => done(giveUp(why))));
+      const stop: Stop = (why) => {
+        // First, since `giveUp` runs the tool's abort listeners, and those may abort the batch.
+        unwatch?.();
+        settle(new Promise((done) => done(giveUp(why))));
+      };
       const watch = () => {
         if (isSettled) return;
         if (this.aborted) stop('aborted');
