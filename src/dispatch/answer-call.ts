@@ -1,7 +1,6 @@
 import { Refusal } from '../core/refusal';
-import { failure, type ToolResult } from '../core/tool-result';
 import { admit, mayPause, type PauseTerms, waitingBehind } from './admit';
-import { type Answer, refuse } from './answer';
+import { type Answer, notingEarlierStart, refuse } from './answer';
 import { authorize } from './authorize';
 import type { CallContext } from './call-context';
 import type { Events } from './events';
@@ -90,15 +89,14 @@ async function answerRefused(
   if (terms.onlyShow && !(error instanceof Halt)) return waitingBehind(call);
 
   const answer = refuse(call, error, context, scope);
-  if (record?.held('external') ?? record?.hasSteps)
-    Object.assign(answer, { result: begunBefore(answer.result), ran: 'unknown' });
-  if (!record || answer.refusal?.retryable || !isRecorded(call, terms)) return answer;
+  if (!record || !isRecorded(call, terms)) return answer;
+  if (answer.refusal?.retryable) return record.withHistory(answer);
   try {
     // Recorded like a run, or a repeat could run the call after those that followed it.
     const agreed = await record.once(() => answer);
     return agreed.replayed ? await forThisCaller(agreed, call, terms, scope) : agreed;
   } catch (halt) {
-    return refuse(call, halt, context, scope);
+    return record.withHistory(refuse(call, halt, context, scope));
   }
 }
 
@@ -112,14 +110,16 @@ async function forThisCaller(
   if (earlier.refusal) return earlier;
   try {
     if (!call.tool) throw call.problem;
-    if (earlier.ran !== false && scope.settings.authorize.length > 0) {
+    // Middleware can give a result without running the tool, as from a cache.
+    const isRefusal = earlier.ran === false && earlier.result.status === 'error';
+    if (!isRefusal && scope.settings.authorize.length > 0) {
       const prepared = await readAgain(call, context!, scope);
       if (prepared) await authorize(prepared, scope);
     }
     return earlier;
   } catch (error) {
     const { result, refusal } = refuse(call, error, context, scope);
-    const told = earlier.ran === false ? result : begunBefore(result);
+    const told = earlier.ran === false ? result : notingEarlierStart(result);
     return { ...earlier, result: told, refusal: refusal instanceof Halt ? refusal : undefined };
   }
 }
@@ -136,11 +136,4 @@ async function readAgain(
     if (error instanceof Refusal && error.code === 'invalid_arguments') return undefined;
     throw error;
   }
-}
-
-/** On its own, a refusal would have the model think that nothing has happened. */
-function begunBefore(result: ToolResult): ToolResult {
-  if (result.status !== 'error') return result;
-  const text = `${result.text} However, an earlier attempt started this call, so it may have taken effect.`;
-  return failure(result.id, result.name, result.error.code, text);
 }

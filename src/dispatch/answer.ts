@@ -1,6 +1,6 @@
 import { ToolDefinitionError, ToolError } from '../core/errors';
 import { Refusal } from '../core/refusal';
-import { type ErrorCode, failure, type Outcome } from '../core/tool-result';
+import { type ErrorCode, failure, type Outcome, type ToolResult } from '../core/tool-result';
 import { wrongArgument } from '../core/wrong-argument';
 import { limitText } from '../results';
 import type { CallContext } from './call-context';
@@ -29,6 +29,13 @@ export function refuse(
   const { code, message } = explain(error, call, context, scope);
   const result = failure(call.id, call.name, code, limitText(message, scope.settings.limits));
   return { result, ran: false, refusal: error instanceof Refusal ? error : undefined };
+}
+
+/** On its own, a refusal would have the model think that nothing has happened. */
+export function notingEarlierStart(result: ToolResult): ToolResult {
+  if (result.status !== 'error') return result;
+  const text = `${result.text} However, an earlier attempt started this call, so it may have taken effect.`;
+  return failure(result.id, result.name, result.error.code, text);
 }
 
 /** The model reads only what was written for it. Any other exception goes to `onError`. */

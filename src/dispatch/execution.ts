@@ -4,6 +4,7 @@ import { failure, type Outcome, type ToolResult, UNKNOWN_OUTCOME } from '../core
 import { finalValue, toPlain } from '../results';
 import { type Answer, refuse } from './answer';
 import type { Events } from './events';
+import { Halt } from './halts';
 import { handoverOf } from './handover';
 import { MiddlewareChain } from './middleware-chain';
 import { type PreparedCall, validated } from './prepare';
@@ -161,7 +162,12 @@ export class Execution {
   }
 
   #failed(error: unknown): ToolResult {
-    const { result, refusal } = refuse(this.call, error, this.call.context, this.scope);
+    // A halt says that the call did not start. But a running tool can meet one too, in its steps.
+    const isHalfway = error instanceof Halt && this.#ran !== false;
+    const reason = isHalfway
+      ? new Refusal(error.code, `The call was stopped halfway. ${UNKNOWN_OUTCOME}`)
+      : error;
+    const { result, refusal } = refuse(this.call, reason, this.call.context, this.scope);
     this.#refusal = refusal;
     return result;
   }
@@ -182,14 +188,17 @@ export class Execution {
     call.context.abort(
       why === 'timeout' ? new DOMException(event, 'TimeoutError') : scope.interrupter.reason,
     );
-    if (wasEntered && this.#delegate?.withdraw) wasEntered = !(await withdraw(this.#delegate));
+    if (this.#ran === 'unknown' && this.#delegate?.withdraw)
+      wasEntered = !(await withdraw(this.#delegate));
 
     const mayBeRunning = wasEntered && call.isWrite;
     if (mayBeRunning) slot.block(ended);
     const upshot = wasEntered ? (mayBeRunning ? ` ${UNKNOWN_OUTCOME}` : '') : ' It did not run.';
     const result = failure(call.id, call.name, why, event + upshot);
     chain?.interrupt(result);
-    return { result, ran: wasEntered && 'unknown', mayBeRunning, ended };
+    // The tool can no longer be entered, so the call's locks need not wait for what is left.
+    if (!wasEntered) return { result, ran: false };
+    return { result, ran: 'unknown', mayBeRunning, ended };
   }
 }
 

@@ -1,7 +1,7 @@
 import { randomUUID } from 'node:crypto';
 import type { MaybePromise } from '../../core/maybe-promise';
 import { type ErrorCode, failure, UNKNOWN_OUTCOME } from '../../core/tool-result';
-import type { Answer } from '../answer';
+import { type Answer, notingEarlierStart } from '../answer';
 import { Halt } from '../halts';
 import type { ReceivedCall } from '../look-up';
 import type { Scope } from '../scope';
@@ -51,6 +51,12 @@ export class CallRecord {
   /** An earlier attempt entered the tool, which made steps until one paused. */
   get hasSteps(): boolean {
     return this.batch.get(FIELD.hasSteps(this.place)) !== undefined;
+  }
+
+  /** The answer of an attempt that did not run the call, in the light of those before it. */
+  withHistory(answer: Answer): Answer {
+    if (answer.ran !== false || !this.#wasStarted) return answer;
+    return { ...answer, result: notingEarlierStart(answer.result), ran: 'unknown' };
   }
 
   held(pause: PauseName): Shown | undefined {
@@ -107,13 +113,14 @@ export class CallRecord {
     const beat = () =>
       void this.batch.note(this.call.sent, this.#claimField, `${owner} ${++beats}`);
     const heartbeat = setInterval(beat, HEARTBEAT_MS);
-    let answer: Answer;
+    let own: Answer;
     try {
-      answer = await run();
+      own = await run();
     } finally {
       clearInterval(heartbeat);
     }
 
+    const answer = this.withHistory(own);
     const { result, ran, refusal, mayBeRunning = false, ended } = answer;
     if (result.status === 'pending') {
       // A step has paused, so the next attempt enters the tool again. What it showed is not stored.
@@ -126,7 +133,7 @@ export class CallRecord {
       });
       return answer;
     }
-    const retry = (ran === false && refusal?.retryable) || undefined;
+    const retry = (own.ran === false && refusal?.retryable) || undefined;
     await this.#record({ result, ran, unfinished: mayBeRunning, retry });
     if (mayBeRunning) void ended?.then(() => this.#record({ result, ran, unfinished: false }));
     return answer;
@@ -139,6 +146,8 @@ export class CallRecord {
         result: this.#failure('aborted', NEVER_STARTED),
         ran: false,
         unfinished: false,
+        // "It did not run" would be untrue of such a call, so the next attempt finishes it.
+        retry: this.#wasStarted || undefined,
       });
     return (await this.batch.claim(this.call.sent, this.#claimField, owner, onLate)) === owner;
   }
@@ -181,6 +190,11 @@ export class CallRecord {
 
   #failure(code: ErrorCode, message: string) {
     return failure(this.call.id, this.call.name, code, message);
+  }
+
+  /** Part of the call lies behind it: the client was handed it, or it has made steps. */
+  get #wasStarted(): boolean {
+    return this.held('external') !== undefined || this.hasSteps;
   }
 
   get #claimField(): string {

@@ -1,0 +1,86 @@
+import { Dispatcher, MemoryJournal, Refusal, ToolInfo, ToolRegistry } from 'toolbind';
+import { ABOUT, outcomes, settle } from '../support/tools';
+import { desk } from './pauses/desk';
+
+const MAY_HAVE_RUN = 'an earlier attempt started this call, so it may have taken effect';
+
+/** The tool `move` makes the step `debit`, and then pauses at the step `credit`. */
+function transfer(behaviour, options = {}) {
+  const account = { balance: 100 };
+  const registry = ToolRegistry.of()
+    .register(new ToolInfo('debit', ABOUT), () => (account.balance -= 10))
+    .register(new ToolInfo('credit', ABOUT), () => 'credited', { approval: true })
+    .register(
+      new ToolInfo('move', ABOUT),
+      async (_args, { step }) => {
+        await step('debit', { name: 'debit' });
+        return (await step('credit', { name: 'credit' })).text;
+      },
+      behaviour(account),
+    );
+  const dispatcher = new Dispatcher({ registry, ...options });
+  async function attempt(decisions, view = dispatcher) {
+    let outcome;
+    await view.dispatch([{ id: 'm', name: 'move' }], {
+      idempotencyKey: 'k',
+      decisions,
+      onEvent: (event) => event.type === 'result' && event.id === 'm' && (outcome = event),
+    });
+    return outcome;
+  }
+  return { dispatcher, attempt };
+}
+
+describe('a resumed call whose first steps have run', () => {
+  it('says so when those have changed its own preview, and so does a repeat', async () => {
+    const { attempt } = transfer((account) => ({ approval: true, preview: () => account.balance }));
+    await attempt(undefined);
+    const yes = { [(await attempt({ m: true })).result.approval.id]: true };
+    for (const { result, ran } of [await attempt(yes), await attempt(yes)]) {
+      expect([result.text, ran]).toEqual([expect.stringContaining(MAY_HAVE_RUN), 'unknown']);
+    }
+  });
+
+  it('says so when middleware refuses it for now, and can still be finished', async () => {
+    const { dispatcher, attempt } = transfer(() => ({}));
+    const yes = { [(await attempt(undefined)).result.approval.id]: true };
+    const limited = dispatcher.with({
+      middleware() {
+        throw new Refusal('limit_exceeded', 'Not run.', { retryable: true });
+      },
+    });
+    const { result, ran } = await attempt(yes, limited);
+    expect([result.text, ran]).toEqual([expect.stringContaining(MAY_HAVE_RUN), 'unknown']);
+    expect((await attempt(yes)).result.text).toBe('credited');
+  });
+});
+
+it("a client's result outlives an abort that comes while its call is claimed", async () => {
+  const journal = new MemoryJournal();
+  const { dispatcher, calls, act } = desk({ external: true }, { journal });
+  await act();
+
+  const controller = new AbortController();
+  const claim = journal.claim.bind(journal);
+  journal.claim = async (key, field, value) => {
+    if (field.startsWith('claim:')) controller.abort();
+    await settle();
+    return claim(key, field, value);
+  };
+  const decisions = { a: { result: 'Photo taken.' } };
+  const options = { idempotencyKey: 'k', decisions, signal: controller.signal };
+  expect(outcomes(await dispatcher.dispatch(calls, options))).toEqual(['aborted', 'aborted']);
+  expect((await act(decisions.a)).text).toBe('Photo taken.');
+});
+
+it('a tool that loses the journal halfway is not said never to have started', async () => {
+  const journal = new MemoryJournal();
+  const registry = ToolRegistry.of().register(new ToolInfo('pay', ABOUT), (_args, { remember }) => {
+    jest.spyOn(journal, 'claim').mockRejectedValue(new Error('Connection lost.'));
+    return remember('receipt', 7);
+  });
+  const dispatcher = new Dispatcher({ registry, journal, onError: () => {} });
+  const [{ text }] = await dispatcher.dispatch([{ name: 'pay' }], { idempotencyKey: 'k' });
+  expect(text).toMatch('Its outcome is unknown');
+  expect(text).not.toMatch('did not start');
+});
