@@ -61,7 +61,7 @@ export function addHooks(settings: Settings, hooks: Hooks): Settings {
     onError: settings.onError.concat(hooks.onError ?? []),
     onEvent: settings.onEvent.concat(hooks.onEvent ?? []),
     // Around the dispatcher's own, whose last may send the call elsewhere and never call `next`.
-    middleware: [hooks.middleware ?? [], settings.middleware].flat(),
+    middleware: [hooks.middleware ?? [], settings.middleware].flat().filter(Boolean),
   };
 }
 

@@ -180,14 +180,28 @@ export function shrinkResult(encoded: string): string {
 /** Entities that refer to each other have a JSON form without practical end. */
 const LONGEST_VALUE = 1_000_000;
 
+/** The members of a result that are JSON already. Not so its `value`, or what middleware added. */
+const PLAIN_MEMBERS = new Set([
+  ...['id', 'name', 'text', 'status', 'content', 'error'],
+  ...['approval', 'question', 'external', 'problems'],
+]);
+
 /** A result as JSON can hold it. Its text stands in for a value that is too long for that. */
 export function plainResult(result: ToolResult): ToolResult {
-  if (result.status !== 'ok') return result;
+  const plain: Record<string, unknown> = { ...result };
+  for (const [key, member] of Object.entries(plain)) {
+    if (PLAIN_MEMBERS.has(key)) continue;
+    plain[key] = plainOr(member, key === 'value' ? result.text : undefined);
+  }
+  return plain as unknown as ToolResult;
+}
+
+function plainOr(value: unknown, standIn: unknown): unknown {
   try {
-    const value = toPlain(result.value, LONGEST_VALUE);
-    if ((JSON.stringify(value) ?? '').length <= LONGEST_VALUE) return { ...result, value };
+    const plain = toPlain(value, LONGEST_VALUE);
+    if ((JSON.stringify(plain) ?? '').length <= LONGEST_VALUE) return plain;
   } catch {
     // A class that is written by its `toString` may have no JSON form.
   }
-  return { ...result, value: result.text };
+  return standIn;
 }

@@ -1,0 +1,72 @@
+import { Exclude } from 'class-transformer';
+import { Dispatcher, MemoryJournal, ToolInfo, ToolRegistry } from 'toolbind';
+import { ABOUT, gatedTools, outcomes, write } from '../support/tools';
+
+class User {
+  name = 'Ann';
+  @Exclude() password = 'hunter2';
+}
+
+const registry = ToolRegistry.of().register(new ToolInfo('write', ABOUT), () => new User());
+
+afterEach(() => jest.useRealTimers());
+
+it('a gap in the list of middleware skips no layer behind it', async () => {
+  const layer = jest.fn((_call, _context, next) => next());
+  const dispatcher = new Dispatcher({ registry, middleware: [undefined, layer, false] });
+  expect(outcomes(await dispatcher.dispatch([write(1)]))).toEqual(['ok']);
+  expect(layer).toHaveBeenCalledTimes(1);
+});
+
+it.each([
+  ['turns into an error', () => ({ status: 'error', error: { code: 'denied', message: 'No.' } })],
+  ['adds its own data to', ({ value }) => ({ audit: { user: value, at: 1n, undo() {} } })],
+])('a result that middleware %s is sent and recorded without what is hidden', async (_, more) => {
+  const [journal, events] = [new MemoryJournal(), []];
+  const recorded = jest.spyOn(journal, 'write');
+  const middleware = (_call, _context, next) =>
+    next().then((result) => ({ ...result, ...more(result) }));
+  await new Dispatcher({ registry, journal, middleware }).dispatch([write(1)], {
+    idempotencyKey: 'k',
+    onEvent: (event) => events.push(event),
+  });
+  expect(events.filter(({ type }) => type === 'result')).toMatchObject([{ ran: true }]);
+  expect(JSON.stringify(recorded.mock.calls)).toMatch('Ann');
+  expect(JSON.stringify([events, recorded.mock.calls])).not.toMatch('hunter2');
+});
+
+it('a recorded result that middleware gave is kept from a caller whom authorize refuses', async () => {
+  const dispatcher = new Dispatcher({
+    registry,
+    authorize: (_call, { state }) => state === 'owner',
+    middleware: ({ name }) => ({ id: '', name, status: 'ok', text: 'Cached.', value: 'Cached.' }),
+  });
+  const attempt = (state) => dispatcher.dispatch([write(1)], { idempotencyKey: 'k', state });
+  const results = [await attempt('owner'), await attempt('guest'), await attempt('owner')];
+  expect(outcomes(results.flat())).toEqual(['ok', 'denied', 'ok']);
+});
+
+it('a call that times out before its tool frees its lock, though its middleware hangs', async () => {
+  jest.useFakeTimers();
+  const dispatcher = new Dispatcher({
+    registry: ToolRegistry.of().register(new ToolInfo('write', ABOUT), () => 'done', {
+      lock: () => 'order',
+    }),
+    timeoutMs: 100,
+  });
+  const hanging = dispatcher.with({ middleware: () => new Promise(() => {}) });
+  const results = hanging.dispatch([write(1)]).then(() => dispatcher.dispatch([write(2)]));
+  await jest.advanceTimersByTimeAsync(300);
+  expect(outcomes(await results)).toEqual(['ok']);
+});
+
+it('a delegate that has answered is not asked to withdraw the call', async () => {
+  jest.useFakeTimers();
+  const result = { id: '', name: '', status: 'ok', text: 'Paid.', value: undefined };
+  // The call is no longer in its queue, which is all that this one looks at.
+  const queue = { name: 'queue', run: async () => ({ result, ran: true }), withdraw: () => true };
+  const middleware = (_call, { handOver }) => handOver(queue).then(() => new Promise(() => {}));
+  const results = gatedTools({ middleware, timeoutMs: 100 }).dispatcher.dispatch([write(1)]);
+  await jest.advanceTimersByTimeAsync(100);
+  expect((await results)[0].text).not.toMatch('did not run');
+});
