@@ -31,6 +31,7 @@ const EXPORTS = {
   './opentelemetry': 'traceTools TraceOptions',
   './postgres': 'PostgresJournal PostgresJournalOptions PostgresLocks PostgresLocksOptions',
   './redis': 'RedisJournal RedisJournalOptions RedisLocks RedisLocksOptions',
+  './search': 'searchTools withSearch Rank SearchOptions WithSearchOptions',
 };
 
 it('each entry point exports just these values and types', () => {
