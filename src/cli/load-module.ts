@@ -10,7 +10,7 @@ import { printMessage } from './terminal';
 /** A module's default export if that holds tools, or else the global registry. */
 export async function loadTools(path: string): Promise<ToolRegistry> {
   const tools = toolsIn(await importFile(path), path);
-  return tools instanceof Dispatcher ? tools.registry : tools;
+  return tools instanceof Dispatcher ? tools.runnable : tools;
 }
 
 /** The module's own dispatcher, or a plain one where that skips nothing that the module set up. */

@@ -70,6 +70,12 @@ export class ToolInfo {
   }
 }
 
+/**
+ * The tag of a tool that belongs to one view, such as `search_tools`. No other process has that
+ * view, so the tool is never sent to a worker.
+ */
+export const VIEW_TOOL = 'toolbind:view';
+
 /** A library's schema cannot be changed, and a copy of it would check nothing. */
 const copyOf = (schema: JsonSchema): JsonSchema =>
   isLibrarySchema(schema) ? schema : (JSON.parse(JSON.stringify(schema)) as JsonSchema);

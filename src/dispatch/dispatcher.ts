@@ -110,6 +110,16 @@ export class Dispatcher<State = unknown> {
     return createView(this, offeringOf(own, [...presenters, presenter]), this[SETTINGS]);
   }
 
+  /** Every tool that a call can reach. On a view from `present`, `registry` has only the described. */
+  get runnable(): ToolRegistry {
+    return this[OFFERING]?.all ?? this.registry;
+  }
+
+  /** The real call behind one to a stand-in, such as `call_tool`. Any other call is given back. */
+  unwrap(call: ToolCall): ToolCall {
+    return this[OFFERING]?.unwrap?.(call) ?? call;
+  }
+
   /** The limits in force, with their defaults. */
   get limits(): Readonly<Limits> {
     return this[SETTINGS].limits;

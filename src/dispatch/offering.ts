@@ -4,7 +4,7 @@ import { ToolRegistry } from '../registry/tool-registry';
 
 /** How a view offers its tools to a model, where it does not simply describe them all. */
 export interface Offer {
-  /** What the model is told about. Tools that are new here can be run too. */
+  /** What the model is told about. Tools that are new here can be run too: tag them `toolbind:view`. */
   readonly described: ToolRegistry;
   /** Turns a call to a stand-in, such as `call_tool`, into the real call. It must not throw. */
   unwrap?(this: void, call: ToolCall): ToolCall;

@@ -5,6 +5,7 @@ import type { ToolCall } from '../core/tool-call';
 import { failure, type ToolResult } from '../core/tool-result';
 import type { Dispatcher } from '../dispatch/dispatcher';
 import type { DispatchOptions } from '../dispatch/options';
+import type { Tool } from '../registry/tool';
 import { canonicalJson } from '../schema/json/canonical-json';
 
 /** What applies to every call that an agent framework makes to a set of tools. */
@@ -52,9 +53,14 @@ export function keyOf(place: readonly unknown[], { id, name, ...call }: ToolCall
   return createHash('sha256').update(identity).digest('hex');
 }
 
-/** Whether the tool declares a question, an approval or a run in the client. */
-export function mayPause(dispatcher: Dispatcher, name: string): boolean {
-  const tool = dispatcher.registry.source.find(name)?.tool();
+/** The tool that a call would run, also through a stand-in such as `call_tool`. */
+export function toolBehind(dispatcher: Dispatcher, call: ToolCall): Tool | undefined {
+  return dispatcher.runnable.source.find(dispatcher.unwrap(call).name)?.tool();
+}
+
+/** Whether the call's tool declares a question, an approval or a run in the client. */
+export function mayPause(dispatcher: Dispatcher, call: ToolCall): boolean {
+  const tool = toolBehind(dispatcher, call);
   return Boolean(tool?.approval || tool?.ask || tool?.external);
 }
 

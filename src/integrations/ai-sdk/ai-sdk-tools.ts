@@ -54,7 +54,7 @@ export function aiSdkTools<State = unknown>(
     if (result.status === 'error') {
       throw new Error(errorMessageFor(resultText(result)), { cause: result.error });
     }
-    return outputOf(result, images, wholeValueOf(result, dispatcher));
+    return outputOf(result, images, wholeValueOf(call, result, dispatcher));
   }
 
   const definitions = defineTools(dispatcher.registry.toolInfos(), 'the AI SDK');

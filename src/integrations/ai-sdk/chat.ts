@@ -6,7 +6,14 @@ import { ExecutionMode } from '../../core/tool-info';
 import type { ToolResult } from '../../core/tool-result';
 import type { Dispatcher } from '../../dispatch/dispatcher';
 import type { DispatchOptions } from '../../dispatch/options';
-import { dispatchOne, type HostOptions, keyOf, mayPause, resumeOne } from '../hosted-call';
+import {
+  dispatchOne,
+  type HostOptions,
+  keyOf,
+  mayPause,
+  resumeOne,
+  toolBehind,
+} from '../hosted-call';
 import { type Consent, consentTo, turnOf } from './history';
 import { runIds } from './run-ids';
 
@@ -29,10 +36,10 @@ export class Chat {
     const { dispatcher } = this;
     // The SDK asks again before it runs an approved call. Nothing is shown then, so nothing is held.
     if (consentTo(call, messages)) return {};
-    const isWrite = dispatcher.registry.get(call.name)?.executionMode !== ExecutionMode.Parallel;
+    const isWrite = toolBehind(dispatcher, call)?.info.executionMode !== ExecutionMode.Parallel;
     if (isWrite && !firstWrites.has(messages)) firstWrites.set(messages, call.id);
     const afterWrite = firstWrites.has(messages) && firstWrites.get(messages) !== call.id;
-    if (!mayPause(dispatcher, call.name)) return undefined;
+    if (!mayPause(dispatcher, call)) return undefined;
 
     const { state, resolve } = this.options;
     const place = this.#placeOf(call, messages);
@@ -52,7 +59,7 @@ export class Chat {
       const approve = (paused: PausedCall) => decideWithoutKey(paused, consent);
       return dispatchOne(dispatcher.with({ approve }), call, options);
     }
-    if (!consent || !mayPause(dispatcher, call.name)) return dispatchOne(dispatcher, call, options);
+    if (!consent || !mayPause(dispatcher, call)) return dispatchOne(dispatcher, call, options);
 
     const result = await resumeOne(dispatcher, call, consent.decision, options);
     // The SDK asks once for each call. The yes that came with an answer covers the arguments too.

@@ -17,7 +17,7 @@ export async function runJob(
   queue: string,
   { onGivenUp, ...options }: JobOptions,
 ): Promise<Outcome> {
-  const mismatch = mismatchOf(dispatcher.registry.get(call.name), call.name, sequential);
+  const mismatch = mismatchOf(dispatcher.runnable.get(call.name), call.name, sequential);
   if (mismatch) {
     dispatcher.reportError(new Error(mismatch), call);
     const message = 'The tool is unavailable. It did not run.';

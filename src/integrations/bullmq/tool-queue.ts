@@ -1,7 +1,7 @@
 import { type ConnectionOptions, Queue, QueueEvents } from 'bullmq';
 import type { Middleware } from '../../core/middleware';
 import type { Progress, ToolContext } from '../../core/tool-context';
-import type { ToolInfo } from '../../core/tool-info';
+import { type ToolInfo, VIEW_TOOL } from '../../core/tool-info';
 import { predicateOf, type ToolFilter } from '../../registry/tool-filter';
 import { backendOf } from './backend';
 import { encodeJob, type ToolJob } from './job';
@@ -12,7 +12,7 @@ export interface ToolQueueOptions {
   connection: ConnectionOptions;
   /** BullMQ's key prefix. It must be the workers' too. */
   prefix?: string;
-  /** Which tools run on workers. The others run in this process. Default: all. */
+  /** Which tools run on workers. The others, and toolbind's own, run in this process. Default: all. */
   tools?: ToolFilter;
   /** Gives the plain data that is `context.state` on the worker. Default: no state crosses. */
   shareState?(context: ToolContext): unknown;
@@ -35,7 +35,8 @@ export class ToolQueue {
     const { connection, prefix, tools = () => true, onConnectionError } = options;
     if (!connection) throw new TypeError('ToolQueue needs a connection, such as { url }.');
     this.#options = options;
-    this.#isRemote = predicateOf(tools);
+    const isChosen = predicateOf(tools);
+    this.#isRemote = (info) => !info.tags.includes(VIEW_TOOL) && isChosen(info);
     // First, since it refuses some clients, and a queue that is open by then would stay open.
     // From the stream's start: "from now on" would miss what happens while this connects.
     this.#events = new QueueEvents(name, { connection, prefix, lastEventId: '0-0' });

@@ -37,7 +37,7 @@ export async function dispatchOrInterrupt(
 ): Promise<ToolResult> {
   const task = tasks.get(config.config ?? config) ?? { running: [] };
   tasks.set(config.config ?? config, task);
-  const resumes = mayPause(dispatcher, call.name)
+  const resumes = mayPause(dispatcher, call)
     ? (task.resumes ??= readResumes(config))
     : 'cannot pause';
   const { decision, problems } =

@@ -57,7 +57,7 @@ export function langChainTools<State = unknown>(
     const content = resultContent(result, limits, labelledText);
     if (!id) return content;
     const status = result.status === 'ok' ? 'success' : 'error';
-    const artifact = wholeValueOf(result, view);
+    const artifact = wholeValueOf(call!, result, view);
     return new ToolMessage({ tool_call_id: id, name, status, content, artifact });
   }
 

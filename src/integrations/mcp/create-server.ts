@@ -86,7 +86,8 @@ export function createServer(
   server.setRequestHandler('tools/call', async ({ params }, { mcpReq: request }) => {
     const unwatch = await client.watch?.(request);
     const call = { name: params.name, arguments: params.arguments };
-    const tool = findTool(view, call.name);
+    const realName = view.unwrap(call).name;
+    const tool = findTool(view, realName);
     const options = {
       state,
       resolve,
@@ -97,19 +98,22 @@ export function createServer(
     const incoming = { call, tool, view, options, request, client, clientApproves };
     const result = await callTool(incoming).finally(unwatch);
     if ('resultType' in result) return result;
-    if (result.status === 'error' && result.error.code === 'unknown_tool') {
+    // To the client, a call through a stand-in such as `call_tool` is a call of that stand-in.
+    const isDirect = realName === call.name;
+    if (isDirect && result.status === 'error' && result.error.code === 'unknown_tool') {
       throw invalidParams(result.text);
     }
-    const written = await writeResult(result, tool, view);
-    return server.projectCallToolResult(written, tool && outputSchemaOf(tool));
+    const called = isDirect ? tool : findTool(view, call.name);
+    const written = await writeResult(result, called, view);
+    return server.projectCallToolResult(written, called && outputSchemaOf(called));
   });
   return mcp;
 }
 
 /** Nothing for a tool that is declared wrongly, too. `dispatch` masks and reports that. */
-function findTool({ registry }: Dispatcher, name: string): Tool | undefined {
+function findTool({ runnable }: Dispatcher, name: string): Tool | undefined {
   try {
-    return registry.source.find(name)?.tool();
+    return runnable.source.find(name)?.tool();
   } catch {
     return undefined;
   }
