@@ -11,6 +11,7 @@ import type { FieldHintSource, Hint } from '../registry/hints';
 import { lineageOf } from '../registry/lineage';
 import { builtInName } from '../registry/types/built-in-name';
 import type { ValueType } from '../schema/model';
+import { readValidators } from '../schema/validators/read-validators';
 import { metadataOf, validatorStorage } from '../schema/validators/storage';
 import type { ClassTable } from './class-table';
 import type { Declarations, PropertyDeclaration, TypeDeclaration } from './declarations';
@@ -22,11 +23,24 @@ export function fieldHints(
   classes: ClassTable,
   build: TypeBuilder,
 ): FieldHintSource {
-  function hintOf(dto: Class, { name, type, ...plain }: PropertyDeclaration): Hint {
+  function hintOf(
+    dto: Class,
+    groups: readonly string[],
+    { name, type, ...plain }: PropertyDeclaration,
+  ): Hint {
     if (!type) return plain;
     const stated = classOfTypeDecorator(dto, name);
     if (!stated) return { ...plain, type: (typeOfClass) => build(type, typeOfClass) };
-    return { ...plain, type: (typeOfClass) => around(type, typeOfClass(stated)) };
+    const { condition } = readValidators(metadataOf(lineageOf(dto), groups).get(name) ?? []);
+    return {
+      ...plain,
+      type(typeOfClass) {
+        const item = typeOfClass(stated);
+        // `string | Dto`: under @ValidateIf, the class is only one of the things that may be sent.
+        const mayBeOther = condition !== undefined && item.kind === 'object';
+        return around(type, item, (other) => (mayBeOther ? [build(other, typeOfClass)] : []));
+      },
+    };
   }
 
   return (declaring, groups, dto) => {
@@ -34,7 +48,7 @@ export function fieldHints(
     if (name === undefined || !Object.hasOwn(dtos, name)) return undefined;
     const isDeclared = isValidated(dto) ? declaredBy(dto, groups) : undefined;
     const settable = dtos[name]!.filter(({ name, tag }) => tag || (isDeclared?.(name) ?? true));
-    return new Map(settable.map((property) => [property.name, hintOf(dto, property)]));
+    return new Map(settable.map((property) => [property.name, hintOf(dto, groups, property)]));
   };
 }
 
@@ -64,13 +78,27 @@ function classOfTypeDecorator(dto: Class, key: string): Class | undefined {
   return typeof named === 'function' && !builtInName(named) ? named : undefined;
 }
 
-/** `item` inside the lists, maps and nullability of `declared`. */
-function around(declared: TypeDeclaration, item: ValueType): ValueType {
+/** `item` inside the lists, maps and nullability of `declared`, and beside a union's scalars. */
+function around(
+  declared: TypeDeclaration,
+  item: ValueType,
+  scalarOptions: (scalar: TypeDeclaration) => ValueType[],
+): ValueType {
+  const inside = (inner: TypeDeclaration) => around(inner, item, scalarOptions);
   if (typeof declared === 'string') return item;
-  if ('nullable' in declared) return { kind: 'nullable', type: around(declared.nullable, item) };
-  if ('array' in declared) return { kind: 'array', items: around(declared.array, item) };
-  if ('set' in declared) return { kind: 'set', items: around(declared.set, item) };
-  if ('map' in declared) return { kind: 'map', items: around(declared.map, item) };
+  if ('nullable' in declared) return { kind: 'nullable', type: inside(declared.nullable) };
+  if ('array' in declared) return { kind: 'array', items: inside(declared.array) };
+  if ('set' in declared) return { kind: 'set', items: inside(declared.set) };
+  if ('map' in declared) return { kind: 'map', items: inside(declared.map) };
+  if ('union' in declared) {
+    const scalars = declared.union.filter(isScalar).flatMap(scalarOptions);
+    const others = new Set(declared.union.filter((option) => !isScalar(option)).map(inside));
+    return scalars.length > 0 && others.size > 0
+      ? { kind: 'union', options: [...scalars, ...others] }
+      : item;
+  }
   const holdsItems = 'record' in declared && declared.record !== 'any';
-  return holdsItems ? { kind: 'record', items: around(declared.record, item) } : item;
+  return holdsItems ? { kind: 'record', items: inside(declared.record) } : item;
 }
+
+const isScalar = (declared: TypeDeclaration) => typeof declared === 'string' || 'enum' in declared;

@@ -13,6 +13,8 @@ export class Extraction {
     { name: string; type: ts.Type; properties: PropertyDeclaration[] }
   >();
   readonly interfaces = new Map<ts.Type, { name: string; properties: TypedDeclaration[] }>();
+  /** The project's DTOs that the generated file cannot import, each with a place that uses it. */
+  readonly unexported = new Map<ts.Symbol, Problem>();
 
   constructor(readonly sources: Sources) {
     this.checker = sources.checker;

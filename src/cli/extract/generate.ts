@@ -9,6 +9,7 @@ import { Extraction } from './extraction';
 import { importPaths } from './import-paths';
 import type { Sources } from './open-project';
 import { HEADER, printFile } from './print-file';
+import { located } from './problem';
 import { readTools } from './read-tools';
 
 /** Brings the generated file up to date or, with `check`, only says whether it is. */
@@ -44,7 +45,12 @@ function extract(sources: Sources, out: string, version?: number): { text: strin
         'Check that --project includes your sources, and that they can import "toolbind".',
     ]);
   }
-  for (const warning of earlyDispatchers(found, out)) printMessage(`warning: ${warning}`);
+  const unexported = [...found.unexported.values()].map(({ node, message }) =>
+    located(node, `${message} Until then, only its decorators describe it.`),
+  );
+  for (const warning of [...unexported, ...earlyDispatchers(found, out)]) {
+    printMessage(`warning: ${warning}`);
+  }
   return { text: printFile(tools, found, importPaths(sources, out), version), tools: tools.length };
 }
 

@@ -16,8 +16,13 @@ export function readClass(type: ts.Type, site: Site, found: Extraction): TypeDec
   const { checker } = found;
   const { symbol } = type;
   const refuse = (why: string) => unsupported(type, site, found, why);
-  const name = found.importClass(symbol, site.node);
+  const name = found.attempt(() => found.importClass(symbol, site.node));
   const declaration = symbol.valueDeclaration!;
+  if (name instanceof Problem) {
+    // A decorator may make up for this problem, but not for the types that are lost with it.
+    if (!declaration.getSourceFile().isDeclarationFile) found.unexported.set(symbol, name);
+    throw name;
+  }
   if (checker.getTypeOfSymbol(symbol).getProperty('fromString')) return { class: name };
   // A declaration file does not show which properties have decorators.
   if (declaration.getSourceFile().isDeclarationFile) return { class: name };

@@ -5,7 +5,7 @@ import type { Extraction } from './extraction';
 import { Problem } from './problem';
 import { readAnnotated, readNamedClasses } from './read-class';
 import { allowsUndefined, literalOf } from './read-union';
-import { ourDecorator, packageOf, states } from './symbols';
+import { hasNestDecorator, ourDecorator, packageOf, states } from './symbols';
 
 /** One argument of a tool, without what the method's comment says of it. */
 export function readParameter(
@@ -21,7 +21,9 @@ export function readParameter(
   if (node.dotDotDotToken) {
     throw new Problem(node, 'a tool cannot have a rest parameter. Make it an array.');
   }
-  if (!param && !ts.isIdentifier(node.name)) {
+  // Nest fills it, so it may be destructured, or be a request that no JSON can carry.
+  const isNests = !param && hasNestDecorator(node, checker);
+  if (!param && !isNests && !ts.isIdentifier(node.name)) {
     throw new Problem(
       node,
       "a destructured argument has no name. Add @Param() to make its properties the tool's " +
@@ -32,7 +34,7 @@ export function readParameter(
   const site = { node, path: `${origin}.${name}`, open: [], depth: 0 };
   const stated = states(param, ['type', 'schema'], checker);
   const type = stated ? undefined : found.attempt(() => readAnnotated(valueType, site, found));
-  if (type instanceof Problem && !states(param, ['enum'], checker)) throw type;
+  if (type instanceof Problem && !isNests && !states(param, ['enum'], checker)) throw type;
   readNamedClasses(site, found);
   return {
     name,

@@ -7,7 +7,7 @@ import { located, Problem } from './problem';
 import { readClassesIn } from './read-class';
 import { nameOf, readParameter } from './read-parameter';
 import { readReturn } from './read-return';
-import { hasModifier, isString, optionOf, ourDecorator, states } from './symbols';
+import { hasModifier, hasNestDecorator, isString, optionOf, ourDecorator, states } from './symbols';
 
 /** Every `@Tool` method of the project, in file order, or what stands in the way. */
 export function readTools(found: Extraction): { tools: ToolDeclaration[]; problems: string[] } {
@@ -82,6 +82,8 @@ function isSelfDeclared(node: ts.Node, parameters: ts.Node[], checker: ts.TypeCh
     tool?.args.some((argument) => isString(argument, checker)) ||
     states(tool, ['description'], checker);
   const declared = (parameter: ts.Node) =>
-    ourDecorator('Param', parameter, checker) ?? ourDecorator('Context', parameter, checker);
+    ourDecorator('Param', parameter, checker) ??
+    ourDecorator('Context', parameter, checker) ??
+    hasNestDecorator(parameter, checker);
   return described && parameters.every(declared);
 }

@@ -51,6 +51,16 @@ export function ourDecorator(name: string, node: ts.Node, checker: ts.TypeChecke
   return decoratorsOf(node, checker).find((d) => d.name === name && d.from === 'toolbind');
 }
 
+/** Whether a parameter has a decorator of Nest's, or one that `createParamDecorator` made. */
+export function hasNestDecorator(node: ts.Node, checker: ts.TypeChecker): boolean {
+  const decorators = (ts.canHaveDecorators(node) && ts.getDecorators(node)) || [];
+  return decorators.some(({ expression }) => {
+    const signature = ts.isCallExpression(expression) && checker.getResolvedSignature(expression);
+    const file = signature ? signature.declaration?.getSourceFile() : undefined;
+    return file && manifestOf(file.fileName).name?.startsWith('@nestjs/');
+  });
+}
+
 /** Whether the options given to a decorator have one of these keys. */
 export function states(decorator: Decorator | undefined, keys: string[], checker: ts.TypeChecker) {
   const types = decorator?.args.map((argument) => checker.getTypeAtLocation(argument)) ?? [];
