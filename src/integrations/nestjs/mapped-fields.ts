@@ -12,7 +12,7 @@ export function restoreMappedFields(): void {
   const originals = new Map<string, Metadata[]>();
   const copies: Metadata[] = [];
   for (const entry of [...validatorStorage().validationMetadatas.values()].flat()) {
-    if (entry.constructor.name === 'Object') copies.push(entry);
+    if (isCopy(entry)) copies.push(entry);
     else if (originals.has(entry.propertyName)) originals.get(entry.propertyName)!.push(entry);
     else originals.set(entry.propertyName, [entry]);
   }
@@ -21,6 +21,9 @@ export function restoreMappedFields(): void {
     if (original && !rival) restore(copy.propertyName, classOf(original), classOf(copy));
   }
 }
+
+/** An original is an instance of a class of class-validator's. A copy is a plain object. */
+const isCopy = (entry: Metadata) => Object.getPrototypeOf(Object.getPrototypeOf(entry)) === null;
 
 const classOf = ({ target }: Metadata) => target as Class;
 
