@@ -51,9 +51,10 @@ export function behaviourFindings({ info, ask, external, checkOutput }: Tool): F
 /** What a provider would refuse. Strict mode is a choice, so it is an error only if `strict`. */
 export function refusals(infos: ToolInfo[], format: FormatName, strict: boolean): Finding[] {
   const refused = (strict: boolean, level: Finding['level']) =>
-    mistakesOf(() => FORMATS[format].describe(infos, { strict }))
-      .flatMap((message) => message.split('\n'))
-      .map((message) => ({ level, message }));
+    mistakesOf(() => FORMATS[format].describe(infos, { strict })).map((message) => ({
+      level,
+      message,
+    }));
   return [
     ...refused(false, 'error'),
     ...(STRICT_FORMATS.includes(format) ? refused(true, strict ? 'error' : 'note') : []),
@@ -65,7 +66,7 @@ function mistakesOf(attempt: () => unknown): string[] {
     attempt();
     return [];
   } catch (error) {
-    if (error instanceof ToolDefinitionError) return [error.message];
+    if (error instanceof ToolDefinitionError) return error.message.split('\n');
     throw error;
   }
 }

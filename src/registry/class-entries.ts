@@ -4,11 +4,14 @@ import { adoptStandardRecords } from '../../decorators/standard';
 import { lineageOf } from './lineage';
 import { methodEntry } from './method-entry';
 import type { Entry, Tool } from './tool';
+import { OMIT_UNVALIDATED, type UnvalidatedPolicy } from './types/unvalidated';
 
-const cache = new WeakMap<Class, Entry[]>();
+const caches = new WeakMap<UnvalidatedPolicy, WeakMap<Class, Entry[]>>();
 
 /** The tools that a class declares or inherits. The nearest declaration of a method counts. */
-export function classEntries(type: Class): Entry[] {
+export function classEntries(type: Class, unvalidated = OMIT_UNVALIDATED): Entry[] {
+  const cache = caches.get(unvalidated) ?? new WeakMap<Class, Entry[]>();
+  caches.set(unvalidated, cache);
   lineageOf(type).forEach(adoptStandardRecords);
   const entries =
     cache.get(type) ??
@@ -17,7 +20,7 @@ export function classEntries(type: Class): Entry[] {
         ...(records.methods.get(link) ?? []),
       ]);
       return [...new Map<string, MethodRecord>(declared).values()].map((record) =>
-        methodEntry(record, type),
+        methodEntry(record, type, unvalidated),
       );
     });
   cache.set(type, entries);

@@ -13,6 +13,7 @@ import type { Tool } from './tool';
 import { classTypes } from './types/class-types';
 import { mistake } from './types/declaration';
 import { externalType, isDtoClass } from './types/named-type';
+import type { UnvalidatedPolicy } from './types/unvalidated';
 
 /** What is known of a tool beside its options. */
 interface Facts {
@@ -52,10 +53,16 @@ export function declareTool(options: ToolRecord, facts: Facts): Omit<Tool, 'invo
 }
 
 /** The parameters that a tool's `input` option declares. */
-export function inputType(options: ToolRecord, origin: string): ValueType {
+export function inputType(
+  options: ToolRecord,
+  origin: string,
+  unvalidated?: UnvalidatedPolicy,
+): ValueType {
   const input = given(options, 'input', origin);
   const where = `${origin}, input`;
-  return isDtoClass(input) ? classTypes()(input, where) : externalType(input, { where });
+  return isDtoClass(input)
+    ? classTypes([], unvalidated)(input, where)
+    : externalType(input, { where });
 }
 
 /** Taken as "none", a schema that an import cycle left undefined would let everything through. */

@@ -7,8 +7,6 @@ import type { ValueType } from '../schema/model';
 export interface Hint {
   /** `typeOfClass` gives the model of a DTO or `fromString` class. */
   type?: (typeOfClass: (type: Class) => ValueType) => ValueType;
-  /** Stands in for `design:type` where the compiler emitted none. */
-  designType?: unknown;
   description?: string;
   optional?: boolean;
   /** A default that the user's own code applies. It is only shown to the model. */

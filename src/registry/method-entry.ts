@@ -6,14 +6,20 @@ import { declareTool, inputType } from './declare-tool';
 import { parseDocBlock } from './doc-block';
 import { hints, type MethodHints, untilHinted } from './hints';
 import { lineageOf } from './lineage';
+import { refuseNestParameters } from './nest-parameters';
 import { inputSignature, readSignature } from './read-signature';
 import { brokenEntry, type Entry, type Tool } from './tool';
+import { OMIT_UNVALIDATED, type UnvalidatedPolicy } from './types/unvalidated';
 
 export const declaringClass = ({ holder }: MethodRecord) =>
   (typeof holder === 'function' ? holder : holder.constructor) as Class;
 
 /** A decorated method as `type` offers it, which may have inherited it. */
-export function methodEntry(record: MethodRecord, type: Class): Entry {
+export function methodEntry(
+  record: MethodRecord,
+  type: Class,
+  unvalidated = OMIT_UNVALIDATED,
+): Entry {
   const origin = `${type.name}.${record.key}`;
   if (!record.tool) {
     const stray = record.params.length > 0 ? '@Param' : record.parallel ? '@Parallel' : '@Context';
@@ -24,10 +30,20 @@ export function methodEntry(record: MethodRecord, type: Class): Entry {
     );
   }
   const name = record.tool.name ?? record.key;
-  return { name, origin, tool: untilHinted(() => buildTool(record, type, name, origin)) };
+  return {
+    name,
+    origin,
+    tool: untilHinted(() => buildTool(record, type, name, origin, unvalidated)),
+  };
 }
 
-function buildTool(record: MethodRecord, type: Class, name: string, origin: string): Tool {
+function buildTool(
+  record: MethodRecord,
+  type: Class,
+  name: string,
+  origin: string,
+  unvalidated: UnvalidatedPolicy,
+): Tool {
   const { holder, key, tool: options = {} } = record;
   if (!Object.hasOwn(holder, key)) {
     throw new ToolDefinitionError(
@@ -36,10 +52,11 @@ function buildTool(record: MethodRecord, type: Class, name: string, origin: stri
   }
   checkOptions('@Tool', options, origin);
   const hinted = hints.methods.get(holder)?.get(key);
+  refuseNestParameters(record, type, origin);
   const { bindings, ...signature } =
     'input' in options
-      ? inputSignature(record, inputType(options, origin), origin)
-      : readSignature(record, origin, parameterHints(record, hinted));
+      ? inputSignature(record, inputType(options, origin, unvalidated), origin)
+      : readSignature(record, origin, parameterHints(record, hinted), unvalidated);
   const isStatic = typeof holder === 'function';
   return {
     ...declareTool(options, {

@@ -1,17 +1,19 @@
 import type { MethodRecord, ParamRecord } from '../../decorators/records';
 import { TransformationType, transformOf } from '../core/class-transformer';
 import { ToolContext } from '../core/tool-context';
-import type { ObjectType, ValueType } from '../schema/model';
+import type { Field, ObjectType, ValueType } from '../schema/model';
 import type { ArgumentReader } from '../schema/read-arguments';
 import { readValidators } from '../schema/validators/read-validators';
 import { validatorStorage } from '../schema/validators/storage';
 import { checkOptions } from './check-options';
 import { flatParameters, wholeOf } from './flat-parameters';
 import type { MethodHints } from './hints';
+import { buildAll } from './mistakes';
 import { buildField } from './types/build-field';
 import { classTypes } from './types/class-types';
 import { type Declaration, mistake } from './types/declaration';
 import { inferType } from './types/infer-type';
+import type { UnvalidatedPolicy } from './types/unvalidated';
 
 /** Picks one of a method's arguments out of the validated arguments and the context. */
 export type Binding = (args: unknown, context: ToolContext) => unknown;
@@ -44,6 +46,7 @@ export function readSignature(
   record: MethodRecord,
   origin: string,
   hinted: MethodHints['parameters'],
+  unvalidated?: UnvalidatedPolicy,
 ): Signature {
   const { holder, key, params, contexts, arity } = record;
   const designTypes = (Reflect.getOwnMetadata('design:paramtypes', holder, key) ?? []) as unknown[];
@@ -55,9 +58,9 @@ export function readSignature(
     ...positions.map((at) => at + 1),
   );
 
-  const declarations: Declaration[] = [];
-  const wholes: Declaration[] = [];
-  const bindings = Array.from({ length: count }, (_, index): Binding => {
+  const fields: Field[] = [];
+  let whole: { type: ValueType; where: string } | undefined;
+  const bindings = buildAll(Array.from({ length: count }), (_, index): Binding => {
     const where = `${origin}, argument ${index + 1}`;
     if (positions.filter((position) => position === index).length > 1) {
       throw mistake({ where }, 'it has more than one @Param or @Context. Keep one.');
@@ -66,12 +69,22 @@ export function readSignature(
     const hint = hinted[index] ?? {};
     const param = params.find((candidate) => candidate.index === index);
     if (!param && hint.name === undefined) throw undeclared(where, designTypes[index]);
-    const declared = declare(param ?? { index, name: hint.name }, where, designTypes[index], hint);
+    const declared = declare(
+      param ?? { index, name: hint.name },
+      where,
+      designTypes[index],
+      hint,
+      unvalidated,
+    );
     if (param && param.name === undefined) {
-      wholes.push(declared);
+      if (whole) throw mistake(declared, 'only one @Param can be without a name. Name this one.');
+      whole = { type: wholeType(declared), where: declared.where };
       return wholeOf;
     }
-    declarations.push(declared);
+    if (fields.some(({ name }) => name === declared.name)) {
+      throw mistake(declared, 'an earlier parameter has the same name. Rename one.');
+    }
+    fields.push(buildField(declared));
     // A parameter may be called `constructor`, and be absent.
     return (args) =>
       Object.hasOwn(args as object, declared.key)
@@ -79,12 +92,10 @@ export function readSignature(
         : undefined;
   });
 
-  const [whole, second] = wholes;
-  if (second) throw mistake(second, 'only one @Param can be without a name. Name this one.');
-  const named = namedType(declarations, key);
+  const named: ObjectType = { kind: 'object', name: key, create: () => ({}), fields };
   if (!whole) return { parameters: named, bindings };
-  if (declarations.length === 0) return { parameters: wholeType(whole), bindings };
-  return { ...flatParameters(named, wholeType(whole), whole.where), bindings };
+  if (fields.length === 0) return { parameters: whole.type, bindings };
+  return { ...flatParameters(named, whole.type, whole.where), bindings };
 }
 
 function declare(
@@ -92,6 +103,7 @@ function declare(
   at: string,
   designType: unknown,
   hint: Declaration['hint'],
+  unvalidated?: UnvalidatedPolicy,
 ): Declaration {
   const { index, name = '', description, ...options } = param;
   const where = param.name === undefined ? at : `${at} ("${name}")`;
@@ -105,7 +117,7 @@ function declare(
     hint,
     designType,
     decorator: '@Param',
-    typeOfClass: classTypes(listOf(param.groups)),
+    typeOfClass: classTypes(listOf(param.groups), unvalidated),
     ...applyDecorators(listOf(param.validate), name),
   };
 }
@@ -135,14 +147,6 @@ function wholeType(whole: Declaration): ValueType {
     whole,
     "@Param without a name needs a DTO or an object schema. Name it: @Param('name').",
   );
-}
-
-function namedType(declarations: readonly Declaration[], name: string): ObjectType {
-  const repeated = declarations.find(
-    (a, index) => declarations.findIndex((b) => b.name === a.name) < index,
-  );
-  if (repeated) throw mistake(repeated, 'an earlier parameter has the same name. Rename one.');
-  return { kind: 'object', name, create: () => ({}), fields: declarations.map(buildField) };
 }
 
 function undeclared(where: string, designType: unknown) {

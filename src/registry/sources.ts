@@ -1,4 +1,5 @@
 import type { ToolInfo } from '../core/tool-info';
+import { buildAll } from './mistakes';
 import { clash, type Entry, type ToolSource } from './tool';
 
 function byName(entries: readonly Entry[]): Map<string, Entry> {
@@ -24,7 +25,7 @@ export function filteredSource(source: ToolSource, keeps: (info: ToolInfo) => bo
   const kept = (entry: Entry | undefined) => entry !== undefined && keeps(entry.tool().info);
   return {
     find: (name) => [source.find(name)].find(kept),
-    entries: () => source.entries().filter(kept),
+    entries: () => buildAll(source.entries(), (entry) => (kept(entry) ? [entry] : [])).flat(),
   };
 }
 

@@ -7,6 +7,7 @@ import type { ToolInfo } from '../core/tool-info';
 import { classEntries, instanceEntries } from './class-entries';
 import { DefinedTool } from './define-tool';
 import { loadedSource } from './loaded-source';
+import { buildAll } from './mistakes';
 import { narrowedSource, type Narrowing } from './narrowing';
 import { plainEntry, type ToolHandler } from './plain-entry';
 import { type Change, changedSource, filteredSource, fixedSource, joinedSource } from './sources';
@@ -65,9 +66,9 @@ export class ToolRegistry {
     return this.source.find(name)?.tool().info;
   }
 
-  /** All tools, sorted by name. Throws a `ToolDefinitionError` if one is declared wrongly. */
+  /** All tools, sorted by name. Throws one `ToolDefinitionError` for all that are declared wrongly. */
   toolInfos(): ToolInfo[] {
-    const infos = this.source.entries().map((entry) => entry.tool().info);
+    const infos = buildAll(this.source.entries(), (entry) => entry.tool().info);
     return infos.sort((a, b) => (a.name < b.name ? -1 : 1));
   }
 

@@ -46,6 +46,22 @@ export function warnOfEmptyDto(where: string, name: string): void {
   );
 }
 
+export function warnOfUntypedProperty(where: string, subject: string): void {
+  warnOnce(
+    'TOOLBIND_UNTYPED_PROPERTY',
+    `${where}: ${subject} described as any JSON value, since nothing says more. Add a validator ` +
+      'such as @IsString(), or export the class and generate the types with "toolbind extract".',
+  );
+}
+
+export function warnOfHiddenUnion(where: string): void {
+  warnOnce(
+    'TOOLBIND_UNTYPED_PROPERTY',
+    `${where}: its @ValidateIf lets text through, but only its class is described. Export the ` +
+      'class and generate the types with "toolbind extract", which describes both.',
+  );
+}
+
 export function warnOfReplacedTool(origin: string, name: string): void {
   warnOnce(
     'TOOLBIND_REPLACED_TOOL',

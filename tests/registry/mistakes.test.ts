@@ -1,8 +1,9 @@
 import { Type } from 'class-transformer';
-import { IsArray, IsOptional, IsString, ValidateNested } from 'class-validator';
+import { IsString, ValidateNested } from 'class-validator';
 import {
   Context,
   Dispatcher,
+  Field,
   Parallel,
   Param,
   Tool,
@@ -126,10 +127,10 @@ describe("a programmer's mistake names the place and the fix", () => {
 
   it('DTO properties whose type cannot be known', () => {
     class Tagging {
-      @IsArray() tags: string[];
+      @Field('The tags.') tags: string[];
     }
     class Loose {
-      @IsOptional() value: string | number;
+      @Field('The value.') value: string | number;
     }
     class Bare {
       id = '';

@@ -1,6 +1,7 @@
 import type { Type } from '@nestjs/common';
 import type { ModulesContainer } from '@nestjs/core';
 import { classEntries, mapEntry } from '../../registry/class-entries';
+import { buildAll } from '../../registry/mistakes';
 import { fixedSource } from '../../registry/sources';
 import type { Entry, ToolSource } from '../../registry/tool';
 import { useApiProperties } from './api-properties';
@@ -8,6 +9,7 @@ import { warnOfIgnoredEnhancers } from './enhancers';
 import { findProviders, type ToolProvider } from './find-providers';
 import { restoreMappedFields } from './mapped-fields';
 import { providerTool } from './provider-tool';
+import type { UnvalidatedProperties } from './unvalidated-properties';
 
 interface Found {
   source: ToolSource;
@@ -20,6 +22,8 @@ export class ApplicationTools implements ToolSource {
   /** Until Nest has built every provider, a factory may still add tools, so nothing is kept. */
   #settled: Found | undefined;
 
+  constructor(readonly unvalidated: UnvalidatedProperties) {}
+
   search(modules: ModulesContainer, include: readonly Type[] | undefined): void {
     useApiProperties();
     restoreMappedFields();
@@ -29,7 +33,7 @@ export class ApplicationTools implements ToolSource {
   settle(): void {
     if (this.#settled) return;
     this.#settled = this.#found();
-    for (const entry of this.entries()) warnOfIgnoredEnhancers(entry);
+    buildAll(this.entries(), warnOfIgnoredEnhancers);
   }
 
   find(name: string): Entry | undefined {
@@ -47,7 +51,7 @@ export class ApplicationTools implements ToolSource {
   #found(): Found {
     if (this.#settled) return this.#settled;
     const pairs = this.#findProviders().flatMap((provider) =>
-      classEntries(provider.type).map((entry) => [entry, provider] as const),
+      classEntries(provider.type, this.unvalidated).map((entry) => [entry, provider] as const),
     );
     return {
       source: fixedSource(pairs.map(([entry]) => mapEntry(entry, providerTool))),

@@ -8,6 +8,7 @@ import { ApplicationTools } from './application-tools';
 import type { ToolbindOptions } from './options';
 import { RequestScope, scopeOf } from './request-scope';
 import { runGuards } from './run-guards';
+import { UnvalidatedProperties } from './unvalidated-properties';
 
 const logger = new Logger('Toolbind');
 
@@ -22,7 +23,9 @@ export class NestDispatcher<State = unknown> extends Dispatcher<State> {
     config: ApplicationConfig,
     options: ToolbindOptions<State>,
   ) {
-    const tools = new ApplicationTools();
+    const tools = new ApplicationTools(
+      new UnvalidatedProperties(options.unvalidatedProperties, config),
+    );
     const { authorize = () => true, onError = logError } = options;
     super({
       ...options,
@@ -57,8 +60,13 @@ export class NestDispatcher<State = unknown> extends Dispatcher<State> {
    * @internal
    */
   onModuleInit(): void {
-    this.tools.settle();
-    this.registry.toolInfos();
+    try {
+      this.tools.settle();
+      this.registry.toolInfos();
+    } finally {
+      // Also after a mistake, which may be a DTO without any validator.
+      this.tools.unvalidated.report();
+    }
   }
 }
 

@@ -8,4 +8,9 @@ export interface ToolbindOptions<State = unknown> extends Omit<
 > {
   /** The modules whose own providers are searched for tools. Default: all. */
   include?: readonly Type[];
+  /**
+   * Whether a model may set a DTO's properties that have no validator. Default: it may not, with a
+   * warning unless a global `ValidationPipe` has `whitelist`.
+   */
+  unvalidatedProperties?: 'admit' | 'omit';
 }

@@ -23,7 +23,9 @@ export async function runGuards(
 ): Promise<true | string> {
   try {
     const provider = tools.providerOf(call.name);
-    const { type, method, guards } = provider ? await handlerIn(provider, call, scope) : REGISTERED;
+    const { type, method, guards } = provider
+      ? await handlerIn(provider, call, scope, tools)
+      : REGISTERED;
     const all = [
       ...config.getGlobalGuards().map((guard) => () => guard),
       ...config.getGlobalRequestGuards().map((wrapper) => () => scope.instanceOf(wrapper)),
@@ -54,7 +56,8 @@ async function handlerIn(
   { type, wrapper }: ToolProvider,
   { name }: ValidatedCall,
   scope: RequestScope,
+  { unvalidated }: ApplicationTools,
 ) {
-  const entry = classEntries(type).find((candidate) => candidate.name === name)!;
+  const entry = classEntries(type, unvalidated).find((candidate) => candidate.name === name)!;
   return handlerOf(entry.tool(), classOf(await scope.instanceOf(wrapper)));
 }

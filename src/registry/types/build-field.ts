@@ -3,13 +3,14 @@ import { type Field, type Rule, type ValueType, withoutNull } from '../../schema
 import { readerOf } from '../../schema/read';
 import { Reading } from '../../schema/read/reading';
 import { warnOfDroppedNull } from '../warnings';
+import { withAdvice } from './advice';
 import { builtInName } from './built-in-name';
 import { type Declaration, mistake } from './declaration';
 import { inferType } from './infer-type';
 
 /** One parameter or DTO property in the type model. */
 export function buildField(declared: Declaration): Field {
-  const { name, key, options, hint, validators, transform } = declared;
+  const { name, key, options, hint, docs, validators, transform } = declared;
   const inferred = inferType(declared);
   const inner = withoutNull(inferred);
   const type: ValueType = isNullable(declared, inferred)
@@ -23,7 +24,7 @@ export function buildField(declared: Declaration): Field {
     required:
       !(options.optional ?? (initialised || mayBeAbsent(declared))) &&
       options.default === undefined,
-    description: options.description || hint.description,
+    description: options.description || docs?.description || hint.description,
     default: options.default,
     shownDefault: shownDefault(declared, initialised),
     checks: validators.rules.length > 0 || validators.condition ? validators : undefined,
@@ -36,7 +37,7 @@ export function buildField(declared: Declaration): Field {
     },
   };
   checkDefault(field, declared);
-  return field;
+  return { ...field, description: withAdvice(field, docs?.keywords) };
 }
 
 function shownDefault({ initial, hint }: Declaration, initialised: boolean): unknown {
@@ -48,27 +49,28 @@ function shownDefault({ initial, hint }: Declaration, initialised: boolean): unk
  * `@IsOptional()` lets null through a `ValidationPipe`. But without `strictNullChecks`, or without
  * metadata, `string | null` looks like `string`, for which a strict model's null means "left out".
  */
-function hidesNullability({ options, validators, hint }: Declaration): boolean {
-  return validators.optional && options.nullable === undefined && !options.schema && !hint.type;
+function hidesNullability({ options, validators, hint, docs }: Declaration): boolean {
+  const stated = options.nullable ?? docs?.nullable;
+  return validators.optional && stated === undefined && !options.schema && !hint.type;
 }
 
-function mayBeAbsent({ validators, hint, decorator }: Declaration): boolean {
+function mayBeAbsent({ validators, hint, docs, admitted, decorator }: Declaration): boolean {
   const { optional, lenient, condition, rules } = validators;
   if (optional || lenient || condition) return true;
+  if (admitted && !docs) return true;
   // A DTO's validators overrule its `?`, as they do in `validate`.
-  if (decorator === '@Param' || rules.length === 0) return hint.optional === true;
+  if (decorator === '@Param' || rules.length === 0) return !!(hint.optional || docs?.optional);
   return rules.every((rule) => rule.conditional);
 }
 
 function isNullable(declared: Declaration, inferred: ValueType): boolean {
-  const { options, validators, hint, designType, initial } = declared;
+  const { options, validators, hint, docs, designType, initial } = declared;
   if (options.nullable !== undefined) return options.nullable;
   if (validators.condition && !validators.optional) return true;
-  if (hint.type) {
-    const allowed =
-      validators.optional || validators.rules.length === 0 || declared.decorator === '@Param';
-    return allowed && inferred.kind === 'nullable';
-  }
+  const allowed =
+    validators.optional || validators.rules.length === 0 || declared.decorator === '@Param';
+  if (allowed && docs?.nullable) return true;
+  if (hint.type) return allowed && inferred.kind === 'nullable';
   // The compiler emits `Object` for `string | null`, and `String` for `note?: string`.
   const union =
     builtInName(designType) === 'Object' && !('type' in options) && inferred.kind !== 'record';

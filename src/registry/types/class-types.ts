@@ -3,11 +3,23 @@ import type { Field, ObjectType, ValueType } from '../../schema/model';
 import { untilHinted } from '../hints';
 import type { Site, Tag } from './declaration';
 import { dtoFields } from './dto-fields';
+import { OMIT_UNVALIDATED, type UnvalidatedPolicy } from './unvalidated';
 
-const cache = untilHinted(() => new WeakMap<Class, Map<string, ObjectType>>());
+type Cache = WeakMap<Class, Map<string, ObjectType>>;
+
+/** One for each policy, so that what one application admits is not admitted in another. */
+const caches = untilHinted(() => new WeakMap<UnvalidatedPolicy, Cache>());
+
+function cacheOf(policy: UnvalidatedPolicy): Cache {
+  if (!caches().has(policy)) caches().set(policy, new WeakMap());
+  return caches().get(policy)!;
+}
 
 /** Reads DTO and `fromString` classes, each once for a set of validation groups. */
-export function classTypes(groups: readonly string[] = []): Site['typeOfClass'] {
+export function classTypes(
+  groups: readonly string[] = [],
+  unvalidated = OMIT_UNVALIDATED,
+): Site['typeOfClass'] {
   // Types are cached before their fields, for recursion. A mistake takes them all out again.
   let unfinished: [Map<string, ObjectType>, string][] | undefined;
 
@@ -16,8 +28,8 @@ export function classTypes(groups: readonly string[] = []): Site['typeOfClass'] 
     if (typeof fromString === 'function' && !tag) {
       return { kind: 'fromString', name: target.name, parse: fromString.bind(target) };
     }
-    const variants = cache().get(target) ?? new Map<string, ObjectType>();
-    cache().set(target, variants);
+    const variants = cacheOf(unvalidated).get(target) ?? new Map<string, ObjectType>();
+    cacheOf(unvalidated).set(target, variants);
     const variant = JSON.stringify([groups, tag]);
     const known = variants.get(variant);
     if (known) return known;
@@ -31,7 +43,7 @@ export function classTypes(groups: readonly string[] = []): Site['typeOfClass'] 
       const fields = dtoFields(
         target,
         create,
-        groups,
+        { groups, unvalidated },
         { where, decorator: '@Field', typeOfClass },
         tag,
       );

@@ -6,6 +6,7 @@ import { ToolDefinitionError } from '../../core/errors';
 import type { ValueType } from '../../schema/model';
 import type { Validators } from '../../schema/validators/read-validators';
 import type { Hint } from '../hints';
+import type { PropertyDocs } from './documentation';
 
 /** Where a value is declared, and how the classes that it names are read. */
 export interface Site {
@@ -28,6 +29,9 @@ export interface Declaration extends Site {
   key: string;
   options: FieldRecord;
   hint: Hint;
+  docs?: PropertyDocs;
+  /** No decorator declares it, but the application lets the model set such properties. */
+  admitted?: boolean;
   /** The compiler's `design:type`. */
   designType: unknown;
   validators: Validators;

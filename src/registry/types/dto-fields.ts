@@ -15,17 +15,20 @@ import { metadataOf } from '../../schema/validators/storage';
 import { checkOptions } from '../check-options';
 import { type Hint, hints } from '../hints';
 import { lineageOf } from '../lineage';
+import { buildAll } from '../mistakes';
 import { warnOfEmptyDto } from '../warnings';
 import { buildField } from './build-field';
 import { type Declaration, mistake, type Site, type Tag } from './declaration';
+import { docsOf } from './documentation';
+import type { UnvalidatedPolicy } from './unvalidated';
 
 type Instance = Record<string, unknown>;
 
-/** The fields of a DTO: every property that a decorator or a hint declares, and no other. */
+/** The fields of a DTO: the properties that a decorator or a hint declares, or the policy admits. */
 export function dtoFields(
   dto: Class,
   create: () => object,
-  groups: readonly string[],
+  { groups, unvalidated }: { groups: readonly string[]; unvalidated: UnvalidatedPolicy },
   site: Site,
   tag?: Tag,
 ): Field[] {
@@ -36,6 +39,7 @@ export function dtoFields(
     lineage.flatMap((type) => [...(records.fields.get(type.prototype) ?? [])]),
   );
   const hinted = hintsOf(lineage, groups);
+  const documented = docsOf(dto);
   const exposure = exposureOf(target, TransformationType.PLAIN_TO_CLASS, groups);
   const [instance, twin] = samples(dto, create, site);
 
@@ -47,9 +51,18 @@ export function dtoFields(
   ]);
   // With groups, a property whose validators are all outside them is not meant to be sent.
   if (groups.length === 0) for (const key of transformedKeys(lineage)) keys.add(key);
+  const inAnyGroup = metadataOf(lineage, []);
+  const isMeantToBeSent = (key: string) =>
+    !exposure.hides(key) && !documented.get(key)?.readOnly && isSettable(instance, key);
+  const undeclared = [...new Set([...Object.keys(instance), ...documented.keys()])].filter(
+    (key) =>
+      !keys.has(key) && !inAnyGroup.has(key) && key !== tag?.property && isMeantToBeSent(key),
+  );
+  if (unvalidated.admits) for (const key of undeclared) keys.add(key);
+  else unvalidated.onOmitted?.(dto, undeclared);
   if (keys.size === 0 && groups.length === 0 && !tag) assertEmpty(dto, instance, site);
 
-  const fields = inDeclarationOrder([...keys], instance).flatMap((key): Field[] => {
+  const fields = buildAll(inDeclarationOrder([...keys], instance), (key): Field[] => {
     const checks = readValidators(validators.get(key) ?? []);
     // A validator on the class itself is recorded without a property.
     const onClass = key === undefined;
@@ -63,6 +76,7 @@ export function dtoFields(
     }
     const typeDecorator = transformerStorage.findTypeMetadata(target, key);
     const hint = hinted.get(key) ?? {};
+    const docs = documented.get(key);
     const where = `${site.where}, ${dto.name}.${key}`;
     const { description, ...stated } = options.get(key) ?? {};
     checkOptions('@Field', stated, where);
@@ -77,10 +91,12 @@ export function dtoFields(
           ? { enum: [tag.value], ...options.get(key) }
           : (options.get(key) ?? {}),
       hint,
+      docs,
+      admitted: undeclared.includes(key),
       designType:
         Reflect.getMetadata('design:type', dto.prototype, key) ??
         typeDecorator?.reflectedType ??
-        hint.designType,
+        docs?.designType,
       validators: checks,
       typeDecorator,
       transform: transformOf(target, key, TransformationType.PLAIN_TO_CLASS, groups),
@@ -89,7 +105,7 @@ export function dtoFields(
       initial: initialValue(instance, twin, key),
     };
     return [buildField(declared)];
-  });
+  }).flat();
   // Without `useDefineForClassFields`, an undecorated property leaves no trace at all.
   const looksEmpty = fields.every(({ role, name }) => role === 'hidden' || name === tag?.property);
   const isOnlyTag = tag && Object.keys(instance).every((key) => key === tag.property);

@@ -2,8 +2,10 @@ import type { Class } from '../../../decorators/options';
 import { isRecord } from '../../core/json-schema';
 import { enumValues } from '../../schema/enum-values';
 import type { Rule, ValueType } from '../../schema/model';
+import { warnOfHiddenUnion } from '../warnings';
 import { builtInName } from './built-in-name';
 import { type Declaration, mistake } from './declaration';
+import { exemptsText, looseType } from './loose-type';
 import { externalType, missingItemType, namedType } from './named-type';
 import { refineType, withEnum } from './refine-type';
 
@@ -39,21 +41,38 @@ function fromMetadata(declared: Declaration, rules: readonly Rule[]): ValueType 
   const container = containerOf(declared);
   const decorated = fromTypeDecorator(declared);
   const allowed = declared.options.enum && enumValues(declared.options.enum);
+  const documented = () =>
+    declared.docs?.itemType?.((target) => declared.typeOfClass(target, declared.where));
   const evident = (candidates: readonly Rule[]): ValueType | undefined => {
     if (allowed) return { kind: 'enum', values: allowed };
     const type = refineType(undefined, candidates, { conditional: true });
     if (type?.kind !== 'record' || !declared.validators.nested) return type;
+    const named = documented();
+    if (named) return named;
     throw mistake(declared, '@ValidateNested needs the class. Add @Type(() => Class).');
   };
 
   if (!container) {
     const type = decorated ?? (allowed ? undefined : fromDesign(declared)) ?? evident(rules);
-    return type ?? fromInitialValue(declared) ?? unknownType(declared);
+    const isUnion = builtInName(declared.designType) === 'Object';
+    if (isUnion && type?.kind === 'object' && exemptsText(declared))
+      warnOfHiddenUnion(declared.where);
+    return (
+      type ??
+      fromInitialValue(declared) ??
+      documented() ??
+      looseType(declared, 'value') ??
+      unknownType(declared)
+    );
   }
   const forItems = rules.filter((rule) => rule.each);
   const nested = forItems.some((rule) => rule.meaning.implies === 'array');
   const items = decorated ?? (nested ? undefined : evident(forItems));
   if (items) return { kind: container, items: nested ? { kind: 'array', items } : items };
+  // Documentation of anything but a list names the whole value, and not its items.
+  const isDocumented = declared.docs?.designType === Array;
+  const lastResort = (isDocumented ? documented() : undefined) ?? looseType(declared, 'items');
+  if (lastResort) return { kind: container, items: lastResort };
   throw missingItemType(
     declared,
     { array: 'an array', set: 'a Set', map: 'a Map', record: 'a record' }[container],
@@ -65,6 +84,8 @@ function containerOf({
   validators,
   initial,
   typeDecorator,
+  docs,
+  transform,
 }: Declaration): Container | undefined {
   const design = builtInName(designType);
   if (design === 'Array') return 'array';
@@ -79,7 +100,9 @@ function containerOf({
   const starts = builtInName(initial?.value?.constructor);
   if (starts === 'Set' || starts === 'Map') return starts === 'Set' ? 'set' : 'map';
   const list = nestedEach || rules.some((rule) => rule.each || rule.meaning.implies === 'array');
-  return list || starts === 'Array' ? 'array' : undefined;
+  if (list || starts === 'Array') return 'array';
+  const isScalar = rules.some(({ meaning }) => meaning.implies ?? meaning.values);
+  return docs?.designType === Array && !isScalar && !transform ? 'array' : undefined;
 }
 
 function fromTypeDecorator(declared: Declaration): ValueType | undefined {
@@ -133,5 +156,6 @@ function unknownType(declared: Declaration): never {
     declared.decorator === '@Param'
       ? `Add { type: ${declared.name ? 'String' : 'YourDto'} } or { schema } to @Param`
       : "Add a validator such as @IsString(), or @Type(() => Class), or @Field('…', { type })";
-  throw mistake(declared, `${cause}. ${fix}, or generate the types with "toolbind extract".`);
+  const generate = declared.decorator === '@Param' ? 'generate' : 'export the class and generate';
+  throw mistake(declared, `${cause}. ${fix}, or ${generate} the types with "toolbind extract".`);
 }

@@ -15,6 +15,7 @@ import { checkOptions } from '../check-options';
 import { lineageOf } from '../lineage';
 import { buildField } from './build-field';
 import { type Declaration, mistake, type Site, type Tag } from './declaration';
+import { docsOf } from './documentation';
 import { hintsOf, transformedKeys } from './dto-fields';
 
 const OUT = TransformationType.CLASS_TO_PLAIN;
@@ -55,6 +56,7 @@ function declarationsOf(dto: Class, site: Site): Declaration[] {
     lineage.flatMap((type) => [...(records.fields.get(type.prototype) ?? [])]),
   );
   const hinted = hintsOf(lineage, []);
+  const documented = docsOf(dto);
   const exposure = exposureOf(target, OUT);
   const keys = new Set([
     ...hinted.keys(),
@@ -71,6 +73,7 @@ function declarationsOf(dto: Class, site: Site): Declaration[] {
     checkOptions('@Field', stated, where);
     const typeDecorator = transformerStorage.findTypeMetadata(target, key);
     const hint = hinted.get(key) ?? {};
+    const docs = documented.get(key);
     const emitted = (kind: string): unknown => Reflect.getMetadata(kind, dto.prototype, key);
     return {
       ...site,
@@ -79,7 +82,8 @@ function declarationsOf(dto: Class, site: Site): Declaration[] {
       key,
       options: options.get(key) ?? {},
       hint,
-      designType: emitted('design:returntype') ?? emitted('design:type') ?? hint.designType,
+      docs,
+      designType: emitted('design:returntype') ?? emitted('design:type') ?? docs?.designType,
       validators: readValidators(validators.get(key) ?? []),
       typeDecorator,
       transform: transformOf(target, key, OUT),
@@ -88,8 +92,8 @@ function declarationsOf(dto: Class, site: Site): Declaration[] {
 }
 
 function outgoingField(declared: Declaration): Field {
-  const { name, key, options, hint, validators, transform, typeDecorator } = declared;
-  const description = options.description || hint.description;
+  const { name, key, options, hint, docs, validators, transform, typeDecorator } = declared;
+  const description = options.description || docs?.description || hint.description;
   const isTyped = 'type' in options || options.schema || typeDecorator;
   // Only the user can say what a transform makes of a value.
   if (transform && !isTyped) {

@@ -121,7 +121,11 @@ const RULES: Record<string, (...constraints: never[]) => BuiltIn> = {
   isEmpty: () => ({ words: 'empty or left out' }),
   isNotEmpty: () => ({
     words: 'given and not empty',
-    keywords: (type) => (type.kind === 'string' ? { minLength: 1 } : {}),
+    keywords({ kind }) {
+      if (kind === 'string') return { minLength: 1 };
+      // These may hold text, for which the words are needed.
+      return kind === 'union' || kind === 'any' ? undefined : {};
+    },
   }),
   isNotEmptyObject: () => ({ implies: 'record', words: 'an object that is not empty' }),
   equals: (value: unknown) => oneOf([value]),

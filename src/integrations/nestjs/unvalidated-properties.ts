@@ -1,0 +1,48 @@
+import type { ApplicationConfig } from '@nestjs/core';
+import type { Class } from '../../../decorators/options';
+import { ToolDefinitionError } from '../../core/errors';
+import type { UnvalidatedPolicy } from '../../registry/types/unvalidated';
+
+/**
+ * One application's DTO properties that have no validator. Without `whitelist` they reach the
+ * application over HTTP, so its author has to learn that a model cannot set them.
+ */
+export class UnvalidatedProperties implements UnvalidatedPolicy {
+  readonly admits: boolean;
+  readonly #omitted = new Set<string>();
+
+  constructor(
+    private readonly choice: 'admit' | 'omit' | undefined,
+    private readonly config: ApplicationConfig,
+  ) {
+    if (![undefined, 'admit', 'omit'].includes(choice)) {
+      throw new TypeError(`unvalidatedProperties must be 'admit' or 'omit'.`);
+    }
+    this.admits = choice === 'admit';
+  }
+
+  onOmitted(dto: Class, keys: readonly string[]): void {
+    for (const key of keys) this.#omitted.add(`${dto.name}.${key}`);
+  }
+
+  /** To be called once the tools are built and the global pipes are in place. */
+  report(): void {
+    const hasWhitelist = this.config.getGlobalPipes().some(isWhitelist);
+    if (hasWhitelist && this.admits) {
+      throw new ToolDefinitionError(
+        "unvalidatedProperties: 'admit' would let a model set what the global ValidationPipe's " +
+          '"whitelist" keeps from every other caller. Remove it, and give such properties @Allow().',
+      );
+    }
+    if (hasWhitelist || this.choice || this.#omitted.size === 0) return;
+    process.emitWarning(
+      `A model cannot set these properties, which have no validator: ${[...this.#omitted].join(', ')}. ` +
+        "Give each a validator, or give ToolbindModule the option unvalidatedProperties: 'admit' " +
+        "to let a model set them all, or 'omit' to keep them out.",
+      { type: 'ToolbindWarning', code: 'TOOLBIND_UNVALIDATED_PROPERTY' },
+    );
+  }
+}
+
+const isWhitelist = (pipe: object) =>
+  (pipe as { validatorOptions?: { whitelist?: boolean } }).validatorOptions?.whitelist === true;

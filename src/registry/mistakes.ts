@@ -1,0 +1,24 @@
+import { ToolDefinitionError } from '../core/errors';
+
+/**
+ * `items.map(build)`, which goes on after a `ToolDefinitionError` and then throws them as one, a
+ * line each. Otherwise a programmer would learn of one mistake for each start.
+ */
+export function buildAll<Item, Built>(
+  items: readonly Item[],
+  build: (item: Item, index: number) => Built,
+): Built[] {
+  const mistakes: ToolDefinitionError[] = [];
+  const built = items.flatMap((item, index) => {
+    try {
+      return [build(item, index)];
+    } catch (error) {
+      if (!(error instanceof ToolDefinitionError)) throw error;
+      mistakes.push(error);
+      return [];
+    }
+  });
+  if (mistakes.length === 0) return built;
+  if (mistakes.length === 1) throw mistakes[0]!;
+  throw new ToolDefinitionError([...new Set(mistakes.map(({ message }) => message))].join('\n'));
+}
