@@ -1,26 +1,24 @@
 import type { ToolCall } from '../core/tool-call';
 import type { ToolResult } from '../core/tool-result';
-import { mayPause } from './admit';
 import { type Answer, refuse } from './answer';
-import type { Terms } from './answer-call';
 import { Barriers } from './barriers';
 import { CallContext, type NestedOptions, PARENT } from './call-context';
 import { CallFeed } from './call-feed';
 import { Events } from './events';
-import { cutOff, Halt, tooManyCalls, unusableRepeat } from './halts';
+import { cutOff, tooManyCalls } from './halts';
 import { wasSettled } from './handover';
-import { BatchRecord } from './journal/batch-record';
-import { CallRecord } from './journal/call-record';
+import { Attempt } from './journal/attempt';
 import { type LookedUpCall, lookUp, receive, type ReceivedCall, toolNamesOf } from './look-up';
 import { Slot, type Turn } from './schedule/schedule';
 import type { Scope } from './scope';
-import type { Course, Steps } from './steps';
+import type { Course } from './steps';
+import { mayPause, type Terms } from './terms';
 
 /** The calls and results of one `dispatch`. Only `runBatch` holds it: a call gets its `Terms`. */
 export class Batch {
   readonly results: ToolResult[] = [];
   /** What `dispatch` waits for after the last call has started. */
-  readonly unfinished: Promise<unknown>[] = [];
+  readonly running: Promise<unknown>[] = [];
   readonly turn: Turn;
   /** Whether `next` may be called. Until then, `readOn` has work to do. */
   isReady = false;
@@ -30,13 +28,10 @@ export class Batch {
   readonly #events: Events | undefined;
   readonly #course: Course;
   readonly #barriers: Barriers;
-  /** Set if the batch is one step of another call. */
-  readonly #step: { name: string; steps: Steps; place?: string } | undefined;
+  /** Only a batch with an `idempotencyKey` has one. */
+  readonly #attempt: Attempt | undefined;
+  readonly #isStep: boolean;
   readonly #toolNames: () => string[];
-  #record: BatchRecord | undefined;
-  /** Whether the key is known to be unused. If it is not, and there is no record, nothing is known. */
-  #isNewKey: boolean | undefined;
-  #repeatedIds: Set<string> | undefined;
 
   constructor(
     source: readonly ToolCall[] | AsyncIterable<ToolCall>,
@@ -52,15 +47,17 @@ export class Batch {
       ? schedule.apart(conversationId)
       : schedule.join(conversationId, parent?.slot);
     this.#events = Events.of(scope, this.turn, parent?.call.id);
-    this.#step = parent?.step;
+    this.#isStep = parent?.step !== undefined;
     this.#course = parent?.step?.steps.course ?? {};
     this.#barriers = new Barriers(this.#course, this.turn.lane, scope, parent?.call);
+    if (idempotencyKey !== undefined)
+      this.#attempt = new Attempt(idempotencyKey, this.#course, scope, parent?.step);
     this.#toolNames = toolNamesOf(scope.view.tools);
 
     if (Array.isArray(source)) {
       if (this.#events) for (const call of this.#calls) this.#events.call(call);
       this.#screen();
-      this.isReady = idempotencyKey === undefined;
+      this.isReady = !this.#attempt;
     } else {
       this.#feed = new CallFeed(
         source as AsyncIterable<ToolCall>,
@@ -86,7 +83,7 @@ export class Batch {
       this.#course.halt ??= feed.halt;
       this.#screen();
     }
-    await this.#openRecord();
+    await this.#attempt?.open(this.#calls);
     this.isReady = true;
   }
 
@@ -99,39 +96,38 @@ export class Batch {
   }
 
   /** Whether a call must wait for running ones. It need not if it is going to be refused. */
-  mustWait(isWrite: boolean): boolean {
-    return this.turn.mustWait(isWrite) && !this.#course.halt && !this.scope.interrupter.aborted;
+  mustWait({ tool, isWrite }: LookedUpCall): boolean {
+    if (!tool || !this.turn.mustWait(isWrite)) return false;
+    return !this.#course.halt && !this.scope.interrupter.aborted;
+  }
+
+  /** Resolves when `mustWait` may have changed. */
+  change(): Promise<void> {
+    return this.scope.unlessAborted(this.turn.lane.change());
   }
 
   termsFor(call: LookedUpCall): Terms {
     const { scope } = this;
-    const { decisions, conversationId, handover } = scope.options;
+    const { handover } = scope.options;
     const events = this.#events;
-    const slot = new Slot(
-      this.turn,
-      conversationId !== undefined || Boolean(handover ?? call.tool?.lock),
-    );
+    const slot = this.#slotFor(call);
+    const record = this.#attempt?.recordOf(call);
     const barrier = this.#barriers.before(call);
-    const record =
-      this.#record &&
-      new CallRecord(this.#record, this.#step?.place ?? `${call.position}`, call, scope);
-    // Part of a call with steps has run, so it is too late to deny the whole.
-    const isDecidable = decisions && Object.hasOwn(decisions, call.id) && !record?.hasSteps;
-    const terms: Terms = {
+    // A call that its format could not read keeps that reason, unless "not run" may be untrue.
+    const keepsOwnReason = call.sent.error && !this.#attempt?.isInDoubt;
+    return {
       slot,
       events,
-      context: call.tool && new CallContext(call, slot, scope, events, record),
-      // A call that a format could not read has its own reason, but that would say "not run".
-      barrier: call.sent.error && !this.#mayHaveRunBefore ? undefined : barrier,
       record,
-      isStep: this.#step !== undefined,
-      decision: isDecidable ? decisions[call.id] : undefined,
+      context: call.tool && new CallContext(call, slot, scope, events, record),
+      barrier: keepsOwnReason ? undefined : barrier,
+      isStep: this.#isStep,
+      // Part of a call with steps has run, so it is too late to deny the whole.
+      decision: record?.hasSteps ? undefined : this.#decisionOn(call),
       wasSettledElsewhere: handover && wasSettled(handover),
-      sharesId: this.#record && (() => this.#sharesId(call)),
+      sharesId: this.#attempt?.sharesId(call),
       onlyShow: this.#course.isPaused && !barrier ? 'behind' : undefined,
-      admission: undefined,
     };
-    return call.isWrite || !mayPause(call, terms) ? terms : { ...terms, admission: latch() };
   }
 
   store(call: LookedUpCall, { slot, context }: Terms, answer: Answer): void {
@@ -141,9 +137,10 @@ export class Batch {
     const standIn = result.status !== 'pending' && this.#calls[call.position]!.standIn;
     this.results[call.position] = standIn ? { ...result, name: standIn } : result;
     this.#barriers.after(call, answer);
+    // The dispatcher that handed a write over holds its locks until this batch returns.
     if (answer.ended && call.isWrite && this.scope.options.handover)
-      this.unfinished.push(answer.ended);
-    const isInDoubt = answer.ran === false && call.isWrite && this.#mayHaveRunBefore;
+      this.running.push(answer.ended);
+    const isInDoubt = answer.ran === false && call.isWrite && this.#attempt?.isInDoubt;
     this.#events?.result(call, isInDoubt ? { ...answer, ran: 'unknown' } : answer, context);
   }
 
@@ -154,7 +151,7 @@ export class Batch {
       this.store(call, terms, answer);
       end();
     });
-    this.unfinished.push(stored);
+    this.running.push(stored);
   }
 
   /** `dispatch` is about to throw. Running calls are aborted, and listeners hear of the rest. */
@@ -166,8 +163,16 @@ export class Batch {
     }
   }
 
-  get #mayHaveRunBefore(): boolean {
-    return this.scope.options.idempotencyKey !== undefined && !this.#record && !this.#isNewKey;
+  #slotFor({ tool }: LookedUpCall): Slot {
+    const { conversationId, handover } = this.scope.options;
+    // A batch from inside the call could wait for the call itself: for its turn, or for its locks.
+    const isTracked = conversationId !== undefined || Boolean(handover ?? tool?.lock);
+    return new Slot(this.turn, isTracked);
+  }
+
+  #decisionOn({ id }: LookedUpCall): Terms['decision'] {
+    const { decisions } = this.scope.options;
+    return decisions && Object.hasOwn(decisions, id) ? decisions[id] : undefined;
   }
 
   /** Halts a batch that cannot be trusted as a whole. */
@@ -184,58 +189,7 @@ export class Batch {
     const call = lookUp(received, view.tools, this.#toolNames);
     if (call.isWrite || mayPause(call, { record: undefined })) return false;
     if (options.decisions || call.position >= settings.limits.maxCalls) return false;
-    if (options.idempotencyKey === undefined) return true;
     // An earlier attempt may have held this call, which only the whole record can tell.
-    await this.#askJournal(
-      async (record) => (this.#isNewKey ??= !(await record.exists(call.sent))),
-    );
-    return this.#isNewKey === true;
+    return this.#attempt?.isFirst(call.sent) ?? true;
   }
-
-  async #openRecord(): Promise<void> {
-    const [calls, course] = [this.#calls, this.#course];
-    const { halt } = course;
-    // A step behind a paused one is not made, so nothing about it is recorded.
-    if (course.isPaused) return void (this.#isNewKey = true);
-    if (calls.length === 0 && Object.keys(this.scope.options.decisions ?? {}).length === 0) return;
-    await this.#askJournal(async (record) => {
-      if (!halt && this.#step) {
-        const opened = await this.#step.steps.open(this.#step.name, calls[0]!.sent);
-        [this.#record, this.#step.place] = [opened?.batch, opened?.place];
-      } else if (!halt) {
-        await record.open(calls);
-        this.#record = record;
-      } else if (halt.code === 'truncated_call' || halt.code === 'limit_exceeded') {
-        // No record is made of these calls, so that the whole reply can follow under the same key.
-        this.#isNewKey = !(await record.exists(calls[0]?.sent ?? { name: '' }));
-        if (!this.#isNewKey) course.halt = unusableRepeat(halt);
-      }
-    });
-  }
-
-  /** Does nothing without a key. A journal that cannot be reached halts the batch. */
-  async #askJournal(ask: (record: BatchRecord) => Promise<unknown>): Promise<void> {
-    const { idempotencyKey } = this.scope.options;
-    if (idempotencyKey === undefined) return;
-    try {
-      await ask(new BatchRecord(idempotencyKey, this.scope));
-    } catch (error) {
-      if (!(error instanceof Halt)) throw error;
-      this.#course.halt = error;
-    }
-  }
-
-  #sharesId({ id }: ReceivedCall): boolean {
-    const seen = new Set<string>();
-    this.#repeatedIds ??= new Set(
-      this.#calls.map((call) => call.id).filter((each) => seen.has(each) || !seen.add(each)),
-    );
-    return this.#repeatedIds.has(id);
-  }
-}
-
-function latch(): NonNullable<Terms['admission']> {
-  let pass!: () => void;
-  const passed = new Promise<void>((resolve) => (pass = resolve));
-  return { pass, passed };
 }

@@ -1,11 +1,12 @@
 import type { ToolCall } from '../core/tool-call';
 import type { ToolResult } from '../core/tool-result';
 import { wrongArgument } from '../core/wrong-argument';
-import { answerCall, holdsUpBatch } from './answer-call';
+import { answerCall } from './answer-call';
 import { Batch } from './batch';
 import type { NestedOptions } from './call-context';
 import { checkDispatchOptions } from './check-options';
 import { Scope, type View } from './scope';
+import { holdsUpBatch, mayPause } from './terms';
 
 type Source = readonly ToolCall[] | AsyncIterable<ToolCall>;
 
@@ -26,23 +27,23 @@ export async function runBatch(
       if (!batch.isReady) await batch.readOn();
       const call = batch.next();
       if (!call) break;
-      while (call.tool && batch.mustWait(call.isWrite))
-        await scope.unlessAborted(turn.lane.change());
+      while (batch.mustWait(call)) await batch.change();
 
       const terms = batch.termsFor(call);
-      const answer = terms.slot.isTracked
-        ? terms.slot.within(() => answerCall(call, terms, scope))
-        : answerCall(call, terms, scope);
+      const { slot } = terms;
+      const admission = !call.isWrite && mayPause(call, terms) ? latch() : undefined;
+      const answer = slot.isTracked
+        ? slot.within(() => answerCall(call, terms, scope, admission?.open))
+        : answerCall(call, terms, scope, admission?.open);
 
-      if (call.isWrite || terms.onlyShow || (terms.record && holdsUpBatch(call, terms))) {
+      if (holdsUpBatch(call, terms)) {
         batch.store(call, terms, await answer);
         // Calls that a write dispatched and did not wait for are still part of it.
-        while (call.tool && call.isWrite && batch.mustWait(true))
-          await scope.unlessAborted(turn.lane.change());
+        while (call.isWrite && batch.mustWait(call)) await batch.change();
       } else {
         batch.storeLater(call, terms, answer);
         // A person is asked about one call at a time, though the reads then run side by side.
-        if (terms.admission) await Promise.race([terms.admission.passed, answer]);
+        if (admission) await Promise.race([admission.opened, answer]);
       }
     }
   } catch (error) {
@@ -51,8 +52,14 @@ export async function runBatch(
   } finally {
     turn.leave();
   }
-  for (const work of batch.unfinished) await work;
+  for (const work of batch.running) await work;
   return batch.results;
+}
+
+function latch(): { open: () => void; opened: Promise<void> } {
+  let open!: () => void;
+  const opened = new Promise<void>((resolve) => (open = resolve));
+  return { open, opened };
 }
 
 function checkSource(source: Source, { handover }: NestedOptions): void {

@@ -109,17 +109,7 @@ export class CallRecord {
       const earlier = await this.follow();
       if (earlier) return earlier;
     }
-    let beats = 0;
-    const beat = () =>
-      void this.batch.note(this.call.sent, this.#claimField, `${owner} ${++beats}`);
-    const heartbeat = setInterval(beat, HEARTBEAT_MS);
-    let own: Answer;
-    try {
-      own = await run();
-    } finally {
-      clearInterval(heartbeat);
-    }
-
+    const own = await this.#withHeartbeat(owner, run);
     const answer = this.withHistory(own);
     const { result, ran, refusal, mayBeRunning = false, ended } = answer;
     if (result.status === 'pending') {
@@ -139,6 +129,14 @@ export class CallRecord {
     return answer;
   }
 
+  /**
+   * Records a refusal as it would a run, or a repeat could run the call after those that followed
+   * it. A retryable one is left out, since the batch's later writes wait for that repeat.
+   */
+  async refuse(refused: Answer): Promise<Answer> {
+    return refused.refusal?.retryable ? this.withHistory(refused) : this.once(() => refused);
+  }
+
   async #claim(owner: string): Promise<boolean> {
     // Without this, the next attempt would find a claim with no result, and fear that it had run.
     const onLate = () =>
@@ -150,6 +148,19 @@ export class CallRecord {
         retry: this.#wasStarted || undefined,
       });
     return (await this.batch.claim(this.call.sent, this.#claimField, owner, onLate)) === owner;
+  }
+
+  /** Keeps changing the claim, by which other attempts know that its owner is alive. */
+  async #withHeartbeat(owner: string, run: () => MaybePromise<Answer>): Promise<Answer> {
+    let beats = 0;
+    const beat = () =>
+      void this.batch.note(this.call.sent, this.#claimField, `${owner} ${++beats}`);
+    const heartbeat = setInterval(beat, HEARTBEAT_MS);
+    try {
+      return await run();
+    } finally {
+      clearInterval(heartbeat);
+    }
   }
 
   async #awaitResult(): Promise<Recorded> {
@@ -164,7 +175,7 @@ export class CallRecord {
       await batch.reload(sent, [claimField, resultField]);
       if (batch.get(resultField) !== undefined) break;
       if (batch.get(claimField) !== lastBeat) silent = 0;
-      await this.#pause();
+      await this.#sleep();
     }
     // If the owner was only stalled, it overwrites this with the true result.
     const died = encodeResult({
@@ -178,7 +189,7 @@ export class CallRecord {
     return decodeResult(recorded);
   }
 
-  async #pause(): Promise<void> {
+  async #sleep(): Promise<void> {
     let timer: NodeJS.Timeout | undefined;
     const elapsed = new Promise((resolve) => (timer = setTimeout(resolve, POLL_MS)));
     await this.scope.wait(elapsed).finally(() => clearTimeout(timer));

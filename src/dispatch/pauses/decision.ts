@@ -1,5 +1,6 @@
 import { isRecord } from '../../core/json-schema';
 import type { Decision } from '../../core/pause';
+import { Refusal } from '../../core/refusal';
 
 /** Whether each form of decision is text, or may be anything. */
 const FORMS: Record<string, 'text' | 'any' | undefined> = {
@@ -22,6 +23,11 @@ export function isDecision(value: unknown): value is Decision {
 export function denialOf(decision: Decision | undefined): string | undefined {
   if (decision === false) return '';
   return typeof decision === 'object' && 'deny' in decision ? decision.deny : undefined;
+}
+
+export function denied(reason: string): Refusal {
+  const why = reason.trim() && ` The reason given: ${reason.trim()}`;
+  return new Refusal('denied', `The call was denied and did not run.${why}`);
 }
 
 /** A decision that cannot be taken. Its message is for the person who sent it. */

@@ -10,21 +10,26 @@ import type { Scope } from '../scope';
 import { InvalidDecision } from './decision';
 import { asJson } from './shown-arguments';
 
-/** One reason for a call to wait. `admit` takes every kind through the same three steps. */
+/** One reason for a call to wait. `passPause` takes every kind through the same three steps. */
 export interface PauseKind {
   readonly name: PauseName;
   /**
    * What to show, or nothing if the call has no such pause. `held` is what was shown before, if
    * anything was. Throws a `Refusal` if the call would now show something else.
    */
-  show(call: PreparedCall, held: Shown | undefined, scope: Scope): Promise<Request | undefined>;
+  show(
+    call: PreparedCall,
+    held: Shown | undefined,
+    scope: Scope,
+  ): Promise<PauseRequest | undefined>;
   /** What to record for a decision other than a denial. Throws an `InvalidDecision`. */
   accept(decision: Decision, shown: Shown, call: PreparedCall, scope: Scope): Promise<Settled>;
   /** The call as it goes on under the decision that stands, which may be another attempt's. */
   apply(settled: Settled, call: PreparedCall, scope: Scope): Promise<PreparedCall>;
 }
 
-export interface Request {
+/** What a pause asks of whoever is to decide it. */
+export interface PauseRequest {
   pause: Pause;
   shown: Shown;
   /** The `text` of the pending result. */

@@ -113,7 +113,7 @@ export class Slot {
 
   constructor(
     readonly turn: Turn,
-    /** Whether to run the call `within` this. That slows every promise down, so it is not the rule. */
+    /** Whether to run the call `within` this slot. That slows every promise, so only some calls do. */
     readonly isTracked = false,
   ) {}
 
