@@ -130,7 +130,7 @@ describe('kinds of values', () => {
       level: { type: 'integer', enum: [0, 1] },
     });
     expect(await tool.accepts({ sizes: ['s'], level: '1' })).toEqual({ sizes: ['s'], level: 1 });
-    expect(await tool.refuses({ sizes: 's', level: 'High' })).toMatch(
+    expect(await tool.refuses({ sizes: 's, m', level: 'High' })).toMatch(
       /^sizes: expected an array.*\nlevel/,
     );
   });

@@ -52,7 +52,11 @@ export class BatchRecord {
     await this.reload(about);
 
     const header = decodeHeader(this.get(FIELD.header) ?? ownHeader);
-    if (header.fingerprint !== fingerprint) {
+    const expected =
+      header.version === VERSION
+        ? fingerprint
+        : fingerprintOf(sent, settings.limits, header.version);
+    if (header.fingerprint !== expected) {
       throw new Error(
         `${this.#name} was used for other calls. Pass the same calls unchanged, or a new key.`,
       );

@@ -7,6 +7,7 @@ import { type ErrorCode, failure, type Outcome, type ToolResult } from '../../co
 import { toPlain } from '../../results';
 import { canonicalJson } from '../../schema/json/canonical-json';
 import { decodeArguments } from '../../schema/json/decode-arguments';
+import { parseJson, parseLiteral } from '../../schema/json/parse-json';
 
 // The format of a batch in a journal. Every later release must still read what this file writes.
 //
@@ -68,12 +69,18 @@ export function callKey(
 }
 
 /** Equal for the same calls, whether their arguments are text or objects, in any key order. */
-export function fingerprintOf(calls: readonly ToolCall[], limits: Limits): string {
+export function fingerprintOf(
+  calls: readonly ToolCall[],
+  limits: Limits,
+  version = VERSION,
+): string {
+  // To version 1, a Python literal or JSON with a trailing comma is unreadable text.
+  const parse = version === 1 ? parseJson : parseLiteral;
   const hash = createHash('sha256');
   for (const call of calls) {
     let args: unknown;
     try {
-      args = decodeArguments(call.arguments, limits);
+      args = decodeArguments(call.arguments, limits, parse);
     } catch (error) {
       // Such a call never runs, so it is enough that it stays unreadable.
       args = typeof call.arguments === 'string' ? call.arguments : messageOf(error);

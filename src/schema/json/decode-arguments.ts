@@ -3,16 +3,21 @@ import type { Limits } from '../../core/limits';
 import { Refusal } from '../../core/refusal';
 import { describeValue } from '../describe-value';
 import { measure, tooLarge } from './inspect-value';
-import { parseJson } from './parse-json';
+import { parseLiteral } from './parse-json';
 
 /** A call's arguments, text or object, as an object within the limits. Throws a `Refusal`. */
-export function decodeArguments(raw: unknown, limits: Limits): Record<string, unknown> {
+export function decodeArguments(
+  raw: unknown,
+  limits: Limits,
+  parse = parseLiteral,
+): Record<string, unknown> {
   let value = raw;
   if (typeof raw === 'string') {
     const mayBeLarge = raw.length * 3 > limits.maxArgumentBytes;
     if (mayBeLarge && Buffer.byteLength(raw) > limits.maxArgumentBytes) throw tooLarge(limits);
-    value = decodeText(raw, limits);
-    if (typeof value === 'string' && /^\s*(\{|$)/.test(value)) value = decodeText(value, limits);
+    value = decodeText(raw, limits, parse);
+    if (typeof value === 'string' && /^\s*(\{|$)/.test(value))
+      value = decodeText(value, limits, parse);
   } else {
     measure(raw, limits);
   }
@@ -23,9 +28,9 @@ export function decodeArguments(raw: unknown, limits: Limits): Record<string, un
 }
 
 /** The value of one layer of JSON text, which may be blank or in a code fence. */
-export function decodeText(text: string, limits: Limits): unknown {
+export function decodeText(text: string, limits: Limits, parse: typeof parseLiteral): unknown {
   const json = unfenced(text.trim());
-  return json === '' ? undefined : parseJson(json, limits);
+  return json === '' ? undefined : parse(json, limits);
 }
 
 function unfenced(text: string): string {

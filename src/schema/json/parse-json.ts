@@ -1,10 +1,10 @@
 import { excerpt, quote } from '../../core/excerpt';
 import type { Limits } from '../../core/limits';
+import { readWholeLiteral } from '../../core/literal';
 import { Refusal } from '../../core/refusal';
 import { exactNumber } from './exact-number';
 import { countKeys, tooDeep } from './inspect-value';
 import { refuseRepeatedKeys, type Scan, scanJson } from './scan-json';
-import { syntaxErrorAt } from './syntax-error';
 
 /**
  * `JSON.parse` that loses nothing: a repeated key is refused, and a whole number too large for a
@@ -21,13 +21,25 @@ export function parseJson(text: string, limits: Limits): unknown {
   return lossless(value, text, scan);
 }
 
-/** The same for text that lies `depth` levels deep in the arguments. Undefined if it is not JSON. */
-export function parseInnerJson(text: string, limits: Limits, depth: number): unknown {
-  const scan = scanWithin(text, limits, depth);
-  // Asked first, because an exception for each item of a long list takes seconds.
-  if (syntaxErrorAt(text) !== undefined) return undefined;
+/** The same, and also for a Python literal or JSON with a trailing comma. */
+export function parseLiteral(text: string, limits: Limits): unknown {
   try {
-    return lossless(JSON.parse(text), text, scan);
+    return parseJson(text, limits);
+  } catch (error) {
+    const { json } = readWholeLiteral(text);
+    if (json === undefined) throw error;
+    return parseJson(json, limits);
+  }
+}
+
+/** The same for text that lies `depth` levels deep in the arguments. Undefined if it is no literal. */
+export function parseInnerLiteral(text: string, limits: Limits, depth: number): unknown {
+  // Asked first, because an exception for each item of a long list takes seconds.
+  const { json } = readWholeLiteral(text);
+  const scan = scanWithin(json ?? text, limits, depth);
+  if (json === undefined) return undefined;
+  try {
+    return lossless(JSON.parse(json), json, scan);
   } catch (error) {
     if (error instanceof Refusal) return undefined;
     throw error;
@@ -46,7 +58,8 @@ function lossless(value: unknown, text: string, scan: Scan): unknown {
 }
 
 function syntaxRefusal(text: string): Refusal {
-  const position = syntaxErrorAt(text) ?? 0;
+  const literal = readWholeLiteral(text);
+  const position = literal.json === undefined ? literal.failedAt : 0;
   if (position === text.length) {
     const message = 'The JSON ends before it is complete. Send the whole call again.';
     return new Refusal('truncated_call', message);

@@ -1,6 +1,11 @@
 import type { Limits } from '../../core/limits';
+import { readWholeLiteral } from '../../core/literal';
 import { decodeText } from './decode-arguments';
+import { parseJson } from './parse-json';
 import { quoteRespelledNumbers } from './scan-json';
+
+const parseWithSpellings = (text: string, limits: Limits) =>
+  parseJson(quoteRespelledNumbers(readWholeLiteral(text).json ?? text), limits);
 
 /**
  * How the whole numbers in one call's arguments were written. Parsing makes 2 of `2.0` and 100 of
@@ -32,7 +37,7 @@ export class Spellings {
   private parse(text: string): unknown {
     if (!/\d[.eE]|-0/.test(text)) return undefined;
     try {
-      return decodeText(quoteRespelledNumbers(text), this.limits);
+      return decodeText(text, this.limits, parseWithSpellings);
     } catch {
       // Not JSON: a `@Transform` callback made the list out of this text.
       return undefined;

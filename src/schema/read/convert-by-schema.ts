@@ -1,6 +1,7 @@
-import { isRecord } from '../../core/json-schema';
-import { jsonTypeOf, type JsonType, SchemaShape } from '../../core/schema-shape';
+import { isRecord, type JsonSchema } from '../../core/json-schema';
+import { jsonTypeOf, type JsonType, SchemaShape, valuesOf } from '../../core/schema-shape';
 import * as convert from './convert';
+import { Members } from './members';
 import type { Reading } from './reading';
 
 /** In order of preference. No value converts to two of them, integers and numbers aside. */
@@ -25,8 +26,9 @@ export function convertBySchema(value: unknown, shape: SchemaShape, reading: Rea
   if (Array.isArray(converted)) {
     return converted.map((item, index) => convertChild(item, index, shape.item(index), reading));
   }
-  if (!isRecord(converted) || converted instanceof Date) return converted;
-  const narrowed = shape.narrow(converted);
+  if (!isRecord(converted)) return toMember(converted, shape, reading);
+  if (converted instanceof Date) return converted;
+  const narrowed = narrowByTag(converted, shape);
   const copy: Record<string, unknown> = {};
   for (const key of Object.keys(converted)) {
     const [child, childShape] = [converted[key], narrowed.property(key)];
@@ -44,6 +46,56 @@ function convertChild(value: unknown, step: string | number, shape: SchemaShape,
   const converted = convertBySchema(value, shape, reading);
   reading.path.pop();
   return converted;
+}
+
+/** The branch of a union that an object's tag selects, however that is spelt. */
+function narrowByTag(record: Record<string, unknown>, shape: SchemaShape): SchemaShape {
+  const narrowed = shape.narrow(record);
+  if (narrowed !== shape || shape.branches.length < 2) return narrowed;
+  const respelt = Object.entries(record).map(([key, value]): [string, unknown] => [
+    key,
+    enumsAt(shape.property(key)).texts?.find(value) ?? value,
+  ]);
+  return shape.narrow(Object.fromEntries(respelt));
+}
+
+/** A scalar as the enum member that it spells, or as a list of that member where one is wanted. */
+function toMember(value: unknown, shape: SchemaShape, reading: Reading): unknown {
+  const { types } = shape;
+  if (!types || value === null) return value;
+  if (typeof value === 'string' && types.has('string')) {
+    const { texts } = enumsAt(shape);
+    const member = texts ? texts.find(value) : value;
+    if (member !== undefined) return member;
+  } else if (types.has(jsonTypeOf(value)) || (typeof value === 'number' && types.has('number'))) {
+    return value;
+  }
+  const item = enumsAt(shape).items?.find(convertOne(value, shape.item(0).types, reading));
+  return item === undefined ? value : [item];
+}
+
+interface Enums {
+  /** The strings allowed at a place, if they are listed. */
+  texts: Members | undefined;
+  /** The items allowed in a list there, if they are listed. */
+  items: Members | undefined;
+}
+
+const enumsByShape = new WeakMap<SchemaShape, Enums>();
+
+function enumsAt(shape: SchemaShape): Enums {
+  let enums = enumsByShape.get(shape);
+  if (!enums) {
+    const isList = shape.allowing('array').every((branch) => !branch.prefixItems);
+    const items = isList ? membersOf(shape.item(0).branches) : undefined;
+    enumsByShape.set(shape, (enums = { texts: membersOf(shape.allowing('string')), items }));
+  }
+  return enums;
+}
+
+function membersOf(branches: readonly JsonSchema[]): Members | undefined {
+  const lists = branches.map(valuesOf);
+  return lists.every((list) => list !== undefined) ? new Members(lists.flat()) : undefined;
 }
 
 function isUnwantedNull(value: unknown, { types }: SchemaShape): boolean {

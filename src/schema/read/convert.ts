@@ -1,6 +1,6 @@
 import { isRecord } from '../../core/json-schema';
 import { exactNumber } from '../json/exact-number';
-import { parseInnerJson } from '../json/parse-json';
+import { parseInnerLiteral } from '../json/parse-json';
 import type { Reading } from './reading';
 
 // Each conversion gives undefined where it would lose or guess anything.
@@ -40,19 +40,19 @@ export function toText(value: unknown, reading: Reading): string | undefined {
 export const isNullText = (value: unknown) => typeof value === 'string' && value.trim() === 'null';
 
 export function toArray(value: unknown, reading: Reading): unknown[] | undefined {
-  return (Array.isArray(value) ? value : fromJsonText(value, '[', reading)) as
+  return (Array.isArray(value) ? value : fromText(value, /^\s*[[(]/, reading)) as
     unknown[] | undefined;
 }
 
 export function toRecord(value: unknown, reading: Reading): Record<string, unknown> | undefined {
   if (isRecord(value)) return value;
-  return fromJsonText(value, '{', reading) as Record<string, unknown> | undefined;
+  return fromText(value, /^\s*\{/, reading) as Record<string, unknown> | undefined;
 }
 
-function fromJsonText(value: unknown, opener: string, reading: Reading): unknown {
-  if (typeof value !== 'string' || !value.trimStart().startsWith(opener)) return undefined;
+function fromText(value: unknown, opener: RegExp, reading: Reading): unknown {
+  if (typeof value !== 'string' || !opener.test(value)) return undefined;
   reading.conversions++;
-  const parse = () => parseInnerJson(value.trim(), reading.limits, reading.path.length);
+  const parse = () => parseInnerLiteral(value.trim(), reading.limits, reading.path.length);
   return reading.trials ? reading.trials.parsed(value, reading.path, parse) : parse();
 }
 

@@ -3,6 +3,7 @@ import { toArray, toRecord } from './convert';
 import { inRounds } from './in-rounds';
 import { type Expectation, mismatch } from './read-scalar';
 import type { Reader, Reading } from './reading';
+import { Trials } from './trials';
 
 function readItems(items: unknown[], readerAt: (index: number) => Reader, reading: Reading) {
   const result: unknown[] = [];
@@ -20,6 +21,19 @@ export function arrayReader(readItem: Reader, expected: Expectation): Reader {
   return (value, reading) => {
     const items = toArray(value, reading);
     return items ? readItems(items, readerAt, reading) : mismatch(expected, value, reading);
+  };
+}
+
+/** Lets the reader of a list of enum members take one member too. Other text might be several items. */
+export function orOneMember(readList: Reader, readMember: Reader): Reader {
+  return (value, reading) => {
+    if (typeof value === 'object' || toArray(value, reading)) return readList(value, reading);
+    const trial = reading.trial(reading.trials ?? new Trials());
+    const member = readMember(value, trial);
+    if (trial.failures > 0) return readList(value, reading);
+    reading.conversions++;
+    reading.liberties += trial.liberties + 1;
+    return readList([member], reading);
   };
 }
 

@@ -4,6 +4,7 @@ import { describeValue } from '../describe-value';
 import type { Literal, NumberType } from '../model';
 import { conversionHint, toBigInt, toBoolean, toInteger, toNumber, toText } from './convert';
 import { toDate } from './iso-date';
+import { Members } from './members';
 import type { Reader, Reading } from './reading';
 
 /** Words for what a reader wants. They are made only when something is wrong. */
@@ -56,14 +57,15 @@ export function numberReader({ kind, range }: NumberType, expected: Expectation)
 }
 
 export function enumReader(values: readonly Literal[], expected: Expectation): Reader {
-  const allowed = new Set<unknown>(values);
+  const allowed = new Members(values);
   return (value, reading) => {
     if (allowed.has(value)) return value;
     const readings = [toNumber(value), toBoolean(value), toText(value, reading)];
     // Among the members "1" and "2", `2.0` can mean only one.
     if (Number.isSafeInteger(value)) readings.push(String(value));
     const member = readings.find((candidate) => allowed.has(candidate));
-    return converted(member, expected, value, reading);
+    if (member === undefined) reading.liberties++;
+    return converted(member ?? allowed.find(value), expected, value, reading);
   };
 }
 

@@ -66,7 +66,9 @@ function trialReader(readers: readonly Reader[], expected: Expectation): Reader 
       }
       outcomes.push({ result, trial });
     }
-    const fitting = outcomes.filter(({ trial }) => trial.failures === 0);
+    const passed = outcomes.filter(({ trial }) => trial.failures === 0);
+    const fewest = Math.min(...passed.map(({ trial }) => trial.liberties));
+    const fitting = passed.filter(({ trial }) => trial.liberties === fewest);
     if (fitting.length === 1) return fitting[0]!;
     const trial = reading.trial(trials);
     trial.thrown = outcomes.find((outcome) => outcome.trial.thrown)?.trial.thrown;

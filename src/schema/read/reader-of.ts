@@ -4,7 +4,7 @@ import type { ExternalType, ObjectType, ValueType } from '../model';
 import { toJsonSchema } from '../to-json-schema';
 import { isNullText } from './convert';
 import { ANY_SHAPE, convertBySchema } from './convert-by-schema';
-import { arrayReader, entriesReader, setReader, tupleReader } from './read-collection';
+import { arrayReader, entriesReader, orOneMember, setReader, tupleReader } from './read-collection';
 import { objectReader } from './read-object';
 import * as scalar from './read-scalar';
 import type { Expectation } from './read-scalar';
@@ -44,9 +44,11 @@ export function readerOf(
     case 'nullable':
       return nullableReader(type.type, readerOf(type.type, expected, expectedItem));
     case 'array':
-      return arrayReader(readerOf(type.items, expectedItem), expected);
-    case 'set':
-      return setReader(readerOf(type.items, expectedItem), expected);
+    case 'set': {
+      const readItem = readerOf(type.items, expectedItem);
+      const readList = (type.kind === 'set' ? setReader : arrayReader)(readItem, expected);
+      return type.items.kind === 'enum' ? orOneMember(readList, readItem) : readList;
+    }
     case 'record':
     case 'map':
       return entriesReader(readerOf(type.items, expectedItem), type.kind, expected);

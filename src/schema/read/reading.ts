@@ -21,6 +21,8 @@ export class Reading {
   failures = 0;
   /** How many values had to be converted. A union prefers the option that needs none. */
   conversions = 0;
+  /** How many enum members were respelt or put in a list. A union prefers any other conversion. */
+  liberties = 0;
   /** The first exception from the user's code that became a problem. */
   thrown: { cause: unknown } | undefined;
   /** Asynchronous work still to finish. */
@@ -137,6 +139,7 @@ export class Reading {
   private merge(other: Reading): void {
     this.failures += other.failures;
     this.conversions += other.conversions;
+    this.liberties += other.liberties;
     this.thrown ??= other.thrown;
     this.problems.push(...other.problems.slice(0, MOST_PROBLEMS - this.problems.length));
   }

@@ -67,6 +67,21 @@ describeWithFirstRelease('beside a process of version 0.1.0', () => {
     expect([await current.dispatch(calls, first), ran]).toEqual([results, ['note', 'refund']]);
   });
 
+  it.each(["{'a': True}", '{"a": 1,}'])(
+    'replays its refusal of %s, which is now read',
+    async (text) => {
+      const { old, current, ran } = processes();
+      const batch = [text, '{}'].map((args, id) => ({
+        id: `${id}`,
+        name: 'note',
+        arguments: args,
+      }));
+      const results = await old.dispatch(batch, first);
+      expect(outcomes(results)).toEqual(['malformed_call', 'ok']);
+      expect([await current.dispatch(batch, first), ran]).toEqual([results, ['note']]);
+    },
+  );
+
   it('writes records that the other refuses rather than runs', async () => {
     const { old, current, ran } = processes();
     await current.dispatch(calls, first);
