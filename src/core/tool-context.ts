@@ -56,7 +56,9 @@ export abstract class ToolContext<State = unknown> {
    * As `dispatch`, for a Sequential tool that does nothing but make calls, and so can be run again
    * from its start. Under an `idempotencyKey` the call is recorded by `name`, even if it is a read,
    * and it can pause. The tool's own result is then pending, whatever it returns, and a resume enters
-   * the tool again and gives each earlier step its recorded result.
+   * the tool again and gives each earlier step its recorded result. So does a repeat after a crash.
+   * Rejects once no further step can be made, as when the outcome of a write is unknown. If the tool
+   * fails, the model is told which of its writes had run.
    */
   get step(): (name: string, call: Omit<ToolCall, 'id'>) => Promise<ToolResult> {
     throw onlyFromDispatcher('step');

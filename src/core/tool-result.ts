@@ -53,6 +53,9 @@ export interface Outcome {
 export const UNKNOWN_OUTCOME =
   'Its outcome is unknown: it may or may not have taken effect. Check before you repeat it.';
 
+/** Starts the line that goes before the text of a call whose arguments were edited. */
+export const EDIT_NOTE = 'The user changed the arguments. The call ran with';
+
 /** The result of a call that failed. */
 export function failure(id: string, name: string, code: ErrorCode, message: string): ToolResult {
   const text = message.toWellFormed();

@@ -44,7 +44,9 @@ export async function answerCall(
     if (record) return await record.once(() => runGuarded(admitted, slot, scope, events));
     if (needsGuarding(admitted, slot, scope))
       return await runGuarded(admitted, slot, scope, events);
-    return await new Execution(admitted, slot, scope, events).run();
+    const answer = await new Execution(admitted, slot, scope, events).run();
+    const { steps } = admitted.context;
+    return steps ? await steps.conclude(answer) : answer;
   } catch (error) {
     return answerRefused(error, call, terms, scope);
   }

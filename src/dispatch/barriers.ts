@@ -21,6 +21,8 @@ const BEHIND_RETRYABLE = new Refusal(
 
 const CONVERSATION_BLOCKED = new Refusal('aborted', BEHIND_UNKNOWN.message, { retryable: true });
 
+const OWN_STEP = new Refusal('denied', 'The call did not run: a tool cannot call itself.');
+
 /** A read runs beside its neighbours, and again on every repeat. So would its write. */
 function writeInsideRead({ name }: FoundCall): Refusal {
   const cause = new ToolDefinitionError(
@@ -37,16 +39,17 @@ export class Barriers {
     readonly course: Course,
     private readonly lane: Lane,
     private readonly scope: Scope,
-    /** The call that dispatched the batch through its context. */
-    parent: FoundCall | undefined,
+    /** The call that dispatched the batch through its context, perhaps as a step. */
+    private readonly parent: { call: FoundCall; step?: unknown } | undefined,
   ) {
-    if (parent && !parent.isWrite) course.haltsWrites = writeInsideRead(parent);
+    if (parent && !parent.call.isWrite) course.haltsWrites = writeInsideRead(parent.call);
   }
 
   /** Why this call may not start, if there is a reason. */
   before(call: LookedUpCall): Refusal | undefined {
     if (this.scope.interrupter.aborted) this.course.halt ??= this.scope.abortedHalt;
     if (this.course.halt) return this.course.halt;
+    if (this.parent?.step && call.name === this.parent.call.name) return OWN_STEP;
     if (!call.tool || !call.isWrite || this.course.isPaused) return undefined;
     if (this.lane.isBlocked) this.course.haltsWrites ??= CONVERSATION_BLOCKED;
     return this.course.haltsWrites;
@@ -58,7 +61,7 @@ export class Barriers {
     if (mayBeRunning && !interrupter.aborted) this.course.halt ??= BEHIND_UNKNOWN;
     if (result.status === 'pending') this.course.isPaused = true;
     if (result.status !== 'error' || !call.isWrite) return;
-    if (refusal?.retryable && options.idempotencyKey !== undefined)
+    if (refusal?.retryable && options.idempotencyKey !== undefined && !this.parent?.step)
       this.course.haltsWrites ??= BEHIND_RETRYABLE;
     else if (options.stopOnError) this.course.haltsWrites ??= BEHIND_FAILURE;
   }

@@ -11,7 +11,7 @@ import { Attempt } from './journal/attempt';
 import { type LookedUpCall, lookUp, receive, type ReceivedCall, toolNamesOf } from './look-up';
 import { Slot, type Turn } from './schedule/schedule';
 import type { Scope } from './scope';
-import type { Course } from './steps';
+import type { Course, Steps } from './steps';
 import { mayPause, type Terms } from './terms';
 
 /** The calls and results of one `dispatch`. Only `runBatch` holds it: a call gets its `Terms`. */
@@ -30,7 +30,8 @@ export class Batch {
   readonly #barriers: Barriers;
   /** Only a batch with an `idempotencyKey` has one. */
   readonly #attempt: Attempt | undefined;
-  readonly #isStep: boolean;
+  /** Set if the batch is one step of another call. */
+  readonly #step: { name: string; steps: Steps } | undefined;
   readonly #toolNames: () => string[];
 
   constructor(
@@ -47,9 +48,9 @@ export class Batch {
       ? schedule.apart(conversationId)
       : schedule.join(conversationId, parent?.slot);
     this.#events = Events.of(scope, this.turn, parent?.call.id);
-    this.#isStep = parent?.step !== undefined;
+    this.#step = parent?.step;
     this.#course = parent?.step?.steps.course ?? {};
-    this.#barriers = new Barriers(this.#course, this.turn.lane, scope, parent?.call);
+    this.#barriers = new Barriers(this.#course, this.turn.lane, scope, parent);
     if (idempotencyKey !== undefined)
       this.#attempt = new Attempt(idempotencyKey, this.#course, scope, parent?.step);
     this.#toolNames = toolNamesOf(scope.view.tools);
@@ -121,7 +122,7 @@ export class Batch {
       record,
       context: call.tool && new CallContext(call, slot, scope, events, record),
       barrier: keepsOwnReason ? undefined : barrier,
-      isStep: this.#isStep,
+      isStep: this.#step !== undefined,
       // Part of a call with steps has run, so it is too late to deny the whole.
       decision: record?.hasSteps ? undefined : this.#decisionOn(call),
       wasSettledElsewhere: handover && wasSettled(handover),
@@ -137,6 +138,7 @@ export class Batch {
     const standIn = result.status !== 'pending' && this.#calls[call.position]!.standIn;
     this.results[call.position] = standIn ? { ...result, name: standIn } : result;
     this.#barriers.after(call, answer);
+    this.#step?.steps.answered(this.#step.name, call, answer);
     // The dispatcher that handed a write over holds its locks until this batch returns.
     if (answer.ended && call.isWrite && this.scope.options.handover)
       this.running.push(answer.ended);

@@ -4,12 +4,13 @@ import { type Progress, ToolContext } from '../core/tool-context';
 import type { ToolResult } from '../core/tool-result';
 import type { Events } from './events';
 import { detailsOf } from './handover';
-import { callKey } from './journal/records';
+import type { RecordPlace } from './journal/batch-record';
+import { callKey, FIELD } from './journal/records';
 import type { FoundCall } from './look-up';
 import type { DispatchOptions } from './options';
 import type { Slot } from './schedule/schedule';
 import type { Scope } from './scope';
-import { type RecordPlace, Steps } from './steps';
+import { Steps } from './steps';
 
 /** The option by which `context.dispatch` says which call a batch comes from. */
 export const PARENT = Symbol('parent');
@@ -99,13 +100,13 @@ export class CallContext extends ToolContext {
     return async (name, call) => {
       const { view, options } = this.#scope;
       const steps = this.#ownSteps();
-      const [result] = await view.dispatcher.dispatch([{ ...call, id: steps.idOf(name) }], {
-        ...this.#nestedOptions({ name, steps }),
-        idempotencyKey: options.idempotencyKey,
-        decisions: options.decisions,
-      });
-      await steps.ended(result!);
-      return result!;
+      return steps.make(name, (id) =>
+        view.dispatcher.dispatch([{ ...call, id }], {
+          ...this.#nestedOptions({ name, steps }),
+          idempotencyKey: options.idempotencyKey,
+          decisions: options.decisions,
+        }),
+      );
     };
   }
 
@@ -119,9 +120,10 @@ export class CallContext extends ToolContext {
       Promise.reject(new TypeError('Only middleware can call context.handOver().'));
   }
 
-  /** The call's result if one of its steps has paused. */
-  get pendingStep(): ToolResult | undefined {
-    return this.#steps?.pending;
+  /** Set once the tool has used `step` or `remember`, in this attempt or an earlier one. */
+  get steps(): Steps | undefined {
+    const record = this.#record;
+    return record?.batch.get(FIELD.hasSteps(record.place)) ? this.#ownSteps() : this.#steps;
   }
 
   get isAborted(): boolean {

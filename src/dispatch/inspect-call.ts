@@ -32,7 +32,7 @@ export async function inspectCall(
     if (options.idempotencyKey !== undefined) {
       const batch = new BatchRecord(options.idempotencyKey, scope);
       await batch.open([call]);
-      record = new CallRecord(batch, '0', call, scope);
+      record = new CallRecord(batch, '0', call, scope, false);
     }
   } catch (error) {
     if (!(error instanceof Halt)) throw error;

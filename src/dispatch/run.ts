@@ -1,6 +1,6 @@
 import { excerpt } from '../core/excerpt';
 import { Refusal } from '../core/refusal';
-import type { ToolResult } from '../core/tool-result';
+import { EDIT_NOTE, type ToolResult } from '../core/tool-result';
 import { toPlain } from '../results';
 import { type Answer, refuse } from './answer';
 import type { Events } from './events';
@@ -43,8 +43,7 @@ export async function runGuarded(
       await confirmApproval(call, scope);
     }
     answer = await new Execution(call, slot, scope, events).run();
-    const pending = !answer.ended && call.context.pendingStep;
-    if (pending) answer = { result: pending, ran: true };
+    if (call.context.steps) answer = await call.context.steps.conclude(answer);
   } catch (error) {
     answer = refuse(call, error, call.context, scope);
   }
@@ -104,7 +103,7 @@ async function takeLocks(
 function withEditNote(result: ToolResult, { rawArguments }: PreparedCall): ToolResult {
   const json =
     typeof rawArguments === 'string' ? rawArguments : JSON.stringify(toPlain(rawArguments));
-  const note = `The user changed the arguments. The call ran with ${excerpt(json, LONGEST_EDIT_NOTE)}`;
+  const note = `${EDIT_NOTE} ${excerpt(json, LONGEST_EDIT_NOTE).replaceAll('\n', ' ')}`;
   const text = `${note}\n${result.text}`;
   if (result.status === 'error')
     return { ...result, text, error: { ...result.error, message: text } };

@@ -1,13 +1,13 @@
 import { quote } from '../core/excerpt';
 import type { Pause } from '../core/pause';
-import type { Refusal } from '../core/refusal';
-import type { ToolCall } from '../core/tool-call';
-import type { ToolResult } from '../core/tool-result';
+import { Refusal } from '../core/refusal';
+import { failure, type Outcome, type ToolResult } from '../core/tool-result';
 import { Halt } from './halts';
-import type { BatchRecord } from './journal/batch-record';
-import { FIELD, fingerprintOf } from './journal/records';
-import type { ReceivedCall } from './look-up';
+import type { RecordPlace } from './journal/batch-record';
+import { digestOf, encodeStep, FIELD, fingerprintOf } from './journal/records';
+import { type LookedUpCall, lookUp, type ReceivedCall } from './look-up';
 import type { Scope } from './scope';
+import { recordedSteps, type StepWrite, withWrites } from './step-writes';
 
 /** What earlier calls mean for those still to come. The steps of one call share one of these. */
 export interface Course {
@@ -19,18 +19,26 @@ export interface Course {
   isPaused?: boolean;
 }
 
-/** Where a call is in its batch's record. */
-export interface RecordPlace {
-  readonly batch: BatchRecord;
-  readonly place: string;
-}
-
 const DEPARTED = new Halt(
   'aborted',
   'The call was not started: this attempt has taken another course than the one that is recorded.',
 );
 
+const ENDED_EARLY = new Halt(
+  'aborted',
+  'This attempt has taken another course than the one that is recorded, and ended before it.',
+);
+
+const RESULT_CHANGED = new Halt(
+  'aborted',
+  'The result that an earlier attempt got is no longer available, so this attempt cannot go on.',
+);
+
 type Pending = Extract<ToolResult, { status: 'pending' }>;
+
+interface Ending extends Outcome {
+  mayBeRunning?: boolean;
+}
 
 /**
  * The named calls that one tool makes through `context.step`. They are kept in the record of the
@@ -38,8 +46,13 @@ type Pending = Extract<ToolResult, { status: 'pending' }>;
  */
 export class Steps {
   readonly course: Course = {};
-  readonly #names = new Set<string>();
+  /** By name, in the order in which they were made. */
+  readonly #made = new Map<string, StepWrite | undefined>();
+  readonly #running = new Set<Promise<unknown>>();
   #paused: Pending | undefined;
+  /** Why the tool cannot go on, whatever it makes of that. */
+  #stop: Refusal | undefined;
+  #mayBeRunning = false;
 
   constructor(
     private readonly call: ReceivedCall,
@@ -47,35 +60,44 @@ export class Steps {
     private readonly scope: Scope,
   ) {}
 
-  /** The id of a step's result. No other call of the batch has it, so a decision releases just this. */
-  idOf(name: string): string {
-    if (typeof name !== 'string' || !/^[\w-]{1,64}$/.test(name) || this.#names.has(name)) {
+  /** Makes a step. `dispatch` gets an id that no other call of the batch has. */
+  async make(name: string, dispatch: (id: string) => Promise<ToolResult[]>): Promise<ToolResult> {
+    if (typeof name !== 'string' || !/^[\w-]{1,64}$/.test(name) || this.#made.has(name)) {
       throw new TypeError(
         `The step ${quote(String(name))} needs a name of its own, of letters, digits, "_" and "-".`,
       );
     }
-    this.#names.add(name);
-    return `${this.call.id}/${this.record?.place ?? this.call.position}.${name}`;
+    this.#made.set(name, undefined);
+    const id = `${this.call.id}/${this.record?.place ?? this.call.position}.${name}`;
+    const running = dispatch(id).then(([result]) => this.#check(name, result!));
+    this.#running.add(running);
+    const result = await running.finally(() => this.#running.delete(running));
+    if (this.#stop) throw this.#stop;
+    return result;
   }
 
   /** The place of a step in the record. Throws a `Halt` if another call was recorded there. */
-  async open(name: string, call: ToolCall): Promise<RecordPlace | undefined> {
+  async open(name: string, call: ReceivedCall): Promise<RecordPlace | undefined> {
     if (!this.record) return undefined;
     const { batch } = this.record;
+    const { settings, view } = this.scope;
     const place = `${this.record.place}.${name}`;
-    const fingerprint = fingerprintOf([call], this.scope.settings.limits);
+    const { tool, isWrite } = lookUp(call, view.tools, () => []);
+    const step = encodeStep({
+      fingerprint: fingerprintOf([call.sent], settings.limits),
+      write: tool && isWrite ? call.name : undefined,
+    });
     await this.#agree(FIELD.hasSteps(this.record.place), '1');
-    if ((await this.#agree(FIELD.step(place), fingerprint)) !== fingerprint) throw DEPARTED;
+    if ((await this.#agree(FIELD.step(place), step)) !== step) throw DEPARTED;
     return { batch, place };
   }
 
-  /** Takes note of a step's result. The first one that is pending becomes the tool's own. */
-  async ended(result: ToolResult): Promise<void> {
-    if (result.status !== 'pending' || this.#paused) return;
-    const pause = result.approval ?? result.question ?? result.external;
-    if (!pause) return;
-    this.#paused = result;
-    await this.#agree(FIELD.heldStep(pause.id ?? result.id), '1');
+  /** Takes note of a step's answer, before any later step starts. */
+  answered(name: string, call: LookedUpCall, { result, ran, mayBeRunning }: Ending): void {
+    if (call.tool && call.isWrite && ran !== false)
+      this.#made.set(name, { tool: call.name, arguments: call.sent.arguments, ran, result });
+    if (mayBeRunning) this.#mayBeRunning = true;
+    if (this.course.halt && result.status === 'error') this.#stopAt(call, result.error);
   }
 
   async remember(name: string, value: unknown): Promise<unknown> {
@@ -84,12 +106,68 @@ export class Steps {
     return JSON.parse(field ? await this.#agree(field, json) : json);
   }
 
-  /** The tool's result if one of its steps waits for a decision. */
-  get pending(): ToolResult | undefined {
-    if (!this.#paused) return undefined;
+  /**
+   * The tool's answer once its steps have ended. A step that waits or has stopped the tool counts
+   * for more than what the tool returned, and a failure says which writes had run.
+   */
+  async conclude<Answer extends Ending & { ended?: unknown }>(answer: Answer): Promise<Answer> {
+    while (this.#running.size > 0) await Promise.allSettled(this.#running);
+    const wasGivenUp = answer.ended !== undefined;
+    if (this.#paused && !this.#stop && !wasGivenUp)
+      return { ...answer, result: this.#pending(this.#paused), ran: true };
+
+    const recorded = recordedSteps(this.record);
+    const endedEarly =
+      answer.result.status === 'ok' && [...recorded.keys()].some((name) => !this.#made.has(name));
+    const stop = wasGivenUp ? undefined : (this.#stop ?? (endedEarly ? ENDED_EARLY : undefined));
     const { id, name } = this.call;
-    const step = { id: this.#paused.id, tool: this.#paused.name };
-    const { approval, question, external, text } = this.#paused;
+    const result = stop ? failure(id, name, stop.code, stop.message) : answer.result;
+    const writes = [...new Set([...this.#made.keys(), ...recorded.keys()])].flatMap(
+      (step) => this.#made.get(step) ?? recorded.get(step) ?? [],
+    );
+    return {
+      ...answer,
+      result: withWrites(result, writes, this.scope.settings.limits),
+      ...(this.#mayBeRunning && { ran: 'unknown', mayBeRunning: true }),
+    };
+  }
+
+  /**
+   * Notes the first pause. Any other result must be what the first attempt got: a journal may have
+   * shortened it since, and `authorize` may now withhold it.
+   */
+  async #check(name: string, result: ToolResult): Promise<ToolResult> {
+    if (!this.record || this.#stop) return result;
+    try {
+      if (result.status === 'pending') await this.#hold(result);
+      else {
+        const seen = digestOf([result.status, result.text]);
+        const field = FIELD.seen(`${this.record.place}.${name}`);
+        if ((await this.#agree(field, seen)) !== seen) throw RESULT_CHANGED;
+      }
+    } catch (error) {
+      if (!(error instanceof Halt)) throw error;
+      this.course.halt ??= error;
+      this.#stopAt(result, error);
+    }
+    return result;
+  }
+
+  async #hold(result: Pending): Promise<void> {
+    const pause = result.approval ?? result.question ?? result.external;
+    if (!pause || this.#paused) return;
+    this.#paused = result;
+    await this.#agree(FIELD.heldStep(pause.id ?? result.id), '1');
+  }
+
+  #stopAt({ name }: { name: string }, { code, message }: Pick<Refusal, 'code' | 'message'>): void {
+    this.#stop ??= new Refusal(code, `Stopped at a call to ${quote(name)}. ${message}`);
+  }
+
+  #pending(paused: Pending): ToolResult {
+    const { id, name } = this.call;
+    const step = { id: paused.id, tool: paused.name };
+    const { approval, question, external, text } = paused;
     const pause: Pause = {
       ...(approval && { approval: { ...step, ...approval } }),
       ...(question && { question: { ...step, ...question } }),
@@ -97,7 +175,7 @@ export class Steps {
     };
     const isMisaddressed = Object.hasOwn(this.scope.options.decisions ?? {}, id);
     const problems =
-      this.#paused.problems ??
+      paused.problems ??
       (isMisaddressed &&
         'The decision is on a call inside this one. Send it under the id in the pause.');
     return { id, name, text, status: 'pending', ...pause, ...(problems && { problems }) };

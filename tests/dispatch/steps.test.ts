@@ -1,3 +1,4 @@
+import { Refusal, ToolError } from 'toolbind';
 import { settle } from '../support/tools';
 import { callsTo, gate, outcomes, shop } from './journal/shop';
 
@@ -102,4 +103,58 @@ it('needs a name of its own, and a Sequential tool', async () => {
     expect.stringContaining('needs a name of its own'),
     expect.stringContaining('Only a Sequential tool'),
   ]);
+});
+
+describe('a tool that fails between its steps', () => {
+  it.each([key, {}])('tells the model which writes had run, under %j', async (options) => {
+    async function note(_args, { step }) {
+      await step('a', { name: 'find' });
+      void step('b', { name: 'mail', ...args });
+      throw new ToolError('Out of ideas.');
+    }
+    const [{ text }] = await shop({ does: { note } }).dispatch(callsTo('note'), options);
+    expect(text).toBe(
+      'Out of ideas.\n\nThese writes had been made, and are not undone:\n' +
+        '- mail({"cents":500}) ran: mail done',
+    );
+  });
+
+  it.each([
+    ['departs', ['find']],
+    ['ends early', []],
+  ])('names the writes of earlier attempts if the resume %s', async (_, other) => {
+    let plan = ['mail', 'refund'];
+    const { attempt } = planned(() => plan);
+    const [{ approval }] = await attempt();
+    plan = other;
+    const [{ text }] = await attempt({ [approval.id]: true });
+    expect(text).toMatch(/another course[^]*\n- mail ran: mail done$/);
+  });
+});
+
+it('keeps a retryable refusal, which its tool has acted on', async () => {
+  const seen = [];
+  let isBusy = true;
+  async function middleware(call, _context, next) {
+    if (call.name === 'mail' && isBusy)
+      throw new Refusal('limit_exceeded', 'Busy.', { retryable: true });
+    return next();
+  }
+  async function note(_args, { step }) {
+    seen.push((await step('a', { name: 'mail' })).text);
+    await step('b', { name: 'refund' });
+  }
+  const { dispatch, ran } = shop({ does: { note }, middleware });
+  const [{ approval }] = await dispatch(callsTo('note'), key);
+  isBusy = false;
+  await dispatch(callsTo('note'), { ...key, decisions: { [approval.id]: true } });
+  expect([seen, ran]).toEqual([
+    ['Busy.', 'Busy.'],
+    ['note', 'note', 'refund'],
+  ]);
+});
+
+it('cannot be a call to its own tool', async () => {
+  const [{ text }] = await planned(() => ['note']).attempt();
+  expect(text).toContain('cannot call itself');
 });

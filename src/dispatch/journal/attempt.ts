@@ -1,6 +1,6 @@
 import type { ToolCall } from '../../core/tool-call';
 import { Halt, unusableRepeat } from '../halts';
-import type { ReceivedCall } from '../look-up';
+import type { LookedUpCall, ReceivedCall } from '../look-up';
 import type { Scope } from '../scope';
 import type { Course, Steps } from '../steps';
 import { BatchRecord } from './batch-record';
@@ -53,9 +53,11 @@ export class Attempt {
     );
   }
 
-  recordOf(call: ReceivedCall): CallRecord | undefined {
+  recordOf(call: LookedUpCall): CallRecord | undefined {
     const place = this.#placeOfStep ?? `${call.position}`;
-    return this.#record && new CallRecord(this.#record, place, call, this.scope);
+    return (
+      this.#record && new CallRecord(this.#record, place, call, this.scope, this.step !== undefined)
+    );
   }
 
   sharesId({ id }: ReceivedCall): boolean {
@@ -64,7 +66,7 @@ export class Attempt {
 
   async #openRecord(record: BatchRecord, calls: readonly ReceivedCall[]): Promise<void> {
     if (this.step) {
-      const opened = await this.step.steps.open(this.step.name, calls[0]!.sent);
+      const opened = await this.step.steps.open(this.step.name, calls[0]!);
       this.#record = opened?.batch;
       this.#placeOfStep = opened?.place;
     } else {

@@ -15,6 +15,12 @@ import {
   VERSION,
 } from './records';
 
+/** Where a call is in its batch's record. */
+export interface RecordPlace {
+  readonly batch: BatchRecord;
+  readonly place: string;
+}
+
 /**
  * One batch's fields in the journal, with a copy of them as they were last seen. Where the journal
  * fails or is too slow, `onError` hears why, and a `Halt` is thrown.
@@ -71,6 +77,12 @@ export class BatchRecord {
   /** A field as it was last seen. */
   get(field: string): string | undefined {
     return this.#fields[field];
+  }
+
+  /** The rest of the name of each field that starts with `prefix`. */
+  fieldsAfter(prefix: string): string[] {
+    const fields = Object.keys(this.#fields).filter((field) => field.startsWith(prefix));
+    return fields.map((field) => field.slice(prefix.length));
   }
 
   /** Reads the record again: all of it, or at least `fields`. */

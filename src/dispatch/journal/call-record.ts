@@ -1,10 +1,12 @@
 import { randomUUID } from 'node:crypto';
 import type { MaybePromise } from '../../core/maybe-promise';
+import type { Refusal } from '../../core/refusal';
 import { type ErrorCode, failure, UNKNOWN_OUTCOME } from '../../core/tool-result';
 import { type Answer, notingEarlierStart } from '../answer';
 import { Halt } from '../halts';
-import type { ReceivedCall } from '../look-up';
+import type { LookedUpCall } from '../look-up';
 import type { Scope } from '../scope';
+import { recordedSteps, withWrites } from '../step-writes';
 import type { BatchRecord } from './batch-record';
 import {
   decodeResult,
@@ -34,8 +36,9 @@ export class CallRecord {
   constructor(
     readonly batch: BatchRecord,
     readonly place: string,
-    private readonly call: ReceivedCall,
+    private readonly call: LookedUpCall,
     private readonly scope: Scope,
+    private readonly isStep: boolean,
   ) {}
 
   /** Some attempt has paused at this call, so it needs a decision whatever its tool says now. */
@@ -56,7 +59,15 @@ export class CallRecord {
   /** The answer of an attempt that did not run the call, in the light of those before it. */
   withHistory(answer: Answer): Answer {
     if (answer.ran !== false || !this.#wasStarted) return answer;
-    return { ...answer, result: notingEarlierStart(answer.result), ran: 'unknown' };
+    const noted = notingEarlierStart(answer.result);
+    const writes = [...recordedSteps(this).values()].flatMap((write) => write ?? []);
+    const result = this.hasSteps ? withWrites(noted, writes, this.scope.settings.limits) : noted;
+    return { ...answer, result, ran: 'unknown' };
+  }
+
+  /** Whether a repeat tries the call again. A step's tool has acted on the refusal, so that stands. */
+  #triesAgainAfter(refusal: Refusal | undefined): boolean {
+    return refusal instanceof Halt || (refusal?.retryable === true && !this.isStep);
   }
 
   held(pause: PauseName): Shown | undefined {
@@ -123,7 +134,7 @@ export class CallRecord {
       });
       return answer;
     }
-    const retry = (own.ran === false && refusal?.retryable) || undefined;
+    const retry = (own.ran === false && this.#triesAgainAfter(refusal)) || undefined;
     await this.#record({ result, ran, unfinished: mayBeRunning, retry });
     if (mayBeRunning) void ended?.then(() => this.#record({ result, ran, unfinished: false }));
     return answer;
@@ -177,11 +188,15 @@ export class CallRecord {
       if (batch.get(claimField) !== lastBeat) silent = 0;
       await this.#sleep();
     }
+    if (batch.get(resultField) === undefined) await batch.reload(sent);
+    // Steps are guarded one by one, so their tool can be entered again, and a read among them too.
+    const isRepeatable = this.hasSteps || (this.isStep && !this.call.isWrite);
     // If the owner was only stalled, it overwrites this with the true result.
     const died = encodeResult({
       result: this.#failure('internal_error', STARTED_ELSEWHERE),
       ran: 'unknown',
       unfinished: true,
+      retry: isRepeatable || undefined,
     });
     const recorded = batch.get(resultField) ?? (await batch.claim(sent, resultField, died));
     // The owner has moved on to later calls meanwhile, and may have paused or claimed them.

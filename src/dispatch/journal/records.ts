@@ -32,8 +32,10 @@ export const FIELD = {
   result: (place: string, round: number) => `result:${place}${suffixOf(round)}`,
   /** The call has made steps, so part of it has run. */
   hasSteps: (place: string) => `steps:${place}`,
-  /** The fingerprint of the call that a step made. */
+  /** The call that a step made. The value is a `Step`. */
   step: (place: string) => `step:${place}`,
+  /** The digest of the result that a step gave its tool. */
+  seen: (place: string) => `seen:${place}`,
   /** A step has paused, so `decisions` may name its id. */
   heldStep: (id: string) => `held:step:${id}`,
   remembered: (place: string, name: string) => `remembered:${place}:${name}`,
@@ -108,6 +110,16 @@ export function decodeHeader(text: string): Header {
   );
 }
 
+export interface Step {
+  fingerprint: string;
+  /** The name of the tool, if it is a write. */
+  write?: string;
+}
+
+export const encodeStep = ({ fingerprint, write }: Step) => JSON.stringify({ fingerprint, write });
+
+export const decodeStep = (text: string) => JSON.parse(text) as Step;
+
 /** What a pause showed, as digests, so that no arguments are stored. A missing one is not compared. */
 export interface Shown {
   arguments?: string;
@@ -136,7 +148,7 @@ export type Settlements = Readonly<Partial<Record<PauseName, Settled>>>;
 export interface Recorded extends Outcome {
   /** The call was given up on and may still be running, so that none may follow it. */
   unfinished: boolean;
-  /** The call was refused for now, and may be claimed again in the next round. */
+  /** The call was refused for now or can be entered again, and is claimed anew in the next round. */
   retry?: true;
 }
 
