@@ -19,6 +19,8 @@ export interface Tool {
     context: ToolContext,
   ) => Promise<AskedQuestion | undefined>;
   readonly external?: boolean;
+  /** It calls other tools through `context.step`, so a host must be ready for their pauses. */
+  readonly makesSteps?: boolean;
   readonly lock?: (args: unknown, context: ToolContext) => Promise<string[]>;
   /**
    * Gives a returned value, or a promise of it, without what its `output` does not declare. Throws

@@ -1,0 +1,4 @@
+import './host';
+
+export type { ScriptLimits } from './limits';
+export { withCode } from './with-code';

@@ -1,0 +1,91 @@
+import { randomInt } from 'node:crypto';
+import { Refusal, type Limits, type ToolContext, ToolError } from '../../index';
+import type { Reply } from './guest';
+import type { ScriptLimits } from './limits';
+import { replyTo } from './reply';
+import { runInSandbox } from './sandbox';
+import { scriptError, toJavaScript } from './to-javascript';
+
+/** What all scripts of one view have in common. */
+export interface Setting {
+  limits: ScriptLimits;
+  dispatcherLimits: Limits;
+  /** Whether the model reads a tool's `toModel` in place of its data. */
+  givesText(name: string): boolean;
+}
+
+/** The guest's generator has the states from 1 to this. */
+const LAST_SEED = 2 ** 31 - 2;
+
+/**
+ * The body of `run_code`. Each call of the script is a step, so order, pauses, replay and the list
+ * of writes after a failure are the dispatcher's.
+ */
+export async function runScript(
+  code: string,
+  context: ToolContext,
+  setting: Setting,
+): Promise<unknown> {
+  const { limits, dispatcherLimits } = setting;
+  const pinned = await context.remember('start', {
+    now: Date.now(),
+    seed: 1 + randomInt(LAST_SEED),
+  });
+  const logs: string[] = [];
+  /** Edits by an approver, by the number of the call. A script's own log cannot crowd them out. */
+  const notes: string[] = [];
+  const calls: Promise<Reply>[] = [];
+  let isStopped = false;
+  let stepFailure: unknown;
+
+  async function call(number: number, name: string, json: string): Promise<Reply> {
+    if (isStopped) return { stop: true };
+    try {
+      const result = await context.step(`${number}`, { name, arguments: json });
+      const { reply, note } = replyTo(result, setting.givesText(name), dispatcherLimits);
+      if (note) notes[number] = `tools.${name}: ${note}`;
+      isStopped ||= 'stop' in reply;
+      return reply;
+    } catch (error) {
+      isStopped = true;
+      stepFailure ??= error;
+      return { stop: true };
+    }
+  }
+
+  /** A sparse list's `flat` leaves out its gaps. */
+  const allLogs = () => [...notes.flat(), ...logs];
+  try {
+    const { json, thrown } = await runInSandbox({
+      script: toJavaScript(code, limits),
+      start: {
+        ...pinned,
+        maxCalls: limits.maxCalls,
+        maxChars: Math.floor(dispatcherLimits.maxResultChars / 2),
+      },
+      limits,
+      signal: context.signal,
+      call: (name, json) => (calls[calls.length] = call(calls.length + 1, name, json)),
+      log: (lines) => lines.forEach((line) => logs.push(line)),
+    }).finally(() => Promise.all(calls));
+
+    if (stepFailure) throw stepFailure as Error;
+    // The dispatcher answers with the pause in place of this.
+    if (isStopped) return 'The script is waiting for a decision.';
+    if (thrown) throw scriptError(code, thrown.message, thrown.line);
+    return outputOf(json === undefined ? undefined : JSON.parse(json), allLogs());
+  } catch (error) {
+    throw withLogs(error, allLogs());
+  }
+}
+
+function outputOf(result: unknown, logs: string[]): unknown {
+  if (logs.length > 0) return { logs, result };
+  return result === undefined ? 'The script ended, and returned nothing.' : result;
+}
+
+function withLogs(error: unknown, logs: string[]): unknown {
+  if (logs.length === 0 || !(error instanceof ToolError || error instanceof Refusal)) return error;
+  const code = error instanceof Refusal ? error.code : 'tool_error';
+  return new Refusal(code, `${error.message}\n\nLogged:\n${logs.join('\n')}`);
+}

@@ -1,0 +1,167 @@
+import { setTimeout as delay } from 'node:timers/promises';
+import { createRunner, type RunLimits } from 'run';
+import { messageOf } from '../../core/errors';
+import { Refusal } from '../../core/refusal';
+import { type Ending, guestSource, type Reply, type Start } from './guest';
+import { exceeded, type ScriptLimits } from './limits';
+
+/** The most that the sandbox takes for a limit. */
+const UNLIMITED = 2 ** 31 - 1;
+const BUSY_POLL_MS = 50;
+const LONGEST_WAIT_MS = 60_000;
+
+const runner = createRunner();
+
+/** One run of a script, and all that it can reach. */
+export interface Job {
+  script: string;
+  start: Start;
+  limits: ScriptLimits;
+  signal: AbortSignal;
+  /** Makes a call at once. Never rejects. */
+  call(name: string, json: string): Promise<Reply>;
+  log(lines: string[]): void;
+}
+
+/**
+ * Runs a script in QuickJS, on a worker thread. Throws a `Refusal` if it passes a limit.
+ *
+ * Replies reach the script in the order of its calls, however the tools' times fall. A replay has
+ * other times, and `Promise.race` would otherwise let a script see that.
+ */
+export async function runInSandbox(job: Job): Promise<Omit<Ending, 'logs'>> {
+  const { limits, signal } = job;
+  const stopper = new AbortController();
+  const stop = () => stopper.abort(signal.reason);
+  const clock = new Countdown(limits.maxComputeMs, () =>
+    stopper.abort(exceeded('maxComputeMs', limits)),
+  );
+  let lastReply: Promise<unknown> = Promise.resolve();
+  let calls = 0;
+
+  const host = {
+    start() {
+      clock.run();
+      return JSON.stringify(job.start);
+    },
+    call(name: unknown, json: unknown, logs: unknown) {
+      if (++calls > limits.maxCalls) return stopper.abort(exceeded('maxCalls', limits));
+      job.log(linesOf(logs));
+      const answering = job.call(String(name), String(json));
+      return (lastReply = lastReply.then(() => clock.pausedFor(answering)));
+    },
+    idle() {},
+  };
+
+  signal.throwIfAborted();
+  signal.addEventListener('abort', stop);
+  try {
+    const result = await whenThereIsRoom(() =>
+      runner.run<string>({
+        source: guestSource(job.script),
+        hostFunctions: { __toolbind: host },
+        abortSignal: stopper.signal,
+        limits: sandboxLimits(limits),
+      }),
+    );
+    const { logs, ...ending } = JSON.parse((result as { value: string }).value) as Ending;
+    job.log(linesOf(logs));
+    if (ending.hasTooManyCalls) throw exceeded('maxCalls', limits);
+    if (OUT_OF_MEMORY.test(ending.thrown?.message ?? '')) throw exceeded('maxMemoryBytes', limits);
+    return ending;
+  } catch (error) {
+    stopper.signal.throwIfAborted();
+    return endingFor(error, limits);
+  } finally {
+    clock.end();
+    signal.removeEventListener('abort', stop);
+  }
+}
+
+const linesOf = (logs: unknown) => (Array.isArray(logs) ? logs.map(String) : []);
+
+/** With no memory left to make an error of, QuickJS throws null. */
+const OUT_OF_MEMORY = /^(InternalError: )?(out of memory|string too long)|^null$/;
+const TOO_MUCH_DATA = /exceeds? the \d+ byte size limit/;
+
+/** Reads a failure that the guest could not catch. One that is not the script's is thrown again. */
+function endingFor(error: unknown, limits: ScriptLimits): Omit<Ending, 'logs'> {
+  const { code, name, stack } = error as Error & { code?: string };
+  const message = messageOf(error);
+  // The sandbox has a bound of its own on the number of instructions.
+  if (code === 'RUN_TIMEOUT') throw exceeded('maxComputeMs', limits);
+  if (OUT_OF_MEMORY.test(message) || TOO_MUCH_DATA.test(message))
+    throw exceeded('maxMemoryBytes', limits);
+  if (code !== 'RUN_USER_SOURCE_ERROR') throw error;
+  const line = /run\.js:(\d+)/.exec(stack ?? '')?.[1];
+  return { thrown: { message: `${name}: ${message}`, line: line ? Number(line) : undefined } };
+}
+
+/** Leaves it to our own limits to be met first, since their messages are written for a model. */
+function sandboxLimits({ maxMemoryBytes, maxCalls }: ScriptLimits): RunLimits {
+  const requests = Math.min(2 * maxCalls + 8, UNLIMITED);
+  return {
+    timeoutMs: UNLIMITED,
+    maxSourceBytes: UNLIMITED,
+    memoryLimitBytes: maxMemoryBytes,
+    maxResultBytes: maxMemoryBytes,
+    maxHostFunctionArgumentsBytes: maxMemoryBytes,
+    maxHostFunctionOutputBytes: maxMemoryBytes,
+    maxContinuationBytes: maxMemoryBytes,
+    maxBridgeRequests: requests,
+    maxInFlightBridgeRequests: requests,
+    // Its own console writes to the process's stdout.
+    maxConsoleOutputBytes: 1,
+  };
+}
+
+/** The sandbox has a cap on scripts at one time, and no queue. */
+async function whenThereIsRoom<T>(run: () => Promise<T>): Promise<T> {
+  for (let waited = 0; waited < LONGEST_WAIT_MS; waited += BUSY_POLL_MS) {
+    try {
+      return await run();
+    } catch (error) {
+      if ((error as { code?: string }).code !== 'RUN_CONCURRENCY_LIMIT') throw error;
+    }
+    await delay(BUSY_POLL_MS);
+  }
+  throw new Refusal('limit_exceeded', 'The script did not start: too many others are running.');
+}
+
+/** Counts a script's own time. */
+class Countdown {
+  #timer: NodeJS.Timeout | undefined;
+  #since = 0;
+  #hasEnded = false;
+
+  constructor(
+    private leftMs: number,
+    private readonly onZero: () => void,
+  ) {}
+
+  run(): void {
+    if (this.#timer || this.#hasEnded) return;
+    this.#since = performance.now();
+    if (this.leftMs <= 0) this.onZero();
+    else this.#timer = setTimeout(this.onZero, this.leftMs);
+  }
+
+  async pausedFor<T>(work: Promise<T>): Promise<T> {
+    this.#pause();
+    const result = await work;
+    this.run();
+    return result;
+  }
+
+  end(): void {
+    this.#hasEnded = true;
+    this.#pause();
+  }
+
+  #pause(): void {
+    if (!this.#timer) return;
+    clearTimeout(this.#timer);
+    this.#timer = undefined;
+    this.leftMs -= performance.now() - this.#since;
+  }
+}
