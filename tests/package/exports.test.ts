@@ -23,6 +23,7 @@ const EXPORTS = {
     ResponsesCallOutput ResponsesEvent ResponsesReply ResponsesTool`,
   './ai-sdk': 'aiSdkTools aiSdkApproval AiSdkApproval AiSdkOptions',
   './bullmq': 'ToolQueue ToolQueueOptions createToolWorker',
+  './code': 'withCode ScriptLimits',
   './generated': 'declareTools',
   './langchain': 'langChainTools LangChainOptions LangChainPause',
   './mcp':
