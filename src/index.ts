@@ -18,7 +18,12 @@ export { Parallel } from '../decorators/parallel';
 export { Param } from '../decorators/param';
 export type { InputOf, OutputOf, ReturnOf, WrittenAs } from '../decorators/schema-types';
 export { Tool, type ToolDecorator } from '../decorators/tool';
-export { ToolDefinitionError, ToolError, TruncatedReplyError } from './core/errors';
+export {
+  ToolDefinitionError,
+  ToolError,
+  TruncatedReplyError,
+  UnknownOutcomeError,
+} from './core/errors';
 export type { Format } from './core/format';
 export type { Delegate, Handover } from './core/handover';
 export type { JsonSchema } from './core/json-schema';

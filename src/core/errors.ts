@@ -9,6 +9,19 @@ export class ToolError extends Error {
   }
 }
 
+/**
+ * Throw it from a tool that cannot tell whether its work took effect, as when a connection is lost
+ * after a request has gone out. The model reads the message and, for a write, that the outcome is
+ * unknown. The rest of the batch then does not start. A `cause` goes to `onError`.
+ */
+export class UnknownOutcomeError extends Error {
+  override name = 'UnknownOutcomeError';
+
+  static {
+    brand(this, 'UnknownOutcomeError');
+  }
+}
+
 /** A programmer's mistake in declaring a tool. The message names the place and the fix. */
 export class ToolDefinitionError extends Error {
   override name = 'ToolDefinitionError';

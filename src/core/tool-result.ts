@@ -44,7 +44,7 @@ export interface Outcome {
   result: ToolResult;
   /**
    * `true`: the tool was entered and has ended, well or not. `false`: it was never entered.
-   * `'unknown'`: it was given up on while it ran, or another attempt may have entered it.
+   * `'unknown'`: it was given up on or lost while it ran, or another attempt may have entered it.
    */
   ran: boolean | 'unknown';
 }

@@ -1,4 +1,4 @@
-import { ToolDefinitionError, ToolError } from '../core/errors';
+import { ToolDefinitionError, ToolError, UnknownOutcomeError } from '../core/errors';
 import { Refusal } from '../core/refusal';
 import { type ErrorCode, failure, type Outcome, type ToolResult } from '../core/tool-result';
 import { wrongArgument } from '../core/wrong-argument';
@@ -13,7 +13,7 @@ export interface Answer extends Outcome {
   refusal?: Refusal;
   /** The call is a write that may still be running, so that no later call may follow it. */
   mayBeRunning?: boolean;
-  /** Resolves when a call that was given up on has really ended. */
+  /** Resolves when a call that was given up on has really ended: to `'unknown'` if it is lost. */
   ended?: Promise<unknown>;
   /** It is an earlier attempt's, from the journal. */
   replayed?: true;
@@ -48,6 +48,10 @@ function explain(
   if (error instanceof Refusal) {
     if ('cause' in error) scope.report(error.cause, sent);
     return error;
+  }
+  if (error instanceof UnknownOutcomeError) {
+    if ('cause' in error) scope.report(error.cause, sent);
+    return { code: 'tool_error', message: error.message };
   }
   if (error instanceof ToolError) return { code: 'tool_error', message: error.message };
   if (!context?.isAbort(error)) {

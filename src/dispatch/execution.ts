@@ -1,3 +1,4 @@
+import { UnknownOutcomeError } from '../core/errors';
 import type { Delegate, Handover } from '../core/handover';
 import { Refusal } from '../core/refusal';
 import { failure, type Outcome, type ToolResult, UNKNOWN_OUTCOME } from '../core/tool-result';
@@ -70,7 +71,8 @@ export class Execution {
         }
       }
     } catch (error) {
-      return this.#answer(this.#failed(error));
+      const isLost = error instanceof UnknownOutcomeError && this.#ran === true;
+      return this.#answer(isLost ? this.#lost(error) : this.#failed(error));
     }
     const result = resultOf(call, value, scope);
     return this.#answer(result instanceof Promise ? await result : result);
@@ -93,7 +95,7 @@ export class Execution {
 
   /** As `#invoke`, with a delegate in the tool's place. */
   async #handOver(delegate: Delegate): Promise<ToolResult> {
-    const { id, name, settled, isWrite } = this.call;
+    const { id, name, settled } = this.call;
     if (settled?.external) return (await this.#invoke()).result;
     let handover: Handover;
     try {
@@ -108,10 +110,9 @@ export class Execution {
       this.#ran = ran;
       return { ...result, id, name };
     } catch (error) {
-      if (error instanceof Refusal) this.#ran = false;
-      const result = this.#failed(error);
-      if (error instanceof Refusal || !isWrite) return result;
-      return failure(id, name, 'internal_error', `${result.text} ${UNKNOWN_OUTCOME}`);
+      if (!(error instanceof Refusal)) return this.#lost(error);
+      this.#ran = false;
+      return this.#failed(error);
     }
   }
 
@@ -172,6 +173,15 @@ export class Execution {
     return result;
   }
 
+  /** The call was started, and nobody will learn how it ended. */
+  #lost(error: unknown): ToolResult {
+    const { id, name, isWrite } = this.call;
+    this.#ran = 'unknown';
+    const result = this.#failed(error);
+    if (!isWrite) return result;
+    return failure(id, name, 'internal_error', `${result.text} ${UNKNOWN_OUTCOME}`.trim());
+  }
+
   /** JavaScript cannot stop a running function, so a write that is given up on blocks its lane. */
   async #giveUp(
     why: Interruption,
@@ -198,7 +208,7 @@ export class Execution {
     chain?.interrupt(result);
     // The tool can no longer be entered, so the call's locks need not wait for what is left.
     if (!wasEntered) return { result, ran: false };
-    return { result, ran: 'unknown', mayBeRunning, ended };
+    return { result, ran: 'unknown', mayBeRunning, ended: ended.then(() => this.#ran) };
   }
 }
 

@@ -14,7 +14,7 @@ const EXPORTS = {
     ToolCall ValidatedCall ToolResult ErrorCode ToolContext Progress ToolContent ContentPart
     Hooks ToolEvent Outcome CallStream Refusal Delegate Handover
     ToolBehaviour Question Narrowing Offer Presenter Pause PausedCall PausedStep Decision Locks Lock MemoryLocks
-    ToolError ToolDefinitionError TruncatedReplyError
+    ToolError ToolDefinitionError TruncatedReplyError UnknownOutcomeError
     formats Format DescribeOptions XmlFormat OpenAIChatFormat
     AnthropicEvent AnthropicMessage AnthropicResultMessage AnthropicTool
     BedrockEvent BedrockResponse BedrockResultMessage BedrockTool

@@ -136,7 +136,9 @@ export class CallRecord {
     }
     const retry = (own.ran === false && this.#triesAgainAfter(refusal)) || undefined;
     await this.#record({ result, ran, unfinished: mayBeRunning, retry });
-    if (mayBeRunning) void ended?.then(() => this.#record({ result, ran, unfinished: false }));
+    if (mayBeRunning) {
+      void ended?.then((end) => this.#record({ result, ran, unfinished: end === 'unknown' }));
+    }
     return answer;
   }
 
