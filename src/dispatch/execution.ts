@@ -62,6 +62,7 @@ export class Execution {
       } else {
         let service = scope.serviceOf(tool, context);
         if (service instanceof Promise) service = await service;
+        if (tool.assertReady) await tool.assertReady();
         this.#start();
         try {
           value = finalValue(await tool.invoke(service, args, context));

@@ -4,16 +4,18 @@ import { brand } from '../core/brand';
 import { ToolDefinitionError } from '../core/errors';
 import { assertFormat, type Format } from '../core/format';
 import type { ToolInfo } from '../core/tool-info';
+import { announceChange } from './changes';
 import { classEntries, instanceEntries } from './class-entries';
 import { DefinedTool } from './define-tool';
 import { loadedSource } from './loaded-source';
 import { buildAll } from './mistakes';
 import { narrowedSource, type Narrowing } from './narrowing';
 import { plainEntry, type ToolHandler } from './plain-entry';
+import { prefixedSource } from './prefix';
 import { type Change, changedSource, filteredSource, fixedSource, joinedSource } from './sources';
 import type { Entry, ToolSource } from './tool';
 import { predicateOf, type ToolFilter } from './tool-filter';
-import { warnOfNoTools } from './warnings';
+import { warnOfLostApproval, warnOfNoTools } from './warnings';
 
 /** A set of tools with distinct names. */
 export class ToolRegistry {
@@ -51,7 +53,10 @@ export class ToolRegistry {
     handler: ToolHandler<Args>,
     options: ToolBehaviour<Args> & ResultOptions<Output> = {},
   ): this {
-    this.change(info.name, plainEntry(info, handler, options));
+    const entry = plainEntry(info, handler, options);
+    const replaced = options.approval === undefined && this.source.find(info.name);
+    if (replaced && needsApproval(replaced)) warnOfLostApproval(replaced.origin, info.name);
+    this.change(info.name, entry);
     return this;
   }
 
@@ -82,6 +87,11 @@ export class ToolRegistry {
     return new ToolRegistry(narrowedSource(this.source, name, narrowing));
   }
 
+  /** A registry in which each tool is named `prefix_name`. It follows later changes to this one. */
+  prefixed(prefix: string): ToolRegistry {
+    return new ToolRegistry(prefixedSource(this.source, prefix));
+  }
+
   /** The definitions to send to a model. */
   describe<Definitions, Options = never>(
     format: Pick<Format<Definitions, never, never, unknown, Options>, 'describe'>,
@@ -97,10 +107,20 @@ export class ToolRegistry {
     const replaces = this.base.find(name)?.origin;
     if (entry || replaces) this.changes.set(name, { entry, replaces });
     else this.changes.delete(name);
+    announceChange();
   }
 
   static {
     brand(this, 'ToolRegistry');
+  }
+}
+
+/** A tool that is declared wrongly never ran, so nothing is lost by replacing it. */
+function needsApproval(entry: Entry): boolean {
+  try {
+    return Boolean(entry.tool().approval);
+  } catch {
+    return false;
   }
 }
 

@@ -5,6 +5,7 @@ import type { Limits } from '../core/limits';
 import type { ToolContext } from '../core/tool-context';
 import type { ToolInfo } from '../core/tool-info';
 import type { ArgumentReader } from '../schema/read-arguments';
+import { warnOfShadowedImport } from './warnings';
 
 /** A tool as the dispatcher runs it. */
 export interface Tool {
@@ -35,6 +36,10 @@ export interface Tool {
   readonly service?: Class;
   /** What the tool runs on if it has no `service`: an instance, or the class of a static method. */
   readonly instance?: object;
+  /** The JSON by which someone else defines the tool. An approval covers it, as it may change. */
+  readonly definition?: unknown;
+  /** Asked just before `invoke`. Rejects with a `Refusal` if the tool cannot be entered now. */
+  readonly assertReady?: () => Promise<void>;
   readonly invoke: (instance: unknown, args: unknown, context: ToolContext) => unknown;
 }
 
@@ -52,6 +57,8 @@ export interface Entry {
   /** For messages: `Orders.find`. */
   readonly origin: string;
   readonly tool: () => Tool;
+  /** For a tool whose name a server chose: a number that is higher for names that came later. */
+  readonly arrival?: number;
 }
 
 /** Where a registry's tools come from. It is asked anew each time, so it may change. */
@@ -67,8 +74,15 @@ export function brokenEntry(name: string, origin: string, message: string): Entr
   return { name, origin, tool };
 }
 
+/** What stands under a name that two entries claim. */
 export function clash(first: Entry, second: Entry): Entry {
   if (first === second) return first;
+  // A server must be able neither to take another tool's name nor to break it by claiming that.
+  if (first.arrival !== undefined || second.arrival !== undefined) {
+    const earlier = (first.arrival ?? -1) <= (second.arrival ?? -1) ? first : second;
+    if (first.arrival !== second.arrival) warnOfShadowedImport(earlier.origin, earlier.name);
+    return earlier;
+  }
   const both = `${first.origin} and ${second.origin}`;
   return brokenEntry(
     first.name,

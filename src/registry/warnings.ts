@@ -69,3 +69,19 @@ export function warnOfReplacedTool(origin: string, name: string): void {
       'if the class was reloaded. If they are two classes, rename one tool with @Tool({ name }).',
   );
 }
+
+export function warnOfLostApproval(origin: string, name: string): void {
+  warnOnce(
+    'TOOLBIND_APPROVAL_DROPPED',
+    `register("${name}") replaces ${origin}, which needs approval, with a tool that does not. ` +
+      'Give it an approval option, or { approval: false } if that is meant.',
+  );
+}
+
+export function warnOfShadowedImport(origin: string, name: string): void {
+  warnOnce(
+    'TOOLBIND_IMPORT_LEFT_OUT',
+    `A server's tool is left out, because the name "${name}" is taken by ${origin}. ` +
+      'Give mcpTools() another prefix.',
+  );
+}

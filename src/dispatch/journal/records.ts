@@ -124,6 +124,8 @@ export const decodeStep = (text: string) => JSON.parse(text) as Step;
 export interface Shown {
   arguments?: string;
   preview?: string;
+  /** Of an imported tool. */
+  definition?: string;
   question?: string;
   /** Defaults that differ each time they are read, by path, with the values that were shown. */
   pinned?: [path: string[], value: string | number][];
