@@ -59,7 +59,11 @@ async function overHttp(path: string, options: ServeOptions): Promise<void> {
   const server = createServer();
   try {
     const allowedHosts = [...LOOPBACK, hostName, ...allowHost];
-    const handle = createHttpHandler(dispatcher, { allowedHosts, clientApproves });
+    const handle = createHttpHandler(dispatcher, {
+      allowedHosts,
+      clientApproves,
+      notifyOlderClients: true,
+    });
     server.on('request', (request, response) => {
       if (/^\/mcp\/?(\?|$)/.test(request.url ?? '')) void handle(request, response);
       else response.writeHead(404).end('The MCP endpoint is /mcp.\n');

@@ -56,12 +56,13 @@ export class ToolServer extends McpServer {
   }
 }
 
-/** A server for one stdio connection or one HTTP request. */
+/** A server for one stdio connection or one HTTP request. `listChanged` promises notifications. */
 export function createServer(
   view: Dispatcher,
   options: ServerOptions,
   caller: Partial<Caller>,
   clientOf: (mcp: ToolServer) => Client,
+  listChanged = true,
 ): McpServer {
   const { state, resolve, conversationId } = caller;
   const clientApproves = (caller.clientApproves ?? options.clientApproves) === true;
@@ -69,7 +70,7 @@ export function createServer(
   const client = clientOf(mcp);
   // Not `registerTool`, which would validate the arguments before the dispatcher converts them.
   const { server } = mcp;
-  server.registerCapabilities({ tools: { listChanged: false } });
+  server.registerCapabilities({ tools: { listChanged } });
 
   server.setRequestHandler('tools/list', ({ params }) => {
     if (params?.cursor) throw invalidParams('Unknown cursor: all tools are on the first page.');

@@ -5,6 +5,7 @@ import type { Dispatcher } from '../../dispatch/dispatcher';
 import { modernClient } from './client';
 import { createServer, viewFor } from './create-server';
 import { type GuardOptions, requestGuard } from './guard-request';
+import { asksForStream, changesOf, streamChanges } from './list-changes';
 import { messageLimit, TOO_MANY_VALUES, withoutBulk } from './message-limit';
 import type { Caller, ServerOptions } from './options';
 import { Sessions } from './sessions';
@@ -19,6 +20,11 @@ export interface HttpOptions<Request = IncomingMessage, Response = ServerRespons
     request: Request,
     response: Response,
   ) => Caller<State> | undefined | PromiseLike<Caller<State> | undefined>;
+  /**
+   * Tells clients of the 2025 revisions, too, when the tools change. Each then keeps a connection
+   * open, which `server.close()` waits for. Default: false.
+   */
+  notifyOlderClients?: boolean;
 }
 
 /** A listener for `node:http` or Express. Pass `body` where a framework has already parsed it. */
@@ -38,6 +44,7 @@ export function createHttpHandler<
   options: HttpOptions<Request, Response, NoInfer<State>> = {},
 ): HttpHandler<Request, Response> {
   const admits = requestGuard(options);
+  const { notifyOlderClients = false } = options;
   const sessions = new Sessions();
   const limit = { maxRequestBodySize: messageLimit(dispatcher) };
 
@@ -55,14 +62,21 @@ export function createHttpHandler<
     if (!caller || response.headersSent) return refuse(response, 401, 'Unauthorized');
     // The SDK would still start the call of a 2025 client that left during authentication.
     if (response.destroyed) return;
+    if (notifyOlderClients && asksForStream(request)) return streamChanges(view, response);
 
     const factory: McpServerFactory = ({ era }) =>
-      createServer(view, options, caller, (mcp) =>
-        era === 'legacy'
-          ? sessions.link(mcp, request, response, caller.conversationId)
-          : modernClient(),
+      createServer(
+        view,
+        options,
+        caller,
+        (mcp) =>
+          era === 'legacy'
+            ? sessions.link(mcp, request, response, caller.conversationId)
+            : modernClient(),
+        era !== 'legacy' || notifyOlderClients,
       );
-    const handle = toNodeHandler(guardBulk(createMcpHandler(factory, limit), dispatcher), limit);
+    const handler = createMcpHandler(factory, { ...limit, bus: changesOf(view) });
+    const handle = toNodeHandler(guardBulk(handler, dispatcher), limit);
     await handle(request, response, parsedBody(request, body));
   };
 }

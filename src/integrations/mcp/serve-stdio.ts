@@ -1,4 +1,5 @@
 import { pipeline } from 'node:stream';
+import type { McpServer, McpServerFactory } from '@modelcontextprotocol/server';
 import { serveStdio as serve, StdioServerTransport } from '@modelcontextprotocol/server/stdio';
 import { quote } from '../../core/excerpt';
 import type { Dispatcher } from '../../dispatch/dispatcher';
@@ -7,6 +8,7 @@ import { createServer, viewFor } from './create-server';
 import { linesWithoutBulk, messageLimit, TOO_MANY_VALUES } from './message-limit';
 import type { Caller, ServerOptions } from './options';
 import { reserveStdout } from './reserve-stdout';
+import { watchList } from './watch-list';
 
 export interface StdioOptions<State = unknown>
   extends ServerOptions, Partial<Omit<Caller<State>, 'dispatcher'>> {}
@@ -30,14 +32,19 @@ export function serveStdio<State = unknown>(
     maxBufferSize: messageLimit(dispatcher),
   });
   const clients = { legacy: connectedClient, modern: modernClient };
-  serve(({ era }) => createServer(view, options, options, clients[era]), {
-    transport,
-    onerror: (error) => log(error.message),
+  let mcp: McpServer | undefined;
+  const factory: McpServerFactory = ({ era }) =>
+    (mcp = createServer(view, options, options, clients[era]));
+  const onerror = (error: Error) => log(error.message);
+  serve(factory, { transport, onerror });
+  const stopWatching = watchList(view, () => {
+    if (mcp?.isConnected()) mcp.server.sendToolListChanged().catch(onerror);
   });
   return new Promise((resolve) => {
     const { onclose } = transport;
     transport.onclose = () => {
       onclose?.();
+      stopWatching();
       // An open stdin would keep the process alive.
       process.stdin.unpipe(input);
       resolve();

@@ -10,7 +10,7 @@ import { LRUCache } from 'lru-cache';
 import { type Client, FORM_TIMEOUT_MS, hasForms, type McpRequest } from './client';
 import type { ToolServer } from './create-server';
 
-const SESSION_HEADER = 'mcp-session-id';
+export const SESSION_HEADER = 'mcp-session-id';
 /** Ends the session id of a client that said, in `initialize`, that it shows forms. */
 const FORMS_MARK = '.forms';
 
