@@ -1,0 +1,113 @@
+// A server's schemas are checked here without being compiled, since most tools are never called.
+import { quote } from '../../core/excerpt';
+import {
+  holdsLibrarySchema,
+  isRecord,
+  type JsonSchema,
+  listOf,
+  mapSubschemas,
+  resolveReference,
+} from '../../core/json-schema';
+import { DEFAULT_LIMITS } from '../../core/limits';
+import { modernise } from '../../core/modernise';
+import { compilePattern } from '../../schema/external/patterns';
+import { measure } from '../../schema/json/inspect-value';
+
+const LIMITS = { ...DEFAULT_LIMITS, maxArgumentBytes: 100_000, maxDepth: 64 };
+/** With each reference counted as what it stands for. */
+const MAX_UNFOLDED_CHARS = 500_000;
+/** Of the subschemas that apply to one value. */
+const MAX_ALTERNATIVES = 2_000;
+
+const TYPES: unknown[] = ['object', 'array', 'string', 'number', 'integer', 'boolean', 'null'];
+const isText = (value: unknown) => typeof value === 'string';
+const isSchema = (value: unknown) => isRecord(value) || typeof value === 'boolean';
+const isListOf = (isItem: (item: unknown) => boolean) => (value: unknown) =>
+  Array.isArray(value) && value.every(isItem);
+const areSchemas = (value: unknown) => isRecord(value) && Object.values(value).every(isSchema);
+
+/** The keywords that give a schema its shape. A provider refuses a whole request for a wrong one. */
+const KEYWORDS: [keywords: string[], isValid: (value: unknown) => boolean][] = [
+  [['type'], (value) => [value].flat().every((type) => TYPES.includes(type))],
+  [['properties', 'patternProperties'], areSchemas],
+  [['items', 'additionalProperties', 'not'], isSchema],
+  [['allOf', 'anyOf', 'oneOf', 'prefixItems'], isListOf(isSchema)],
+  [['required'], isListOf(isText)],
+  [['enum'], Array.isArray],
+  [['$ref', 'pattern', 'format', 'description', 'title'], isText],
+  [['minimum', 'maximum', 'exclusiveMinimum', 'exclusiveMaximum', 'multipleOf'], Number.isFinite],
+  [['minLength', 'maxLength', 'minItems', 'maxItems'], Number.isInteger],
+];
+const CHECKS = new Map(KEYWORDS.flatMap(([keys, isValid]) => keys.map((key) => [key, isValid])));
+
+/** Throws the reason why a schema is invalid, or would take too long to describe. */
+export function checkSchema(given: JsonSchema): void {
+  try {
+    measure(given, LIMITS);
+  } catch {
+    const { maxArgumentBytes: bytes, maxDepth: levels } = LIMITS;
+    throw new Error(`its schema has over ${bytes} bytes, over ${levels} levels or a "__proto__"`);
+  }
+  const root = modernise(given);
+  if (holdsLibrarySchema(root)) throw new Error('its schema is a library object, not JSON Schema');
+  const targetsOf = ({ $ref }: JsonSchema) =>
+    typeof $ref === 'string' ? [follow($ref, root)] : [];
+
+  // A schema that applies to its own value again never ends.
+  const alternativesOf = summing(Infinity, (schema) => {
+    const members = [schema.allOf, schema.anyOf, schema.oneOf].flatMap(listOf).filter(isRecord);
+    return [1, [...targetsOf(schema), ...members]];
+  });
+  // One that comes back for a property or an item, as that of a tree does, stays a reference.
+  const charsOf = summing(0, (schema) => {
+    checkKeywords(schema);
+    if (alternativesOf(schema) > MAX_ALTERNATIVES) {
+      throw new Error(`its schema is circular, or has over ${MAX_ALTERNATIVES} alternatives`);
+    }
+    const { $defs, ...rules } = schema;
+    const parts = targetsOf(schema);
+    const own = mapSubschemas(rules, (part) => {
+      parts.push(part);
+      return {};
+    });
+    return [JSON.stringify(own).length, parts];
+  });
+  if (charsOf(root) > MAX_UNFOLDED_CHARS) {
+    throw new Error(`its schema unfolds to over ${MAX_UNFOLDED_CHARS} characters`);
+  }
+}
+
+/** Adds up a schema's own amount and those of its parts, visiting each once. */
+function summing(
+  amountOfCycle: number,
+  split: (schema: JsonSchema) => [own: number, parts: JsonSchema[]],
+): (schema: JsonSchema) => number {
+  const sums = new Map<JsonSchema, number>();
+  return function sumOf(schema): number {
+    if (!sums.has(schema)) {
+      sums.set(schema, amountOfCycle);
+      const [own, parts] = split(schema);
+      sums.set(
+        schema,
+        parts.reduce((sum, part) => sum + sumOf(part), own),
+      );
+    }
+    return sums.get(schema)!;
+  };
+}
+
+function checkKeywords(schema: JsonSchema): void {
+  for (const [keyword, value] of Object.entries(schema)) {
+    if (CHECKS.get(keyword)?.(value) === false) {
+      throw new Error(`its schema has an invalid "${keyword}"`);
+    }
+  }
+  if (typeof schema.pattern === 'string') compilePattern(schema.pattern);
+  Object.keys(schema.patternProperties ?? {}).forEach(compilePattern);
+}
+
+function follow(reference: string, root: JsonSchema): JsonSchema {
+  const target = resolveReference(reference, root);
+  if (target) return target;
+  throw new Error(`the reference ${quote(reference)} is not in its schema`);
+}

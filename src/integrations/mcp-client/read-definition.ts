@@ -1,0 +1,68 @@
+import { excerpt } from '../../core/excerpt';
+import { isRecord, type JsonSchema } from '../../core/json-schema';
+import { formats, type ToolHints, ToolInfo } from '../../index';
+import { checkSchema } from './check-schema';
+
+const LONGEST_DESCRIPTION = 10_000;
+const LONGEST_TITLE = 200;
+
+/** Control, direction and tag characters. A model reads them, and the person who approves cannot. */
+const HIDDEN = /(?![\t\n])[\p{Cc}\u202a-\u202e\u2066-\u2069\u{e0000}-\u{e007f}]/gu;
+
+/** The parts of a server's tool that toolbind uses. */
+export interface Definition {
+  name: string;
+  description: string;
+  title: string | undefined;
+  inputSchema: JsonSchema;
+  outputSchema: JsonSchema | undefined;
+  isReadOnly: boolean;
+  hints: ToolHints;
+}
+
+/** Throws the reason why the tool cannot be used. */
+export function readDefinition(name: string, listed: Record<string, unknown>): Definition {
+  const annotations = isRecord(listed.annotations) ? listed.annotations : {};
+  const hint = (value: unknown) => (typeof value === 'boolean' ? value : undefined);
+  return {
+    name,
+    description: readText(listed.description, LONGEST_DESCRIPTION) ?? '',
+    title: readText(listed.title ?? annotations.title, LONGEST_TITLE),
+    inputSchema: readInput(listed.inputSchema),
+    outputSchema: readOutput(listed.outputSchema),
+    isReadOnly: annotations.readOnlyHint === true,
+    hints: {
+      destructive: hint(annotations.destructiveHint),
+      idempotent: hint(annotations.idempotentHint),
+      openWorld: hint(annotations.openWorldHint),
+    },
+  };
+}
+
+function readText(text: unknown, length: number): string | undefined {
+  if (typeof text !== 'string') return undefined;
+  return excerpt(text, length).replace(HIDDEN, '').toWellFormed();
+}
+
+function readInput(given: unknown): JsonSchema {
+  if (!isRecord(given) || (given.type ?? 'object') !== 'object') {
+    throw new Error('its inputSchema is not the schema of an object');
+  }
+  if (!Array.isArray(given.required ?? [])) throw new Error('its "required" is not a list');
+  const schema = { ...given, type: 'object' };
+  checkSchema(schema);
+  // One tool that cannot be described would make `describe` throw for all.
+  formats.openaiChat.describe([new ToolInfo('it', '', schema)]);
+  return schema;
+}
+
+/** It only describes the result, so the tool is of use without it. */
+function readOutput(given: unknown): JsonSchema | undefined {
+  if (!isRecord(given)) return undefined;
+  try {
+    checkSchema(given);
+    return given;
+  } catch {
+    return undefined;
+  }
+}
