@@ -12,6 +12,7 @@ const SECTIONS: Record<string, () => Promise<void>> = {
   recursion: async () => (await import('./memory.js')).recursion(),
   growth: async () => (await import('./growth.js')).growth(),
   'dto-growth': async () => (await import('./dto-growth.js')).dtoGrowth(),
+  'mcp-import': async () => (await import('./mcp-import.js')).mcpImport(),
   workers: async () => (await import('./workers.js')).workers(),
 };
 

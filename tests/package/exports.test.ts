@@ -28,6 +28,7 @@ const EXPORTS = {
   './langchain': 'langChainTools LangChainOptions LangChainPause',
   './mcp':
     'serveStdio createHttpHandler Caller GuardOptions HttpHandler HttpOptions ServerOptions StdioOptions',
+  './mcp-client': 'mcpTools McpClient McpToolSettings McpToolsOptions',
   './nestjs': 'ToolbindModule NestDispatcher ToolbindOptions',
   './opentelemetry': 'traceTools TraceOptions',
   './postgres': 'PostgresJournal PostgresJournalOptions PostgresLocks PostgresLocksOptions',
