@@ -94,9 +94,9 @@ describeWithCorpus('the tools of 73 public servers', () => {
     const url = await listen(createServer(toNodeHandler(handler)));
     const [imported, problems] = [[], []];
     for (const [index, prefix] of servers.entries()) {
-      // Some were recorded with `annotations: null`, which the SDK refuses on 2026-07-28.
+      // Some were recorded with null for what is absent, which the SDK refuses on 2026-07-28.
       const hasNull = lines.some(
-        ({ server, tool }) => server === prefix && Object.values(tool).includes(null),
+        ({ server, tool }) => server === prefix && JSON.stringify(tool).includes(':null'),
       );
       const client = await connect(new URL(`?server=${index}`, url), REVISIONS[hasNull ? 0 : 1]);
       imported.push(await mcpTools(client, { prefix, onError: (e) => problems.push(e.message) }));
@@ -105,7 +105,9 @@ describeWithCorpus('the tools of 73 public servers', () => {
     const names = registry.toolInfos().map(({ name }) => name);
     expect([problems, servers.length, names.length]).toEqual([[], 73, 705]);
     for (const format of Object.values(formats)) {
-      const described = JSON.stringify(registry.describe(format));
+      // Gemini takes 512 tools in one request.
+      const parts = format === formats.gemini ? [/^[^i-z]/, /^[i-z]/] : [/./];
+      const described = JSON.stringify(parts.map((part) => registry.filter(part).describe(format)));
       expect(names.filter((name) => !described.includes(name))).toEqual([]);
     }
 
