@@ -11,10 +11,10 @@ import type { Scope } from './scope';
 import { mayPause, recordFor, type Terms } from './terms';
 
 /**
- * The steps of one call: prepare, admit, run. Under an `idempotencyKey` the journal stands around
- * them, so that one attempt takes the steps and all others get its answer. Never rejects.
+ * The stages of one call: prepare, admit, run. Under an `idempotencyKey` the journal stands around
+ * them, so that one attempt goes through them and all others get its answer. Never rejects.
  *
- * A step is awaited only if it has something to wait for. So a plain call's tool is entered before
+ * A stage is awaited only if it has something to wait for. So a plain call's tool is entered before
  * `dispatch` returns, which programs can see.
  */
 export async function answerCall(
@@ -57,7 +57,7 @@ function argumentsOf({ sent }: FoundCall, { options }: Scope): unknown {
   return (options.handover && detailsOf(options.handover).modelArguments) ?? sent.arguments;
 }
 
-/** The answer to a call that a step has refused by throwing `error`. */
+/** The answer to a call that a stage has refused by throwing `error`. */
 async function answerRefused(
   error: unknown,
   call: LookedUpCall,

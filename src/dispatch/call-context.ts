@@ -29,7 +29,7 @@ export function viaOf(options: NestedOptions): string | undefined {
   return options.handover?.via ?? options[PARENT]?.via;
 }
 
-/** The context of one call. The members beyond `ToolContext`'s are for the dispatcher's steps. */
+/** The context of one call. The members beyond `ToolContext`'s are for the dispatcher. */
 export class CallContext extends ToolContext {
   readonly state: unknown;
   readonly callId: string;

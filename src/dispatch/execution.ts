@@ -5,18 +5,20 @@ import { failure, type Outcome, type ToolResult, UNKNOWN_OUTCOME } from '../core
 import { finalValue, toPlain } from '../results';
 import { type Answer, refuse } from './answer';
 import type { Events } from './events';
-import { Halt } from './halts';
+import { ABORTED, Halt } from './halts';
 import { handoverOf } from './handover';
 import { MiddlewareChain } from './middleware-chain';
+import { wasEdited } from './pauses/approval';
 import { type PreparedCall, validated } from './prepare';
 import { resultOf } from './result-of';
-import { Interrupter, type Interruption } from './schedule/interrupter';
+import { atMost, type Interruption } from './schedule/interrupter';
 import type { Slot } from './schedule/schedule';
 import type { Scope } from './scope';
 
 const WITHDRAW_WAIT_MS = 1_000;
 
-const NOT_STARTED = new Refusal('aborted', 'The call was cancelled before it started.');
+/** Unlike the halt with these words, it is recorded, and concerns one call alone. */
+const NOT_STARTED = new Refusal('aborted', ABORTED.message);
 
 /**
  * One call's way through the middleware into its tool, under its timeout. It is the one place that
@@ -119,7 +121,6 @@ export class Execution {
 
   #handoverTo(delegate: Delegate): Handover {
     const { sent, settled, context } = this.call;
-    const wasEdited = 'arguments' in (settled?.approval ?? {});
     const carried = this.scope.settings.middleware.flatMap((layer) =>
       Object.entries(layer.onHandOver?.(context) ?? {}),
     );
@@ -127,7 +128,7 @@ export class Execution {
       idempotencyKey: context.idempotencyKey,
       locks: this.slot.heldKeys,
       settled,
-      modelArguments: wasEdited ? toPlain(sent.arguments ?? {}) : undefined,
+      modelArguments: wasEdited(this.call) ? toPlain(sent.arguments ?? {}) : undefined,
       carried: carried.length > 0 ? Object.fromEntries(carried) : undefined,
     });
   }
@@ -216,5 +217,5 @@ export class Execution {
 /** Whether the delegate says, in time, that the call has not started and never will. */
 async function withdraw(delegate: Delegate): Promise<boolean> {
   const asked = (async () => delegate.withdraw?.())().catch(() => false);
-  return (await new Interrupter().race(asked, WITHDRAW_WAIT_MS, () => false)) === true;
+  return (await atMost(WITHDRAW_WAIT_MS, asked, () => false)) === true;
 }

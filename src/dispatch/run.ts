@@ -6,10 +6,10 @@ import { type Answer, refuse } from './answer';
 import type { Events } from './events';
 import { Execution } from './execution';
 import { detailsOf } from './handover';
-import { confirmApproval } from './pauses/approval';
+import { confirmApproval, wasEdited } from './pauses/approval';
 import type { PreparedCall } from './prepare';
 import type { BoundedWait, HeldLocks } from './schedule/held-locks';
-import { Interrupter } from './schedule/interrupter';
+import { atMost } from './schedule/interrupter';
 import type { Slot } from './schedule/schedule';
 import type { Scope } from './scope';
 
@@ -47,12 +47,18 @@ export async function runGuarded(
   } catch (error) {
     answer = refuse(call, error, call.context, scope);
   }
-  if (answer.ended) void answer.ended.then(() => locks.release());
-  else if (locks.keys.length > 0)
-    await new Interrupter().race(locks.release(), RELEASE_WAIT_MS, () => {});
 
-  const wasEdited = 'arguments' in (call.settled?.approval ?? {}) && !scope.options.handover;
-  return wasEdited && answer.ran !== false && answer.result.status !== 'pending'
+  if (answer.ended || slot.hasAbandonedWrite) {
+    const ended = slot.whollyEnded(answer.ended);
+    void ended.then(() => locks.release());
+    answer = { ...answer, ended, mayBeRunning: call.isWrite };
+  } else if (locks.keys.length > 0) {
+    await atMost(RELEASE_WAIT_MS, locks.release(), () => {});
+  }
+
+  // After a handover, the dispatcher that took the edit tells the model of it.
+  const isNews = wasEdited(call) && !scope.options.handover;
+  return isNews && answer.ran !== false && answer.result.status !== 'pending'
     ? { ...answer, result: withEditNote(answer.result, call) }
     : answer;
 }

@@ -1,5 +1,5 @@
-import { ToolContext } from 'toolbind';
-import { settle } from '../support/tools';
+import { Dispatcher, ToolContext, ToolInfo, ToolRegistry } from 'toolbind';
+import { ABOUT, settle } from '../support/tools';
 import { callsTo, gate, outcomes, shop } from './journal/shop';
 
 describe('context.dispatch', () => {
@@ -103,4 +103,65 @@ it("a user's own context says what it lacks", () => {
   class Fake extends ToolContext {}
   expect(() => new Fake().dispatch).toThrow('has no "dispatch"');
   expect(new Fake().answer).toBeUndefined();
+});
+
+describe('a nested write that is given up on', () => {
+  beforeEach(() => jest.useFakeTimers());
+  afterEach(() => jest.useRealTimers());
+
+  /** `cancel` makes a `refund` through its context, and one of the two has a short timeout. */
+  function orders(impatient, afterwards = () => {}) {
+    const [started, refunds] = [[], []];
+    const tools = {
+      cancel: (_args, { dispatch }) => dispatch([{ name: 'refund' }]).then(afterwards),
+      refund: () => new Promise((end) => refunds.push(end)),
+      mail: () => 'sent',
+    };
+    const registry = ToolRegistry.of();
+    for (const [name, run] of Object.entries(tools)) {
+      registry.register(
+        new ToolInfo(name, ABOUT),
+        (...args) => (started.push(name), run(...args)),
+        {
+          timeoutMs: name === impatient ? 100 : undefined,
+          lock: name === 'refund' ? undefined : () => 'order',
+        },
+      );
+    }
+    return { dispatcher: new Dispatcher({ registry }), started, refunds };
+  }
+
+  it.each(['cancel', 'refund'])("keeps its caller's lock when %s times out", async (impatient) => {
+    const { dispatcher, started, refunds } = orders(impatient);
+    const batches = ['cancel', 'mail'].map((name) => dispatcher.dispatch([{ name }]));
+    await jest.advanceTimersByTimeAsync(2_000);
+    expect(started).toEqual(['cancel', 'refund']);
+    refunds[0]();
+    await Promise.all(batches);
+    expect(started).toEqual(['cancel', 'refund', 'mail']);
+  });
+
+  it('holds nothing up if it ends before its caller does', async () => {
+    const lingering = () => new Promise((end) => setTimeout(end, 500));
+    const { dispatcher, refunds } = orders('refund', lingering);
+    const results = dispatcher.dispatch([{ name: 'cancel' }, { name: 'mail' }]);
+    await jest.advanceTimersByTimeAsync(200);
+    refunds[0]();
+    await jest.advanceTimersByTimeAsync(500);
+    expect(outcomes(await results)).toEqual(['ok', 'ok']);
+  });
+
+  it.each(['cancel', 'refund'])('is passed by no repeat when %s times out', async (impatient) => {
+    const { dispatcher, started, refunds } = orders(impatient);
+    async function attempt() {
+      const calls = [{ name: 'cancel' }, { name: 'mail' }];
+      const results = dispatcher.dispatch(calls, { idempotencyKey: 'k' });
+      await jest.advanceTimersByTimeAsync(2_000);
+      return outcomes(await results)[1];
+    }
+    expect([await attempt(), await attempt()]).toEqual(['aborted', 'aborted']);
+    refunds[0]();
+    await jest.advanceTimersByTimeAsync(0);
+    expect([await attempt(), started]).toEqual(['ok', ['cancel', 'refund', 'mail']]);
+  });
 });

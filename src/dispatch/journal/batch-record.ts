@@ -2,7 +2,7 @@ import { quote } from '../../core/excerpt';
 import type { ToolCall } from '../../core/tool-call';
 import { Halt, JOURNAL_UNREACHABLE } from '../halts';
 import type { ReceivedCall } from '../look-up';
-import { Interrupter } from '../schedule/interrupter';
+import { atMost } from '../schedule/interrupter';
 import type { Scope } from '../scope';
 import type { Journal } from './journal';
 import {
@@ -121,7 +121,7 @@ export class BatchRecord {
   async note(about: ToolCall, field: string, value: string): Promise<void> {
     try {
       const written = this.#journal.write(this.#key, field, value);
-      await new Interrupter().race(written, this.scope.settings.timeoutMs, () => {
+      await atMost(this.scope.settings.timeoutMs, written, () => {
         throw this.#tooSlow();
       });
     } catch (error) {

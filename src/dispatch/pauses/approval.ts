@@ -65,6 +65,11 @@ export async function confirmApproval(call: PreparedCall, scope: Scope): Promise
   if (covers) await confirm(call, covers, scope);
 }
 
+/** Whether the approver gave arguments in place of the model's. */
+export function wasEdited({ settled }: PreparedCall): boolean {
+  return settled?.approval !== undefined && 'arguments' in settled.approval;
+}
+
 /** A rule may itself ask a person, so it has no timeout. */
 async function needsApproval(
   { tool, args, context }: PreparedCall,

@@ -10,7 +10,7 @@ import type { Scope } from '../scope';
 import { InvalidDecision } from './decision';
 import { asJson } from './shown-arguments';
 
-/** One reason for a call to wait. `passPause` takes every kind through the same three steps. */
+/** One reason for a call to wait. `passPause` takes every kind through these three methods. */
 export interface PauseKind {
   readonly name: PauseName;
   /**

@@ -11,6 +11,11 @@ function stopWatchers(this: AbortSignal): void {
   for (const stop of watchersBySignal.get(this) ?? []) stop('aborted');
 }
 
+/** The outcome of `work` or, after `ms`, of `giveUp`. No abort ends this wait. */
+export function atMost<T>(ms: number, work: Promise<T>, giveUp: () => T): Promise<T> {
+  return new Interrupter().race(work, ms, giveUp);
+}
+
 /** Ends a batch's waits early. It listens to the caller's signal only while something waits. */
 export class Interrupter {
   #waiting: Set<Stop> | undefined;

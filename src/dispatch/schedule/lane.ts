@@ -89,6 +89,10 @@ export class Lane {
     return releases.length > 0;
   }
 
+  isInside(lane: Lane): boolean {
+    return this.outer !== undefined && (this.outer === lane || this.outer.isInside(lane));
+  }
+
   #withOuter(): Lane[] {
     return this.outer ? [this, ...this.outer.#withOuter()] : [this];
   }

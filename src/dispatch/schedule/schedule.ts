@@ -110,6 +110,8 @@ export class Slot {
   /** The call has its result. What its code dispatches from now on queues like anyone else. */
   isOver = false;
   locks: HeldLocks | undefined;
+  /** The end of each write that this call dispatched, and that was given up on while it ran. */
+  #nestedWrites: Set<Promise<unknown>> | undefined;
 
   constructor(
     readonly turn: Turn,
@@ -141,9 +143,30 @@ export class Slot {
 
   /** Keeps the conversation's later writes from starting until this abandoned one has `ended`. */
   block(ended: Promise<unknown>): void {
-    this.turn.lane.block(ended, () => {
-      const key = this.turn.conversationKey;
-      if (key) void this.locks?.release([key]);
-    });
+    const { lane, outer } = this.turn;
+    lane.block(ended, () => this.#unlockConversation());
+    for (let slot = outer; slot && lane.isInside(slot.turn.lane); slot = slot.turn.outer) {
+      const writes = (slot.#nestedWrites ??= new Set()).add(ended);
+      void ended.then(() => writes.delete(ended));
+    }
+  }
+
+  /** A write that this call dispatched was given up on, and may still be running. */
+  get hasAbandonedWrite(): boolean {
+    return (this.#nestedWrites?.size ?? 0) > 0;
+  }
+
+  /** As the call's own `ended`, but it also waits for the abandoned writes inside the call. */
+  async whollyEnded(ended: Promise<unknown> | undefined): Promise<unknown> {
+    const end = await ended;
+    // Those writes have borrowed this key, and keep it until they end or are released.
+    this.#unlockConversation();
+    for (const write of this.#nestedWrites ?? []) await write;
+    return end;
+  }
+
+  #unlockConversation(): void {
+    const key = this.turn.conversationKey;
+    if (key) void this.locks?.release([key]);
   }
 }
