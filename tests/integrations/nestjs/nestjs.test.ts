@@ -9,17 +9,18 @@ const VERSIONS = {
   11: nest('11.2.14', '11.2.14', '11.2.14', '11.4.8', '2.1.1'),
   12: NEST.map((name) => pinned(`@nestjs/${name}`)),
 };
+const GRAPHQL = { 10: '12.2.2', 11: '13.4.5', 12: '14.2.2' };
 const SHARED = ['rxjs', 'class-validator', 'class-transformer', '@types/node'].map(pinned);
 
 // Jest cannot load Nest 12, so the specs are compiled by tsc and run by Node's own test runner.
 const specs = readdirSync(join(__dirname, 'specs')).filter((file) => file.endsWith('.spec.ts'));
 
-describe.each(Object.entries(VERSIONS))('on Nest %s', (_major, packages) => {
+describe.each(Object.entries(VERSIONS))('on Nest %s', (major, packages) => {
   let project;
 
   beforeAll(() => {
     project = userProject({
-      install: [...packages, ...SHARED],
+      install: [...packages, ...SHARED, `@nestjs/graphql@${GRAPHQL[major]}`, 'graphql@16.15.0'],
       manifest: { scarfSettings: { enabled: false } },
     });
     cpSync(join(__dirname, 'specs'), join(project.folder, 'specs'), { recursive: true });
