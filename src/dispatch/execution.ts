@@ -208,9 +208,10 @@ export class Execution {
     const upshot = wasEntered ? (mayBeRunning ? ` ${UNKNOWN_OUTCOME}` : '') : ' It did not run.';
     const result = failure(call.id, call.name, why, event + upshot);
     chain?.interrupt(result);
-    // The tool can no longer be entered, so the call's locks need not wait for what is left.
-    if (!wasEntered) return { result, ran: false };
-    return { result, ran: 'unknown', mayBeRunning, ended: ended.then(() => this.#ran) };
+    // The tool can no longer be entered. Only middleware could still be doing the call's work.
+    if (!wasEntered && !chain) return { result, ran: false };
+    const ran = wasEntered && 'unknown';
+    return { result, ran, mayBeRunning, ended: ended.then(() => this.#ran) };
   }
 }
 

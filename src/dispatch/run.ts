@@ -51,7 +51,8 @@ export async function runGuarded(
   if (answer.ended || slot.hasAbandonedWrite) {
     const ended = slot.whollyEnded(answer.ended);
     void ended.then(() => locks.release());
-    answer = { ...answer, ended, mayBeRunning: call.isWrite };
+    const mayBeRunning = call.isWrite && (answer.mayBeRunning === true || slot.hasAbandonedWrite);
+    answer = { ...answer, ended, mayBeRunning };
   } else if (locks.keys.length > 0) {
     await atMost(RELEASE_WAIT_MS, locks.release(), () => {});
   }

@@ -1,6 +1,6 @@
 import { Exclude } from 'class-transformer';
-import { Dispatcher, MemoryJournal, ToolInfo, ToolRegistry } from 'toolbind';
-import { ABOUT, gatedTools, outcomes, write } from '../support/tools';
+import { Dispatcher, MemoryJournal, Tool, ToolInfo, ToolRegistry } from 'toolbind';
+import { ABOUT, dispatcherOf, gatedTools, outcomes, write } from '../support/tools';
 
 class User {
   name = 'Ann';
@@ -46,18 +46,19 @@ it('a recorded result that middleware gave is kept from a caller whom authorize 
   expect(outcomes(results.flat())).toEqual(['ok', 'denied', 'ok']);
 });
 
-it('a call that times out before its tool frees its lock, though its middleware hangs', async () => {
+it.each([
+  ['resolve', 'ok'],
+  ['middleware', 'timeout'],
+])('after a timeout in a hanging %s, the next call with its lock is %s', async (hook, outcome) => {
   jest.useFakeTimers();
-  const dispatcher = new Dispatcher({
-    registry: ToolRegistry.of().register(new ToolInfo('write', ABOUT), () => 'done', {
-      lock: () => 'order',
-    }),
-    timeoutMs: 100,
-  });
-  const hanging = dispatcher.with({ middleware: () => new Promise(() => {}) });
-  const results = hanging.dispatch([write(1)]).then(() => dispatcher.dispatch([write(2)]));
+  class Orders {
+    @Tool({ description: ABOUT, lock: () => 'order' }) cancel() {}
+  }
+  const [dispatcher, calls] = [dispatcherOf(Orders, { timeoutMs: 100 }), [{ name: 'cancel' }]];
+  const hanging = dispatcher.with({ [hook]: () => new Promise(() => {}) });
+  const results = hanging.dispatch(calls).then(() => dispatcher.dispatch(calls));
   await jest.advanceTimersByTimeAsync(300);
-  expect(outcomes(await results)).toEqual(['ok']);
+  expect(outcomes(await results)).toEqual([outcome]);
 });
 
 it('a delegate that has answered is not asked to withdraw the call', async () => {
