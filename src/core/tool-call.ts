@@ -5,6 +5,8 @@ export interface ToolCall {
   name: string;
   /** JSON text or an object. */
   arguments?: unknown;
+  /** Set if a program that the provider hosts made the call. The result carries it back. */
+  caller?: { type: 'program'; id: string };
   /**
    * Set by a format that could not read the call, which is then answered with this error and
    * never runs. `truncated_call` says that the reply was cut off, and stops its whole batch.
@@ -37,6 +39,15 @@ export interface CallStream extends AsyncIterable<ToolCall> {
   watchArguments?(
     listener: (piece: { position: number; id?: string; name: string; delta: string }) => void,
   ): void;
+}
+
+/**
+ * A name without the control token that some servers leave after it: `echo<|channel|>commentary`.
+ * With `to=` the rest names a tool of its own, so the name is left as it is.
+ */
+export function withoutControlToken(name: string): string {
+  const end = name.indexOf('<|');
+  return end > 0 && !name.includes('to=', end) ? name.slice(0, end) : name;
 }
 
 const GENERATED = 'toolbind_';

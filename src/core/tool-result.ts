@@ -1,4 +1,5 @@
 import type { Pause } from './pause';
+import type { ToolCall } from './tool-call';
 import type { ContentPart } from './tool-content';
 import { wrongArgument } from './wrong-argument';
 
@@ -22,6 +23,8 @@ export type ToolResult = {
   name: string;
   /** What the model reads. */
   text: string;
+  /** The call's `caller`, if it had one. */
+  caller?: ToolCall['caller'];
 } & (
   | {
       status: 'ok';

@@ -8,7 +8,14 @@ import { Events } from './events';
 import { cutOff, tooManyCalls } from './halts';
 import { wasSettled } from './handover';
 import { Attempt } from './journal/attempt';
-import { type LookedUpCall, lookUp, receive, type ReceivedCall, toolNamesOf } from './look-up';
+import {
+  addressedTo,
+  type LookedUpCall,
+  lookUp,
+  receive,
+  type ReceivedCall,
+  toolNamesOf,
+} from './look-up';
 import { Slot, type Turn } from './schedule/schedule';
 import type { Scope } from './scope';
 import type { Course, Steps } from './steps';
@@ -134,9 +141,7 @@ export class Batch {
   store(call: LookedUpCall, { slot, context }: Terms, answer: Answer): void {
     slot.isOver = true;
     const { result } = answer;
-    // Some providers match a result to its call by name, which must then be the one that they sent.
-    const standIn = result.status !== 'pending' && this.#calls[call.position]!.standIn;
-    this.results[call.position] = standIn ? { ...result, name: standIn } : result;
+    this.results[call.position] = addressedTo(this.#calls[call.position]!, result);
     this.#barriers.after(call, answer);
     this.#step?.steps.answered(this.#step.name, call, answer);
     // The dispatcher that handed a write over holds its locks until this batch returns.

@@ -35,7 +35,9 @@ export class CallFeed {
       // Beyond the limit a call only needs its answer, so its arguments are not kept.
       const isKept = position < scope.settings.limits.maxCalls;
       return receive(
-        isKept ? next.value : { id: next.value?.id, name: next.value?.name },
+        isKept
+          ? next.value
+          : { id: next.value?.id, name: next.value?.name, caller: next.value?.caller },
         position,
         scope.view.unwrap,
       );

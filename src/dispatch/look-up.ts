@@ -1,7 +1,8 @@
 import { quote } from '../core/excerpt';
 import { Refusal } from '../core/refusal';
-import { resultId, type ToolCall } from '../core/tool-call';
+import { resultId, type ToolCall, withoutControlToken } from '../core/tool-call';
 import { ExecutionMode } from '../core/tool-info';
+import type { ToolResult } from '../core/tool-result';
 import type { Tool, ToolSource } from '../registry/tool';
 import { listValues } from '../schema/describe-value';
 import { nearestName } from '../schema/nearest-name';
@@ -14,6 +15,7 @@ export interface ReceivedCall {
   readonly name: string;
   /** The name that the model used, if that was a stand-in such as `call_tool`. */
   readonly standIn?: string;
+  readonly caller?: ToolCall['caller'];
 }
 
 /** After the look-up: a call with its tool, or with the reason why it has none. */
@@ -40,10 +42,25 @@ export function receive(
   unwrap?: (call: ToolCall) => ToolCall,
 ): ReceivedCall {
   const written = given ?? ({} as ToolCall);
-  const sent = unwrap ? unwrap(written) : written;
+  const named = withPlainName(written);
+  const sent = unwrap ? unwrap(named) : named;
   const name = typeof sent.name === 'string' ? sent.name : '';
   const standIn = sent.name === written.name ? undefined : written.name;
-  return { sent, position, id: resultId(written, position), name, standIn };
+  return { sent, position, id: resultId(written, position), name, standIn, caller: written.caller };
+}
+
+function withPlainName(call: ToolCall): ToolCall {
+  const name = typeof call.name === 'string' ? withoutControlToken(call.name) : call.name;
+  return name === call.name ? call : { ...call, name };
+}
+
+/**
+ * A result with what its provider matches it by: the name that the model used, and the caller.
+ * Both are taken from the call, so a result from the journal or a worker has them too.
+ */
+export function addressedTo({ standIn, caller }: ReceivedCall, result: ToolResult): ToolResult {
+  const named = standIn && result.status !== 'pending' ? { ...result, name: standIn } : result;
+  return caller ? { ...named, caller } : named;
 }
 
 /** Finds the tool that a call names, if the call is fit to be considered at all. Never throws. */
@@ -54,9 +71,10 @@ export function lookUp(
 ): LookedUpCall {
   const { sent, position, id, name } = call;
   try {
+    if (sent.error) throw unreadCall(sent.error, name, tools, toolNames);
     assertWellFormed(call);
     const tool = tools.find(name)?.tool();
-    if (!tool) throw unknownTool(name, toolNames());
+    if (!tool) throw new Refusal('unknown_tool', noSuchTool(name, tools, toolNames()));
     const isWrite = tool.info.executionMode !== ExecutionMode.Parallel;
     return { sent, position, id, name, tool, isWrite };
   } catch (problem) {
@@ -75,7 +93,6 @@ export function toolNamesOf(tools: ToolSource): () => string[] {
 }
 
 function assertWellFormed({ sent, name }: ReceivedCall): void {
-  if (sent.error) throw new Refusal(sent.error.code, sent.error.message);
   // A provider's own call also has a `name`, and would run as if it had no arguments.
   const stray = sent.arguments === undefined && STRAY_ARGUMENTS.find((key) => key in sent);
   if (stray) {
@@ -87,15 +104,43 @@ function assertWellFormed({ sent, name }: ReceivedCall): void {
   if (name === '') throw new Refusal('malformed_call', 'The call names no tool.');
 }
 
-function unknownTool(name: string, known: readonly string[]): Refusal {
+/** A malformed call may name no tool either. The model is told both, and saves a round. */
+function unreadCall(
+  { code, message }: NonNullable<ToolCall['error']>,
+  name: string,
+  tools: ToolSource,
+  toolNames: () => string[],
+): Refusal {
+  const isUnknown = code === 'malformed_call' && name !== '' && !tools.find(name);
   return new Refusal(
-    'unknown_tool',
-    `There is no tool named ${quote(name, 80)}. ${hint(name, known)}`,
+    code,
+    isUnknown ? `${message} ${noSuchTool(name, tools, toolNames())}` : message,
   );
 }
 
-function hint(name: string, known: readonly string[]): string {
+function noSuchTool(name: string, tools: ToolSource, known: readonly string[]): string {
+  return `There is no tool named ${quote(name, 80)}. ${hint(name, tools, known)}`;
+}
+
+/**
+ * A model follows a suggestion, and a write with a similar name may do something else, such as
+ * cancel another store's order. So a write is suggested only for another spelling of its own name.
+ */
+function hint(name: string, tools: ToolSource, known: readonly string[]): string {
   if (known.length === 0) return 'No tools are available.';
   const nearest = nearestName(name, known);
-  return nearest ? `Did you mean "${nearest}"?` : `The tools are ${listValues(known, 'and', 20)}.`;
+  const isRead = (found: string) =>
+    tools.find(found)?.tool().info.executionMode === ExecutionMode.Parallel;
+  if (nearest && (wordsOf(nearest) === wordsOf(name) || isRead(nearest))) {
+    return `Did you mean "${nearest}"?`;
+  }
+  return `The tools are ${listValues(known, 'and', 20)}.`;
+}
+
+/** A name without its case, its separators, a plural, or a prefix that models know from training. */
+function wordsOf(name: string): string {
+  return name
+    .toLowerCase()
+    .replace(/^(?:functions?|default_api)[.:/]/, '')
+    .replace(/[\s_.-]|s$/g, '');
 }
