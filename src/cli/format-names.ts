@@ -9,11 +9,18 @@ export const FORMATS = {
   'openai-responses': formats.openaiResponses,
   anthropic: formats.anthropic,
   gemini: formats.gemini,
+  'gemini-interactions': formats.geminiInteractions,
   bedrock: formats.bedrock,
 } as Record<FormatName, Format<unknown, unknown, never, unknown, DescribeOptions>>;
 
 export type FormatName =
-  'xml' | 'openai-chat' | 'openai-responses' | 'anthropic' | 'gemini' | 'bedrock';
+  | 'xml'
+  | 'openai-chat'
+  | 'openai-responses'
+  | 'anthropic'
+  | 'gemini'
+  | 'gemini-interactions'
+  | 'bedrock';
 
 export const FORMAT_NAMES = Object.keys(FORMATS) as FormatName[];
 

@@ -18,6 +18,33 @@ export interface Format<Definitions, Reply, Event, Messages, Options = never> {
   reply(results: readonly ToolResult[]): Messages;
 }
 
+/** How a reply ended, and so what a loop does next. */
+export interface ReplyEnding {
+  /**
+   * - `calls`: the model waits for the answers to its calls.
+   * - `done`: the model has finished. No other kind means that.
+   * - `paused`: the provider has more to do, and goes on when it is asked again.
+   * - `cut_off`: the reply reached a limit, or stopped before its end.
+   * - `failed`: the provider reported an error, a refusal or a reason that toolbind does not know.
+   * - `unread_call`: the text holds a call that the server did not read as one.
+   */
+  kind: 'calls' | 'done' | 'paused' | 'cut_off' | 'failed' | 'unread_call';
+  /** The provider's own word, such as `max_tokens`. For `unread_call`, the name of the dialect. */
+  reason: string;
+}
+
+/** The format of an API whose replies say why they ended. */
+export interface ProviderFormat<
+  Definitions,
+  Reply,
+  Event,
+  Messages,
+  Options = never,
+> extends Format<Definitions, Reply, Event, Messages, Options> {
+  /** How a reply ended. Pass the whole reply, or all the events of a streamed one. */
+  ending(reply: Reply | readonly Event[]): ReplyEnding;
+}
+
 /** Throws unless `format` has the method that the caller is about to use. */
 export function assertFormat(format: object, method: 'describe' | 'parse'): void {
   if (method in Object(format)) return;

@@ -20,6 +20,11 @@ export const formats = {
   get gemini() {
     return (require('./gemini') as typeof import('./gemini')).gemini;
   },
+  /** Gemini's Interactions API. */
+  get geminiInteractions() {
+    return (require('./gemini-interactions') as typeof import('./gemini-interactions'))
+      .geminiInteractions;
+  },
   /** Amazon Bedrock's Converse API. `describe` gives the `tools` of its `toolConfig`. */
   get bedrock() {
     return (require('./bedrock') as typeof import('./bedrock')).bedrock;

@@ -14,8 +14,21 @@ export type {
 } from './bedrock/types';
 export type { DescribeOptions } from './definitions/define-tools';
 export type { GeminiResponse, GeminiResultContent, GeminiTool } from './gemini/types';
+export type {
+  InteractionEvent,
+  InteractionReply,
+  InteractionResult,
+  InteractionTool,
+} from './gemini-interactions/types';
 export type { OpenAIChatFormat } from './openai-chat';
-export type { ChatAssistantMessage, ChatTool, ChatToolMessage } from './openai-chat/types';
+export type {
+  ChatAssistantMessage,
+  ChatChunk,
+  ChatCompletion,
+  ChatTool,
+  ChatToolMessage,
+} from './openai-chat/types';
+export type { OpenAIResponsesFormat } from './openai-responses';
 export type {
   ResponsesCallOutput,
   ResponsesEvent,

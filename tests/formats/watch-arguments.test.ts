@@ -17,26 +17,29 @@ async function watch(stream) {
   return { events, texts, ids };
 }
 
-describe.each(['anthropic', 'bedrock', 'openaiChat', 'openaiResponses'])('formats.%s', (name) => {
-  const { format, scripted } = providers[name];
-  const calls = [
-    { id: 'c1', name: 'note', input: { text: 'é "one"' } },
-    { id: 'c2', name: 'note', input: { text: 'two' } },
-  ];
+describe.each(['anthropic', 'bedrock', 'geminiInteractions', 'openaiChat', 'openaiResponses'])(
+  'formats.%s',
+  (name) => {
+    const { format, scripted } = providers[name];
+    const calls = [
+      { id: 'c1', name: 'note', input: { text: 'é "one"' } },
+      { id: 'c2', name: 'note', input: { text: 'two' } },
+    ];
 
-  it('reports each call’s arguments before the call, under its id', async () => {
-    const { events, texts, ids } = await watch(
-      format.stream(scripted.events({ text: 'So.', calls })),
-    );
-    expect(ids).toEqual(['c1', 'c2']);
-    for (const { id, input } of calls) {
-      expect(JSON.parse(texts[id])).toEqual(input);
-      const own = events.filter((event) => event.id === id);
-      expect(own.map(({ type }) => type).join(' ')).toMatch(/^(arguments )+call start result$/);
-      expect(own.every((event) => event.name === 'note')).toBe(true);
-    }
-  });
-});
+    it('reports each call’s arguments before the call, under its id', async () => {
+      const { events, texts, ids } = await watch(
+        format.stream(scripted.events({ text: 'So.', calls })),
+      );
+      expect(ids).toEqual(['c1', 'c2']);
+      for (const { id, input } of calls) {
+        expect(JSON.parse(texts[id])).toEqual(input);
+        const own = events.filter((event) => event.id === id);
+        expect(own.map(({ type }) => type).join(' ')).toMatch(/^(arguments )+call start result$/);
+        expect(own.every((event) => event.name === 'note')).toBe(true);
+      }
+    });
+  },
+);
 
 describe('formats.openaiChat', () => {
   const stream = (...pieces) =>

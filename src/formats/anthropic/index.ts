@@ -1,9 +1,10 @@
-import type { Format } from '../../core/format';
+import type { ProviderFormat } from '../../core/format';
 import { assertAnswered, type ToolResult } from '../../core/tool-result';
 import type { DescribeOptions } from '../definitions/define-tools';
 import { IMAGE_LIMITS } from '../results/images';
 import { resultContent, type ResultPart } from '../results/result-parts';
 import { describe } from './describe';
+import { ending } from './ending';
 import { parse } from './parse';
 import { stream } from './stream';
 import type {
@@ -15,7 +16,7 @@ import type {
   AnthropicToolResult,
 } from './types';
 
-export const anthropic: Format<
+export const anthropic: ProviderFormat<
   AnthropicTool[],
   AnthropicMessage,
   AnthropicEvent,
@@ -25,6 +26,7 @@ export const anthropic: Format<
   describe,
   parse,
   stream,
+  ending,
   reply(results) {
     assertAnswered(results);
     return results.length > 0 ? [{ role: 'user', content: results.map(toolResult) }] : [];

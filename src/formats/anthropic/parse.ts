@@ -18,14 +18,18 @@ export function callOf(block: AnthropicBlock): ToolCall | undefined {
 /** What precedes such a block was written by a model that then declined. It gets no result. */
 export const isFallback = (block: AnthropicBlock) => block.type === 'fallback';
 
+export const isMessage = (message: AnthropicMessage) => Array.isArray(message?.content);
+
+export const afterFallback = (blocks: readonly AnthropicBlock[]) =>
+  blocks.slice(blocks.findLastIndex(isFallback) + 1);
+
 export function parse(message: AnthropicMessage): ToolCall[] {
-  const { content, stop_reason = 'end_turn' } = message ?? {};
-  if (!content?.findLastIndex)
+  if (!isMessage(message))
     throw wrongReply('anthropic', 'a message, with its "content" blocks', message);
-  const blocks = content.slice(content.findLastIndex(isFallback) + 1);
+  const { content, stop_reason = 'end_turn' } = message;
   // A null reason marks a stream's snapshot, whose half-written input the SDK has patched up.
   return withEnding(
-    blocks.flatMap((block) => callOf(block) ?? []),
+    afterFallback(content).flatMap((block) => callOf(block) ?? []),
     messageEnding(stop_reason),
   );
 }

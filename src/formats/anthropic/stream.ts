@@ -6,7 +6,7 @@ import { type Source, StreamedReply } from '../calls/streamed-reply';
 import { callOf, isFallback, messageEnding } from './parse';
 import type { AnthropicBlock, AnthropicEvent } from './types';
 
-const SOURCE: Source<AnthropicEvent> = {
+export const SOURCE: Source<AnthropicEvent> = {
   format: 'anthropic',
   isOwn: ({ type }) => /^(?:message_|content_block_|ping$)/.test(type),
 };
@@ -15,6 +15,10 @@ export function stream(
   events: AsyncIterable<AnthropicEvent> | Iterable<AnthropicEvent>,
 ): CallStream {
   const reply = new StreamedReply();
+  return reply.calls(SOURCE, events, readerFor(reply));
+}
+
+export function readerFor(reply: StreamedReply): (event: AnthropicEvent) => void {
   const blocks = new ContentBlocks(reply);
   let initial: readonly AnthropicBlock[] = [];
   let begun = false;
@@ -35,7 +39,7 @@ export function stream(
     initial = [];
   }
 
-  return reply.calls(SOURCE, events, ({ type, index, message, content_block, delta }) => {
+  return ({ type, index, message, content_block, delta }) => {
     switch (type) {
       case 'message_start':
         begun = true;
@@ -65,5 +69,5 @@ export function stream(
       case 'error':
         reply.end(FAILED);
     }
-  });
+  };
 }

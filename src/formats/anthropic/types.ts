@@ -14,6 +14,7 @@ export interface AnthropicBlock {
   id?: string;
   name?: string;
   input?: unknown;
+  text?: string;
   toolset_name?: Maybe<string>;
 }
 
@@ -27,7 +28,7 @@ export interface AnthropicEvent {
   index?: number;
   message?: AnthropicMessage;
   content_block?: AnthropicBlock;
-  delta?: { type?: string; partial_json?: string; stop_reason?: Maybe<string> };
+  delta?: { type?: string; text?: string; partial_json?: string; stop_reason?: Maybe<string> };
 }
 
 export type AnthropicResultPart =

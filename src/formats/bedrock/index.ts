@@ -1,4 +1,4 @@
-import type { Format } from '../../core/format';
+import type { ProviderFormat } from '../../core/format';
 import type { ToolInfo } from '../../core/tool-info';
 import { assertAnswered, type ToolResult } from '../../core/tool-result';
 import { defineTools, type DescribeOptions } from '../definitions/define-tools';
@@ -6,7 +6,7 @@ import { strictSchema } from '../definitions/strict-schema';
 import { BEDROCK_SUBSET } from '../definitions/strict-subsets';
 import { IMAGE_LIMITS } from '../results/images';
 import { resultContent, type ResultPart } from '../results/result-parts';
-import { parse, stream } from './read';
+import { ending, parse, stream } from './read';
 import type {
   BedrockEvent,
   BedrockResponse,
@@ -23,7 +23,7 @@ const IMAGE_FORMATS = {
   'image/webp': 'webp',
 } as const;
 
-export const bedrock: Format<
+export const bedrock: ProviderFormat<
   BedrockTool[],
   BedrockResponse,
   BedrockEvent,
@@ -33,6 +33,7 @@ export const bedrock: Format<
   describe,
   parse,
   stream,
+  ending,
   reply(results) {
     assertAnswered(results);
     const content = results.map((result) => ({ toolResult: toolResult(result) }));

@@ -2,6 +2,7 @@ import type { CallStream, ToolCall } from '../../core/tool-call';
 import { ContentBlocks } from '../calls/content-blocks';
 import { endingOf, FAILED, withEnding } from '../calls/cut-off';
 import { readCall, wrongReply } from '../calls/read-call';
+import { endingFrom } from '../calls/reply-ending';
 import { type Source, StreamedReply } from '../calls/streamed-reply';
 import type { BedrockEvent, BedrockResponse, BedrockToolUse } from './types';
 
@@ -27,16 +28,43 @@ const SOURCE: Source<BedrockEvent> = {
 
 export function stream(events: AsyncIterable<BedrockEvent> | Iterable<BedrockEvent>): CallStream {
   const reply = new StreamedReply();
+  return reply.calls(SOURCE, events, readerFor(reply));
+}
+
+function readerFor(reply: StreamedReply): (event: BedrockEvent) => void {
   const blocks = new ContentBlocks(reply);
-  return reply.calls(SOURCE, events, (event) => {
+  return (event) => {
     const { contentBlockStart: start, contentBlockDelta: delta, contentBlockStop: stop } = event;
     if (start) blocks.start(start.contentBlockIndex, callOf(start.start?.toolUse));
     if (delta) blocks.append(delta.contentBlockIndex, delta.delta?.toolUse?.input);
     if (stop) blocks.stop(stop.contentBlockIndex);
     if (event.messageStop) blocks.end(endingOf(event.messageStop.stopReason ?? '', CLEAN));
     if (Object.entries(event).some(isException)) reply.end(FAILED);
-  });
+  };
 }
 
 /** Errors are members of the stream, such as `throttlingException`. */
 const isException = ([key, value]: [string, unknown]) => key.endsWith('Exception') && !!value;
+
+export const ending = endingFrom<BedrockResponse, BedrockEvent>({
+  source: SOURCE,
+  isReply: (response) => Boolean(response?.output?.message ?? response?.stopReason),
+  ofReply({ output, stopReason = 'end_turn' }) {
+    const blocks = output?.message?.content ?? [];
+    return {
+      ending: endingOf(stopReason, CLEAN),
+      reason: stopReason,
+      hasCalls: blocks.some((block) => callOf(block.toolUse)),
+      text: blocks.map((block) => block.text).join(''),
+    };
+  },
+  ofEvents(events) {
+    const reply = new StreamedReply();
+    return {
+      ending: reply.replay(events, readerFor(reply)),
+      reason: events.findLast((event) => event.messageStop)?.messageStop?.stopReason,
+      hasCalls: reply.drafts.length > 0,
+      text: events.map((event) => event.contentBlockDelta?.delta?.text).join(''),
+    };
+  },
+});

@@ -1,11 +1,11 @@
 import type { ToolCall } from '../../core/tool-call';
 import { type Ending, STRAY_ARGUMENTS, UNFINISHED } from './cut-off';
-import { isWhole } from './read-call';
+import { isPlaceholder, isWhole } from './read-call';
 import { PART } from './reply-budget';
 import type { Draft, StreamedReply } from './streamed-reply';
 import { TextBuffer } from './text-buffer';
 
-/** The numbered blocks in which Anthropic and Bedrock stream a reply: start, deltas, stop. */
+/** The numbered blocks in which Anthropic, Bedrock and Gemini's Interactions stream a reply: start, deltas, stop. */
 export class ContentBlocks {
   private readonly open = new Map<number | undefined, { draft: Draft; text: TextBuffer }>();
   /** The blocks that hold something else. A server's own tool streams its arguments too. */
@@ -26,7 +26,8 @@ export class ContentBlocks {
   append(index: number | undefined, text: string | undefined): void {
     const block = this.open.get(index);
     if (!text) return;
-    if (block) {
+    if (block?.text.length === 0 && isPlaceholder(text)) block.draft.call.arguments = text;
+    else if (block) {
       this.reply.budget.add(text.length);
       block.draft.call.arguments = block.text.add(text).toString();
       this.reply.report(block.draft, text);
@@ -37,6 +38,9 @@ export class ContentBlocks {
     const block = this.open.get(index);
     if (!block) return;
     this.open.delete(index);
+    if (block.text.length === 0 && isPlaceholder(block.draft.call.arguments)) {
+      this.reply.report(block.draft, block.text.add('{}').toString());
+    }
     // A block that the token limit cuts short is stopped too. Blank or broken arguments are
     // therefore taken as meant only once the model has gone on to another block.
     block.draft.complete = isWhole(block.text.toString());

@@ -2,25 +2,44 @@ import { quote } from '../../core/excerpt';
 import type { ToolCall } from '../../core/tool-call';
 
 /** How a reply ended: cleanly, or with the cause that makes its calls unusable. */
-export type Ending = 'clean' | { cause: string };
+export type Ending = 'clean' | BadEnding;
+
+export interface BadEnding {
+  /** For the model. */
+  cause: string;
+  /** The provider's word for it. A reply without one just stopped. */
+  reason?: string;
+  /** The reply is whole, and the provider rejected a call in it. */
+  isRejection?: true;
+}
 
 export const UNFINISHED = { cause: 'it stopped before its end' };
-export const FAILED = { cause: 'the provider reported an error' };
+export const FAILED = { cause: 'the provider reported an error', reason: 'error' };
+export const REFUSED = { cause: 'the model refused', reason: 'refusal' };
 /** They may belong to a call that would otherwise run without them. */
 export const STRAY_ARGUMENTS = { cause: 'arguments came without their call' };
 
 /** Providers keep adding stop reasons, so only those known to be clean are trusted. */
 export function endingOf(reason: string, clean: readonly string[]): Ending {
-  return clean.includes(reason.toLowerCase()) ? 'clean' : { cause: `stop reason ${quote(reason)}` };
+  if (clean.includes(reason.toLowerCase())) return 'clean';
+  return { cause: `stop reason ${quote(reason)}`, reason };
 }
 
-export function cutOffMessage(cause: string): string {
-  return `The reply was cut off or refused (${cause}), so this call did not run.`;
+/** A reply may say how it ended in several places. One bad word outweighs the rest. */
+export function worstOf(endings: readonly Ending[]): Ending {
+  return endings.find((ending) => ending !== 'clean') ?? 'clean';
+}
+
+/** What each call of such a reply is answered. */
+export function errorOf({ cause, isRejection }: BadEnding): NonNullable<ToolCall['error']> {
+  const [code, fate] = isRejection
+    ? (['malformed_call', 'rejected'] as const)
+    : (['truncated_call', 'cut off or refused'] as const);
+  return { code, message: `The reply was ${fate} (${cause}), so this call did not run.` };
 }
 
 /** The calls as they are after a clean ending, and otherwise marked so that none of them runs. */
 export function withEnding(calls: ToolCall[], ending: Ending): ToolCall[] {
   if (ending === 'clean') return calls;
-  const message = cutOffMessage(ending.cause);
-  return calls.map((call) => ({ ...call, error: { code: 'truncated_call', message } }));
+  return calls.map((call) => ({ ...call, error: errorOf(ending) }));
 }

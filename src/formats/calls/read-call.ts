@@ -29,6 +29,9 @@ export function isWhole(args: unknown): boolean {
   }
 }
 
+/** Some servers open every call with `{}`, and send its real arguments afterwards. */
+export const isPlaceholder = (args: unknown) => args === '{}';
+
 /** A reply of another shape would otherwise read as one without calls, and end the user's loop. */
 export function wrongReply(format: string, expected: string, given: unknown): TypeError {
   return wrongArgument(`formats.${format}.parse needs ${expected}`, given);

@@ -48,6 +48,7 @@ const tooLarge = (limit: string) =>
   `The reply holds more than ${limit}, so this call did not run. Send less at once.`;
 
 /** The answer to a call of a reply that is over its budget. Its arguments are let go. */
-export function overBudget({ id, name }: ToolCall, message: string): ToolCall {
-  return { ...(id ? { id } : {}), name, error: { code: 'limit_exceeded', message } };
+export function overBudget({ id, name, caller }: ToolCall, message: string): ToolCall {
+  const error = { code: 'limit_exceeded', message } as const;
+  return { ...(id ? { id } : {}), name, ...(caller && { caller }), error };
 }

@@ -2,7 +2,7 @@ import { TruncatedReplyError } from '../../core/errors';
 import { isRecord } from '../../core/json-schema';
 import type { CallStream, ToolCall } from '../../core/tool-call';
 import { ArgumentWatchers } from './argument-watchers';
-import { cutOffMessage, type Ending, UNFINISHED, withEnding } from './cut-off';
+import { type Ending, errorOf, UNFINISHED, withEnding } from './cut-off';
 import { type Events, subscribe, wrongEvents } from './events';
 import { overBudget, ReplyBudget } from './reply-budget';
 
@@ -30,6 +30,8 @@ export class StreamedReply {
   /** How many of the drafts have been handed on. */
   private released = 0;
   private ending: Ending | undefined;
+  /** How the reply has ended if no ending comes. */
+  private lastBreak: Ending = UNFINISHED;
 
   open(call: ToolCall): Draft {
     this.budget.addCall();
@@ -47,6 +49,13 @@ export class StreamedReply {
   /** Records the ending. The first bad one stands, whatever follows. */
   end(ending: Ending): void {
     if (typeof this.ending !== 'object') this.ending = ending;
+  }
+
+  /** The reply has reached a limit, and the SDK may go on with another request. */
+  interrupt(ending: Ending): void {
+    // Nothing says how a call that the limit splits would go on.
+    if (this.drafts.at(-1)?.complete === false) this.end(ending);
+    this.lastBreak = ending;
   }
 
   /** More has come after a clean ending, so another one is due. */
@@ -69,6 +78,15 @@ export class StreamedReply {
     return this.watchers.attachTo(this.follow(source, subscribe(source.format, events), read));
   }
 
+  /** Feeds `read` the events of a stream that is over, and gives its ending. */
+  replay<Event>(events: readonly Event[], read: (event: Event) => void): Ending {
+    for (const event of events) {
+      read(event);
+      if (this.budget.excess) return UNFINISHED;
+    }
+    return this.ending ?? this.lastBreak;
+  }
+
   private async *follow<Event>(
     { format, isOwn }: Source<Event>,
     events: Events<Event>,
@@ -87,7 +105,7 @@ export class StreamedReply {
     }
     // Another provider's stream would read as one without calls, and end the user's loop.
     if (first && !sawOwn && !this.ending) throw wrongEvents(format, "that API's events", first);
-    const ending = this.ending ?? UNFINISHED;
+    const ending = this.ending ?? this.lastBreak;
     const held = this.drafts.slice(this.released).map((draft) => draft.call);
     const { excess } = this.budget;
     if (excess) {
@@ -96,10 +114,13 @@ export class StreamedReply {
       if (this.released > 0 || held.length === 0) throw new TruncatedReplyError(excess);
       return;
     }
-    if (ending !== 'clean' && held.length === 0 && this.released > 0) {
-      throw new TruncatedReplyError(cutOffMessage(ending.cause));
+    const marked = withEnding(held, ending);
+    yield* marked;
+    // The calls that were handed on are stopped by a truncated one after them, or else by this.
+    const isStopped = marked.some((call) => call.error?.code === 'truncated_call');
+    if (ending !== 'clean' && this.released > 0 && !isStopped) {
+      throw new TruncatedReplyError(errorOf(ending).message);
     }
-    yield* withEnding(held, ending);
   }
 
   private release(): ToolCall | undefined {

@@ -1,11 +1,11 @@
-import type { Format } from '../../core/format';
+import type { ProviderFormat } from '../../core/format';
 import { isGeneratedId } from '../../core/tool-call';
 import { assertAnswered, type ToolResult } from '../../core/tool-result';
 import type { DescribeOptions } from '../definitions/define-tools';
 import { IMAGE_LIMITS } from '../results/images';
 import { resultContent, resultText } from '../results/result-parts';
 import { describe } from './describe';
-import { parse, stream } from './read';
+import { ending, parse, stream } from './read';
 import type {
   GeminiFunctionResponse,
   GeminiResponse,
@@ -13,7 +13,7 @@ import type {
   GeminiTool,
 } from './types';
 
-export const gemini: Format<
+export const gemini: ProviderFormat<
   GeminiTool[],
   GeminiResponse,
   GeminiResponse,
@@ -23,6 +23,7 @@ export const gemini: Format<
   describe,
   parse,
   stream,
+  ending,
   reply(results) {
     assertAnswered(results);
     const parts = results.map((result) => ({ functionResponse: functionResponse(result) }));

@@ -2,10 +2,19 @@ import { quote } from '../../core/excerpt';
 import type { CallStream, ToolCall } from '../../core/tool-call';
 import { type Ending, endingOf, FAILED, UNFINISHED, withEnding } from '../calls/cut-off';
 import { readCall, wrongReply } from '../calls/read-call';
+import { endingFrom, type Summary } from '../calls/reply-ending';
 import { type Draft, type Source, StreamedReply } from '../calls/streamed-reply';
 import { ArgumentsText } from './arguments-text';
 import { PartialArguments } from './partial-arguments';
 import type { GeminiFunctionCall, GeminiResponse } from './types';
+
+const UNEXPECTED_CALL = {
+  cause: 'it called a tool that the request did not offer',
+  reason: 'UNEXPECTED_TOOL_CALL',
+  isRejection: true,
+} as const;
+
+const candidateOf = (response: GeminiResponse) => response.candidates?.find(({ index }) => !index);
 
 /** Joins `functionCall` parts. Most hold a whole call, but Vertex AI can spread one over many. */
 class FunctionCalls {
@@ -16,15 +25,16 @@ class FunctionCalls {
 
   /** Reads the first candidate's calls, and gives its finish reason. */
   read(response: GeminiResponse): string | undefined {
-    const candidate = response.candidates?.find(({ index }) => !index);
+    const candidate = candidateOf(response);
     for (const { functionCall } of candidate?.content?.parts ?? []) {
       if (functionCall) this.add(functionCall);
     }
-    const reason = candidate?.finishReason;
+    const reason = candidate?.finishReason ?? response.promptFeedback?.blockReason;
     return reason === 'FINISH_REASON_UNSPECIFIED' ? undefined : reason;
   }
 
   ending(finishReason: string): Ending {
+    if (finishReason === UNEXPECTED_CALL.reason) return UNEXPECTED_CALL;
     const ending = endingOf(finishReason, ['stop']);
     return ending === 'clean' && (this.open || this.abandoned) ? UNFINISHED : ending;
   }
@@ -77,22 +87,54 @@ export function parse(response: GeminiResponse): ToolCall[] {
     throw wrongReply('gemini', 'a response, with its "candidates"', response);
   }
   const reply = new StreamedReply();
-  const calls = new FunctionCalls(reply);
-  const ending = calls.ending(calls.read(response) || 'STOP');
+  const ending = readWhole(response, reply);
   return withEnding(
     reply.drafts.map((draft) => draft.call),
     ending,
   );
 }
 
+function readWhole(response: GeminiResponse, reply: StreamedReply): Ending {
+  const calls = new FunctionCalls(reply);
+  const finishReason = calls.read(response);
+  if (response.error || !(finishReason || candidateOf(response))) return FAILED;
+  return calls.ending(finishReason || 'STOP');
+}
+
 export function stream(
   chunks: AsyncIterable<GeminiResponse> | Iterable<GeminiResponse>,
 ): CallStream {
   const reply = new StreamedReply();
+  return reply.calls(SOURCE, chunks, readerFor(reply));
+}
+
+function readerFor(reply: StreamedReply): (chunk: GeminiResponse) => void {
   const calls = new FunctionCalls(reply);
-  return reply.calls(SOURCE, chunks, (chunk) => {
+  return (chunk) => {
     const finishReason = calls.read(chunk);
     if (chunk.error) reply.end(FAILED);
-    if (finishReason) reply.end(calls.ending(finishReason));
-  });
+    if (finishReason === 'CONTINUATION') reply.interrupt(calls.ending(finishReason));
+    else if (finishReason) reply.end(calls.ending(finishReason));
+  };
+}
+
+export const ending = endingFrom<GeminiResponse, GeminiResponse>({
+  source: SOURCE,
+  isReply: SOURCE.isOwn,
+  ofReply: (response) => summary(readWhole(response, new StreamedReply()), [response]),
+  ofEvents(chunks) {
+    const reply = new StreamedReply();
+    return summary(reply.replay(chunks, readerFor(reply)), chunks);
+  },
+});
+
+function summary(ending: Ending, chunks: readonly GeminiResponse[]): Summary {
+  const parts = chunks.flatMap((chunk) => candidateOf(chunk)?.content?.parts ?? []);
+  return {
+    ending,
+    // It is the only clean one.
+    reason: 'STOP',
+    hasCalls: parts.some((part) => part.functionCall),
+    text: parts.map((part) => (part.thought ? '' : part.text)).join(''),
+  };
 }

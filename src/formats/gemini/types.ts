@@ -29,9 +29,12 @@ export interface GeminiFunctionCall {
 export interface GeminiResponse {
   candidates?: readonly {
     index?: number;
-    content?: { parts?: readonly { text?: string; functionCall?: GeminiFunctionCall }[] };
+    content?: {
+      parts?: readonly { text?: string; thought?: boolean; functionCall?: GeminiFunctionCall }[];
+    };
     finishReason?: string;
   }[];
+  promptFeedback?: { blockReason?: string };
   error?: unknown;
 }
 

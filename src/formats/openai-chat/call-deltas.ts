@@ -1,6 +1,6 @@
 import { BraceDepth } from '../calls/brace-depth';
 import { STRAY_ARGUMENTS } from '../calls/cut-off';
-import { isWhole, readCall } from '../calls/read-call';
+import { isPlaceholder, isWhole, readCall } from '../calls/read-call';
 import { PART } from '../calls/reply-budget';
 import type { Draft, StreamedReply } from '../calls/streamed-reply';
 import { TextBuffer } from '../calls/text-buffer';
@@ -20,7 +20,7 @@ interface Joined {
   readonly index: ChatToolCall['index'];
   readonly isCustom: boolean;
   readonly braces: BraceDepth;
-  readonly text: TextBuffer;
+  text: TextBuffer;
   /** Whether the text so far has been passed on for display. */
   isReported: boolean;
 }
@@ -37,11 +37,18 @@ export class CallDeltas {
   private last: Joined | undefined;
   /** False once one call has come under two ids. */
   private idsHold = true;
+  private hasToolCalls = false;
+  private readonly legacy: ChatToolCall[] = [];
 
   constructor(private readonly reply: StreamedReply) {}
 
   /** Adds a piece, and gives the function call that it belongs to. */
   add(delta: ChatToolCall): Draft | undefined {
+    this.hasToolCalls = true;
+    return this.join(delta);
+  }
+
+  private join(delta: ChatToolCall): Draft | undefined {
     const known = this.find(delta);
     const joined = known && !this.startsAnother(delta, known) ? known : this.open(delta);
     this.last = joined;
@@ -55,12 +62,23 @@ export class CallDeltas {
       this.reply.budget.add(PART + name.length);
       call.name += name;
     }
-    this.report(joined, this.append(joined, piece));
+    const added = this.append(joined, piece);
+    if (!holdsPlaceholder(joined)) this.report(joined, added);
     return joined.draft;
+  }
+
+  /** Keeps a piece of a `function_call` until it is known not to be a copy of `tool_calls`. */
+  holdLegacy(piece: ChatToolCall['function']): void {
+    if (!piece?.name && !piece?.arguments) return;
+    this.reply.budget.addValue(piece);
+    this.reply.resume();
+    this.legacy.push({ function: piece });
   }
 
   /** A finish reason has come. */
   finish(): void {
+    const legacy = this.legacy.splice(0);
+    if (!this.hasToolCalls) for (const piece of legacy) this.join(piece);
     this.leaveLast();
     for (const joined of this.unsettled) this.settle(joined);
   }
@@ -118,7 +136,8 @@ export class CallDeltas {
   }
 
   /** Gives the text that the piece has added. */
-  private append({ draft, braces, text: whole }: Joined, piece: unknown): string {
+  private append(joined: Joined, piece: unknown): string {
+    const { draft, braces } = joined;
     const { call } = draft;
     const text = asText(piece);
     if (text === '') return '';
@@ -131,8 +150,13 @@ export class CallDeltas {
     this.reply.resume();
     braces.read(text);
     this.reply.budget.addValue(piece);
-    whole.add(text);
-    call.arguments = call.arguments === undefined ? piece : whole.toString();
+    if (holdsPlaceholder(joined)) {
+      if (text.trim() === '') return '';
+      joined.text = new TextBuffer();
+      call.arguments = undefined;
+    }
+    joined.text.add(text);
+    call.arguments = call.arguments === undefined ? piece : joined.text.toString();
     return text;
   }
 
@@ -155,6 +179,8 @@ export class CallDeltas {
 
   private settle(joined: Joined): void {
     this.unsettled.delete(joined);
+    // No other arguments have followed, so these were meant.
+    if (holdsPlaceholder(joined)) this.report(joined, '{}');
     const { call } = joined.draft;
     const args = asText(call.arguments).trim();
     if (call.name === '' && args) this.reply.end(STRAY_ARGUMENTS);
@@ -165,6 +191,8 @@ export class CallDeltas {
     else this.byContent.set(content, joined);
   }
 }
+
+const holdsPlaceholder = ({ text }: Joined) => text.length === 2 && isPlaceholder(text.toString());
 
 /** The same id may come under two indexes, for two calls. */
 const idKey = ({ id, index }: ChatToolCall) => (index == null ? `${id}` : `${index} ${id}`);

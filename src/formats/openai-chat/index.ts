@@ -1,10 +1,11 @@
-import type { Format } from '../../core/format';
+import type { Format, ProviderFormat } from '../../core/format';
 import { isGeneratedId } from '../../core/tool-call';
 import { assertAnswered } from '../../core/tool-result';
 import type { DescribeOptions } from '../definitions/define-tools';
 import { openaiTools } from '../definitions/openai-tools';
 import { labelledText } from '../results/result-parts';
 import { assistantMessage } from './assistant-message';
+import { ending } from './ending';
 import { parse } from './parse';
 import { stream } from './stream';
 import type {
@@ -23,13 +24,14 @@ export interface OpenAIChatFormat extends Format<
   DescribeOptions
 > {
   /**
-   * The turn that a stream's chunks add up to, for the history. Its calls are the ones that
-   * `stream` gives, also from a server whose ids and indexes the OpenAI SDK would join wrongly.
+   * The turn for the history, from a stream's chunks or a whole completion. Its calls are the ones
+   * that `stream` or `parse` gives, also from a server whose ids and indexes the OpenAI SDK would join wrongly.
    */
-  assistantMessage(chunks: Iterable<ChatChunk>): ChatAssistantMessage;
+  assistantMessage(reply: Iterable<ChatChunk> | ChatCompletion): ChatAssistantMessage;
 }
 
-export const openaiChat: OpenAIChatFormat = {
+export const openaiChat: OpenAIChatFormat &
+  ProviderFormat<ChatTool[], ChatCompletion, ChatChunk, ChatToolMessage[], DescribeOptions> = {
   describe: (infos, { strict = false } = {}) =>
     openaiTools(infos, strict).map(({ heading, schema }) => ({
       type: 'function',
@@ -37,6 +39,7 @@ export const openaiChat: OpenAIChatFormat = {
     })),
   parse,
   stream,
+  ending,
   assistantMessage,
   reply(results) {
     assertAnswered(results);

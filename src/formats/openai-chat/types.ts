@@ -19,17 +19,24 @@ export interface ChatContent {
   content?: unknown;
   refusal?: Maybe<string>;
   tool_calls?: Maybe<readonly ChatToolCall[]>;
+  /** The form that `tool_calls` replaced. */
+  function_call?: ChatToolCall['function'];
+  reasoning?: unknown;
+  reasoning_content?: unknown;
 }
 
 export interface ChatChoice {
   index?: Maybe<number>;
   finish_reason?: Maybe<string>;
+  /** What the model behind OpenRouter said, where `finish_reason` is the gateway's own word. */
+  native_finish_reason?: Maybe<string>;
   /** OpenRouter reports a failure of the provider behind it here. */
   error?: unknown;
 }
 
 export interface ChatCompletion {
   choices: readonly (ChatChoice & { message?: Maybe<ChatContent> })[];
+  error?: unknown;
 }
 
 export interface ChatChunk {

@@ -1,10 +1,11 @@
-import type { Format } from '../../core/format';
+import type { ProviderFormat } from '../../core/format';
 import { isGeneratedId } from '../../core/tool-call';
 import { assertAnswered, type ToolResult } from '../../core/tool-result';
 import type { DescribeOptions } from '../definitions/define-tools';
 import { openaiTools } from '../definitions/openai-tools';
 import { IMAGE_LIMITS } from '../results/images';
 import { labelledText, resultContent, type ResultPart } from '../results/result-parts';
+import { ending } from './ending';
 import { parse } from './parse';
 import { stream } from './stream';
 import type {
@@ -15,13 +16,21 @@ import type {
   ResponsesTool,
 } from './types';
 
-export const openaiResponses: Format<
+export interface OpenAIResponsesFormat extends ProviderFormat<
   ResponsesTool[],
   ResponsesReply,
   ResponsesEvent,
   ResponsesCallOutput[],
   DescribeOptions
-> = {
+> {
+  /**
+   * The format for a request that puts the dispatcher's tools into these namespaces. A call in any
+   * other namespace never runs a tool of the same name.
+   */
+  withNamespaces(...namespaces: string[]): OpenAIResponsesFormat;
+}
+
+export const openaiResponses: OpenAIResponsesFormat = {
   // `strict` is always sent: without it the server decides for itself.
   describe: (infos, { strict = false } = {}) =>
     openaiTools(infos, strict).map(({ heading, schema }) => ({
@@ -30,14 +39,21 @@ export const openaiResponses: Format<
       parameters: schema,
       strict,
     })),
-  parse,
-  stream,
+  parse: (response) => parse(response, []),
+  stream: (events) => stream(events, []),
+  ending,
+  withNamespaces: (...namespaces) => ({
+    ...openaiResponses,
+    parse: (response) => parse(response, namespaces),
+    stream: (events) => stream(events, namespaces),
+  }),
   reply(results) {
     assertAnswered(results);
     return results.map((result) => ({
       type: 'function_call_output',
       call_id: isGeneratedId(result.id) ? '' : result.id,
       output: outputOf(result),
+      ...(result.caller && { caller: { type: 'program', caller_id: result.caller.id } }),
     }));
   },
 };

@@ -1,6 +1,6 @@
 import type { CallStream } from '../../core/tool-call';
 import { FAILED, STRAY_ARGUMENTS, UNFINISHED } from '../calls/cut-off';
-import { isWhole } from '../calls/read-call';
+import { isPlaceholder, isWhole } from '../calls/read-call';
 import { type Draft, type Source, StreamedReply } from '../calls/streamed-reply';
 import { callOf, isCut, isFunctionCall, responseEnding } from './parse';
 import type { ResponsesEvent, ResponsesItem, ResponsesReply } from './types';
@@ -9,18 +9,37 @@ const FINAL_STATUS = new Map([
   ['response.completed', 'completed'],
   ['response.incomplete', 'incomplete'],
   ['response.failed', 'failed'],
+  // Some gateways end every stream with this event. The response in it has the real status.
+  ['response.done', 'completed'],
 ]);
 
-const SOURCE: Source<ResponsesEvent> = {
+export const SOURCE: Source<ResponsesEvent> = {
   format: 'openaiResponses',
   isOwn: ({ type }) => /^response\./.test(type),
 };
 
-/** Argument deltas are not joined: a finished item repeats its arguments whole. */
+/** The response that a stream's last event holds. */
+export function finalResponse({
+  type,
+  response,
+}: ResponsesEvent): Partial<ResponsesReply> | undefined {
+  const status = FINAL_STATUS.get(type);
+  return status ? { ...response, status: response?.status ?? status } : undefined;
+}
+
 export function stream(
   events: AsyncIterable<ResponsesEvent> | Iterable<ResponsesEvent>,
+  namespaces: readonly string[],
 ): CallStream {
   const reply = new StreamedReply();
+  return reply.calls(SOURCE, events, readerFor(reply, namespaces));
+}
+
+/** Argument deltas are not joined: a finished item repeats its arguments whole. */
+export function readerFor(
+  reply: StreamedReply,
+  namespaces: readonly string[],
+): (event: ResponsesEvent) => void {
   /** By output index, the call that was last seen there. */
   const drafts = new Map<number | undefined, Draft>();
   const unfinished = new Set<Draft>();
@@ -28,7 +47,7 @@ export function stream(
   const written = new Set<Draft>();
 
   function add(item: ResponsesItem, index: number | undefined): Draft {
-    const draft = reply.open(callOf(item));
+    const draft = reply.open(callOf(item, namespaces));
     drafts.set(index, draft);
     unfinished.add(draft);
     return draft;
@@ -36,17 +55,19 @@ export function stream(
 
   function finish(draft: Draft, item: ResponsesItem): void {
     // Blank arguments are never the last word: some servers fill them in only at the very end.
-    if (!unfinished.has(draft) && (draft.call.arguments || !item.arguments)) return;
+    const isFilledIn = draft.call.arguments && !isPlaceholder(draft.call.arguments);
+    if (!unfinished.has(draft) && (isFilledIn || !item.arguments)) return;
     if (item.arguments !== draft.call.arguments) reply.budget.addValue(item.arguments);
-    draft.call = callOf(item);
+    draft.call = { ...draft.call, ...callOf(item, namespaces) };
     if (isCut(item)) return;
     unfinished.delete(draft);
-    draft.complete = isWhole(item.arguments);
+    draft.complete = isWhole(item.arguments) && !isPlaceholder(item.arguments);
   }
 
   function finishItem(item: ResponsesItem, index: number | undefined): void {
     const known = drafts.get(index);
-    const isSame = known && (unfinished.has(known) || known.call.id === callOf(item).id);
+    const isSame =
+      known && (unfinished.has(known) || known.call.id === (item.call_id || undefined));
     finish(isSame ? known : add(item, index), item);
   }
 
@@ -69,9 +90,10 @@ export function stream(
     if ([...written].some((draft) => !draft.call.arguments)) reply.end(STRAY_ARGUMENTS);
   }
 
-  return reply.calls(SOURCE, events, ({ type, item, delta, output_index, response }) => {
-    const status = FINAL_STATUS.get(type);
-    if (status) finishResponse({ ...response, status: response?.status ?? status });
+  return (event) => {
+    const { type, item, delta, output_index } = event;
+    const response = finalResponse(event);
+    if (response) finishResponse(response);
     else if (type === 'error') reply.end(FAILED);
     else if (type === 'response.function_call_arguments.delta') {
       const draft = drafts.get(output_index);
@@ -82,5 +104,5 @@ export function stream(
       if (type === 'response.output_item.added') add(item, output_index);
       if (type === 'response.output_item.done') finishItem(item, output_index);
     }
-  });
+  };
 }

@@ -17,12 +17,15 @@ export interface ResponsesItem {
   arguments?: unknown;
   status?: Maybe<string>;
   content?: unknown;
+  caller?: Maybe<{ type: string; caller_id?: string }>;
+  execution?: Maybe<string>;
 }
 
 export interface ResponsesReply {
   output: readonly ResponsesItem[];
   status?: Maybe<string>;
   incomplete_details?: Maybe<{ reason?: string }>;
+  error?: unknown;
 }
 
 export interface ResponsesEvent {
@@ -40,4 +43,5 @@ export interface ResponsesCallOutput {
   type: 'function_call_output';
   call_id: string;
   output: string | ResponsesOutputPart[];
+  caller?: { type: 'program'; caller_id: string };
 }

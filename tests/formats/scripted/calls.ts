@@ -4,10 +4,10 @@ export async function collect(stream) {
   return calls;
 }
 
-/** The call with arguments that came as JSON text decoded. */
+/** The call with arguments that came as JSON text decoded. `null` is none, as in `dispatch`. */
 export function decoded(call) {
   const args = call.arguments ?? {};
-  return { ...call, arguments: typeof args === 'string' ? JSON.parse(args || '{}') : args };
+  return { ...call, arguments: typeof args === 'string' ? (JSON.parse(args || '{}') ?? {}) : args };
 }
 
 export const codes = (calls) => calls.map((call) => call.error?.code);

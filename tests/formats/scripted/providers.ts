@@ -32,6 +32,12 @@ export const providers = {
       ]),
     errorEvent: { error: { code: 503 } },
   },
+  geminiInteractions: {
+    schemas: (tools) => tools.map((tool) => tool.parameters),
+    check: checkGemini,
+    answers: (steps) => steps.map((step) => [step.call_id, step.result]),
+    errorEvent: { event_type: 'error', error: { message: 'Overloaded' } },
+  },
   bedrock: {
     schemas: (tools) => tools.map((tool) => tool.toolSpec.inputSchema.json),
     check: checkAnthropic,

@@ -1,5 +1,5 @@
-// Scripted replies in each provider's wire shape. A turn is `{ text?, calls?, cut? }`, and a call
-// `{ id, name, input }`. `cut` ends the reply at the token limit.
+// Scripted replies in each provider's wire shape. A turn is `{ text?, calls?, cut?, stop? }`, and a call
+// `{ id, name, input }`. `cut` ends the reply at the token limit, and `stop` with that reason.
 
 const halves = (text) => [text.slice(0, text.length >> 1), text.slice(text.length >> 1)];
 const pieces = (call) => halves(JSON.stringify(call.input));
@@ -7,7 +7,8 @@ const pieces = (call) => halves(JSON.stringify(call.input));
 export const SIGNATURE = 'c2lnbmVk';
 
 export const openaiChat = {
-  finish: ({ calls = [], cut }) => (cut ? 'length' : calls.length ? 'tool_calls' : 'stop'),
+  finish: ({ calls = [], cut, stop }) =>
+    stop ?? (cut ? 'length' : calls.length ? 'tool_calls' : 'stop'),
   whole(turn) {
     const tool_calls = turn.calls?.map(({ id, name, input }) => ({
       id,
@@ -36,10 +37,10 @@ export const openaiChat = {
 };
 
 export const openaiResponses = {
-  whole: ({ text, calls = [], cut }) => ({
+  whole: ({ text, calls = [], cut, stop }) => ({
     id: 'resp_1',
     object: 'response',
-    status: cut ? 'incomplete' : 'completed',
+    status: stop ?? (cut ? 'incomplete' : 'completed'),
     incomplete_details: cut ? { reason: 'max_output_tokens' } : null,
     output: [
       { type: 'reasoning', id: 'rs_1', summary: [], encrypted_content: SIGNATURE },
@@ -50,8 +51,9 @@ export const openaiResponses = {
         status: 'completed',
         content: [{ type: 'output_text', text, annotations: [] }],
       })),
-      ...calls.map(({ id, name, input }) => ({
+      ...calls.map(({ id, name, input, caller }) => ({
         type: 'function_call',
+        ...(caller && { caller }),
         id: `fc_${id}`,
         call_id: id,
         name,
@@ -82,8 +84,8 @@ export const openaiResponses = {
   },
 };
 
-const stopReason = ({ calls = [], cut }) =>
-  cut ? 'max_tokens' : calls.length ? 'tool_use' : 'end_turn';
+const stopReason = ({ calls = [], cut, stop }) =>
+  stop ?? (cut ? 'max_tokens' : calls.length ? 'tool_use' : 'end_turn');
 
 export const anthropic = {
   whole: (turn) => ({
@@ -96,6 +98,7 @@ export const anthropic = {
       ...(turn.calls ?? []).map((call) => ({ type: 'tool_use', ...call })),
     ],
     stop_reason: stopReason(turn),
+    ...(turn.container && { container: turn.container }),
     usage: { input_tokens: 1, output_tokens: 1 },
   }),
   events(turn) {
@@ -129,6 +132,7 @@ export const anthropic = {
 };
 
 export const gemini = {
+  finish: ({ cut, stop }) => stop ?? (cut ? 'MAX_TOKENS' : 'STOP'),
   parts: ({ text, calls = [] }) => [
     ...(text ? halves(text).map((text) => ({ text })) : []),
     ...calls.map(({ id, name, input }, index) => ({
@@ -140,11 +144,57 @@ export const gemini = {
     candidates: [{ content: { role: 'model', parts }, finishReason }],
   }),
   whole(turn) {
-    return this.chunk(this.parts(turn), turn.cut ? 'MAX_TOKENS' : 'STOP');
+    return this.chunk(this.parts(turn), this.finish(turn));
   },
   events(turn) {
-    const last = this.chunk([{ text: '' }], turn.cut ? 'MAX_TOKENS' : 'STOP');
+    const last = this.chunk([{ text: '' }], this.finish(turn));
     return [...this.parts(turn).map((part) => this.chunk([part])), last];
+  },
+};
+
+export const geminiInteractions = {
+  whole: ({ text, calls = [], cut, stop }) => ({
+    id: 'v1_1',
+    status: stop ?? (cut ? 'incomplete' : calls.length ? 'requires_action' : 'completed'),
+    steps: [
+      { type: 'thought', signature: SIGNATURE },
+      ...(text ? [{ type: 'model_output', content: [{ type: 'text', text }] }] : []),
+      ...calls.map(({ id, name, input }) => ({
+        type: 'function_call',
+        id,
+        name,
+        arguments: input,
+      })),
+    ],
+  }),
+  events(turn) {
+    const { steps, ...interaction } = this.whole(turn);
+    const streamed = {
+      thought: ({ type, signature }) => [{ type }, { type: 'thought_signature', signature }],
+      model_output: ({ type }) => [
+        { type },
+        ...halves(turn.text).map((text) => ({ type: 'text', text })),
+      ],
+      function_call: (step) => [
+        { ...step, arguments: {} },
+        ...pieces({ input: step.arguments }).map((text) => ({
+          type: 'arguments_delta',
+          arguments: text,
+        })),
+      ],
+    };
+    return [
+      { event_type: 'interaction.created', interaction: { ...interaction, status: 'in_progress' } },
+      ...steps.flatMap((whole, index) => {
+        const [step, ...deltas] = streamed[whole.type](whole);
+        return [
+          { event_type: 'step.start', index, step },
+          ...deltas.map((delta) => ({ event_type: 'step.delta', index, delta })),
+          { event_type: 'step.stop', index },
+        ];
+      }),
+      { event_type: 'interaction.completed', interaction },
+    ];
   },
 };
 

@@ -124,6 +124,7 @@ it('sends a note to Chat Completions, which takes no image in a result', async (
 
 for (const response_metadata of [
   { finish_reason: 'length' },
+  { finish_reason: 'tool_calls', native_finish_reason: 'length' },
   { stop_reason: 'max_tokens' },
   { messageStop: { stopReason: 'max_tokens' } },
   { stopReason: 'guardrail_intervened' },

@@ -1,0 +1,74 @@
+import type { ReplyEnding } from '../../core/format';
+import { isRecord } from '../../core/json-schema';
+import { wrongArgument } from '../../core/wrong-argument';
+import { findCallMarkup } from '../dialects/markup';
+import { type Ending, FAILED } from './cut-off';
+import type { Maybe } from './read-call';
+import type { Source } from './streamed-reply';
+
+/** What decides the kind of a reply's ending. */
+export interface Summary {
+  /** The same that `parse` or `stream` judges the calls by. */
+  ending: Ending;
+  /** The provider's stop reason. */
+  reason: Maybe<string>;
+  /** Whether any call awaits the application's answer, even one that toolbind does not dispatch. */
+  hasCalls: boolean;
+  text: string;
+}
+
+/** How one format sums up its replies. */
+export interface Summaries<Reply, Event> {
+  source: Source<Event>;
+  isReply(reply: Reply): boolean;
+  ofReply(reply: Reply): Summary;
+  ofEvents(events: readonly Event[]): Summary;
+}
+
+// No two providers mean different things by one word, and gateways pass each other's words on.
+const PAUSES = [
+  ...['pause_turn', 'compaction', 'steered', 'program_output'],
+  ...['queued', 'in_progress'],
+];
+const LIMITS = [
+  ...['length', 'model_length', 'max_tokens', 'max_output_tokens', 'max_messages', 'incomplete'],
+  ...['model_context_window_exceeded', 'reasoning_deadline_exceeded', 'server_timeout'],
+  // Google's SDK goes on after the last two by itself, so one that is left could not be resumed.
+  ...['budget_exceeded', 'continuation', 'requires_continuation'],
+];
+const ANNOUNCE_CALLS = ['tool_calls', 'tool_call', 'function_call', 'tool_use', 'requires_action'];
+
+/** A format's `ending`. */
+export function endingFrom<Reply, Event>(summaries: Summaries<Reply, Event>) {
+  const { format, isOwn } = summaries.source;
+  return (given: Reply | readonly Event[]): ReplyEnding => {
+    if (Array.isArray(given)) {
+      const events = given as readonly Event[];
+      const summary = events.every(isRecord) ? summaries.ofEvents(events) : undefined;
+      // An error may be a stream's only event, and looks alike in every API.
+      if (summary && (events.length === 0 || events.some(isOwn) || summary.ending === FAILED)) {
+        return classify(summary);
+      }
+    } else if (summaries.isReply(given as Reply)) {
+      return classify(summaries.ofReply(given as Reply));
+    }
+    throw wrongArgument(
+      `formats.${format}.ending needs that API's reply, or an array of its stream's events`,
+      given,
+    );
+  };
+}
+
+function classify({ ending, reason: said, hasCalls, text }: Summary): ReplyEnding {
+  const reason = ending === 'clean' ? (said ?? 'stop') : ending.reason;
+  if (reason === undefined) return { kind: 'cut_off', reason: 'unfinished' };
+  const isAmong = (words: string[]) => words.includes(reason.toLowerCase());
+
+  if (ending === 'clean' && hasCalls) return { kind: 'calls', reason };
+  if (isAmong(PAUSES)) return { kind: 'paused', reason };
+  if (ending !== 'clean') return { kind: isAmong(LIMITS) ? 'cut_off' : 'failed', reason };
+  const dialect = findCallMarkup(text);
+  if (dialect) return { kind: 'unread_call', reason: dialect };
+  // A server that announces calls and sends none has lost them.
+  return { kind: isAmong(ANNOUNCE_CALLS) ? 'failed' : 'done', reason };
+}
