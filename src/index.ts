@@ -24,7 +24,7 @@ export {
   TruncatedReplyError,
   UnknownOutcomeError,
 } from './core/errors';
-export type { Format } from './core/format';
+export type { Format, ProviderFormat, ReplyEnding } from './core/format';
 export type { Delegate, Handover } from './core/handover';
 export type { JsonSchema } from './core/json-schema';
 export type { Limits } from './core/limits';

@@ -16,6 +16,8 @@ const EXPORTS = {
     ToolBehaviour Question Narrowing Offer Presenter Pause PausedCall PausedStep Decision Locks Lock MemoryLocks
     ToolError ToolDefinitionError TruncatedReplyError UnknownOutcomeError
     formats Format DescribeOptions XmlFormat OpenAIChatFormat
+    ProviderFormat ReplyEnding OpenAIResponsesFormat ChatChunk ChatCompletion
+    InteractionEvent InteractionReply InteractionResult InteractionTool
     AnthropicEvent AnthropicMessage AnthropicResultMessage AnthropicTool
     BedrockEvent BedrockResponse BedrockResultMessage BedrockTool
     ChatAssistantMessage ChatTool ChatToolMessage
