@@ -1,32 +1,50 @@
 import Anthropic from '@anthropic-ai/sdk';
 import { formats } from 'toolbind';
 import { createDispatcher } from '../order-support/dispatcher';
-import { MAX_ROUNDS, run, type Settings } from './command-line';
+import { keyOf, MAX_ROUNDS, run, type Settings } from './command-line';
+import { noteOn } from './note';
 
-async function converse({ apiKey, baseUrl, model, question, stream, strict }: Settings) {
+async function converse({ apiKey, baseUrl, model, question, stream, strict, programs }: Settings) {
   const client = new Anthropic({ apiKey, baseURL: baseUrl });
   const dispatcher = createDispatcher();
   const messages: Anthropic.MessageParam[] = [{ role: 'user', content: question }];
-  const tools = dispatcher.describe(formats.anthropic, { strict });
-  const request = { model, max_tokens: 4096, messages, tools };
+  const own = dispatcher.describe(formats.anthropic, { strict });
+  const forPrograms: Anthropic.ToolUnion[] = [
+    { type: 'code_execution_20260120', name: 'code_execution' },
+    ...own.map((tool) => ({ ...tool, allowed_callers: ['code_execution_20260120' as const] })),
+  ];
+  const tools = programs ? forPrograms : own;
+  const request: Anthropic.MessageCreateParamsNonStreaming = {
+    model,
+    max_tokens: 4096,
+    messages,
+    tools,
+  };
 
-  async function whole() {
+  async function whole(idempotencyKey: string) {
     const reply = await client.messages.create(request);
-    return { reply, answers: await dispatcher.respond(formats.anthropic, reply) };
+    const answers = await dispatcher.respond(formats.anthropic, reply, { idempotencyKey });
+    return { reply, answers };
   }
 
-  async function streamed() {
+  async function streamed(idempotencyKey: string) {
     const events = client.messages.stream(request);
-    const results = await dispatcher.dispatch(formats.anthropic.stream(events));
+    const results = await dispatcher.dispatch(formats.anthropic.stream(events), { idempotencyKey });
     return { reply: await events.finalMessage(), answers: formats.anthropic.reply(results) };
   }
 
   for (let round = 0; round < MAX_ROUNDS; round++) {
-    const { reply, answers } = await (stream ? streamed() : whole());
-    if (answers.length === 0) {
+    const { reply, answers } = await (stream ? streamed : whole)(keyOf(round));
+    const ending = formats.anthropic.ending(reply);
+    if (ending.kind === 'done') {
       return reply.content.map((block) => (block.type === 'text' ? block.text : '')).join('');
     }
-    messages.push({ role: 'assistant', content: reply.content }, ...answers);
+    // A hosted program waits for its results in this container.
+    if (reply.container) request.container = reply.container.id;
+    if (reply.content.length > 0) messages.push({ role: 'assistant', content: reply.content });
+    const note = noteOn(ending);
+    if (answers.length > 0) messages.push(...answers);
+    else if (note) messages.push({ role: 'user', content: note });
   }
 }
 

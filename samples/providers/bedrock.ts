@@ -8,8 +8,9 @@ import {
 import { formats } from 'toolbind';
 import { createDispatcher } from '../order-support/dispatcher';
 import { contentOf } from './bedrock-content';
-import { MAX_ROUNDS, run, type Settings } from './command-line';
+import { keyOf, MAX_ROUNDS, run, type Settings } from './command-line';
 import { keep } from './keep';
+import { noteOn } from './note';
 
 async function converse({ apiKey, baseUrl, model, question, stream, strict }: Settings) {
   const client = new BedrockRuntimeClient({
@@ -24,24 +25,30 @@ async function converse({ apiKey, baseUrl, model, question, stream, strict }: Se
   const tools = dispatcher.describe(formats.bedrock, { strict });
   const request = { modelId: model, messages, toolConfig: { tools } };
 
-  async function whole() {
+  async function whole(idempotencyKey: string) {
     const response = await client.send(new ConverseCommand(request));
-    const answers = await dispatcher.respond(formats.bedrock, response);
-    return { content: response.output?.message?.content ?? [], answers };
+    const answers = await dispatcher.respond(formats.bedrock, response, { idempotencyKey });
+    const content = response.output?.message?.content ?? [];
+    return { content, ending: formats.bedrock.ending(response), answers };
   }
 
-  async function streamed() {
+  async function streamed(idempotencyKey: string) {
     const kept: ConverseStreamOutput[] = [];
     const { stream: events } = await client.send(new ConverseStreamCommand(request));
     if (!events) throw new Error('Bedrock sent no stream.');
-    const results = await dispatcher.dispatch(formats.bedrock.stream(keep(events, kept)));
-    return { content: contentOf(kept), answers: formats.bedrock.reply(results) };
+    const calls = formats.bedrock.stream(keep(events, kept));
+    const answers = formats.bedrock.reply(await dispatcher.dispatch(calls, { idempotencyKey }));
+    return { content: contentOf(kept), ending: formats.bedrock.ending(kept), answers };
   }
 
   for (let round = 0; round < MAX_ROUNDS; round++) {
-    const { content, answers } = await (stream ? streamed() : whole());
-    if (answers.length === 0) return content.map((block) => block.text).join('');
-    messages.push({ role: 'assistant', content }, ...answers);
+    const { content, ending, answers } = await (stream ? streamed : whole)(keyOf(round));
+    if (ending.kind === 'done') return content.map((block) => block.text).join('');
+    // Roles must alternate, and no turn may be empty.
+    const turn = content.length > 0 ? content : [{ text: '(no reply)' }];
+    messages.push({ role: 'assistant', content: turn }, ...answers);
+    const text = noteOn(ending) ?? 'Go on.';
+    if (answers.length === 0) messages.push({ role: 'user', content: [{ text }] });
   }
 }
 

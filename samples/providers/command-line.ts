@@ -1,3 +1,4 @@
+import { randomUUID } from 'node:crypto';
 import { parseArgs } from 'node:util';
 
 export interface Settings {
@@ -7,10 +8,17 @@ export interface Settings {
   question: string;
   stream: boolean;
   strict: boolean;
+  /** On Anthropic and Responses, the model calls tools from a program that the provider hosts. */
+  programs: boolean;
 }
 
 /** A model that keeps calling tools is stopped after this many requests. */
 export const MAX_ROUNDS = 8;
+
+const CONVERSATION = randomUUID();
+
+/** Names one reply of the conversation. Dispatched again under this key, it repeats no write. */
+export const keyOf = (round: number) => `${CONVERSATION}:${round}`;
 
 const QUESTION =
   'If the product of order A-1042 is in stock, ship the order to 1 Rue Neuve, Lyon, France.';
@@ -27,6 +35,7 @@ export async function run(
         model: { type: 'string' },
         stream: { type: 'boolean', default: false },
         strict: { type: 'boolean', default: false },
+        programs: { type: 'boolean', default: false },
       },
     });
     const key = process.env[variables.key];
@@ -34,7 +43,7 @@ export async function run(
     if (!values.model || !(key || baseUrl)) {
       throw new Error(
         `This sample calls a model. Set ${variables.key} or ${variables.baseUrl}, and pass:\n` +
-          '  --model NAME [--stream] [--strict] [question]',
+          '  --model NAME [--stream] [--strict] [--programs] [question]',
       );
     }
     const question = positionals.join(' ') || QUESTION;

@@ -6,8 +6,9 @@ import {
 } from '@google/genai';
 import { formats } from 'toolbind';
 import { createDispatcher } from '../order-support/dispatcher';
-import { MAX_ROUNDS, run, type Settings } from './command-line';
+import { keyOf, MAX_ROUNDS, run, type Settings } from './command-line';
 import { keep } from './keep';
+import { noteOn } from './note';
 
 const partsOf = (response: GenerateContentResponse) =>
   response.candidates?.[0]?.content?.parts ?? [];
@@ -24,26 +25,28 @@ async function converse({ apiKey, baseUrl, model, question, stream, strict }: Se
     config: { tools, toolConfig: { functionCallingConfig: { mode } } },
   };
 
-  async function whole() {
+  async function whole(idempotencyKey: string) {
     const response = await client.models.generateContent(request);
-    return {
-      parts: partsOf(response),
-      answers: await dispatcher.respond(formats.gemini, response),
-    };
+    const answers = await dispatcher.respond(formats.gemini, response, { idempotencyKey });
+    return { parts: partsOf(response), ending: formats.gemini.ending(response), answers };
   }
 
-  async function streamed() {
+  async function streamed(idempotencyKey: string) {
     const chunks: GenerateContentResponse[] = [];
     const events = await client.models.generateContentStream(request);
-    const results = await dispatcher.dispatch(formats.gemini.stream(keep(events, chunks)));
-    return { parts: chunks.flatMap(partsOf), answers: formats.gemini.reply(results) };
+    const calls = formats.gemini.stream(keep(events, chunks));
+    const answers = formats.gemini.reply(await dispatcher.dispatch(calls, { idempotencyKey }));
+    return { parts: chunks.flatMap(partsOf), ending: formats.gemini.ending(chunks), answers };
   }
 
   for (let round = 0; round < MAX_ROUNDS; round++) {
-    const { parts, answers } = await (stream ? streamed() : whole());
-    if (answers.length === 0) return parts.map((part) => (part.thought ? '' : part.text)).join('');
+    const { parts, ending, answers } = await (stream ? streamed : whole)(keyOf(round));
+    if (ending.kind === 'done')
+      return parts.map((part) => (part.thought ? '' : part.text)).join('');
     // The parts go back unmerged, each with its thought signature.
-    contents.push({ role: 'model', parts }, ...answers);
+    if (parts.length > 0) contents.push({ role: 'model', parts }, ...answers);
+    const text = noteOn(ending);
+    if (text && answers.length === 0) contents.push({ role: 'user', parts: [{ text }] });
   }
 }
 

@@ -1,8 +1,9 @@
 import OpenAI from 'openai';
 import { formats } from 'toolbind';
 import { createDispatcher } from '../order-support/dispatcher';
-import { MAX_ROUNDS, run, type Settings } from './command-line';
+import { keyOf, MAX_ROUNDS, run, type Settings } from './command-line';
 import { keep } from './keep';
+import { noteOn } from './note';
 
 async function converse({ apiKey, baseUrl, model, question, stream, strict }: Settings) {
   const client = new OpenAI({ apiKey, baseURL: baseUrl });
@@ -10,24 +11,28 @@ async function converse({ apiKey, baseUrl, model, question, stream, strict }: Se
   const messages: OpenAI.ChatCompletionMessageParam[] = [{ role: 'user', content: question }];
   const request = { model, messages, tools: dispatcher.describe(formats.openaiChat, { strict }) };
 
-  async function whole() {
-    const completion = await client.chat.completions.create(request);
-    const answers = await dispatcher.respond(formats.openaiChat, completion);
-    return { turn: completion.choices[0]?.message, answers };
+  async function whole(idempotencyKey: string) {
+    const reply = await client.chat.completions.create(request);
+    const answers = await dispatcher.respond(formats.openaiChat, reply, { idempotencyKey });
+    return { reply, answers };
   }
 
-  async function streamed() {
+  async function streamed(idempotencyKey: string) {
     const chunks: OpenAI.ChatCompletionChunk[] = [];
     const events = await client.chat.completions.create({ ...request, stream: true });
-    const results = await dispatcher.dispatch(formats.openaiChat.stream(keep(events, chunks)));
-    const turn = formats.openaiChat.assistantMessage(chunks);
-    return { turn, answers: formats.openaiChat.reply(results) };
+    const calls = formats.openaiChat.stream(keep(events, chunks));
+    const results = await dispatcher.dispatch(calls, { idempotencyKey });
+    return { reply: chunks, answers: formats.openaiChat.reply(results) };
   }
 
   for (let round = 0; round < MAX_ROUNDS; round++) {
-    const { turn, answers } = await (stream ? streamed() : whole());
-    if (!turn || answers.length === 0) return turn?.content ?? '';
+    const { reply, answers } = await (stream ? streamed : whole)(keyOf(round));
+    const turn = formats.openaiChat.assistantMessage(reply);
+    const ending = formats.openaiChat.ending(reply);
+    if (ending.kind === 'done') return turn.content ?? '';
     messages.push(turn, ...answers);
+    const note = noteOn(ending);
+    if (note && answers.length === 0) messages.push({ role: 'user', content: note });
   }
 }
 

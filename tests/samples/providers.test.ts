@@ -10,6 +10,7 @@ const SAMPLES = {
   openaiResponses: ['openai-responses.js', 'OPENAI_API_KEY', 'OPENAI_BASE_URL'],
   anthropic: ['anthropic.js', 'ANTHROPIC_API_KEY', 'ANTHROPIC_BASE_URL'],
   gemini: ['gemini.js', 'GEMINI_API_KEY', 'GOOGLE_GEMINI_BASE_URL'],
+  geminiInteractions: ['gemini-interactions.js', 'GEMINI_API_KEY', 'GOOGLE_GEMINI_BASE_URL'],
   bedrock: ['bedrock.js', 'AWS_BEARER_TOKEN_BEDROCK', 'AWS_ENDPOINT_URL_BEDROCK_RUNTIME'],
 };
 
@@ -48,6 +49,14 @@ const RESULTS = [
   expect.stringMatching(/No order A-9\.$/),
   'Order A-1042 ships standard to Lyon, FR.',
 ];
+const FAILURES = {
+  openaiChat: 'error',
+  openaiResponses: 'failed',
+  anthropic: 'schema_enforcement_failed',
+  gemini: 'MALFORMED_FUNCTION_CALL',
+  geminiInteractions: 'failed',
+  bedrock: 'malformed_tool_use',
+};
 const ANSWER = { text: 'It is on its way.' };
 const DONE = { stdout: 'It is on its way.\n', failure: null };
 
@@ -73,11 +82,44 @@ describe.each(Object.keys(SAMPLES))('the %s sample, against scripted replies', (
       ...DONE,
       requests: [{ streamed: true }, { results: [cutOff] }, { results: [cutOff, ...RESULTS] }],
     });
-    expect(JSON.stringify(outcome.requests[0].body)).toMatch(/"strict":true|"VALIDATED"/);
+    expect(JSON.stringify(outcome.requests[0].body)).toMatch(/"strict":true|"validated"/i);
   });
+
+  it.each([[[]], [['--stream']]])(
+    'tells the model of a failed reply and an unread call %j',
+    async (args) => {
+      const stop = FAILURES[provider];
+      const unread = { text: '<tool_call>{"name": "checkStock", "arguments": {}}</tool_call>' };
+      const { requests, ...outcome } = await converse(provider, args, [{ stop }, unread, ANSWER]);
+      expect(outcome).toEqual(DONE);
+      expect(JSON.stringify(requests[1].body)).toContain(`Your reply failed (${stop})`);
+      expect(JSON.stringify(requests[2].body)).toContain('You wrote a tool call as text');
+    },
+  );
 });
 
 describe('the samples', () => {
+  it("go on after Anthropic's pause, and answer a hosted program in its container", async () => {
+    const caller = { type: 'code_execution_20260120', tool_id: 's1' };
+    const program = { calls: [{ ...CALLS[0], caller }], container: { id: 'box' } };
+    const turns = [{ stop: 'pause_turn' }, program, ANSWER];
+    const { requests, ...outcome } = await converse('anthropic', ['--programs', '--stream'], turns);
+    expect(outcome).toEqual(DONE);
+    expect(requests[0].body.tools[1].allowed_callers).toEqual([caller.type]);
+    expect(requests[1].body.messages.at(-1).role).toBe('assistant');
+    expect(requests[2]).toMatchObject({ body: { container: 'box' }, results: ['12'] });
+    expect(requests[2].body.messages.at(-2).content[1].caller).toEqual(caller);
+  });
+
+  it("wait for a queued response, and send a hosted program's caller back", async () => {
+    const caller = { type: 'program', caller_id: 'p1' };
+    const turns = [{ stop: 'queued', polled: { calls: [{ ...CALLS[0], caller }] } }, ANSWER];
+    const { requests, ...outcome } = await converse('openaiResponses', ['--programs'], turns);
+    expect(outcome).toEqual(DONE);
+    expect(requests[0].body.tools[1].allowed_callers).toEqual(['programmatic']);
+    expect(requests[1].body.input.at(-1)).toMatchObject({ output: '12', caller });
+  });
+
   it('stream from a compatible server that gives every call index 0', async () => {
     const edit = (events) => JSON.parse(JSON.stringify(events).replace(/"index":\d/g, '"index":0'));
     expect(

@@ -39,7 +39,7 @@ export const requestRules = {
   },
 
   openaiResponses({ tools, input }) {
-    for (const { name, parameters, strict } of tools) {
+    for (const { name, parameters, strict } of ofType(tools, 'function')) {
       checkName(name);
       assert.equal(typeof strict, 'boolean');
       checkOpenAI(parameters, strict);
@@ -47,6 +47,11 @@ export const requestRules = {
     const calls = ofType(input, 'function_call');
     const outputs = ofType(input, 'function_call_output');
     assert.deepEqual(pluck(outputs, 'call_id'), pluck(calls, 'call_id'), 'unpaired calls');
+    assert.deepEqual(
+      pluck(outputs, 'caller'),
+      pluck(calls, 'caller'),
+      'a result without its caller',
+    );
     for (const call of calls) {
       assert(!('parsed_arguments' in call), 'unknown parameter');
       assert(ofType(input, 'reasoning').length > 0, 'a call without its reasoning item');
@@ -55,7 +60,7 @@ export const requestRules = {
   },
 
   anthropic({ tools, messages }) {
-    for (const { name, input_schema, strict } of tools) {
+    for (const { name, input_schema, strict } of tools.filter((tool) => !tool.type)) {
       checkName(name);
       checkAnthropic(input_schema, strict);
     }
@@ -89,6 +94,19 @@ export const requestRules = {
           return { id, text: response.output ?? response.error };
         }),
     );
+  },
+
+  // The server keeps the history, so `earlier` stands for what it has stored.
+  geminiInteractions({ tools, input, previous_interaction_id }, earlier) {
+    for (const { type, name, parameters } of tools) {
+      assert.equal(type, 'function');
+      checkName(name);
+      checkGemini(parameters);
+    }
+    assert.equal(previous_interaction_id, earlier && 'v1_1', 'the history is lost');
+    const results = ofType(input, 'function_result');
+    assert.deepEqual(pluck(results, 'call_id'), pluck(earlier?.turn.calls, 'id'), 'unpaired calls');
+    return [...(earlier?.results ?? []), ...pluck(results, 'result')];
   },
 
   bedrock({ toolConfig, messages }) {

@@ -23,23 +23,29 @@ const serverSentEvent = (event) =>
 
 /**
  * A loopback server that speaks one provider's protocol. It answers each valid request with the
- * next of `turns`, and any other with 400. A turn's `edit` changes its events before they are sent.
+ * next of `turns`, and any other with 400. A turn's `edit` changes its events before they are sent,
+ * and its `polled` is the turn that a GET then gives.
  */
 export async function scriptedServer(provider, turns) {
   const requests = [];
   const isAws = provider === 'bedrock';
 
   async function answer(request, response) {
+    if (request.method === 'GET') {
+      response.setHeader('content-type', 'application/json');
+      return response.end(JSON.stringify(replies[provider].whole(requests.at(-1).turn.polled)));
+    }
     const body = await json(request);
+    const { edit = (events) => events, ...turn } = turns[requests.length];
     const streamed = body.stream === true || /stream/i.test(request.url);
     response.setHeader('content-type', 'application/json');
     try {
-      requests.push({ body, streamed, results: requestRules[provider](body) });
+      const results = requestRules[provider](body, requests.at(-1));
+      requests.push({ body, streamed, results, turn });
     } catch ({ message }) {
       response.statusCode = 400;
       return response.end(JSON.stringify({ message, error: { message } }));
     }
-    const { edit = (events) => events, ...turn } = turns[requests.length - 1];
     if (!streamed) return response.end(JSON.stringify(replies[provider].whole(turn)));
     const type = isAws ? 'application/vnd.amazon.eventstream' : 'text/event-stream';
     response.setHeader('content-type', type);
