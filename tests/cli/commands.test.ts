@@ -144,8 +144,10 @@ describe('toolbind list', () => {
     expect(JSON.parse(stdout).map((tool) => tool.name)).toEqual(['own']);
   });
 
-  it('fails with the message of a definition error', () => {
-    const stderr = expect.stringMatching(/^error: Broken.first, argument 1: .*\n$/);
+  it('fails with the messages of all definition errors', () => {
+    const stderr = expect.stringMatching(
+      /^error: Broken.first, argument 1: .*\nBroken.second, .*\n$/,
+    );
     expect(toolbind(['list', 'broken.js'])).toMatchObject({ status: 1, stdout: '', stderr });
   });
 });
