@@ -179,16 +179,31 @@ function createView<Original extends Dispatcher>(
   offering: Offering,
   settings: Settings,
 ): Original {
-  return new Proxy(original, {
+  const isOurs = (key: PropertyKey) => Object.hasOwn(Dispatcher.prototype, key);
+  /** A method that is assigned to the view, as by a spy, must leave the dispatcher as it is. */
+  const assigned = new Map<PropertyKey, unknown>();
+  return new Proxy(thawed(original), {
     get(target, key, view): unknown {
       if (key === SETTINGS) return settings;
       if (key === OFFERING) return offering;
       if (key === 'registry') return offering.described;
-      // `this.dispatch = this.dispatch.bind(this)` would lead past the view's filter and hooks.
-      const isOurs = Object.hasOwn(Dispatcher.prototype, key);
-      return Reflect.get(isOurs ? (Object.getPrototypeOf(target) as object) : target, key, view);
+      if (!isOurs(key)) return Reflect.get(target, key, view);
+      // Not the instance's: `this.dispatch = this.dispatch.bind(this)` would lead past the view.
+      return assigned.get(key) ?? Reflect.get(Object.getPrototypeOf(target) as object, key, view);
     },
+    set(target, key, value, view) {
+      if (!isOurs(key)) return Reflect.set(target, key, value, view);
+      assigned.set(key, value);
+      return true;
+    },
+    deleteProperty: (target, key) => assigned.delete(key) || Reflect.deleteProperty(target, key),
   });
+}
+
+/** A proxy may not replace the fields of a frozen object, so it stands in front of a copy. */
+function thawed<T extends object>(object: T): T {
+  if (!Object.isFrozen(object)) return object;
+  return Object.assign(Object.create(Object.getPrototypeOf(object) as object) as T, object);
 }
 
 function registryOf(options: DispatcherOptions): ToolRegistry {

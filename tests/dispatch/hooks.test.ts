@@ -279,6 +279,22 @@ describe('a view', () => {
     expect([counting.batches, view instanceof Counting]).toEqual([1, true]);
   });
 
+  it('can be made of a frozen dispatcher', async () => {
+    const view = Object.freeze(shop().dispatcher).filter(/note/).with({});
+    expect(outcomes(await view.dispatch(callsTo('note', 'mail')))).toEqual(['ok', 'unknown_tool']);
+  });
+
+  it('can be spied on apart from its dispatcher', async () => {
+    const { dispatcher } = shop();
+    const view = dispatcher.filter(/note/);
+    const spy = jest.spyOn(view, 'dispatch');
+    await dispatcher.dispatch(callsTo('mail'));
+    expect(outcomes(await view.dispatch(callsTo('note', 'mail')))).toEqual(['ok', 'unknown_tool']);
+    expect(spy.mock.calls).toEqual([[callsTo('note', 'mail')]]);
+    spy.mockRestore();
+    expect(outcomes(await view.dispatch(callsTo('note')))).toEqual(['ok']);
+  });
+
   it('is not bypassed by a dispatch that was bound to the dispatcher', async () => {
     const { dispatcher } = shop();
     dispatcher.dispatch = dispatcher.dispatch.bind(dispatcher);
