@@ -234,3 +234,22 @@ describeWithRedis('two processes that share a Redis journal', () => {
     expect(await redis.client.get('refunds')).toBe('1');
   });
 });
+
+it.each(REVISIONS)('tells a client of %s over stdio when the tools change', async (revision) => {
+  project.write({
+    'growing.js': `
+      const { registry, ToolInfo } = require('toolbind');
+      const add = (name, run) => void registry.register(new ToolInfo(name, 'A tool for a test.'), run);
+      add('grow', () => add('grown', () => {}));`,
+  });
+  const args = [MAIN, 'serve', 'growing.js'];
+  const transport = new StdioClientTransport({ command: process.execPath, args, cwd: project.dir });
+  const client = await connectTo(transport, revision);
+  const told = new Promise((resolve) =>
+    client.setNotificationHandler('notifications/tools/list_changed', resolve),
+  );
+  if (revision === '2026-07-28') await client.listen({ toolsListChanged: true });
+  await client.callTool({ name: 'grow' });
+  await told;
+  expect((await client.listTools()).tools.map(({ name }) => name)).toEqual(['grow', 'grown']);
+});
