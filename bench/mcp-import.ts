@@ -9,7 +9,7 @@ import { json } from 'node:stream/consumers';
 import { Client, StreamableHTTPClientTransport } from '@modelcontextprotocol/client';
 import { ToolInfo, ToolRegistry } from 'toolbind';
 import { mcpTools } from 'toolbind/mcp-client';
-import { elapsed, median, printTable } from './measure';
+import { cpuTime, median, printTable } from './measure';
 
 const ROUNDS = 5;
 const folder = process.env.TOOLBIND_CORPUS;
@@ -52,11 +52,11 @@ async function measure(port: string): Promise<void> {
   });
   const imports = await Promise.all(connecting);
   let infos: ToolInfo[] = [];
-  const loading = await elapsed(async () => {
+  const loading = await cpuTime(async () => {
     infos = ToolRegistry.of(...(await Promise.all(imports.map((load) => load())))).toolInfos();
   });
   const compiled = ToolRegistry.of();
-  const compiling = await elapsed(() => {
+  const compiling = await cpuTime(() => {
     for (const { name, parameters } of infos) {
       compiled.register(new ToolInfo(name, 'A compiled tool.', parameters), () => {});
     }
@@ -75,7 +75,7 @@ export async function mcpImport(): Promise<void> {
     }
     const [tools, loading, compiling] = [0, 1, 2].map((at) => median(rounds.map((r) => r[at]!)));
     const share = `${((100 * loading!) / compiling!).toFixed(0)}%`;
-    printTable('Importing from MCP servers', [
+    printTable('Importing from MCP servers, in CPU time', [
       ['Tools', 'Importing', 'Compiling all schemas', 'Share'],
       [`${tools}`, `${loading!.toFixed(0)} ms`, `${compiling!.toFixed(0)} ms`, share],
     ]);

@@ -53,6 +53,21 @@ export function mapSubschemas(
   });
 }
 
+/** The direct subschemas: those that `mapSubschemas` would change. */
+export function subschemasOf(schema: JsonSchema): JsonSchema[] {
+  const found: JsonSchema[] = [];
+  const visit = (value: unknown): void => {
+    if (Array.isArray(value)) value.forEach(visit);
+    else if (isRecord(value)) found.push(value);
+  };
+  for (const keyword of Object.keys(schema)) {
+    const value = schema[keyword];
+    if (HOLDS_SCHEMAS.has(keyword)) visit(value);
+    else if (HOLDS_NAMED_SCHEMAS.has(keyword) && isRecord(value)) visit(Object.values(value));
+  }
+  return found;
+}
+
 function mapValues(
   record: Record<string, unknown>,
   change: (value: unknown, key: string) => unknown,

@@ -7,6 +7,7 @@ import {
   listOf,
   mapSubschemas,
   resolveReference,
+  subschemasOf,
 } from '../../core/json-schema';
 import { DEFAULT_LIMITS } from '../../core/limits';
 import { modernise } from '../../core/modernise';
@@ -20,6 +21,7 @@ const MAX_UNFOLDED_CHARS = 500_000;
 const MAX_ALTERNATIVES = 2_000;
 
 const TYPES: unknown[] = ['object', 'array', 'string', 'number', 'integer', 'boolean', 'null'];
+const isType = (value: unknown) => TYPES.includes(value);
 const isText = (value: unknown) => typeof value === 'string';
 const isSchema = (value: unknown) => isRecord(value) || typeof value === 'boolean';
 const isListOf = (isItem: (item: unknown) => boolean) => (value: unknown) =>
@@ -28,7 +30,7 @@ const areSchemas = (value: unknown) => isRecord(value) && Object.values(value).e
 
 /** The keywords that give a schema its shape. A provider refuses a whole request for a wrong one. */
 const KEYWORDS: [keywords: string[], isValid: (value: unknown) => boolean][] = [
-  [['type'], (value) => [value].flat().every((type) => TYPES.includes(type))],
+  [['type'], (value) => isType(value) || isListOf(isType)(value)],
   [['properties', 'patternProperties'], areSchemas],
   [['items', 'additionalProperties', 'not'], isSchema],
   [['allOf', 'anyOf', 'oneOf', 'prefixItems'], isListOf(isSchema)],
@@ -40,6 +42,12 @@ const KEYWORDS: [keywords: string[], isValid: (value: unknown) => boolean][] = [
 ];
 const CHECKS = new Map(KEYWORDS.flatMap(([keys, isValid]) => keys.map((key) => [key, isValid])));
 
+const NEED_A_CLOSER_LOOK = new Set([
+  ...['$ref', '$dynamicRef', '$recursiveRef', 'pattern', 'patternProperties'],
+  // The marks of a library's schema object.
+  ...['~standard', 'def'],
+]);
+
 /** Throws the reason why a schema is invalid, or would take too long to describe. */
 export function checkSchema(given: JsonSchema): void {
   try {
@@ -48,7 +56,17 @@ export function checkSchema(given: JsonSchema): void {
     const { maxArgumentBytes: bytes, maxDepth: levels } = LIMITS;
     throw new Error(`its schema has over ${bytes} bytes, over ${levels} levels or a "__proto__"`);
   }
-  const root = modernise(given);
+  if (!isPlainlyValid(given)) checkUnfolded(modernise(given));
+}
+
+/** True for most schemas, which are then spared the rewriting that references and old drafts need. */
+function isPlainlyValid(schema: JsonSchema): boolean {
+  const isFine = (keyword: string) =>
+    !NEED_A_CLOSER_LOOK.has(keyword) && CHECKS.get(keyword)?.(schema[keyword]) !== false;
+  return Object.keys(schema).every(isFine) && subschemasOf(schema).every(isPlainlyValid);
+}
+
+function checkUnfolded(root: JsonSchema): void {
   if (holdsLibrarySchema(root)) throw new Error('its schema is a library object, not JSON Schema');
   const targetsOf = ({ $ref }: JsonSchema) =>
     typeof $ref === 'string' ? [follow($ref, root)] : [];

@@ -5,6 +5,7 @@ import { checkSchema } from './check-schema';
 
 const LONGEST_DESCRIPTION = 10_000;
 const LONGEST_TITLE = 200;
+const COMPOSING = ['$ref', '$dynamicRef', '$recursiveRef', 'allOf', 'anyOf', 'oneOf'];
 
 /** Control, direction and tag characters. A model reads them, and the person who approves cannot. */
 const HIDDEN = /(?![\t\n])[\p{Cc}\u202a-\u202e\u2066-\u2069\u{e0000}-\u{e007f}]/gu;
@@ -51,8 +52,9 @@ function readInput(given: unknown): JsonSchema {
   if (!Array.isArray(given.required ?? [])) throw new Error('its "required" is not a list');
   const schema = { ...given, type: 'object' };
   checkSchema(schema);
-  // One tool that cannot be described would make `describe` throw for all.
-  formats.openaiChat.describe([new ToolInfo('it', '', schema)]);
+  // Such a root may not flatten to an object, and would then make `describe` throw for all tools.
+  const isComposed = COMPOSING.some((keyword) => keyword in schema);
+  if (isComposed) formats.openaiChat.describe([new ToolInfo('it', '', schema)]);
   return schema;
 }
 

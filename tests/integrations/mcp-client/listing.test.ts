@@ -121,6 +121,8 @@ describe('a tool that cannot be used', () => {
     ['its name', tool(7)],
     ['not the schema of an object', tool('bad', { inputSchema: undefined })],
     ['not the schema of an object', tool('bad', { inputSchema: { type: 'array' } })],
+    ['not an object', taking('bad', {}, { allOf: [{ type: 'string' }] })],
+    ['library object', taking('bad', { a: { '~standard': {} } })],
     ['invalid "type"', taking('bad', { a: { type: 'text' } })],
     ['invalid "properties"', taking('bad', { a: 'string' })],
     ['not in its schema', taking('bad', { a: { $ref: 'other.json' } })],
