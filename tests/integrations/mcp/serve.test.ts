@@ -243,7 +243,11 @@ it.each(REVISIONS)('tells a client of %s over stdio when the tools change', asyn
       add('grow', () => add('grown', () => {}));`,
   });
   const args = [MAIN, 'serve', 'growing.js'];
-  const transport = new StdioClientTransport({ command: process.execPath, args, cwd: project.dir });
+  const transport = new StdioClientTransport({
+    command: process.execPath,
+    args,
+    cwd: project.folder,
+  });
   const client = await connectTo(transport, revision);
   const told = new Promise((resolve) =>
     client.setNotificationHandler('notifications/tools/list_changed', resolve),
