@@ -37,7 +37,7 @@ const USES: Record<string, (dispatcher: Dispatcher) => Promise<unknown>> = {
 class User {
   name = 'Ada Lovelace';
   email = 'ada@example.com';
-  createdAt = new Date(0);
+  logins = 12;
   isActive = true;
   @Exclude() passwordHash = 'f3a9';
   constructor(readonly id: number) {}
