@@ -2,9 +2,13 @@ import type { Class } from '../../decorators/options';
 import type { MethodRecord } from '../../decorators/records';
 import { buildAll } from './mistakes';
 import { mistake } from './types/declaration';
+import { warnOfSkippedPipes } from './warnings';
 
 /** Where every parameter decorator of Nest, which need not be installed, records itself. */
 const ROUTE_ARGUMENTS = '__routeArguments__';
+
+/** Where `@Get` and its kin record a route's path. */
+const ROUTE_PATH = 'path';
 
 /** The keys of `@Body`, `@Query` and `@Param`. `@Args` and `@Payload` have the number of `@Body`. */
 const SENT_BY_CALLER = /^[345]:/;
@@ -20,6 +24,9 @@ export function refuseNestParameters(record: MethodRecord, type: Class, origin: 
   const owner = typeof holder === 'function' ? holder.constructor : type;
   const decorated = (Reflect.getMetadata(ROUTE_ARGUMENTS, owner, key) ?? {}) as RouteArguments;
   const declared = 'input' in tool ? [0] : params.map(({ index }) => index);
+  const isRoute = [record.original, Reflect.get(holder, key)].some(
+    (method) => typeof method === 'function' && Reflect.hasMetadata(ROUTE_PATH, method),
+  );
   const inOrder = Object.entries(decorated).sort(([, a], [, b]) => a.index - b.index);
 
   buildAll(inOrder, ([kind, { index, pipes = [] }]) => {
@@ -33,19 +40,10 @@ export function refuseNestParameters(record: MethodRecord, type: Class, origin: 
           '@Context() in its place and read the user from context.state.',
       );
     }
-    if (pipes.length > 0) {
-      throw mistake(
-        site,
-        `the pipes of its Nest decorator would not run. ${useRoute}, or on a method that has ` +
-          "toolbind's @Param with { validate } in their place.",
-      );
+    // A route's guards would be skipped too. Any other method has always run without its pipes.
+    if (isRoute && (pipes.length > 0 || !declared.includes(index))) {
+      throw mistake(site, `only Nest can run its route. Call the tool through ToolbindModule.`);
     }
-    if (!declared.includes(index)) {
-      throw mistake(
-        site,
-        `its Nest decorator has no effect here. ${useRoute}, or add toolbind's @Param to let ` +
-          'the model supply it.',
-      );
-    }
+    if (pipes.length > 0) warnOfSkippedPipes(site.where);
   });
 }

@@ -1,10 +1,12 @@
 import assert from 'node:assert/strict';
+import { once } from 'node:events';
 import { it } from 'node:test';
 import {
   Body,
   createParamDecorator,
   Headers,
   ParseUUIDPipe,
+  Post,
   Query,
   ValidationPipe,
 } from '@nestjs/common';
@@ -151,10 +153,8 @@ it("refuses, all at once, a provider's arguments that only Nest can fill", async
   class Orders {
     @Tool('Lists my orders.') mine(@Param('user') @CurrentUser() _user: string) {}
     @Tool('Lists by tenant.') all(@Param('tenant') @Headers('tenant') _tenant: string) {}
-    @Tool('Finds one order.') find(@Param('id') @Query('id', ParseUUIDPipe) _id: string) {}
-    @Tool('Adds one order.') add(@Body() _tag: TagDto) {}
   }
-  const all = /mine.*from the request.*\n.*all.*from the request.*\n.*find.*pipes.*\n.*add.*@Param/;
+  const all = /mine.*from the request.*\n.*all.*from the request/;
   await assert.rejects(start({ providers: [Orders] }), all);
   assert.throws(() => ToolRegistry.of(Orders).toolInfos(), all);
 });
@@ -167,4 +167,17 @@ it("lets toolbind's @Param hand the model what any caller may send", async () =>
   }
   const { dispatcher } = await start({ providers: [Notes] });
   assert.equal(await call(dispatcher, 'say', { text: 'Hello' }), 'Hello');
+});
+
+it("warns of a provider's pipes, and runs no route outside its application", async () => {
+  class Orders {
+    @Tool('Finds one order.') find(@Param('id') @Query('id', ParseUUIDPipe) _id: string) {}
+  }
+  class Routes {
+    @Tool('Adds one order.') @Post() add(@Body() _tag: TagDto) {}
+  }
+  const warned = once(process, 'warning');
+  assert.equal(ToolRegistry.of(Orders).toolInfos().length, 1);
+  assert.match((await warned)[0].message, /Orders.find, argument 1: the pipes/);
+  assert.throws(() => ToolRegistry.of(Routes).toolInfos(), /through ToolbindModule/);
 });
