@@ -14,6 +14,7 @@ import { type Offering, offeringOf, type Presenter } from './offering';
 import type { DispatcherOptions, DispatchOptions, Hooks } from './options';
 import { runBatch } from './run-batch';
 import type { View } from './scope';
+import { viewWith } from './view';
 import { addHooks, report, type Settings, settingsOf } from './settings';
 
 // By name, so that another copy of the package can use this one's dispatchers.
@@ -83,13 +84,13 @@ export class Dispatcher<State = unknown> {
    *
    * @example dispatcher.narrow('pay', { allow: { card: user.cards } })
    */
-  narrow(name: string, narrowing: Narrowing): this {
+  narrow(name: string, narrowing: Narrowing): Dispatcher<State> {
     const { own, presenters } = offeringIn(this);
     return createView(this, offeringOf(own.narrow(name, narrowing), presenters), this[SETTINGS]);
   }
 
   /** A view with further hooks, such as one request's. It shares order, locks and the journal. */
-  with(hooks: Hooks<State>): this {
+  with(hooks: Hooks<State>): Dispatcher<State> {
     checkHooks(hooks as Hooks);
     return createView(this, offeringIn(this), addHooks(this[SETTINGS], hooks as Hooks));
   }
@@ -170,40 +171,17 @@ function viewOf(dispatcher: Dispatcher): View {
   return { tools: source, unwrap: offering?.unwrap, settings: dispatcher[SETTINGS], dispatcher };
 }
 
-/**
- * A view is the dispatcher itself with its tools and settings replaced, so that a subclass's overrides and
- * fields hold in it too.
- */
+/** A view is the dispatcher itself, with other tools and settings. */
 function createView<Original extends Dispatcher>(
   original: Original,
   offering: Offering,
   settings: Settings,
 ): Original {
-  const isOurs = (key: PropertyKey) => Object.hasOwn(Dispatcher.prototype, key);
-  /** A method that is assigned to the view, as by a spy, must leave the dispatcher as it is. */
-  const assigned = new Map<PropertyKey, unknown>();
-  return new Proxy(thawed(original), {
-    get(target, key, view): unknown {
-      if (key === SETTINGS) return settings;
-      if (key === OFFERING) return offering;
-      if (key === 'registry') return offering.described;
-      if (!isOurs(key)) return Reflect.get(target, key, view);
-      // Not the instance's: `this.dispatch = this.dispatch.bind(this)` would lead past the view.
-      return assigned.get(key) ?? Reflect.get(Object.getPrototypeOf(target) as object, key, view);
-    },
-    set(target, key, value, view) {
-      if (!isOurs(key)) return Reflect.set(target, key, value, view);
-      assigned.set(key, value);
-      return true;
-    },
-    deleteProperty: (target, key) => assigned.delete(key) || Reflect.deleteProperty(target, key),
+  return viewWith(original, Dispatcher.prototype, {
+    [SETTINGS]: settings,
+    [OFFERING]: offering,
+    registry: offering.described,
   });
-}
-
-/** A proxy may not replace the fields of a frozen object, so it stands in front of a copy. */
-function thawed<T extends object>(object: T): T {
-  if (!Object.isFrozen(object)) return object;
-  return Object.assign(Object.create(Object.getPrototypeOf(object) as object) as T, object);
 }
 
 function registryOf(options: DispatcherOptions): ToolRegistry {

@@ -1,4 +1,5 @@
 import { Refusal } from '../core/refusal';
+import { decodeArguments } from '../schema/json/decode-arguments';
 import { type Answer, notingEarlierStart, refuse } from './answer';
 import { authorize } from './authorize';
 import type { CallContext } from './call-context';
@@ -21,8 +22,7 @@ export async function replay(
     // Middleware can give a result without running the tool, as from a cache.
     const wasRefused = earlier.ran === false && earlier.result.status === 'error';
     if (!wasRefused && scope.settings.authorize.length > 0) {
-      const prepared = await prepareAgain(call, context!, scope);
-      if (prepared) await authorize(prepared, scope);
+      await authorize(await prepareAgain(call, context!, scope), scope);
     }
     return earlier;
   } catch (error) {
@@ -32,16 +32,21 @@ export async function replay(
   }
 }
 
-/** A write can make its own arguments invalid, such as by taking a name that must be unique. */
+/**
+ * A write can make its own arguments invalid, such as by taking a name that must be unique. They
+ * were valid when it ran, so `authorize` then sees them as they were sent.
+ */
 async function prepareAgain(
   call: FoundCall,
   context: CallContext,
   scope: Scope,
-): Promise<PreparedCall | undefined> {
+): Promise<PreparedCall> {
   try {
     return await prepare(call, call.sent.arguments, context, scope);
   } catch (error) {
-    if (error instanceof Refusal && error.code === 'invalid_arguments') return undefined;
-    throw error;
+    if (!(error instanceof Refusal && error.code === 'invalid_arguments')) throw error;
+    const rawArguments = call.sent.arguments;
+    const args = decodeArguments(rawArguments, scope.settings.limits);
+    return { ...call, context, args, rawArguments, settled: undefined };
   }
 }

@@ -1,4 +1,13 @@
-import { Dispatcher, MemoryJournal, Refusal, ToolDefinitionError, ToolError } from 'toolbind';
+import { z } from 'zod';
+import {
+  defineTool,
+  ToolRegistry,
+  Dispatcher,
+  MemoryJournal,
+  Refusal,
+  ToolDefinitionError,
+  ToolError,
+} from 'toolbind';
 import { callsTo, gate, outcomes, shop } from './journal/shop';
 
 const key = { idempotencyKey: 'turn-1' };
@@ -66,6 +75,31 @@ describe('authorize', () => {
       'note done',
     ]);
     expect(ran).toEqual(['note']);
+  });
+
+  it('is asked about a repeat whose arguments its own write has made invalid', async () => {
+    const taken = new Set();
+    const input = z.object({ name: z.string().refine((name) => !taken.has(name)) });
+    const run = ({ name }) => (taken.add(name), 'registered');
+    const registry = ToolRegistry.of(
+      defineTool({ name: 'register', description: 'Takes a name.', input, run }),
+    );
+    const dispatcher = new Dispatcher({
+      registry,
+      authorize: (call, { state }) => call.arguments.name === state,
+    });
+    const as = async (state) =>
+      outcomes(
+        await dispatcher.dispatch([{ name: 'register', arguments: '{"name":"ann"}' }], {
+          ...key,
+          state,
+        }),
+      );
+    expect([await as('ann'), await as('bob'), await as('ann')]).toEqual([
+      ['ok'],
+      ['denied'],
+      ['ok'],
+    ]);
   });
 
   it('is refused as an option of dispatch, where it would do nothing', async () => {
@@ -293,6 +327,25 @@ describe('a view', () => {
     expect(spy.mock.calls).toEqual([[callsTo('note', 'mail')]]);
     spy.mockRestore();
     expect(outcomes(await view.dispatch(callsTo('note')))).toEqual(['ok']);
+  });
+
+  it('that an override makes and dispatches through does not lead back into it for ever', async () => {
+    class Careful extends Dispatcher {
+      override async dispatch(calls, options) {
+        await Promise.resolve();
+        return this.filter(/note|find/).dispatch(calls, options);
+      }
+    }
+    const { dispatcher, ran } = shop();
+    const careful = new Careful({ registry: dispatcher.registry });
+    const through = async (view) => outcomes(await view.dispatch(callsTo('note', 'find', 'mail')));
+    expect(await through(careful)).toEqual(['ok', 'ok', 'unknown_tool']);
+    expect(await through(careful.filter(/note|mail/))).toEqual([
+      'ok',
+      'unknown_tool',
+      'unknown_tool',
+    ]);
+    expect(ran).toEqual(['note', 'find', 'note']);
   });
 
   it('is not bypassed by a dispatch that was bound to the dispatcher', async () => {
