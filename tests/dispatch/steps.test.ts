@@ -132,10 +132,10 @@ describe('a tool that fails between its steps', () => {
   });
 });
 
-it('keeps a retryable refusal, which its tool has acted on', async () => {
+it.each(['middleware', 'authorize'])('keeps a retryable refusal by %s', async (hook) => {
   const seen = [];
   let isBusy = true;
-  async function middleware(call, _context, next) {
+  async function refuse(call, _context, next = () => true) {
     if (call.name === 'mail' && isBusy)
       throw new Refusal('limit_exceeded', 'Busy.', { retryable: true });
     return next();
@@ -144,7 +144,7 @@ it('keeps a retryable refusal, which its tool has acted on', async () => {
     seen.push((await step('a', { name: 'mail' })).text);
     await step('b', { name: 'refund' });
   }
-  const { dispatch, ran } = shop({ does: { note }, middleware });
+  const { dispatch, ran } = shop({ does: { note }, [hook]: refuse });
   const [{ approval }] = await dispatch(callsTo('note'), key);
   isBusy = false;
   await dispatch(callsTo('note'), { ...key, decisions: { [approval.id]: true } });

@@ -147,7 +147,9 @@ export class CallRecord {
    * it. A retryable one is left out, since the batch's later writes wait for that repeat.
    */
   async refuse(refused: Answer): Promise<Answer> {
-    return refused.refusal?.retryable ? this.withHistory(refused) : this.once(() => refused);
+    return this.#triesAgainAfter(refused.refusal)
+      ? this.withHistory(refused)
+      : this.once(() => refused);
   }
 
   async #claim(owner: string): Promise<boolean> {
