@@ -10,10 +10,10 @@ import { decodeResult, decodeStep, FIELD } from './journal/records';
 /** A step that is a write, and ran or may have. */
 export interface StepWrite {
   tool: string;
-  /** A journal does not keep them, so they are known only if this attempt got as far. */
-  arguments?: unknown;
   ran: true | 'unknown';
-  result?: ToolResult;
+  hasFailed?: boolean;
+  /** Known only if this attempt got as far, since `authorize` must see the call first. */
+  seen?: { arguments: unknown; text: string };
 }
 
 const LONGEST_EXCERPT = 200;
@@ -37,7 +37,7 @@ function recordedWrite({ batch, place }: RecordPlace): StepWrite | undefined {
   const recorded = batch.get(FIELD.result(place, lastRound));
   if (recorded === undefined) return { tool, ran: 'unknown' };
   const { result, ran } = decodeResult(recorded);
-  return ran === false ? undefined : { tool, ran, result };
+  return ran === false ? undefined : { tool, ran, hasFailed: result.status === 'error' };
 }
 
 /** A failure with the list of writes after it. The list gets its room first. */
@@ -60,11 +60,12 @@ export function withWrites(
   return failure(result.id, result.name, result.error.code, text);
 }
 
-function lineFor({ tool, arguments: args, ran, result }: StepWrite, length: number): string {
+function lineFor({ tool, ran, hasFailed, seen }: StepWrite, length: number): string {
   const short = (text: string) => excerpt(text, length).replace(/\s+/g, ' ');
-  const json = typeof args === 'string' ? args : JSON.stringify(toPlain(args, LONGEST_EXCERPT));
-  const call = args === undefined ? tool : `${tool}(${short(json)})`;
+  const call = seen ? `${tool}(${short(jsonOf(seen.arguments ?? {}))})` : tool;
   if (ran === 'unknown') return `- ${call} may or may not have taken effect`;
-  const upshot = result?.status === 'error' ? 'ran and failed' : 'ran';
-  return `- ${call} ${upshot}${result?.text ? `: ${short(result.text)}` : ''}`;
+  return `- ${call} ${hasFailed ? 'ran and failed' : 'ran'}${seen?.text ? `: ${short(seen.text)}` : ''}`;
 }
+
+const jsonOf = (args: unknown) =>
+  typeof args === 'string' ? args : JSON.stringify(toPlain(args, LONGEST_EXCERPT));

@@ -46,8 +46,10 @@ interface Ending extends Outcome {
  */
 export class Steps {
   readonly course: Course = {};
-  /** By name, in the order in which they were made. */
-  readonly #made = new Map<string, StepWrite | undefined>();
+  /** In the order in which they were made. */
+  readonly #names = new Set<string>();
+  /** The steps of which this attempt knows more than its copy of the record. Null: no write ran. */
+  readonly #writes = new Map<string, StepWrite | null>();
   readonly #running = new Set<Promise<unknown>>();
   #paused: Pending | undefined;
   /** Why the tool cannot go on, whatever it makes of that. */
@@ -62,12 +64,12 @@ export class Steps {
 
   /** Makes a step. `dispatch` gets an id that no other call of the batch has. */
   async make(name: string, dispatch: (id: string) => Promise<ToolResult[]>): Promise<ToolResult> {
-    if (typeof name !== 'string' || !/^[\w-]{1,64}$/.test(name) || this.#made.has(name)) {
+    if (typeof name !== 'string' || !/^[\w-]{1,64}$/.test(name) || this.#names.has(name)) {
       throw new TypeError(
         `The step ${quote(String(name))} needs a name of its own, of letters, digits, "_" and "-".`,
       );
     }
-    this.#made.set(name, undefined);
+    this.#names.add(name);
     const id = `${this.call.id}/${this.record?.place ?? this.call.position}.${name}`;
     const running = dispatch(id).then(([result]) => this.#check(name, result!));
     this.#running.add(running);
@@ -94,8 +96,11 @@ export class Steps {
 
   /** Takes note of a step's answer, before any later step starts. */
   answered(name: string, call: LookedUpCall, { result, ran, mayBeRunning }: Ending): void {
-    if (call.tool && call.isWrite && ran !== false)
-      this.#made.set(name, { tool: call.name, arguments: call.sent.arguments, ran, result });
+    const hasFailed = result.status === 'error';
+    if (call.tool && call.isWrite && ran !== false) {
+      const seen = { arguments: call.sent.arguments, text: result.text };
+      this.#writes.set(name, { tool: call.name, ran, hasFailed, seen });
+    } else if (hasFailed && !this.course.halt) this.#writes.set(name, null);
     if (mayBeRunning) this.#mayBeRunning = true;
     if (this.course.halt && result.status === 'error') this.#stopAt(call, result.error);
   }
@@ -118,12 +123,12 @@ export class Steps {
 
     const recorded = recordedSteps(this.record);
     const endedEarly =
-      answer.result.status === 'ok' && [...recorded.keys()].some((name) => !this.#made.has(name));
+      answer.result.status === 'ok' && [...recorded.keys()].some((name) => !this.#names.has(name));
     const stop = wasGivenUp ? undefined : (this.#stop ?? (endedEarly ? ENDED_EARLY : undefined));
     const { id, name } = this.call;
     const result = stop ? failure(id, name, stop.code, stop.message) : answer.result;
-    const writes = [...new Set([...this.#made.keys(), ...recorded.keys()])].flatMap(
-      (step) => this.#made.get(step) ?? recorded.get(step) ?? [],
+    const writes = [...new Set([...this.#names, ...recorded.keys()])].flatMap(
+      (step) => (this.#writes.has(step) ? this.#writes : recorded).get(step) ?? [],
     );
     return {
       ...answer,
@@ -143,7 +148,10 @@ export class Steps {
       else {
         const seen = digestOf([result.status, result.text]);
         const field = FIELD.seen(`${this.record.place}.${name}`);
-        if ((await this.#agree(field, seen)) !== seen) throw RESULT_CHANGED;
+        if ((await this.#agree(field, seen)) !== seen) {
+          this.#writes.delete(name);
+          throw RESULT_CHANGED;
+        }
       }
     } catch (error) {
       if (!(error instanceof Halt)) throw error;

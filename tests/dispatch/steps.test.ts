@@ -128,7 +128,7 @@ describe('a tool that fails between its steps', () => {
     const [{ approval }] = await attempt();
     plan = other;
     const [{ text }] = await attempt({ [approval.id]: true });
-    expect(text).toMatch(/another course[^]*\n- mail ran: mail done$/);
+    expect(text).toMatch(/another course[^]*\n- mail ran$/);
   });
 });
 
@@ -152,6 +152,16 @@ it.each(['middleware', 'authorize'])('keeps a retryable refusal by %s', async (h
     ['Busy.', 'Busy.'],
     ['note', 'note', 'refund'],
   ]);
+});
+
+it('stops a resume at a result that `authorize` now withholds', async () => {
+  let mayMail = true;
+  const authorize = ({ name }) => name !== 'mail' || mayMail;
+  const { attempt, steps } = planned(() => ['mail', 'refund'], { authorize });
+  const [{ approval }] = await attempt();
+  mayMail = false;
+  const [{ text }] = await attempt({ [approval.id]: true });
+  expect([text, steps()]).toEqual([expect.stringMatching(/cannot go on[^]*- mail ran$/), ['mail']]);
 });
 
 it('cannot be a call to its own tool', async () => {
