@@ -1,8 +1,8 @@
 import { createHash } from 'node:crypto';
-import type { Decision } from '../core/pause';
+import type { Decision, Pause } from '../core/pause';
 import { Refusal } from '../core/refusal';
-import type { ToolCall } from '../core/tool-call';
-import { failure, type ToolResult } from '../core/tool-result';
+import { resultId, type ToolCall } from '../core/tool-call';
+import { failure, type ToolResult, UNKNOWN_OUTCOME } from '../core/tool-result';
 import type { Dispatcher } from '../dispatch/dispatcher';
 import type { DispatchOptions } from '../dispatch/options';
 import type { Tool } from '../registry/tool';
@@ -64,6 +64,26 @@ export function mayPause(dispatcher: Dispatcher, call: ToolCall): boolean {
   return Boolean(tool?.approval || tool?.ask || tool?.external);
 }
 
+/** The id to decide under, if the pause is that of a call inside the pending one, as in a script. */
+export const stepIdOf = ({ approval, question, external }: Pause) =>
+  (approval ?? question ?? external)?.id;
+
+/**
+ * For a framework that cannot pause a tool once it runs: denies any call inside `call` that needs a
+ * decision. The tool hears of that, and so can tell what it had done by then.
+ */
+export function denyingInnerPauses(dispatcher: Dispatcher, call: ToolCall): Dispatcher {
+  return dispatcher.with({
+    approve(_paused, { callId }) {
+      if (callId === resultId(call, 0)) return undefined;
+      throw new Refusal(
+        'denied',
+        'The call did not run. It needs the user, who cannot be asked here about a call made inside another.',
+      );
+    },
+  });
+}
+
 /** Frameworks call tools one by one, so each call is a batch, and a conversation keeps the order. */
 export async function dispatchOne(
   dispatcher: Dispatcher,
@@ -74,19 +94,35 @@ export async function dispatchOne(
   return result!;
 }
 
-/** Ends a call's pause. A decision on a pause that the journal does not know releases nothing. */
+/**
+ * Ends a call's pause, or that of its step with this `id`. A decision on a pause that the journal
+ * does not know releases nothing.
+ */
 export async function resumeOne(
   dispatcher: Dispatcher,
   call: ToolCall,
   decision: Decision,
   options: DispatchOptions,
+  id = call.id!,
 ): Promise<ToolResult> {
   try {
-    return await dispatchOne(dispatcher, call, { ...options, decisions: { [call.id!]: decision } });
+    return await dispatchOne(dispatcher, call, { ...options, decisions: { [id]: decision } });
   } catch (error) {
+    if (id !== call.id) return showAgain(dispatcher, call, options);
     // The call may need no decision after all. A fault of another kind is thrown again here.
     const approve = () => Promise.reject(unknownPause(error));
     return dispatchOne(dispatcher.with({ approve }), call, options);
+  }
+}
+
+/** A call with steps has partly run, so without its record it must not start anew. */
+async function showAgain(dispatcher: Dispatcher, call: ToolCall, options: DispatchOptions) {
+  try {
+    return await dispatchOne(dispatcher, call, { ...options, decisions: {} });
+  } catch (error) {
+    dispatcher.reportError(unknownPause(error).cause, call);
+    const text = `The call was paused halfway, and its record is gone. ${UNKNOWN_OUTCOME}`;
+    return failure(call.id!, call.name, 'internal_error', text);
   }
 }
 

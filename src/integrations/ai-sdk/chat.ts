@@ -7,6 +7,7 @@ import type { ToolResult } from '../../core/tool-result';
 import type { Dispatcher } from '../../dispatch/dispatcher';
 import type { DispatchOptions } from '../../dispatch/options';
 import {
+  denyingInnerPauses,
   dispatchOne,
   type HostOptions,
   keyOf,
@@ -52,7 +53,7 @@ export class Chat {
 
   /** Reaching this proves no yes, because the `toolApproval` setting can skip the question. */
   async run(call: ToolCall, messages: Messages, more: DispatchOptions): Promise<ToolResult> {
-    const { dispatcher } = this;
+    const dispatcher = denyingInnerPauses(this.dispatcher, call);
     const consent = consentTo(call, messages);
     const options = { ...this.options, ...more, ...this.#placeOf(call, messages) };
     if (this.options.idempotencyKey === undefined) {

@@ -8,12 +8,19 @@ import type { ToolContext } from '../../core/tool-context';
 import type { ToolResult } from '../../core/tool-result';
 import type { Dispatcher } from '../../dispatch/dispatcher';
 import type { DispatchOptions } from '../../dispatch/options';
-import { dispatchOne, mayPause, resumeOne } from '../hosted-call';
+import {
+  denyingInnerPauses,
+  dispatchOne,
+  mayPause,
+  resumeOne,
+  stepIdOf,
+  toolBehind,
+} from '../hosted-call';
 import { replyOf, type RunConfig } from './run-config';
 
 /** The value of an interrupt. Resume with `{ [id]: decision }`. */
 export interface LangChainPause extends Pause {
-  /** The call's id. */
+  /** The call's id. For a call inside a script, that call's own. */
   id: string;
   name: string;
   /** Why the last decision was not taken. */
@@ -24,6 +31,13 @@ export interface LangChainPause extends Pause {
 interface Task {
   readonly running: Promise<unknown>[];
   resumes?: unknown[] | 'cannot pause';
+}
+
+/** What a resume value says to one call. `id` is the key that it was under, if any. */
+interface Reading {
+  id?: string;
+  decision?: Decision;
+  problems?: string;
 }
 
 const tasks = new WeakMap<object, Task>();
@@ -37,16 +51,18 @@ export async function dispatchOrInterrupt(
 ): Promise<ToolResult> {
   const task = tasks.get(config.config ?? config) ?? { running: [] };
   tasks.set(config.config ?? config, task);
-  const resumes = mayPause(dispatcher, call)
-    ? (task.resumes ??= readResumes(config))
-    : 'cannot pause';
-  const { decision, problems } =
+  const resumes =
+    mayPause(dispatcher, call) || toolBehind(dispatcher, call)?.makesSteps
+      ? (task.resumes ??= readResumes(config))
+      : 'cannot pause';
+  const { id, decision, problems }: Reading =
     resumes === 'cannot pause' ? {} : readDecision(resumes.at(-1), call.id!, config);
 
+  const view = resumes === 'cannot pause' ? denyingInnerPauses(dispatcher, call) : dispatcher;
   const answering =
     decision === undefined
-      ? dispatchOne(dispatcher, call, options)
-      : resumeOne(dispatcher, call, decision, options);
+      ? dispatchOne(view, call, options)
+      : resumeOne(view, call, decision, options, id);
   task.running.push(answering);
   const result = await answering;
   if (result.status !== 'pending' || resumes === 'cannot pause') return result;
@@ -54,7 +70,11 @@ export async function dispatchOrInterrupt(
   // An interrupt ends the task, which would abort the calls that are still running in it.
   await Promise.allSettled(task.running);
   const { status: _status, text: _text, ...pause } = result;
-  config.interrupt!({ ...pause, ...(problems && { problems }) } satisfies LangChainPause);
+  config.interrupt!({
+    ...pause,
+    id: stepIdOf(pause) ?? pause.id,
+    ...(problems && { problems }),
+  } satisfies LangChainPause);
   return result;
 }
 
@@ -82,15 +102,15 @@ function readResumes({ interrupt }: RunConfig): NonNullable<Task['resumes']> {
   }
 }
 
-function readDecision(
-  resume: unknown,
-  id: string,
-  config: RunConfig,
-): { decision?: Decision; problems?: string } {
+function readDecision(resume: unknown, id: string, config: RunConfig): Reading {
   if (resume === undefined) return {};
   const callIds = replyOf(config)?.tool_calls?.map((call) => call.id) ?? [id];
-  if (isRecord(resume) && Object.hasOwn(resume, id)) return checked(resume[id]);
-  if (isRecord(resume) && callIds.some((other) => other && Object.hasOwn(resume, other))) return {};
+  const byId = isRecord(resume) ? resume : {};
+  const keyFor = (callId: string) =>
+    Object.keys(byId).findLast((key) => key === callId || key.startsWith(`${callId}/`));
+  const own = keyFor(id);
+  if (own !== undefined) return { id: own, ...checked(byId[own]) };
+  if (callIds.some((other) => other && keyFor(other))) return {};
 
   const input = config.configurable?.__pregel_scratchpad?.currentTaskInput;
   const isAloneInTask = callIds.length === 1 || input?.lg_tool_call !== undefined;
@@ -99,7 +119,7 @@ function readDecision(
 }
 
 /** A resume value often comes straight from a request's body. */
-function checked(value: unknown): { decision?: Decision; problems?: string } {
+function checked(value: unknown): Reading {
   if (typeof value === 'boolean') return { decision: value };
   const [[form, content] = [], ...others] = isRecord(value) ? Object.entries(value) : [];
   const isValid = ['deny', 'error'].includes(form!)

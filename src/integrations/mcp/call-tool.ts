@@ -8,6 +8,7 @@ import {
 } from '@modelcontextprotocol/server';
 import { ToolDefinitionError } from '../../core/errors';
 import type { Decision, PausedCall } from '../../core/pause';
+import { Refusal } from '../../core/refusal';
 import { resultId, type ToolCall } from '../../core/tool-call';
 import type { ToolResult } from '../../core/tool-result';
 import type { Dispatcher } from '../../dispatch/dispatcher';
@@ -18,7 +19,7 @@ import { formSchema } from './form-schema';
 import { decisionOf, type Form, formOf } from './forms';
 import { decodeState, encodeState } from './request-state';
 
-/** After this many forms for one open request, the client is taken to answer without a person. */
+/** After this many forms for one call, the client is taken to answer without a person. */
 const MAX_FORMS = 8;
 
 const DENIED = {
@@ -27,6 +28,11 @@ const DENIED = {
   notAForm: { deny: 'It has a question for the user that does not fit in an MCP form.' },
   noResponse: { deny: 'The client gave no usable response from the user.' },
 } satisfies Record<string, Decision>;
+
+const NO_CLIENT_TOOLS = new Refusal(
+  'denied',
+  'The call did not run. It runs in the client, which cannot be reached from here.',
+);
 
 /** One `tools/call` request, with what the server knows about it. */
 export interface IncomingCall {
@@ -51,13 +57,20 @@ export async function callTool(incoming: IncomingCall): Promise<ToolResult | Inp
   const token = resumed ? resumed.token : randomUUID();
   let result = resumed ? resumed.result : await attempt(incoming, mayAsk(incoming) && token);
 
-  for (let shown = 0, form; (form = formOf(result, label)); shown++) {
+  const formsByStep = new Map<string | undefined, number>();
+  for (let form; (form = formOf(result, label));) {
     if (!elicit) {
       const inputRequests = { [form.key]: inputRequired.elicit(form.params) };
       return inputRequired({ inputRequests, requestState: encodeState({ ...form, token }) });
     }
+    const shown = formsByStep.get(form.step) ?? 0;
+    formsByStep.set(form.step, shown + 1);
     const decision = shown < MAX_FORMS ? await askNow(form, elicit, request) : undefined;
-    result = await attempt(incoming, token, decisionsFor(call, decision ?? DENIED.noResponse));
+    result = await attempt(
+      incoming,
+      token,
+      decisionsFor(call, form, decision ?? DENIED.noResponse),
+    );
   }
   return result;
 }
@@ -65,7 +78,7 @@ export async function callTool(incoming: IncomingCall): Promise<ToolResult | Inp
 /** Only such a call gets a key. Any other cannot pause, so the dispatcher denies what needs to. */
 function mayAsk({ tool, client, request, clientApproves }: IncomingCall): boolean {
   if (!tool || tool.external || !client.showsForms(request)) return false;
-  return Boolean(tool.ask || (tool.approval && clientApproves));
+  return Boolean(tool.ask || tool.makesSteps || (tool.approval && clientApproves));
 }
 
 /** Goes on with the call that the client's `requestState` names. */
@@ -75,7 +88,7 @@ async function resume(incoming: IncomingCall): Promise<{ token: string; result: 
   if (!state || (state.kind === 'approval' && !clientApproves)) throw invalidState();
   const decision = decisionOf(state.kind, inputResponse(request.inputResponses, state.key));
   try {
-    const result = await attempt(incoming, state.token, decisionsFor(call, decision));
+    const result = await attempt(incoming, state.token, decisionsFor(call, state, decision));
     return { token: state.token, result };
   } catch {
     // `dispatch` throws, having run nothing, unless this caller paused this very call under the key.
@@ -99,6 +112,7 @@ async function attempt(
 /** The last `approve` hook. What it leaves undecided goes to the client, if it can be asked. */
 function denyUnaskable(paused: PausedCall, incoming: IncomingCall): Decision | undefined {
   const { view, client, request, clientApproves } = incoming;
+  if (paused.external && incoming.tool?.makesSteps) throw NO_CLIENT_TOOLS;
   if (paused.approval && !clientApproves) return DENIED.notTrusted;
   if (paused.approval && !client.showsForms(request)) return DENIED.noForms;
   if (!paused.question || formSchema(paused.question.schema)) return undefined;
@@ -121,8 +135,12 @@ async function askNow(
 }
 
 /** Empty without a decision: that still resumes, and so cannot start a call under a made-up key. */
-function decisionsFor(call: ToolCall, decision: Decision | undefined): Record<string, Decision> {
-  return decision === undefined ? {} : { [resultId(call, 0)]: decision };
+function decisionsFor(
+  call: ToolCall,
+  { step }: Pick<Form, 'step'>,
+  decision: Decision | undefined,
+): Record<string, Decision> {
+  return decision === undefined ? {} : { [step ?? resultId(call, 0)]: decision };
 }
 
 const invalidState = () =>

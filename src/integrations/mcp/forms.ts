@@ -13,6 +13,8 @@ export interface Form {
   /** Its name in `inputRequests` and `inputResponses`. */
   key: string;
   params: ElicitRequestFormParams;
+  /** The id of the call that waits, if it is inside the client's own, as in a script. */
+  step?: string;
 }
 
 export type FormResponse = ReturnType<typeof inputResponse>;
@@ -28,12 +30,12 @@ export function formOf(result: ToolResult, label: string): Form | undefined {
   const { approval, question, problems } = result;
   if (approval) {
     const message = [
-      `Allow ${label}? ${approval.description}`,
+      `Allow ${approval.tool ?? label}? ${approval.description}`,
       `Arguments: ${legible(approval.arguments)}`,
       ...('preview' in approval ? [`Preview: ${legible(approval.preview)}`] : []),
     ].join('\n\n');
     const params = { mode: 'form', message, requestedSchema: NO_FIELDS } as const;
-    return { kind: 'approval', key: 'approval', params };
+    return { kind: 'approval', key: 'approval', params, step: approval.id };
   }
   const requestedSchema = question && formSchema(question.schema);
   if (!requestedSchema) return undefined;
@@ -41,6 +43,7 @@ export function formOf(result: ToolResult, label: string): Form | undefined {
   return {
     kind: isWholeForm(schema) ? 'fields' : 'value',
     key: typeof schema.title === 'string' ? schema.title : 'question',
+    step: question.id,
     params: {
       mode: 'form',
       message: problems ? `${message}\n\n${problems}` : message,
