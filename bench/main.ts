@@ -13,6 +13,7 @@ const SECTIONS: Record<string, () => Promise<void>> = {
   growth: async () => (await import('./growth.js')).growth(),
   'dto-growth': async () => (await import('./dto-growth.js')).dtoGrowth(),
   'mcp-import': async () => (await import('./mcp-import.js')).mcpImport(),
+  scripts: async () => (await import('./scripts.js')).scripts(),
   workers: async () => (await import('./workers.js')).workers(),
 };
 

@@ -10,13 +10,16 @@ export interface Offer {
   unwrap?(this: void, call: ToolCall): ToolCall;
   /** Writes the definitions, where `described` is not all there is to say. */
   describe?(
+    this: void,
     format: Pick<Format<unknown, never, never, unknown, unknown>, 'describe'>,
     options: unknown,
   ): unknown;
 }
 
-/** Makes an offer of a view's tools. `described` is what the view offered before. */
-export type Presenter = (tools: { all: ToolRegistry; described: ToolRegistry }) => Offer;
+/** Makes an offer of a view's tools. `described` and `describe` are what the view offered before. */
+export type Presenter = (
+  tools: { all: ToolRegistry } & Pick<Offer, 'described' | 'describe'>,
+) => Offer;
 
 /** A view's tools, and what its presenters have made of them. */
 export interface Offering extends Offer {
@@ -31,13 +34,13 @@ export interface Offering extends Offer {
 export function offeringOf(own: ToolRegistry, presenters: readonly Presenter[]): Offering {
   const plain: Offering = { own, presenters, all: own, described: own };
   return presenters.reduce((inner: Offering, present): Offering => {
-    const offer = present({ all: inner.all, described: inner.described });
+    const offer = present({ all: inner.all, described: inner.described, describe: inner.describe });
     return {
       own,
       presenters,
       all: ToolRegistry.of(inner.all, offer.described),
       described: offer.described,
-      describe: offer.describe?.bind(offer),
+      describe: offer.describe,
       unwrap(call) {
         const real = offer.unwrap?.(call) ?? call;
         return inner.unwrap?.(real) ?? real;

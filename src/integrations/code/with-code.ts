@@ -47,7 +47,7 @@ export function withCode<View extends Dispatcher>(
   }
   const limits = limitsOf(options);
 
-  return dispatcher.present(({ all, described }) => {
+  return dispatcher.present(({ all, described, describe }) => {
     const setting: Setting = {
       limits,
       dispatcherLimits: dispatcher.limits,
@@ -55,7 +55,17 @@ export function withCode<View extends Dispatcher>(
     };
     const entry = { name: RUN_CODE, origin: 'withCode()', tool: runCodeOver(described, setting) };
     const viewTools = described.filter(isViewTool);
-    return { described: ToolRegistry.of(viewTools, ToolRegistry.over(fixedSource([entry]))) };
+    return {
+      described: ToolRegistry.of(viewTools, ToolRegistry.over(fixedSource([entry]))),
+      // The view before may word its own tools to suit the options, as for strict mode.
+      describe:
+        describe &&
+        ((format, options) => {
+          const inPlaceOfTools = (infos: readonly ToolInfo[]) =>
+            format.describe([entry.tool().info, ...infos.filter(isViewTool)], options);
+          return describe({ describe: inPlaceOfTools }, options);
+        }),
+    };
   });
 }
 
