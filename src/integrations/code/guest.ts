@@ -9,7 +9,7 @@ export interface Start {
   maxChars: number;
 }
 
-/** The answer to `call`. After `stop`, the script gets no further result. */
+/** The answer to `call`, as JSON: the sandbox passes text faster than objects. After `stop`, the script gets no further result. */
 export type Reply =
   | { json: string }
   | { text: string | undefined }
@@ -101,7 +101,7 @@ function call(name, args = {}, ...more) {
   const result = new Call((...settle) => ([resolve, reject] = settle));
   const exchange = (async () => {
     await undefined;
-    const reply = isStopped ? { stop: true } : await host.call(name, json, ending.logs.splice(0));
+    const reply = isStopped ? { stop: true } : JSON.parse(await host.call(JSON.stringify([name, json, ending.logs.splice(0)])));
     if (reply.stop || isStopped) return stop();
     if (!reply.error) return resolve(reply.json ? JSON.parse(reply.json) : reply.text);
     failed.push({ error, result, isLate: hasEnded });
@@ -124,6 +124,8 @@ try {
   ending.thrown = { message: describe(error).slice(0, maxChars), line: lineOf(error) };
 }
 hasEnded = true;
+if (open.size > 0 && !ending.thrown && ending.json === undefined)
+  log('The script ended before its calls did. They were made, but what a function returns or throws after that is lost. Use await.');
 // A round trip to the host lets every promise chain run out, and those may make further calls.
 do {
   await Promise.all(open);
@@ -141,8 +143,18 @@ return JSON.stringify(ending);
  */
 const KEEP_LINES = '})(); (() => {';
 
+/** To QuickJS both are line comments. TypeScript skips all between them, which halves a run's cost. */
+const [UNSEEN_START, UNSEEN_END] = ['<!-- /*', '// */'];
+
 /** The source for the sandbox. The script starts on its first line. */
 export function guestSource(script: string): string {
   const head = 'const __bounds = [new Error()], __script = (tools, Date, Math) => async () => {';
-  return `${head}${script}\n}; __bounds.push(new Error());\nreturn (async () => {${RUNTIME}})();\n${KEEP_LINES}`;
+  return [
+    head + script,
+    '}; __bounds.push(new Error());',
+    UNSEEN_START,
+    `return (async () => {${RUNTIME}})();`,
+    UNSEEN_END,
+    `; ${KEEP_LINES}`,
+  ].join('\n');
 }

@@ -44,11 +44,14 @@ export async function runInSandbox(job: Job): Promise<Omit<Ending, 'logs'>> {
       clock.run();
       return JSON.stringify(job.start);
     },
-    call(name: unknown, json: unknown, logs: unknown) {
+    call(request: string) {
+      const [name, json, logs] = JSON.parse(request) as unknown[];
       if (++calls > limits.maxCalls) return stopper.abort(exceeded('maxCalls', limits));
       job.log(linesOf(logs));
       const answering = job.call(String(name), String(json));
-      return (lastReply = lastReply.then(() => clock.pausedFor(answering)));
+      return (lastReply = lastReply.then(async () =>
+        JSON.stringify(await clock.pausedFor(answering)),
+      ));
     },
     idle() {},
   };
@@ -81,15 +84,20 @@ export async function runInSandbox(job: Job): Promise<Omit<Ending, 'logs'>> {
 const linesOf = (logs: unknown) => (Array.isArray(logs) ? logs.map(String) : []);
 
 /** With no memory left to make an error of, QuickJS throws null. */
-const OUT_OF_MEMORY = /^(InternalError: )?(out of memory|string too long)|^null$/;
+const OUT_OF_MEMORY = /(^|InternalError: )(out of memory|string too long)$|^null$/;
 const TOO_MUCH_DATA = /exceeds? the \d+ byte size limit/;
+
+/** The sandbox has a fixed bound of its own, which a tight loop can meet before its time is up. */
+const TOO_MUCH_WORK = new Refusal(
+  'timeout',
+  'The script was stopped: it computed for too long. It may have some tens of millions of loop turns and function calls.',
+);
 
 /** Reads a failure that the guest could not catch. One that is not the script's is thrown again. */
 function endingFor(error: unknown, limits: ScriptLimits): Omit<Ending, 'logs'> {
   const { code, name, stack } = error as Error & { code?: string };
   const message = messageOf(error);
-  // The sandbox has a bound of its own on the number of instructions.
-  if (code === 'RUN_TIMEOUT') throw exceeded('maxComputeMs', limits);
+  if (code === 'RUN_TIMEOUT' || message.endsWith('InternalError: interrupted')) throw TOO_MUCH_WORK;
   if (OUT_OF_MEMORY.test(message) || TOO_MUCH_DATA.test(message))
     throw exceeded('maxMemoryBytes', limits);
   if (code !== 'RUN_USER_SOURCE_ERROR') throw error;

@@ -76,6 +76,11 @@ describe('a script', () => {
     ]);
   });
 
+  it('that leaves its work to a function which it does not await is told so', async () => {
+    const code = 'async function main() { await tools.mail({ id: 1 }); null.a; }\nmain();';
+    expect(await textOf(code)).toContain('Use await');
+  });
+
   it('overlaps its reads, and gets their results in the order of its calls', async () => {
     let release;
     const second = new Promise((resolve) => (release = resolve));
@@ -194,6 +199,7 @@ describe('limits', () => {
   const patient = { ...script, maxComputeMs: 60_000 };
 
   it.each([
+    ['a tight loop', 'for (;;);', patient, /tens of millions/],
     ['a busy loop', 'for (;;) try { for (;;); } catch {}', script, /computed for too long/],
     [
       'a promise chain',
