@@ -62,7 +62,10 @@ export function withCode<View extends Dispatcher>(
         describe &&
         ((format, options) => {
           const inPlaceOfTools = (infos: readonly ToolInfo[]) =>
-            format.describe([entry.tool().info, ...infos.filter(({ name }) => viewTools.source.find(name))], options);
+            format.describe(
+              [entry.tool().info, ...infos.filter(({ name }) => viewTools.source.find(name))],
+              options,
+            );
           return describe({ describe: inPlaceOfTools }, options);
         }),
     };
