@@ -3,7 +3,10 @@ import { fork } from 'node:child_process';
 import { once } from 'node:events';
 import { join } from 'node:path';
 import fc from 'fast-check';
+import { MemoryJournal } from 'toolbind';
+import { PostgresJournal } from 'toolbind/postgres';
 import { RedisJournal } from 'toolbind/redis';
+import { describeWithPostgres, usePostgres } from '../../support/postgres-server';
 import { crash, describeWithRedis, useRedis } from '../../support/redis-server';
 import { accounts, approves, drive, jitter } from './accounts.cjs';
 
@@ -54,33 +57,36 @@ function expectSound(history) {
   expect(writes.filter(([name, n]) => name === 'pay' && !approves({ n }))).toEqual([]);
 }
 
-it('repeated and concurrent resumes end as one uninterrupted run does', async () => {
+/** `newJournal` gives an empty journal for each script. */
+async function expectResumesToAgree(numRuns, newJournal) {
   let payments = 0;
-  const property = fc.asyncProperty(
-    script,
-    fc.nat(100),
-    fc.constantFrom(1, 3),
-    async (code, seed, copies) => {
-      const lists = memoryLists();
-      const results = await drive(
-        accounts(lists),
-        code,
-        { account: 'a', during: jitter(seed) },
-        copies,
-      );
-      const history = await lists.lrange();
-      const expected = await uninterrupted(code);
-      expectSound(history);
-      for (const { text } of results) expect({ history, text }).toEqual(expected);
-      payments += history.filter((entry) => entry.startsWith('pay')).length;
-    },
-  );
-  await fc.assert(property, {
-    seed: 9,
-    numRuns: Number(process.env.TOOLBIND_SCRIPT_RUNS ?? 25),
-    endOnFailure: true,
+  async function agrees(code, seed, copies) {
+    const lists = memoryLists();
+    const view = accounts(lists, { journal: await newJournal() });
+    const results = await drive(view, code, { account: 'a', during: jitter(seed) }, copies);
+    const history = await lists.lrange();
+    const expected = await uninterrupted(code);
+    expectSound(history);
+    for (const { text } of results) expect({ history, text }).toEqual(expected);
+    payments += history.filter((entry) => entry.startsWith('pay')).length;
+  }
+  const property = fc.asyncProperty(script, fc.nat(100), fc.constantFrom(1, 3), agrees);
+  await fc.assert(property, { seed: 9, numRuns, endOnFailure: true });
+  expect(payments).toBeGreaterThan(numRuns / 3);
+}
+
+it('repeated and concurrent resumes end as one uninterrupted run does', () =>
+  expectResumesToAgree(Number(process.env.TOOLBIND_SCRIPT_RUNS ?? 25), () => new MemoryJournal()));
+
+describeWithPostgres('with a journal in Postgres', () => {
+  const postgres = usePostgres();
+
+  it('they do so too', async () => {
+    const journal = new PostgresJournal(postgres.pool);
+    await journal.createTables();
+    const emptied = () => postgres.pool.query('DELETE FROM toolbind_journal').then(() => journal);
+    await expectResumesToAgree(6, emptied);
   });
-  expect(payments).toBeGreaterThan(10);
 });
 
 describeWithRedis('after a process is killed in the middle of its scripts', () => {
