@@ -7,6 +7,7 @@ const SECTIONS: Record<string, () => Promise<void>> = {
   release: async () => (await import('./against-release.js')).againstRelease(),
   scale: async () => (await import('./scale.js')).scale(),
   scheduling: async () => (await import('./scheduling.js')).scheduling(),
+  search: async () => (await import('./search.js')).search(),
   'start-up': async () => (await import('./start-up.js')).startUp(),
   memory: async () => (await import('./memory.js')).memory(),
   recursion: async () => (await import('./memory.js')).recursion(),

@@ -11,6 +11,7 @@ import {
   descriptionFindings,
   type Finding,
   refusals,
+  tokensOf,
 } from './findings';
 import { FORMAT_NAMES, type FormatName } from './format-names';
 import { loadTools } from './load-module';
@@ -21,6 +22,9 @@ interface CheckOptions {
   strict?: boolean;
   failOnWarning?: boolean;
 }
+
+/** Fewer are less than what a provider adds to any request that has tools. */
+const NOTABLE_TOKENS = 100;
 
 export function addCheckCommand(program: Command): void {
   const format = new Option('-f, --format <formats...>', 'check for these providers only');
@@ -49,6 +53,11 @@ async function check(path: string, options: CheckOptions) {
   // OpenAI's two APIs refuse the same things in the same words.
   const findings = [...new Map(all.map((finding) => [finding.message, finding])).values()];
   for (const { level, message } of findings) printData(inert(`${level}: ${message}`));
+
+  const tokens = tokensOf(infos);
+  if (tokens >= NOTABLE_TOKENS) {
+    printMessage(`The definitions take about ${tokens.toLocaleString('en-US')} tokens.`);
+  }
 
   const total = (level: Finding['level']) => findings.filter((f) => f.level === level).length;
   printMessage(`${count(total('error'), 'error')}, ${count(total('warning'), 'warning')}.`);

@@ -61,6 +61,15 @@ export function refusals(infos: ToolInfo[], format: FormatName, strict: boolean)
   ];
 }
 
+/** Near enough for English in JSON. Each model counts in its own way. */
+const CHARACTERS_PER_TOKEN = 4;
+
+/** Roughly how many tokens these definitions take in every request. */
+export function tokensOf(infos: readonly ToolInfo[]): number {
+  const tokens = JSON.stringify(infos).length / CHARACTERS_PER_TOKEN;
+  return Math.round(Number(tokens.toPrecision(2)));
+}
+
 function mistakesOf(attempt: () => unknown): string[] {
   try {
     attempt();

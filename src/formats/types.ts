@@ -5,6 +5,7 @@ export type {
   AnthropicMessage,
   AnthropicResultMessage,
   AnthropicTool,
+  AnthropicToolOptions,
 } from './anthropic/types';
 export type {
   BedrockEvent,
@@ -34,5 +35,6 @@ export type {
   ResponsesEvent,
   ResponsesReply,
   ResponsesTool,
+  ResponsesToolOptions,
 } from './openai-responses/types';
 export type { XmlFormat } from './xml';

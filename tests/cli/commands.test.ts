@@ -258,6 +258,12 @@ describe('toolbind check', () => {
     expect(toolbind(['check', 'pauses.js'])).toMatchObject({ status: 0, stdout });
   });
 
+  it('says roughly how many tokens the definitions take', () => {
+    expect(toolbind(['check', 'tools.js']).stderr).toMatch(
+      /^The definitions take about \d{2}0 tokens/m,
+    );
+  });
+
   it('warns of weak descriptions once, and fails for them on request', () => {
     expect(toolbind(['check', 'weak.js'])).toMatchObject({
       status: 0,

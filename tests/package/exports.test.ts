@@ -18,11 +18,11 @@ const EXPORTS = {
     formats Format DescribeOptions XmlFormat OpenAIChatFormat
     ProviderFormat ReplyEnding OpenAIResponsesFormat ChatChunk ChatCompletion
     InteractionEvent InteractionReply InteractionResult InteractionTool
-    AnthropicEvent AnthropicMessage AnthropicResultMessage AnthropicTool
+    AnthropicEvent AnthropicMessage AnthropicResultMessage AnthropicTool AnthropicToolOptions
     BedrockEvent BedrockResponse BedrockResultMessage BedrockTool
     ChatAssistantMessage ChatTool ChatToolMessage
     GeminiResponse GeminiResultContent GeminiTool
-    ResponsesCallOutput ResponsesEvent ResponsesReply ResponsesTool`,
+    ResponsesCallOutput ResponsesEvent ResponsesReply ResponsesTool ResponsesToolOptions`,
   './ai-sdk': 'aiSdkTools aiSdkApproval AiSdkApproval AiSdkOptions',
   './bullmq': 'ToolQueue ToolQueueOptions createToolWorker',
   './code': 'withCode ScriptLimits',
@@ -35,7 +35,8 @@ const EXPORTS = {
   './opentelemetry': 'traceTools TraceOptions',
   './postgres': 'PostgresJournal PostgresJournalOptions PostgresLocks PostgresLocksOptions',
   './redis': 'RedisJournal RedisJournalOptions RedisLocks RedisLocksOptions',
-  './search': 'searchTools withSearch Rank SearchOptions WithSearchOptions',
+  './search': `searchTools withSearch nativeSearch Rank SearchOptions WithSearchOptions
+    AnthropicSearchMessage ResponsesSearchOutput ResponsesSearchTool`,
 };
 
 it('each entry point exports just these values and types', () => {

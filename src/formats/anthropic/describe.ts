@@ -1,13 +1,19 @@
 import { ToolDefinitionError } from '../../core/errors';
 import { quote } from '../../core/excerpt';
+import type { JsonSchema } from '../../core/json-schema';
 import { propertiesOf } from '../../core/schema-shape';
 import type { ToolInfo } from '../../core/tool-info';
-import { type Definition, defineTools, type DescribeOptions } from '../definitions/define-tools';
+import {
+  type Definition,
+  defineTools,
+  type DescribeOptions,
+  type Target,
+} from '../definitions/define-tools';
 import { measure, type Size } from '../definitions/measure';
 import { Refusal } from '../definitions/refusal';
 import { strictSchema } from '../definitions/strict-schema';
 import { ANTHROPIC_SUBSET } from '../definitions/strict-subsets';
-import type { AnthropicTool } from './types';
+import type { AnthropicTool, AnthropicToolOptions } from './types';
 
 const PARAMETER_NAME = /^[A-Za-z0-9_.-]{1,64}$/;
 
@@ -20,25 +26,48 @@ const LIMITS: [(size: Size) => number, number, string][] = [
 
 export function describe(
   infos: readonly ToolInfo[],
-  { strict = false }: DescribeOptions = {},
+  options: DescribeOptions<AnthropicToolOptions> = {},
 ): AnthropicTool[] {
-  const target = strict ? 'Anthropic in strict mode' : 'Anthropic';
-  const definitions = defineTools(infos, target, (schema, traits) => {
-    const name = Object.keys(propertiesOf(schema)).find((key) => !PARAMETER_NAME.test(key));
-    if (name !== undefined) {
-      throw new Refusal(`the parameter name ${quote(name)} must match ${PARAMETER_NAME.source}`);
-    }
-    return strict ? strictSchema(schema, traits, ANTHROPIC_SUBSET) : schema;
-  });
-  if (strict) assertWithinLimits(definitions);
-  return definitions.map(({ heading, schema }) => ({
+  // A caller who takes fewer strict tools gets the first that fit. Any other is told of the total.
+  const admit = options.onNotStrict && requestBudget();
+  const target: Target = {
+    name: 'Anthropic',
+    rewrite: withValidNames,
+    rewriteStrict(root, traits) {
+      const schema = strictSchema(withValidNames(root), traits, ANTHROPIC_SUBSET);
+      admit?.(measure(schema));
+      return schema;
+    },
+  };
+  const definitions = defineTools(infos, target, options);
+  assertWithinLimits(definitions.filter(({ strict }) => strict));
+  return definitions.map(({ heading, schema, strict, extras }) => ({
+    ...extras,
     ...heading,
     input_schema: schema,
     ...(strict && { strict }),
   }));
 }
 
-function assertWithinLimits(definitions: Definition[]): void {
+function withValidNames(schema: JsonSchema): JsonSchema {
+  const name = Object.keys(propertiesOf(schema)).find((key) => !PARAMETER_NAME.test(key));
+  if (name === undefined) return schema;
+  throw new Refusal(`the parameter name ${quote(name)} must match ${PARAMETER_NAME.source}`);
+}
+
+/** Counts one request's strict tools, and throws a `Refusal` for one that does not fit any more. */
+function requestBudget(): (size: Size) => void {
+  const admitted: Size[] = [];
+  return (size) => {
+    for (const [count, limit, unit] of LIMITS) {
+      const total = admitted.reduce((sum, other) => sum + count(other), count(size));
+      if (total > limit) throw new Refusal(`the request would have over ${limit} strict ${unit}`);
+    }
+    admitted.push(size);
+  };
+}
+
+function assertWithinLimits(definitions: Definition<unknown>[]): void {
   const sizes = definitions.map(({ heading, schema }) => ({ ...heading, ...measure(schema) }));
   for (const [count, limit, unit] of LIMITS) {
     const total = sizes.reduce((sum, size) => sum + count(size), 0);

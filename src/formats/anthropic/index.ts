@@ -13,6 +13,7 @@ import type {
   AnthropicResultMessage,
   AnthropicResultPart,
   AnthropicTool,
+  AnthropicToolOptions,
   AnthropicToolResult,
 } from './types';
 
@@ -21,7 +22,7 @@ export const anthropic: ProviderFormat<
   AnthropicMessage,
   AnthropicEvent,
   AnthropicResultMessage[],
-  DescribeOptions
+  DescribeOptions<AnthropicToolOptions>
 > = {
   describe,
   parse,

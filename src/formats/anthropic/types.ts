@@ -2,7 +2,18 @@ import type { Maybe } from '../calls/read-call';
 import type { ObjectSchema } from '../definitions/define-tools';
 import type { WebImage } from '../results/images';
 
-export interface AnthropicTool {
+/** The fields of a tool that `toolOptions` can set, as Anthropic names them. */
+export interface AnthropicToolOptions {
+  cache_control?: { type: 'ephemeral'; ttl?: '5m' | '1h' };
+  input_examples?: Record<string, unknown>[];
+  allowed_callers?: (
+    'direct' | 'code_execution_20250825' | 'code_execution_20260120' | 'code_execution_20260521'
+  )[];
+  defer_loading?: boolean;
+  eager_input_streaming?: boolean;
+}
+
+export interface AnthropicTool extends AnthropicToolOptions {
   name: string;
   description?: string;
   input_schema: ObjectSchema;

@@ -1,7 +1,7 @@
 import type { ProviderFormat } from '../../core/format';
 import type { ToolInfo } from '../../core/tool-info';
 import { assertAnswered, type ToolResult } from '../../core/tool-result';
-import { defineTools, type DescribeOptions } from '../definitions/define-tools';
+import { defineTools, type DescribeOptions, type Target } from '../definitions/define-tools';
 import { strictSchema } from '../definitions/strict-schema';
 import { BEDROCK_SUBSET } from '../definitions/strict-subsets';
 import { IMAGE_LIMITS } from '../results/images';
@@ -15,6 +15,11 @@ import type {
   BedrockTool,
   BedrockToolResult,
 } from './types';
+
+const BEDROCK: Target = {
+  name: 'Bedrock',
+  rewriteStrict: (schema, traits) => strictSchema(schema, traits, BEDROCK_SUBSET),
+};
 
 const IMAGE_FORMATS = {
   'image/png': 'png',
@@ -42,13 +47,7 @@ export const bedrock: ProviderFormat<
 };
 
 function describe(infos: readonly ToolInfo[], options?: DescribeOptions): BedrockTool[] {
-  const strict = options?.strict ?? false;
-  const definitions = strict
-    ? defineTools(infos, 'Bedrock in strict mode', (schema, traits) =>
-        strictSchema(schema, traits, BEDROCK_SUBSET),
-      )
-    : defineTools(infos, 'Bedrock');
-  return definitions.map(({ heading, schema }) => ({
+  return defineTools(infos, BEDROCK, options).map(({ heading, schema, strict }) => ({
     toolSpec: { ...heading, inputSchema: { json: schema }, ...(strict && { strict }) },
   }));
 }

@@ -8,13 +8,19 @@ import { parametersOf } from './parameters-of';
 import { Refusal } from './refusal';
 import { withItems } from './with-items';
 
-/** Options of a provider format's `describe`. */
-export interface DescribeOptions {
+/** Options of a provider format's `describe`. `Extras` are the provider's own fields of a tool. */
+export interface DescribeOptions<Extras = never> {
   /**
    * Has the provider hold the model to each schema, which is rewritten to the subset that the
    * provider takes. Throws a `ToolDefinitionError` for a tool that cannot be strict.
    */
   strict?: boolean;
+  /** With this, a tool that cannot be strict is sent without `strict`, and reported here. */
+  onNotStrict?: (name: string, reason: string) => void;
+  /** With this, a tool that the provider cannot take is left out, and reported here. */
+  onSkip?: (name: string, reason: string) => void;
+  /** Gives further fields for a tool's definition, such as Anthropic's `cache_control`. */
+  toolOptions?: (tool: ToolInfo, place: { isLast: boolean }) => Extras | undefined;
 }
 
 type Json = null | boolean | number | string | Json[] | { [key: string]: Json };
@@ -22,10 +28,12 @@ type Json = null | boolean | number | string | Json[] | { [key: string]: Json };
 /** The schema of a tool's arguments as it is sent. */
 export type ObjectSchema = { type: 'object'; [keyword: string]: Json };
 
-export interface Definition {
+export interface Definition<Extras = never> {
   /** Bedrock refuses an empty description, and no provider needs one. */
   heading: { name: string; description?: string };
   schema: ObjectSchema;
+  strict: boolean;
+  extras?: Extras;
 }
 
 /** What a schema was like before its references and its root were flattened. */
@@ -38,29 +46,57 @@ export interface Traits {
 /** A provider's own step. It gets a plain object root, and throws a `Refusal` if it must. */
 export type Rewrite = (schema: JsonSchema, traits: Traits) => JsonSchema;
 
-/** The tools with schemas that `target`, such as "OpenAI in strict mode", takes. */
-export function defineTools(
+/** Who gets the definitions, and what it needs done to them. */
+export interface Target {
+  /** For messages: "OpenAI". */
+  name: string;
+  rewrite?: Rewrite;
+  /** In place of `rewrite` under `strict`. A target without one has no strict mode. */
+  rewriteStrict?: Rewrite;
+}
+
+/** The tools with schemas that `target` takes. */
+export function defineTools<Extras = never>(
   infos: readonly ToolInfo[],
-  target: string,
-  rewrite: Rewrite = (schema) => schema,
-): Definition[] {
+  target: Target,
+  { strict, onNotStrict, onSkip, toolOptions }: DescribeOptions<Extras> = {},
+): Definition<Extras>[] {
   const refusals: string[] = [];
-  const definitions = infos.flatMap((info) => {
+  const refuse = onSkip ?? ((_name: string, reason: string) => refusals.push(reason));
+
+  function define(info: ToolInfo, strict: boolean): Definition | undefined {
     const { name, description } = info;
+    const heading = description.trim() ? { name, description } : { name };
     try {
-      const inlined = inlineReferences(modernise(copy(parametersOf(info))));
-      const { root, keysDiffer } = objectRoot(inlined);
-      if (inlined.definitions.size > 0) root.$defs = Object.fromEntries(inlined.definitions);
-      const schema = copy(rewrite(withItems(root), { recursive: inlined.recursive, keysDiffer }));
-      return { heading: description.trim() ? { name, description } : { name }, schema };
+      const schema = schemaOf(info, strict ? target.rewriteStrict : target.rewrite);
+      return { heading, schema, strict };
     } catch (error) {
       if (!(error instanceof Refusal)) throw error;
-      refusals.push(`${name} cannot be sent to ${target}: ${error.message}.`);
-      return [];
+      const mode = strict ? ' in strict mode' : '';
+      const reason = `${name} cannot be sent to ${target.name}${mode}: ${error.message}.`;
+      if (!strict || !onNotStrict) return void refuse(name, reason);
+      const loose = define(info, false);
+      if (loose) onNotStrict(name, reason);
+      return loose;
     }
+  }
+
+  const defined = infos.flatMap((info) => {
+    const definition = define(info, Boolean(strict && target.rewriteStrict));
+    return definition ? { info, definition } : [];
   });
   if (refusals.length > 0) throw new ToolDefinitionError(refusals.join('\n'));
-  return definitions;
+  return defined.map(({ info, definition }, index) => ({
+    ...definition,
+    extras: toolOptions?.(info, { isLast: index === defined.length - 1 }),
+  }));
+}
+
+function schemaOf(info: ToolInfo, rewrite: Rewrite = (schema) => schema): ObjectSchema {
+  const inlined = inlineReferences(modernise(copy(parametersOf(info))));
+  const { root, keysDiffer } = objectRoot(inlined);
+  if (inlined.definitions.size > 0) root.$defs = Object.fromEntries(inlined.definitions);
+  return copy(rewrite(withItems(root), { recursive: inlined.recursive, keysDiffer }));
 }
 
 /** Plain JSON that shares nothing with the original, so the caller may change it. */

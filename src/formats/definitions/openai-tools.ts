@@ -1,5 +1,4 @@
-import type { ToolInfo } from '../../core/tool-info';
-import { type Definition, defineTools } from './define-tools';
+import type { Target } from './define-tools';
 import { measure, type Size } from './measure';
 import { Refusal } from './refusal';
 import { strictSchema } from './strict-schema';
@@ -14,10 +13,10 @@ const LIMITS: [keyof Size, number, string][] = [
   ['longEnumCharacters', 15_000, 'characters in one enum of over 250 values'],
 ];
 
-/** The definitions for either of OpenAI's APIs. */
-export function openaiTools(infos: readonly ToolInfo[], strict: boolean): Definition[] {
-  if (!strict) return defineTools(infos, 'OpenAI');
-  return defineTools(infos, 'OpenAI in strict mode', (root, traits) => {
+/** Either of OpenAI's APIs. */
+export const OPENAI: Target = {
+  name: 'OpenAI',
+  rewriteStrict(root, traits) {
     const schema = strictSchema(root, traits, OPENAI_SUBSET);
     const size = measure(schema);
     for (const [key, limit, unit] of LIMITS) {
@@ -25,5 +24,5 @@ export function openaiTools(infos: readonly ToolInfo[], strict: boolean): Defini
         throw new Refusal(`it has ${size[key]} ${unit}; the limit is ${limit}`);
     }
     return schema;
-  });
-}
+  },
+};

@@ -24,8 +24,8 @@ export const geminiInteractions: ProviderFormat<
   DescribeOptions
 > = {
   // The same models read the schemas, so they get the subset that `generateContent` documents.
-  describe: (infos) =>
-    describe(infos)
+  describe: (infos, options) =>
+    describe(infos, options)
       .flatMap((tool) => tool.functionDeclarations)
       .map(({ parametersJsonSchema, ...heading }) => ({
         type: 'function',

@@ -3,7 +3,7 @@ import { mergeAllOf } from '../../core/intersect';
 import { type JsonSchema, mapSubschemas } from '../../core/json-schema';
 import { listOf, propertiesOf } from '../../core/schema-shape';
 import type { ToolInfo } from '../../core/tool-info';
-import { defineTools } from '../definitions/define-tools';
+import { defineTools, type DescribeOptions } from '../definitions/define-tools';
 import { describeRules, type Keywords, moveRules } from '../definitions/move-rules';
 import type { GeminiTool } from './types';
 
@@ -33,16 +33,18 @@ const KEYWORDS: Keywords = {
 };
 
 /** Gemini has no strict flag: the request's calling mode decides, and the schemas are the same. */
-export function describe(infos: readonly ToolInfo[]): GeminiTool[] {
-  if (infos.length > MAX_TOOLS) {
-    throw new ToolDefinitionError(
-      `Gemini takes ${MAX_TOOLS} tools per request, and these are ${infos.length}. Use filter().`,
-    );
+export function describe(infos: readonly ToolInfo[], options: DescribeOptions = {}): GeminiTool[] {
+  const definitions = defineTools(infos, { name: 'Gemini', rewrite: toSubset }, options);
+  const tooMany = `Gemini takes ${MAX_TOOLS} tools per request, and these are ${definitions.length}.`;
+  for (const { heading } of definitions.splice(MAX_TOOLS)) {
+    if (!options.onSkip) throw new ToolDefinitionError(`${tooMany} Use filter().`);
+    options.onSkip(heading.name, tooMany);
   }
-  const functionDeclarations = defineTools(infos, 'Gemini', toSubset).map(
-    ({ heading, schema }) => ({ ...heading, parametersJsonSchema: schema }),
-  );
-  return infos.length > 0 ? [{ functionDeclarations }] : [];
+  const functionDeclarations = definitions.map(({ heading, schema }) => ({
+    ...heading,
+    parametersJsonSchema: schema,
+  }));
+  return definitions.length > 0 ? [{ functionDeclarations }] : [];
 }
 
 function toSubset(node: JsonSchema): JsonSchema {

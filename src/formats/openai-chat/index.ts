@@ -1,8 +1,8 @@
 import type { Format, ProviderFormat } from '../../core/format';
 import { isGeneratedId } from '../../core/tool-call';
 import { assertAnswered } from '../../core/tool-result';
-import type { DescribeOptions } from '../definitions/define-tools';
-import { openaiTools } from '../definitions/openai-tools';
+import { defineTools, type DescribeOptions } from '../definitions/define-tools';
+import { OPENAI } from '../definitions/openai-tools';
 import { labelledText } from '../results/result-parts';
 import { assistantMessage } from './assistant-message';
 import { ending } from './ending';
@@ -32,8 +32,8 @@ export interface OpenAIChatFormat extends Format<
 
 export const openaiChat: OpenAIChatFormat &
   ProviderFormat<ChatTool[], ChatCompletion, ChatChunk, ChatToolMessage[], DescribeOptions> = {
-  describe: (infos, { strict = false } = {}) =>
-    openaiTools(infos, strict).map(({ heading, schema }) => ({
+  describe: (infos, options) =>
+    defineTools(infos, OPENAI, options).map(({ heading, schema, strict }) => ({
       type: 'function',
       function: { ...heading, parameters: schema, ...(strict && { strict }) },
     })),

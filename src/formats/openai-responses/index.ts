@@ -1,8 +1,8 @@
 import type { ProviderFormat } from '../../core/format';
 import { isGeneratedId } from '../../core/tool-call';
 import { assertAnswered, type ToolResult } from '../../core/tool-result';
-import type { DescribeOptions } from '../definitions/define-tools';
-import { openaiTools } from '../definitions/openai-tools';
+import { defineTools, type DescribeOptions } from '../definitions/define-tools';
+import { OPENAI } from '../definitions/openai-tools';
 import { IMAGE_LIMITS } from '../results/images';
 import { labelledText, resultContent, type ResultPart } from '../results/result-parts';
 import { ending } from './ending';
@@ -14,6 +14,7 @@ import type {
   ResponsesOutputPart,
   ResponsesReply,
   ResponsesTool,
+  ResponsesToolOptions,
 } from './types';
 
 export interface OpenAIResponsesFormat extends ProviderFormat<
@@ -21,7 +22,7 @@ export interface OpenAIResponsesFormat extends ProviderFormat<
   ResponsesReply,
   ResponsesEvent,
   ResponsesCallOutput[],
-  DescribeOptions
+  DescribeOptions<ResponsesToolOptions>
 > {
   /**
    * The format for a request that puts the dispatcher's tools into these namespaces. A call in any
@@ -32,8 +33,9 @@ export interface OpenAIResponsesFormat extends ProviderFormat<
 
 export const openaiResponses: OpenAIResponsesFormat = {
   // `strict` is always sent: without it the server decides for itself.
-  describe: (infos, { strict = false } = {}) =>
-    openaiTools(infos, strict).map(({ heading, schema }) => ({
+  describe: (infos, options) =>
+    defineTools(infos, OPENAI, options).map(({ heading, schema, strict, extras }) => ({
+      ...extras,
       type: 'function',
       ...heading,
       parameters: schema,

@@ -1,7 +1,14 @@
 import type { Maybe } from '../calls/read-call';
 import type { ObjectSchema } from '../definitions/define-tools';
 
-export interface ResponsesTool {
+/** The fields of a function tool that `toolOptions` can set, as OpenAI names them. */
+export interface ResponsesToolOptions {
+  allowed_callers?: ('direct' | 'programmatic')[];
+  defer_loading?: boolean;
+  output_schema?: Record<string, unknown>;
+}
+
+export interface ResponsesTool extends ResponsesToolOptions {
   type: 'function';
   name: string;
   description?: string;

@@ -2,7 +2,7 @@ import { jsonSchema, type ModelMessage, type Tool } from 'ai';
 import type { Progress } from '../../core/tool-context';
 import type { Dispatcher } from '../../dispatch/dispatcher';
 import type { DispatchOptions } from '../../dispatch/options';
-import { defineTools } from '../../formats/definitions/define-tools';
+import { defineTools, type DescribeOptions } from '../../formats/definitions/define-tools';
 import { imageLimitsOf, type ImageOptions } from '../../formats/results/images';
 import { resultText } from '../../formats/results/result-parts';
 import { type HostOptions, hostOptionsOf, withoutPause } from '../hosted-call';
@@ -14,7 +14,8 @@ import { errorMessageFor, forInstalledSdk } from './installed-sdk';
 import { outputOf, toModelOutput, warnOfUnknownApi } from './output';
 import { withProgress } from './with-progress';
 
-export interface AiSdkOptions<State = unknown> extends HostOptions<State>, ImageOptions {
+export interface AiSdkOptions<State = unknown>
+  extends HostOptions<State>, ImageOptions, Pick<DescribeOptions, 'onSkip'> {
   /**
    * Streams what tools report as preliminary results, `{ toolbindProgress }`. The SDK then sends
    * each final output twice, the first time as preliminary. Default: false.
@@ -57,7 +58,8 @@ export function aiSdkTools<State = unknown>(
     return outputOf(result, images, wholeValueOf(call, result, dispatcher));
   }
 
-  const definitions = defineTools(dispatcher.registry.toolInfos(), 'the AI SDK');
+  const infos = dispatcher.registry.toolInfos();
+  const definitions = defineTools(infos, { name: 'the AI SDK' }, { onSkip: options.onSkip });
   const tools = definitions.map(({ heading: { name, description }, schema }) => {
     if (isClientTool(dispatcher, name)) {
       return [name, clientTool(dispatcher, { name, description, schema }, host)] as const;

@@ -4,7 +4,7 @@ import type * as esm from '@langchain/core/tools' with { 'resolution-mode': 'imp
 import type { ToolCall } from '../../core/tool-call';
 import type { Dispatcher } from '../../dispatch/dispatcher';
 import { withEnding } from '../../formats/calls/cut-off';
-import { defineTools } from '../../formats/definitions/define-tools';
+import { defineTools, type DescribeOptions } from '../../formats/definitions/define-tools';
 import { imageLimitsOf, type ImageOptions } from '../../formats/results/images';
 import { labelledText, resultContent } from '../../formats/results/result-parts';
 import { dispatchOne, type HostOptions, hostOptionsOf, keyOf, withoutPause } from '../hosted-call';
@@ -18,7 +18,8 @@ import { UncheckedTool } from './unchecked-tool';
 /** LangChain's CommonJS and ES module types do not accept each other, though its code does. */
 type LangChainTool = StructuredToolInterface & esm.StructuredToolInterface;
 
-export interface LangChainOptions<State = unknown> extends HostOptions<State>, ImageOptions {}
+export interface LangChainOptions<State = unknown>
+  extends HostOptions<State>, ImageOptions, Pick<DescribeOptions, 'onSkip'> {}
 
 /**
  * A dispatcher's tools, as the `tools` of `createAgent`, a `ToolNode` or `bindTools`. Unless the
@@ -31,7 +32,8 @@ export function langChainTools<State = unknown>(
   options: LangChainOptions<NoInfer<State>> = {},
 ): LangChainTool[] {
   const images = imageLimitsOf(options);
-  const definitions = defineTools(dispatcher.registry.toolInfos(), 'LangChain');
+  const infos = dispatcher.registry.toolInfos();
+  const definitions = defineTools(infos, { name: 'LangChain' }, { onSkip: options.onSkip });
   const { idempotencyKey: chat, ...host } = hostOptionsOf(options);
   const view: Dispatcher = dispatcher.with({ mapError: explainOwnInterrupt(dispatcher) });
 

@@ -52,7 +52,7 @@ export interface IncomingCall {
 export async function callTool(incoming: IncomingCall): Promise<ToolResult | InputRequiredResult> {
   const { call, tool, request, client } = incoming;
   const { elicit } = client;
-  const label = tool?.info.title ?? call.name;
+  const label = tool?.info.title ?? tool?.info.name ?? call.name;
   const resumed = !elicit && request.requestState() !== undefined && (await resume(incoming));
   const token = resumed ? resumed.token : randomUUID();
   let result = resumed ? resumed.result : await attempt(incoming, mayAsk(incoming) && token);

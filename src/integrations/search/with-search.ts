@@ -3,6 +3,7 @@ import { wrongArgument } from '../../core/wrong-argument';
 import { type DescribeOptions, Dispatcher, type ToolFilter, ToolRegistry } from '../../index';
 import { predicateOf } from '../../registry/tool-filter';
 import { CALL_TOOL, callTool, STRICT_CALL_TOOL, unwrap } from './call-tool';
+import { DESCRIBE_DEFERRED, isNative } from './native-format';
 import { searchToolOver } from './search-tool';
 import { checkSearchOptions, type SearchOptions } from './search-tools';
 
@@ -39,6 +40,10 @@ export function withSearch<View extends Dispatcher>(
       described,
       unwrap: (call) => unwrap(call, dispatcher.limits),
       describe(format, options) {
+        if (isNative(format)) {
+          if (options !== undefined) throw new TypeError('Give the options to nativeSearch.');
+          return format[DESCRIBE_DEFERRED](offered.filter(isKept).toolInfos(), catalog.toolInfos());
+        }
         const isStrict = (options as DescribeOptions | undefined)?.strict;
         const tools = described
           .toolInfos()

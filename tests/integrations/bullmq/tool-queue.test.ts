@@ -5,6 +5,7 @@ import { Redis } from 'ioredis';
 import { createClient } from 'redis';
 import { Param, Tool, ToolError, ToolInfo, ToolRegistry } from 'toolbind';
 import { createToolWorker, ToolQueue } from 'toolbind/bullmq';
+import { withSearch } from 'toolbind/search';
 import { callsTo, gate, outcomes, shop } from '../../dispatch/journal/shop';
 import { describeWithRedis, recordTraffic } from '../../support/redis-server';
 import { until, useFleet } from './fleet';
@@ -23,6 +24,15 @@ describeWithRedis('tools on BullMQ workers', () => {
       value: 'find done',
     });
     expect([here.ran, there.ran]).toEqual([['mail'], ['find', 'note', 'note']]);
+  });
+
+  it('searches here, and sends the call behind call_tool to a worker', async () => {
+    const [here, there] = [caller(), worker()];
+    const results = await withSearch(here.dispatcher).dispatch([
+      { name: 'search_tools', arguments: { query: 'note' } },
+      { name: 'call_tool', arguments: { name: 'note', arguments: callsTo('note')[0].arguments } },
+    ]);
+    expect([outcomes(results), here.ran, there.ran]).toEqual([['ok', 'ok'], [], ['note']]);
   });
 
   it.each([

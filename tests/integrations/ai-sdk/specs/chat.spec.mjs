@@ -14,6 +14,7 @@ import {
 import { Exclude } from 'class-transformer';
 import { defineTool, Dispatcher, ToolContent, ToolRegistry } from 'toolbind';
 import { aiSdkApproval, aiSdkTools } from 'toolbind/ai-sdk';
+import { withSearch } from 'toolbind/search';
 import { z } from 'zod';
 import { scriptedModel } from '../../../../build/samples/frameworks/ai-sdk-model.js';
 import { dispatcherOf, SCHEMA } from './host-contract.mjs';
@@ -61,6 +62,18 @@ for (const generate of [generateText, streamText]) {
       .map(({ output }) => output.value);
     return { parts, asked, history, yes, read };
   }
+
+  it(`${generate.name}: asks about a call behind call_tool, and runs it once`, async () => {
+    const { ran, dispatcher } = shop();
+    const send = (...args) => request(aiSdkTools(withSearch(dispatcher), KEY), ...args);
+    const search = { id: 'call_0', name: 'search_tools', args: { query: 'refund' } };
+    const call = { id: 'call_0', name: 'call_tool', args: { name: 'refund', arguments: { n: 1 } } };
+    const { asked, yes } = await send([[search], [call]]);
+    assert.deepEqual([asked.length, ran], [1, []]);
+    await send([], yes());
+    assert.equal((await send([], yes())).read.at(-1), 'run 1');
+    assert.deepEqual(ran, ['refund 1']);
+  });
 
   describe(`${generate.name}: at most once`, () => {
     for (const [how, options] of Object.entries({ 'with a key': KEY, 'without a key': {} })) {

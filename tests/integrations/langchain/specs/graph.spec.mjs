@@ -14,6 +14,7 @@ import { ToolNode, toolsCondition } from '@langchain/langgraph/prebuilt';
 import { createAgent } from 'langchain';
 import { defineTool, Dispatcher, ToolRegistry } from 'toolbind';
 import { langChainTools } from 'toolbind/langchain';
+import { withSearch } from 'toolbind/search';
 import { z } from 'zod';
 import { dispatcherOf, recorder, SCHEMA } from '../../ai-sdk/specs/host-contract.mjs';
 import { first, QUESTION, second, shop } from '../../ai-sdk/specs/shop.mjs';
@@ -68,6 +69,15 @@ function chatOf(graphOf, tools, calls, checkpointer = new MemorySaver()) {
 }
 
 for (const [kind, graphOf] of Object.entries(GRAPHS)) {
+  it(`${kind}: interrupts for a call behind call_tool`, async () => {
+    const { ran, dispatcher } = shop();
+    const call = { id: 'call_0', name: 'call_tool', args: { name: 'pay', arguments: { n: 1 } } };
+    const { say, resume } = chatOf(graphOf, langChainTools(withSearch(dispatcher), KEY), [call]);
+    const { pauses } = await say();
+    assert.deepEqual([pauses.map(({ name }) => name), ran], [['pay'], []]);
+    assert.deepEqual((await resume({ call_0: true })).read, ['run 1']);
+  });
+
   function shopping(calls, options = KEY) {
     const made = shop();
     return { ...made, ...chatOf(graphOf, langChainTools(made.dispatcher, options), calls) };

@@ -1,3 +1,4 @@
+// One index serves all catalogs, so a view that is made for one request has nothing to build.
 import { type JsonSchema, mapSubschemas } from '../../core/json-schema';
 import { listOf, propertiesOf } from '../../core/schema-shape';
 import type { ToolInfo } from '../../core/tool-info';
@@ -10,22 +11,44 @@ export interface ByField {
   parameters: number;
 }
 
-/** The terms of one tool's definition. */
-export interface ToolTerms {
-  readonly counts: ReadonlyMap<string, ByField>;
+/** A tool in the index. It does not refer to its `ToolInfo`, which can therefore be collected. */
+export interface Indexed {
+  readonly terms: readonly string[];
   readonly lengths: ByField;
 }
 
-/** By tool and not by catalog, so that a view made for one request has nothing to build. */
-const known = new WeakMap<ToolInfo, ToolTerms>();
+const indexed = new WeakMap<ToolInfo, Indexed>();
+/** By term, the tools that have it, and how often. */
+const postings = new Map<string, Map<Indexed, ByField>>();
 
-export function toolTermsOf(tool: ToolInfo): ToolTerms {
-  let terms = known.get(tool);
-  if (!terms) known.set(tool, (terms = count(tool)));
-  return terms;
+const whenCollected = new FinalizationRegistry((entry: Indexed) => {
+  for (const term of entry.terms) {
+    const holders = postings.get(term)!;
+    holders.delete(entry);
+    if (holders.size === 0) postings.delete(term);
+  }
+});
+
+/** Puts a tool into the index, unless it is there already. */
+export function index(tool: ToolInfo): Indexed {
+  const known = indexed.get(tool);
+  if (known) return known;
+  const { counts, lengths } = count(tool);
+  const entry = { terms: [...counts.keys()], lengths };
+  for (const [term, times] of counts) {
+    if (!postings.has(term)) postings.set(term, new Map());
+    postings.get(term)!.set(entry, times);
+  }
+  indexed.set(tool, entry);
+  whenCollected.register(tool, entry);
+  return entry;
 }
 
-function count({ name, title = '', description, parameters }: ToolInfo): ToolTerms {
+/** The tools that have a term, in any view. The caller must pick out its own. */
+export const holdersOf = (term: string): ReadonlyMap<Indexed, ByField> | undefined =>
+  postings.get(term);
+
+function count({ name, title = '', description, parameters }: ToolInfo) {
   const counts = new Map<string, ByField>();
   function add(field: keyof ByField, texts: readonly string[]): number {
     const terms = termsOf(texts.join(' '));
