@@ -15,6 +15,7 @@ const SECTIONS: Record<string, () => Promise<void>> = {
   'dto-growth': async () => (await import('./dto-growth.js')).dtoGrowth(),
   'mcp-import': async () => (await import('./mcp-import.js')).mcpImport(),
   scripts: async () => (await import('./scripts.js')).scripts(),
+  dialects: async () => (await import('./dialects.js')).dialectGrowth(),
   workers: async () => (await import('./workers.js')).workers(),
 };
 

@@ -27,6 +27,7 @@ const EXPORTS = {
   './bullmq': 'ToolQueue ToolQueueOptions createToolWorker',
   './code': 'withCode ScriptLimits',
   './generated': 'declareTools',
+  './dialects': 'dialects withDialect Dialect DialectFormat HermesFormat',
   './langchain': 'langChainTools LangChainOptions LangChainPause',
   './mcp':
     'serveStdio createHttpHandler Caller GuardOptions HttpHandler HttpOptions ServerOptions StdioOptions',

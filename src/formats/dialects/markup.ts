@@ -13,12 +13,13 @@ const OPENINGS: Record<string, RegExp> = {
   xml: /<invoke name=["'][\w.-]+["']\s*\/?>|<invoke>\s*<tool_name>/,
   gemma: /(?:<\|tool_call>|<start_function_call>)\s*call:|```tool_code\s/,
   harmony: /(?:<\|start\|>assistant|<\|channel\|>\w+) ?to=\w/,
-  llama: /<\|(?:python_tag|python_start|tool_call_start)\|>|<function=[\w.-]+>\s*\{/,
+  llama:
+    /<\|(?:python_tag|python_start|tool_call_start)\|>|<function=[\w.-]+>\s*\{|<function_calls>\s*[\w.]+\(/,
 };
 
 /** Llama also writes calls with no marker, as the whole reply: in JSON, or as a Python list. */
 const UNMARKED_LLAMA =
-  /^\s*(?:\{\s*(?:"type":\s*"function",\s*)?"name":\s*"[\w.-]+",\s*"parameters":|\[[\w.]+\((?:\w+\s*=|\)[,\]]))/;
+  /^\s*(?:\{\s*(?:"type":\s*"function",\s*)?"name":\s*"[\w.-]+",\s*"parameters":|\[[\w.]+\(\s*(?:\w+\s*=|\)[,\]]))/;
 
 /** The name of the known dialect whose call markup is in the text, if there is any. */
 export function findCallMarkup(text: string): string | undefined {

@@ -1,3 +1,4 @@
+import { readWholeLiteral } from '../../core/literal';
 import { type ToolCall, withoutControlToken } from '../../core/tool-call';
 import { isWhole } from '../calls/read-call';
 import { type Draft, StreamedReply } from '../calls/streamed-reply';
@@ -61,11 +62,14 @@ function addedFields({ index, id, type, function: _, ...added }: ChatToolCall): 
 
 function keptCall({ id = '', name, arguments: args }: ToolCall, added: object = {}): KeptCall {
   // Compatible servers parse the history's arguments, and refuse the request if they cannot.
-  const text = isWhole(args) ? asText(args) : '{}';
+  const text = isWhole(args) ? asText(args) : (readWholeLiteral(asText(args ?? '')).json ?? '');
   return {
     ...added,
     id,
     type: 'function',
-    function: { name: withoutControlToken(name), arguments: text },
+    function: {
+      name: withoutControlToken(name),
+      arguments: text.trimStart().startsWith('{') ? text : '{}',
+    },
   };
 }

@@ -30,11 +30,7 @@ export function readText(
 ): unknown {
   const { text } = element;
   const { types } = shape;
-  if (text.trim() === '') {
-    if (takesAsString(shape, text) || (types?.has('array') && types.has('object'))) return text;
-    const empty = EMPTY.find(([type]) => types?.has(type));
-    return empty ? empty[1]() : text;
-  }
+  if (text.trim() === '') return readBlank(text, shape);
   if (types && (types.size === 1 || !types.has('string'))) return text;
 
   const literal = text.trim();
@@ -52,6 +48,14 @@ export function readText(
     `${quote(literal, 40)} could be text or a JSON ${type}. ` +
       `For text, write <PARAMETER_NAME><![CDATA[…]]></PARAMETER_NAME>. Otherwise, ${how}`,
   );
+}
+
+/** The value that blank text stands for. */
+export function readBlank(text: string, shape: SchemaShape): unknown {
+  const { types } = shape;
+  if (takesAsString(shape, text) || (types?.has('array') && types.has('object'))) return text;
+  const empty = EMPTY.find(([type]) => types?.has(type));
+  return empty ? empty[1]() : text;
 }
 
 /** Whether the schema may take this text as a string. */

@@ -1,0 +1,142 @@
+import { quote } from '../../core/excerpt';
+import { readWholeLiteral } from '../../core/literal';
+import { UnreadableCall } from '../xml/unreadable-call';
+import type { Cursor } from './cursor';
+
+// The few ways in which dialects write calls. Every pattern given to a reader is sticky.
+
+export interface Parameter {
+  key: string;
+  text: string;
+  /** Set where the dialect says whether the text is a string or JSON. */
+  isString?: boolean;
+}
+
+export interface WrittenCall {
+  id?: string;
+  name: string;
+  /** JSON text, or parameters whose types may depend on the tool. */
+  arguments: string | Parameter[];
+}
+
+/** Where no tag ends a call, only what follows shows that a bracket closed it too early. */
+export const NO_MORE_JSON = /(?![,:"'{}\]])/y;
+
+export type Reader = (cursor: Cursor) => WrittenCall[];
+
+/** `{"name": …, "arguments": …}`, or a list of them. */
+export const envelopes: Reader = (cursor) => {
+  const calls = cursor.take(/\[/y)
+    ? untilCloser(cursor, /\]/y, () => envelope(cursor))
+    : [envelope(cursor)];
+  cursor.expect(NO_MORE_JSON);
+  return calls;
+};
+
+function envelope(cursor: Cursor): WrittenCall {
+  cursor.expect(/\{/y);
+  const members = new Map<string, string>();
+  untilCloser(cursor, /\}/y, () => {
+    const written = cursor.expect(/(["'])([^"'\n]*)\1\s*:/y)[2]!;
+    const key = written === 'parameters' ? 'arguments' : written;
+    // Any other key may have been meant as an argument, so it is never just dropped.
+    if (members.has(key) || !['name', 'arguments', 'id', 'type'].includes(key)) {
+      throw new UnreadableCall(`The key ${quote(written)} is out of place.`);
+    }
+    members.set(key, cursor.literal());
+  });
+  const name = members.get('name');
+  if (!name?.startsWith('"')) throw new UnreadableCall('The call names no tool.');
+  // Arguments that were left out may have gone under "type" or "id".
+  if (!members.has('arguments') && members.size > 1) {
+    throw new UnreadableCall('The call has no "arguments".');
+  }
+  return {
+    name: JSON.parse(name) as string,
+    arguments: unquoted(members.get('arguments') ?? '{}'),
+  };
+}
+
+/** Some models copy OpenAI's form, where the arguments are JSON in a string. */
+function unquoted(json: string): string {
+  return json.startsWith('"') ? (readWholeLiteral(JSON.parse(json) as string).json ?? json) : json;
+}
+
+function untilCloser<T>(cursor: Cursor, closer: RegExp, read: () => T): T[] {
+  const items: T[] = [];
+  do items.push(read());
+  while (cursor.take(/,(?!\s*[\]}])/y));
+  cursor.take(/,/y);
+  cursor.expect(closer);
+  return items;
+}
+
+/** A head that captures `name` and perhaps `id`, then the arguments as one object. */
+export const nameThenJson =
+  (head: RegExp, tail: RegExp): Reader =>
+  (cursor) => {
+    const { name, id } = cursor.expect(head).groups!;
+    const json = cursor.literal();
+    cursor.expect(tail);
+    return [{ ...(id && { id }), name: name!.trim(), arguments: json }];
+  };
+
+interface Tags {
+  /** Captures `name`. */
+  head: RegExp;
+  /** Captures `key`, and perhaps `string` as "true" or "false". */
+  parameter: RegExp;
+  endOfValue: string;
+  /** What starts a parameter. Inside a value it may mean that the value's end is missing. */
+  notInValue: string;
+  /** Whether a value stands between line breaks that are no part of it. */
+  onOwnLines?: true;
+  tail: RegExp;
+}
+
+/** Each parameter as raw text between tags. One object in their place can say what they cannot. */
+export const tagged =
+  (tags: Tags): Reader =>
+  (cursor) => {
+    const name = cursor.expect(tags.head).groups!.name!.trim();
+    const args = cursor.take(/(?=\{)/y) ? cursor.literal() : parameters(cursor, tags);
+    cursor.expect(tags.tail);
+    return [{ name, arguments: args }];
+  };
+
+function parameters(cursor: Cursor, tags: Tags): Parameter[] {
+  const found: Parameter[] = [];
+  for (let opening; (opening = cursor.take(tags.parameter));) {
+    const { key = '', string } = opening.groups!;
+    const text = cursor.until(tags.endOfValue);
+    if (text.includes(tags.notInValue)) {
+      const problem = `The value of ${quote(key)} lacks ${tags.endOfValue}, or holds the tags of a call.`;
+      throw new UnreadableCall(problem);
+    }
+    found.push({
+      key: key.trim(),
+      text: tags.onOwnLines ? withoutOwnLines(text) : text,
+      ...(string && { isString: string === 'true' }),
+    });
+  }
+  return found;
+}
+
+function withoutOwnLines(text: string): string {
+  if (/^[ \t]+[\r\n]/.test(text)) {
+    throw new UnreadableCall('Spaces after a parameter tag may or may not be part of its value.');
+  }
+  const lineBreak = /^\r\n?/.exec(text)?.[0] ?? '\n';
+  const rest = text.startsWith(lineBreak) ? text.slice(lineBreak.length) : text;
+  return rest.endsWith(lineBreak) ? rest.slice(0, -lineBreak.length) : rest;
+}
+
+/** Calls one after another, up to the end of their section. */
+export const section =
+  (read: Reader, end: RegExp): Reader =>
+  (cursor) => {
+    const calls: WrittenCall[] = [];
+    do calls.push(...read(cursor));
+    while (!cursor.take(end));
+    return calls;
+  };

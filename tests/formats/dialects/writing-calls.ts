@@ -1,0 +1,85 @@
+import { python } from '../../support/literals';
+
+const json = JSON.stringify;
+const bare = (value) => (typeof value === 'string' ? value : json(value));
+const each = (args, write) =>
+  Object.entries(args)
+    .map(([key, value]) => write(key, value))
+    .join('');
+const qwen = (print) => (name, args) =>
+  `<tool_call>\n<function=${name}>\n${each(args, (k, v) => `<parameter=${k}>\n${typeof v === 'string' ? v : print(v)}\n</parameter>\n`)}</function>\n</tool_call>`;
+const deepseek = (call) =>
+  `<｜tool▁calls▁begin｜><｜tool▁call▁begin｜>${call}<｜tool▁call▁end｜><｜tool▁calls▁end｜>`;
+
+/** A label, a dialect, and one call as that model's chat template writes it. */
+export const NOTATIONS = [
+  [
+    'Hermes',
+    'hermes',
+    (name, args) => `<tool_call>\n${json({ name, arguments: args })}\n</tool_call>`,
+  ],
+  [
+    'Hermes in Python',
+    'hermes',
+    (name, args) => `<tool_call>\n${python({ arguments: args, name })}\n</tool_call>`,
+  ],
+  ['Qwen3-Coder', 'qwenCoder', qwen(json)],
+  ['Qwen3-Coder in Python', 'qwenCoder', qwen(python)],
+  [
+    'GLM',
+    'glm',
+    (name, args) =>
+      `<tool_call>${name}\n${each(args, (k, v) => `<arg_key>${k}</arg_key>\n<arg_value>${bare(v)}</arg_value>\n`)}</tool_call>`,
+  ],
+  [
+    'DeepSeek V3',
+    'deepseek',
+    (name, args) => deepseek(`function<｜tool▁sep｜>${name}\n\`\`\`json\n${json(args)}\n\`\`\``),
+  ],
+  ['DeepSeek V3.1', 'deepseek', (name, args) => deepseek(`${name}<｜tool▁sep｜>${json(args)}`)],
+  [
+    'DeepSeek V3.2',
+    'deepseek',
+    (name, args) =>
+      `<｜DSML｜function_calls>\n<｜DSML｜invoke name="${name}">\n${each(args, (k, v) => `<｜DSML｜parameter name="${k}" string="${typeof v === 'string'}">${bare(v)}</｜DSML｜parameter>\n`)}</｜DSML｜invoke>\n</｜DSML｜function_calls>`,
+  ],
+  [
+    'Kimi K2',
+    'kimi',
+    (name, args) =>
+      `<|tool_calls_section_begin|><|tool_call_begin|>functions.${name}:0<|tool_call_argument_begin|>${json(args)}<|tool_call_end|><|tool_calls_section_end|>`,
+  ],
+  [
+    'Mistral Nemo',
+    'mistral',
+    (name, args) => `[TOOL_CALLS]${json([{ name, arguments: args, id: 'a1b2c3d4e' }])}`,
+  ],
+  [
+    'Mistral Small 3.2',
+    'mistral',
+    (name, args) => `[TOOL_CALLS]${name}[CALL_ID]a1b2c3d4e[ARGS]${json(args)}`,
+  ],
+  ['Ministral 3', 'mistral', (name, args) => `[TOOL_CALLS]${name}[ARGS]${json(args)}`],
+  [
+    'MiniMax M2',
+    'minimax',
+    (name, args) =>
+      `<minimax:tool_call>\n<invoke name="${name}">\n${each(args, (k, v) => `<parameter name="${k}">${bare(v)}</parameter>\n`)}</invoke>\n</minimax:tool_call>`,
+  ],
+] as const;
+
+const typeOf = (value) => (value === null ? 'null' : Array.isArray(value) ? 'array' : typeof value);
+
+/** A schema that gives each of these arguments its type. */
+export const schemaOf = (args) => ({
+  type: 'object',
+  properties: Object.fromEntries(
+    Object.entries(args).map(([key, value]) => [key, { type: typeOf(value) }]),
+  ),
+});
+
+export async function collect(calls) {
+  const all = [];
+  for await (const call of calls) all.push(call);
+  return all;
+}
