@@ -4,6 +4,7 @@ import type { MaybePromise } from '../core/maybe-promise';
 import { Refusal } from '../core/refusal';
 import { failure, type ToolResult } from '../core/tool-result';
 import { render } from '../results';
+import { type NestedOptions, PARENT } from './call-context';
 import type { PreparedCall } from './prepare';
 import type { Scope } from './scope';
 
@@ -15,8 +16,13 @@ export function resultOf(
 ): MaybePromise<ToolResult> {
   const isError = value instanceof Error || types.isNativeError(value);
   if (isError) return written(call, value, undefined, scope);
-  const { checkOutput, toModel } = call.tool;
-  return checkOutput ? checked(call, value, scope) : written(call, value, toModel, scope);
+  if (call.tool.checkOutput) return checked(call, value, scope);
+  return written(call, value, toModelOf(call, scope), scope);
+}
+
+function toModelOf({ tool }: PreparedCall, { options }: Scope) {
+  const isReadAsData = tool.givesStepsData && (options as NestedOptions)[PARENT]?.step;
+  return isReadAsData ? undefined : tool.toModel;
 }
 
 async function checked(call: PreparedCall, returned: unknown, scope: Scope): Promise<ToolResult> {
@@ -35,7 +41,7 @@ async function checked(call: PreparedCall, returned: unknown, scope: Scope): Pro
     scope.report(problem, sent);
     return failure(id, name, 'internal_error', 'The tool ran, but its result was not as declared.');
   }
-  return written(call, value, tool.toModel, scope);
+  return written(call, value, toModelOf(call, scope), scope);
 }
 
 function written(

@@ -30,6 +30,8 @@ export interface Tool {
   readonly checkOutput?: (value: unknown, limits: Limits) => unknown;
   /** What the model reads in place of the value. */
   readonly toModel?: (value: unknown) => unknown;
+  /** A step, such as a call in a script, gets the value in place of what `toModel` gives. */
+  readonly givesStepsData?: boolean;
   /** Where a decorated tool is declared. `type` is the class that offers it. */
   readonly method?: { readonly type: Class; readonly key: string };
   /** The class to resolve an instance of. */

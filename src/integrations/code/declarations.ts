@@ -25,12 +25,16 @@ export function declarationsOf(tools: readonly Tool[]): string {
   ].join('\n');
 }
 
-function declare({ info, toModel }: Tool): Declaration {
-  const { name, description, parameters, output } = info;
+/** Whether a script gets the text from a tool's `toModel` in place of its data. */
+export const givesText = (tool: Tool | undefined) =>
+  tool?.toModel !== undefined && !tool.givesStepsData;
+
+function declare(tool: Tool): Declaration {
+  const { name, description, parameters, output } = tool.info;
   // Different names must give different identifiers.
   const prefix = name.replace(/^\d|[^A-Za-z0-9_]/g, (unit) => `$${unit.charCodeAt(0)}$`);
   const input = schemaToType(parameters, `${prefix}_In`);
-  const result = schemaToType(toModel ? { type: 'string' } : (output ?? {}), `${prefix}_Out`);
+  const result = schemaToType(givesText(tool) ? { type: 'string' } : (output ?? {}), `${prefix}_Out`);
   const mayBeEmpty =
     listOf(parameters.required).length === 0 &&
     !['$ref', 'allOf', 'anyOf', 'oneOf'].some((keyword) => keyword in parameters);

@@ -3,7 +3,7 @@ import { wrongArgument } from '../../core/wrong-argument';
 import { defineTool, Dispatcher, ToolInfo, ToolRegistry } from '../../index';
 import { fixedSource } from '../../registry/sources';
 import type { Tool } from '../../registry/tool';
-import { declarationsOf } from './declarations';
+import { declarationsOf, givesText } from './declarations';
 import { limitsOf, type ScriptLimits } from './limits';
 import { runScript, type Setting } from './run-script';
 
@@ -51,7 +51,7 @@ export function withCode<View extends Dispatcher>(
     const setting: Setting = {
       limits,
       dispatcherLimits: dispatcher.limits,
-      givesText: (name) => all.source.find(name)?.tool().toModel !== undefined,
+      givesText: (name) => givesText(all.source.find(name)?.tool()),
     };
     const entry = { name: RUN_CODE, origin: 'withCode()', tool: runCodeOver(described, setting) };
     const viewTools = described.filter(isViewTool);

@@ -105,6 +105,7 @@ class ImportedServer implements Follower {
       info: new ToolInfo(name, description, inputSchema, about),
       definition,
       toModel,
+      givesStepsData: outputSchema?.type === 'object' || outputSchema?.type === 'array',
       read: untrustedReader(inputSchema, (reason) => this.tools.leaveOut(name, definition, reason)),
       assertReady: () => this.#assertCurrent(name, definition),
       invoke: (_instance, args, context) =>
