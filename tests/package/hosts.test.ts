@@ -30,7 +30,7 @@ describe('beside hosts that are too old', () => {
 
   it.each([
     ['nestjs', '@nestjs/core 10.0.0 or later, and found 9.4.3. Run: npm install @nestjs/core@12'],
-    ['ai-sdk', 'ai 6.0.0 or later, and found 5.0.299, which cannot hold a call for approval.'],
+    ['ai-sdk', 'ai 6.0.260 or later, and found 5.0.299, which can run a call without approval'],
     ['bullmq', 'bullmq 5.77.0 or later, and found 5.76.0, which lacks the Redis client interface'],
     ['langchain', '@langchain/core 1.5.0 or later, and found 0.3.80.'],
     ['mcp', '@modelcontextprotocol/server 2.6.0 or later, and found 2.0.0.'],

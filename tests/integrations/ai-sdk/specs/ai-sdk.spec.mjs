@@ -52,6 +52,27 @@ for (const generate of [generateText, streamText]) {
       },
     });
 
+    for (const input of ['{"n":1}', '']) {
+      it(`runs no call of a reply that was cut off, with the arguments '${input}'`, async () => {
+        const cutOff = (part) =>
+          part.type === 'tool-call'
+            ? { ...part, input }
+            : { ...part, finishReason: { unified: 'length' } };
+        const model = scriptedModel([call('pay')]);
+        const [whole, { stream }] = [await model.doGenerate({}), await model.doStream({})];
+        model.doGenerate = async () => cutOff({ ...whole, content: whole.content.map(cutOff) });
+        const transform = (part, parts) => parts.enqueue(cutOff(part));
+        model.doStream = async () => ({
+          stream: stream.pipeThrough(new TransformStream({ transform })),
+        });
+
+        let runs = 0;
+        const tools = aiSdkTools(dispatcherOf({ pay: () => ++runs }));
+        const [step] = await (await generate({ model, tools, prompt: 'Go.' })).steps;
+        assert.deepEqual([step.finishReason, step.toolCalls.length, runs], ['length', 1, 0]);
+      });
+    }
+
     it("tells the model each tool's name, description and schema", async () => {
       const { request } = await play(aiSdkTools(dispatcherOf({ count: () => 1 })), []);
       const [{ name, description, inputSchema }] = request.tools;
