@@ -35,7 +35,8 @@ export class Chat {
   /** What the SDK should ask the user about a call. Nothing if `approve` is there to decide. */
   async ask(call: ToolCall, messages: Messages): Promise<Pause | undefined> {
     const { dispatcher } = this;
-    // The SDK asks again before it runs an approved call. Nothing is shown then, so nothing is held.
+    // The SDK asks again just before it runs an approved call. The user sees nothing of that, so it
+    // must not record a new pause.
     if (consentTo(call, messages)) return {};
     const isWrite = toolBehind(dispatcher, call)?.info.executionMode !== ExecutionMode.Parallel;
     if (isWrite && !firstWrites.has(messages)) firstWrites.set(messages, call.id);
@@ -51,7 +52,10 @@ export class Chat {
     return question ? { question } : { approval };
   }
 
-  /** Reaching this proves no yes, because the `toolApproval` setting can skip the question. */
+  /**
+   * Runs a call. That the SDK calls this does not mean that the user approved: its `toolApproval`
+   * setting can skip the question. So the approval is looked for in the messages.
+   */
   async run(call: ToolCall, messages: Messages, more: DispatchOptions): Promise<ToolResult> {
     const dispatcher = denyingInnerPauses(this.dispatcher, call);
     const consent = consentTo(call, messages);

@@ -5,6 +5,7 @@ import { isRecord } from '../../core/json-schema';
 import type { Decision } from '../../core/pause';
 import type { ToolCall } from '../../core/tool-call';
 import { turnAfter, type TurnMark } from '../hosted-call';
+import { tryParseJson } from '../try-parse-json';
 
 /** The user's yes to an approval request. */
 export interface Consent {
@@ -70,12 +71,7 @@ function callParts({ role, content }: ModelMessage) {
 
 /** A response has room for nothing but a reason, so an edit or an answer comes as JSON in that. */
 function decisionIn(reason: string | undefined): Decision {
-  let sent: unknown;
-  try {
-    sent = JSON.parse(reason ?? '');
-  } catch {
-    return true;
-  }
+  const sent = tryParseJson(reason ?? '');
   if (!isRecord(sent)) return true;
   if ('answer' in sent) return { answer: sent.answer };
   return 'arguments' in sent ? { arguments: sent.arguments } : true;

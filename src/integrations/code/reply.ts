@@ -1,6 +1,7 @@
 import { EDIT_NOTE } from '../../core/tool-result';
 import type { Limits, ToolResult } from '../../index';
 import { toPlain } from '../../results';
+import { tryParseJson } from '../try-parse-json';
 import type { Reply } from './guest';
 
 /**
@@ -31,18 +32,16 @@ function splitEditNote(result: ToolResult): { text: string; note?: string } {
   return { note: text.slice(0, end), text: text.slice(end + 1) };
 }
 
-/** The text `42` may be a string or a number. The value's JSON form tells, as a journal has it too. */
+/**
+ * The text `42` may stand for a string or a number. The value's JSON form decides, and not the value
+ * itself, because a replay from the journal has only that form and must decide the same.
+ */
 function dataOf(text: string, value: unknown): Reply {
   const isStructure = typeof value === 'object' && /^[[{]/.test(text);
   const plain = isStructure ? undefined : plainOf(value);
   if (typeof plain === 'string' && text !== JSON.stringify(plain)) return { text };
   if (text === '') return { text: undefined };
-  try {
-    JSON.parse(text);
-    return { json: text };
-  } catch {
-    return { text };
-  }
+  return tryParseJson(text) === undefined ? { text } : { json: text };
 }
 
 /** A class that is written by its `toString` may have no JSON form. A journal then keeps its text. */

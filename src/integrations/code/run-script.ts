@@ -53,7 +53,7 @@ export async function runScript(
     }
   }
 
-  /** A sparse list's `flat` leaves out its gaps. */
+  // `notes` has a gap for each call without an edit, which `flat` leaves out.
   const allLogs = () => [...notes.flat(), ...logs];
   try {
     const { json, thrown } = await runInSandbox({

@@ -1,7 +1,7 @@
-import { createContext, Script } from 'node:vm';
 import { transform } from 'sucrase';
 import { messageOf, ToolError } from '../../core/errors';
 import { excerpt } from '../../core/excerpt';
+import { withinTimeLimit } from '../time-limit';
 import { exceeded, type ScriptLimits } from './limits';
 
 /** Far more than an honest script takes. Nested arrow functions can take the parser exponential time. */
@@ -9,27 +9,22 @@ const LONGEST_PARSE_MS = 1_000;
 
 const FENCED = /^(\s*)```[a-z]*[ \t]*(\r?\n[^]*\n)[ \t]*```\s*$/i;
 
-/** Only `vm` can interrupt synchronous work. It runs our own function here, never the script. */
-const timed = { script: new Script('work()'), context: createContext({}) };
-
 /** A script without its types or a Markdown fence around it. Every line keeps its number. */
 export function toJavaScript(code: string, limits: ScriptLimits): string {
   if (Buffer.byteLength(code) > limits.maxSourceBytes) throw exceeded('maxSourceBytes', limits);
-  timed.context.work = () =>
+  const stripTypes = () =>
     transform(code.replace(FENCED, '$1$2'), {
       transforms: ['typescript'],
       disableESTransforms: true,
       keepUnusedImports: true,
     }).code;
   try {
-    return timed.script.runInContext(timed.context, { timeout: LONGEST_PARSE_MS }) as string;
+    return withinTimeLimit(LONGEST_PARSE_MS, stripTypes);
   } catch (error) {
     const { loc } = error as { loc?: { line: number } };
     if (!loc) throw new ToolError('The script did not run: it is nested too deeply to be read.');
     const problem = messageOf(error).replace(/ \(\d+:\d+\)$/, '');
     throw scriptError(code, `SyntaxError: ${problem}`, loc.line);
-  } finally {
-    timed.context.work = undefined;
   }
 }
 

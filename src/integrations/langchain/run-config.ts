@@ -37,7 +37,7 @@ export function runIdOf({ writer }: RunConfig, toolSet: object): string {
 }
 
 /** The graph's messages. A `ToolNode` also takes them as a bare list. */
-export function messagesOf({ state }: RunConfig): unknown[] {
+function messagesOf({ state }: RunConfig): unknown[] {
   const messages = Array.isArray(state) ? state : state?.messages;
   return Array.isArray(messages) ? messages : [];
 }

@@ -1,13 +1,12 @@
-import { createContext, Script } from 'node:vm';
 import { DEFAULT_LIMITS } from '../../core/limits';
 import { type JsonSchema, Refusal } from '../../index';
 import { jsonSchemaType } from '../../schema/external';
 import { type ArgumentReader, argumentReader } from '../../schema/read-arguments';
+import { withinTimeLimit } from '../time-limit';
 
 const TIME_LIMIT_MS = 2_000;
 
-const runWork = new Script('work()');
-let context: { work?: () => unknown } | undefined;
+let areReadersLoaded = false;
 
 /**
  * Reads arguments by a server's schema, which is compiled at the first call. A `pattern` can take
@@ -28,8 +27,9 @@ export function untrustedReader(
     } catch (error) {
       throw unusable(error);
     }
+    loadReaders();
     try {
-      return withinTimeLimit(() => read!(raw, limits));
+      return withinTimeLimit(TIME_LIMIT_MS, () => read!(raw, limits));
     } catch (error) {
       if ((error as { code?: unknown }).code !== 'ERR_SCRIPT_EXECUTION_TIMEOUT') throw error;
       throw unusable(`checking arguments by its schema took over ${TIME_LIMIT_MS} ms`);
@@ -37,20 +37,10 @@ export function untrustedReader(
   };
 }
 
-/** `vm` is used only for its timeout, which is the one way to stop a regular expression. */
-function withinTimeLimit(work: () => unknown): unknown {
-  if (!context) loadReaders();
-  context ??= createContext({});
-  context.work = work;
-  try {
-    return runWork.runInContext(context, { timeout: TIME_LIMIT_MS });
-  } finally {
-    context.work = undefined;
-  }
-}
-
 /** Much of the reader loads on first use. Stopped halfway, that would break it for all tools. */
 function loadReaders(): void {
+  if (areReadersLoaded) return;
+  areReadersLoaded = true;
   try {
     argumentReader(jsonSchemaType({ type: 'object', required: ['a'] }))({}, DEFAULT_LIMITS);
   } catch {

@@ -75,7 +75,10 @@ export async function callTool(incoming: IncomingCall): Promise<ToolResult | Inp
   return result;
 }
 
-/** Only such a call gets a key. Any other cannot pause, so the dispatcher denies what needs to. */
+/**
+ * Whether the call may have a form for this client. Only then does it get an idempotency key.
+ * Without a key a call cannot pause, and the dispatcher denies it if it needs a decision.
+ */
 function mayAsk({ tool, client, request, clientApproves }: IncomingCall): boolean {
   if (!tool || tool.external || !client.showsForms(request)) return false;
   return Boolean(tool.ask || tool.makesSteps || (tool.approval && clientApproves));
@@ -134,7 +137,10 @@ async function askNow(
   return decisionOf(kind, inputResponse({ [key]: response }, key));
 }
 
-/** Empty without a decision: that still resumes, and so cannot start a call under a made-up key. */
+/**
+ * Without a decision this is `{}` and not `undefined`. The dispatcher then still takes the request
+ * for a resume, so that a made-up `requestState` cannot start a new call.
+ */
 function decisionsFor(
   call: ToolCall,
   { step }: Pick<Form, 'step'>,

@@ -14,7 +14,7 @@ export function changesOf(view: Dispatcher): ServerEventBus {
   return {
     subscribe: (listener) => watchList(view, () => listener({ kind: 'tools_list_changed' })),
     publish() {
-      // Only the view has news.
+      // Changes come from `watchList`, so nothing is published to this bus.
     },
   };
 }

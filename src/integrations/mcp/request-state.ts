@@ -1,4 +1,5 @@
 import { isRecord } from '../../core/json-schema';
+import { tryParseJson } from '../try-parse-json';
 import { FORM_KINDS, type FormKind } from './forms';
 
 /**
@@ -24,12 +25,8 @@ export function encodeState({ token, kind, key, step }: RequestState): string {
 /** Nothing for text that `encodeState` would not have written. */
 export function decodeState(text: unknown): RequestState | undefined {
   if (typeof text !== 'string') return undefined;
-  try {
-    const state: unknown = JSON.parse(Buffer.from(text, 'base64url').toString());
-    return isState(state) && encodeState(state) === text ? state : undefined;
-  } catch {
-    return undefined;
-  }
+  const state = tryParseJson(Buffer.from(text, 'base64url').toString());
+  return isState(state) && encodeState(state) === text ? state : undefined;
 }
 
 function isState(value: unknown): value is RequestState {

@@ -5,6 +5,7 @@ import type { Limits } from '../../core/limits';
 import type { ToolResult } from '../../core/tool-result';
 import type { Tool } from '../../registry/tool';
 import { render, toPlain } from '../../results';
+import { tryParseJson } from '../try-parse-json';
 
 // Middleware often redacts a result's text and leaves its `value` whole. So `structuredContent` is
 // read back from the text, unless the text shows that nothing was taken out of it.
@@ -18,7 +19,7 @@ const validators = new WeakMap<JsonSchema, ReturnType<typeof fromJsonSchema>>();
 
 /** For a tool without an `outputSchema`: the object or array that its text spells, if any. */
 export function undeclaredStructure({ value, text, content }: OkResult): object | undefined {
-  const json = typeof value === 'object' && !content ? parsed(text) : undefined;
+  const json = typeof value === 'object' && !content ? tryParseJson(text) : undefined;
   return typeof json === 'object' && json !== null ? json : undefined;
 }
 
@@ -43,7 +44,7 @@ function fromWholeText({ value, text }: OkResult, limits: Limits): unknown[] {
   if (text.includes(textOf(value, limits))) return plainWithin(value, limits.maxResultChars);
   if (typeof value === 'string') return [text];
   // JSON is written on one line, which may follow a note such as that of an approver's edit.
-  return [parsed(text), parsed(text.slice(text.lastIndexOf('\n') + 1))];
+  return [tryParseJson(text), tryParseJson(text.slice(text.lastIndexOf('\n') + 1))];
 }
 
 /** A rewritten short form does not tell what would have to go from the value, so then none is sent. */
@@ -84,13 +85,4 @@ async function matches(json: unknown, schema: JsonSchema): Promise<boolean> {
   const validator = validators.get(schema) ?? fromJsonSchema(schema, new AjvJsonSchemaValidator());
   validators.set(schema, validator);
   return (await validator['~standard'].validate(json)).issues === undefined;
-}
-
-/** Text that was cut, or that a `toString` wrote, is not JSON. */
-function parsed(text: string): unknown {
-  try {
-    return JSON.parse(text);
-  } catch {
-    return undefined;
-  }
 }

@@ -1,5 +1,6 @@
 import { createHash } from 'node:crypto';
 import type { Journal } from '../../dispatch/journal/journal';
+import { retentionOf } from '../journal-retention';
 import { journalSql } from './journal-sql';
 import { assertPool, type PostgresPool, type Row } from './pool';
 
@@ -9,8 +10,6 @@ export interface PostgresJournalOptions {
   /** `name` or `schema.name`. A second table ends in `_fields`. Default: `toolbind_journal`. */
   table?: string;
 }
-
-const WEEK_MS = 7 * 24 * 60 * 60 * 1000;
 
 const UNDEFINED_TABLE = '42P01';
 const SERIALIZATION_FAILURE = '40001';
@@ -24,14 +23,11 @@ export class PostgresJournal implements Journal {
 
   /** `pool` is your `Pool` of `pg`. */
   constructor(pool: PostgresPool, options: PostgresJournalOptions = {}) {
-    const { retentionMs = WEEK_MS, table = 'toolbind_journal' } = options;
+    const { table = 'toolbind_journal' } = options;
     assertPool(pool, 'PostgresJournal');
-    if (!Number.isSafeInteger(retentionMs) || retentionMs < 1) {
-      throw new RangeError('retentionMs must be a whole number of at least 1.');
-    }
     this.#pool = pool;
     this.#sql = journalSql(table);
-    this.#retentionMs = retentionMs;
+    this.#retentionMs = retentionOf(options);
   }
 
   /** The statements that create the journal's tables, for a migration of your own. */

@@ -1,4 +1,5 @@
 import type { Journal } from '../../dispatch/journal/journal';
+import { retentionOf } from '../journal-retention';
 import { assertClient, type RedisClient, runScript } from './run-script';
 
 export interface RedisJournalOptions {
@@ -7,8 +8,6 @@ export interface RedisJournalOptions {
   /** Put before every key. Default: `toolbind:journal:`. */
   prefix?: string;
 }
-
-const WEEK_MS = 7 * 24 * 60 * 60 * 1000;
 
 const NEEDS_BATCH = `
   if redis.call('EXISTS', KEYS[1]) == 0 then
@@ -38,14 +37,11 @@ export class RedisJournal implements Journal {
 
   /** `client` is your `ioredis` or `redis` client. */
   constructor(client: RedisClient, options: RedisJournalOptions = {}) {
-    const { retentionMs = WEEK_MS, prefix = 'toolbind:journal:' } = options;
+    const { prefix = 'toolbind:journal:' } = options;
     assertClient(client, 'RedisJournal');
-    if (!Number.isSafeInteger(retentionMs) || retentionMs < 1) {
-      throw new RangeError('retentionMs must be a whole number of at least 1.');
-    }
     this.#client = client;
     this.#prefix = prefix;
-    this.#retention = String(retentionMs);
+    this.#retention = String(retentionOf(options));
   }
 
   async create(key: string, field: string, value: string): Promise<void> {
