@@ -9,7 +9,7 @@ import type { Dispatcher } from '../dispatch/dispatcher';
 import { CommandError, EXIT } from './command-error';
 import { FORMAT_NAMES, type FormatName, FORMATS } from './format-names';
 import { loadDispatcher } from './load-module';
-import { exit, printData, printMessage, reserveStdout } from './terminal';
+import { exit, keepStdoutForData, printData, printMessage } from './terminal';
 import { unlessStuck } from './unless-stuck';
 
 interface CallOptions {
@@ -38,7 +38,7 @@ async function call(
   { format, answer }: CallOptions,
 ) {
   if (format && answer) throw new CommandError('--answer is for one tool. Give its name.');
-  reserveStdout();
+  keepStdoutForData();
   let results: ToolResult[];
   if (tool !== undefined && !format) results = await callTool(path, tool, json, answer);
   else if (tool === undefined && format) results = await answerReply(path, format);

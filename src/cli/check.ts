@@ -15,7 +15,7 @@ import {
 } from './findings';
 import { FORMAT_NAMES, type FormatName } from './format-names';
 import { loadTools } from './load-module';
-import { exit, inert, printData, printMessage, reserveStdout } from './terminal';
+import { exit, inert, keepStdoutForData, printData, printMessage } from './terminal';
 
 interface CheckOptions {
   format?: FormatName[];
@@ -40,7 +40,7 @@ export function addCheckCommand(program: Command): void {
 
 async function check(path: string, options: CheckOptions) {
   const { format = FORMAT_NAMES, strict = false, failOnWarning } = options;
-  reserveStdout();
+  keepStdoutForData();
   muteDescriptionWarnings();
   const { tools, errors } = buildEach(await entriesOf(path));
   const infos = tools.map(({ info }) => info);
@@ -76,7 +76,7 @@ async function entriesOf(path: string): Promise<Entry[]> {
   }
 }
 
-/** The report has them already. */
+/** Node would print a warning for each weak description, and the report lists them already. */
 function muteDescriptionWarnings(): void {
   const listeners = process.listeners('warning');
   process.removeAllListeners('warning').on('warning', (warning: NodeJS.ErrnoException) => {

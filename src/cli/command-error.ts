@@ -1,3 +1,7 @@
+import { inspect } from 'node:util';
+import { ToolDefinitionError } from '../core/errors';
+import { printMessage } from './terminal';
+
 /** What the command's exit status means. */
 export const EXIT = {
   ok: 0,
@@ -15,4 +19,10 @@ export class CommandError extends Error {
   ) {
     super(message);
   }
+}
+
+/** Says what went wrong. Only a bug gets a stack trace. */
+export function printError(error: unknown): void {
+  const isMistake = error instanceof CommandError || error instanceof ToolDefinitionError;
+  printMessage(isMistake ? `error: ${error.message}` : inspect(error));
 }

@@ -2,8 +2,7 @@ import type { Format } from '../core/format';
 import { formats } from '../formats';
 import type { DescribeOptions } from '../formats/definitions/define-tools';
 
-/** The formats, by their names on the command line. */
-export const FORMATS = {
+const BY_NAME = {
   xml: formats.xml,
   'openai-chat': formats.openaiChat,
   'openai-responses': formats.openaiResponses,
@@ -11,16 +10,15 @@ export const FORMATS = {
   gemini: formats.gemini,
   'gemini-interactions': formats.geminiInteractions,
   bedrock: formats.bedrock,
-} as Record<FormatName, Format<unknown, unknown, never, unknown, DescribeOptions>>;
+};
 
-export type FormatName =
-  | 'xml'
-  | 'openai-chat'
-  | 'openai-responses'
-  | 'anthropic'
-  | 'gemini'
-  | 'gemini-interactions'
-  | 'bedrock';
+export type FormatName = keyof typeof BY_NAME;
+
+/** The formats, by their names on the command line. */
+export const FORMATS = BY_NAME as Record<
+  FormatName,
+  Format<unknown, unknown, never, unknown, DescribeOptions>
+>;
 
 export const FORMAT_NAMES = Object.keys(FORMATS) as FormatName[];
 

@@ -2,7 +2,7 @@ import { type Command, Option } from 'commander';
 import { CommandError, EXIT } from './command-error';
 import { FORMAT_NAMES, type FormatName, FORMATS, STRICT_FORMATS } from './format-names';
 import { loadTools } from './load-module';
-import { exit, printData, reserveStdout } from './terminal';
+import { exit, keepStdoutForData, printData } from './terminal';
 import { toolTable } from './tool-table';
 
 export function addListCommand(program: Command): void {
@@ -19,7 +19,7 @@ async function list(path: string, { format, strict }: { format?: FormatName; str
   if (strict && !(format && STRICT_FORMATS.includes(format))) {
     throw new CommandError(`--strict needs --format with one of ${STRICT_FORMATS.join(', ')}.`);
   }
-  reserveStdout();
+  keepStdoutForData();
   const registry = await loadTools(path);
   const infos = registry.toolInfos();
   const tools = infos.map(({ name }) => registry.source.find(name)!.tool());

@@ -1,11 +1,8 @@
-import { inspect } from 'node:util';
-import { ToolDefinitionError } from '../core/errors';
 import { Dispatcher } from '../dispatch/dispatcher';
-import { registry, type ToolRegistry } from '../registry/tool-registry';
-import { CommandError } from './command-error';
+import type { Entry } from '../registry/tool';
+import { registry, ToolRegistry } from '../registry/tool-registry';
+import { CommandError, printError } from './command-error';
 import { type Exports, importFile } from './import-file';
-import { holdsTools, skippedSetUp } from './module-set-up';
-import { printMessage } from './terminal';
 
 /** A module's default export if that holds tools, or else the global registry. */
 export async function loadTools(path: string): Promise<ToolRegistry> {
@@ -37,6 +34,33 @@ function toolsIn(exported: Exports, path: string): Dispatcher | ToolRegistry {
   );
 }
 
-function printError(error: unknown): void {
-  printMessage(error instanceof ToolDefinitionError ? `error: ${error.message}` : inspect(error));
+const holdsTools = (value: unknown): value is Dispatcher | ToolRegistry =>
+  value instanceof Dispatcher || value instanceof ToolRegistry;
+
+/** What a module has set up that a plain dispatcher over `tools` would skip, in words. */
+function skippedSetUp(exported: Exports, tools: ToolRegistry): string | undefined {
+  return (holdsTools(exported.default) ? undefined : ownSetUp(exported)) ?? guardsIn(tools);
+}
+
+function ownSetUp(exported: Exports): string | undefined {
+  const named = Object.keys(exported).find(
+    (name) => holdsTools(exported[name]) && exported[name] !== registry,
+  );
+  if (named) return `exports its own choice of tools as "${named}"`;
+  const isFactory =
+    typeof exported.default === 'function' && !/^class\b/.test(String(exported.default));
+  return isFactory ? 'exports a function that may set up a dispatcher' : undefined;
+}
+
+/** `@UseGuards` leaves this metadata, and only a Nest application acts on it. */
+function guardsIn(tools: ToolRegistry): string | undefined {
+  const isGuarded = (entry: Entry) => {
+    const { method } = entry.tool();
+    const targets: unknown[] = method
+      ? [method.type, Reflect.get(method.type.prototype, method.key)]
+      : [];
+    return targets.some((target) => target && Reflect.hasMetadata('__guards__', target));
+  };
+  const guarded = tools.source.entries().find(isGuarded);
+  return guarded && `has Nest guards on ${guarded.origin}`;
 }

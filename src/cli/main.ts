@@ -1,14 +1,13 @@
 #!/usr/bin/env node
-import { inspect } from 'node:util';
 import { Command, CommanderError } from 'commander';
 import { ToolDefinitionError } from '../core/errors';
 import { addCallCommand } from './call';
 import { addCheckCommand } from './check';
-import { CommandError, EXIT } from './command-error';
+import { CommandError, EXIT, printError } from './command-error';
 import { addExtractCommand } from './extract/command';
 import { addListCommand } from './list';
 import { addServeCommand } from './serve';
-import { exit, printMessage } from './terminal';
+import { exit } from './terminal';
 
 const { version } = require('toolbind/package.json') as { version: string };
 
@@ -26,11 +25,10 @@ addServeCommand(program);
 
 program.parseAsync().catch((error: unknown) => exit(report(error)));
 
-/** Says what went wrong, and gives the exit status. Only a bug gets a stack trace. */
+/** Says what went wrong, and gives the exit status. */
 function report(error: unknown): number {
   if (error instanceof CommanderError) return error.exitCode === 0 ? EXIT.ok : EXIT.unusable;
-  const expected = error instanceof CommandError || error instanceof ToolDefinitionError;
-  printMessage(expected ? `error: ${error.message}` : inspect(error));
+  printError(error);
   if (error instanceof ToolDefinitionError) return EXIT.failed;
   return error instanceof CommandError ? error.exitCode : EXIT.unusable;
 }

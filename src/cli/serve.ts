@@ -70,7 +70,7 @@ async function overHttp(path: string, options: ServeOptions): Promise<void> {
     });
     await once(server.listen(port, host), 'listening');
   } catch (error) {
-    throw new CommandError(`${messageOf(error)}`);
+    throw new CommandError(messageOf(error));
   }
   console.error(`Serving MCP at http://${hostName}:${(server.address() as AddressInfo).port}/mcp`);
   if (!LOOPBACK.includes(hostName)) {

@@ -1,6 +1,7 @@
 import { Console } from 'node:console';
 import { Writable } from 'node:stream';
-import { reserveStdout as takeStdout } from '../integrations/mcp/reserve-stdout';
+import { asEscapes } from '../core/excerpt';
+import { reserveStdout } from '../integrations/mcp/reserve-stdout';
 
 let stdout: Writable = process.stdout;
 
@@ -9,12 +10,12 @@ const CONTROLS = /\r(?!\n)|[^\P{Cc}\t\n\r]|[\u202a-\u202e\u2066-\u2069]/gu;
 
 /** `text` with its control characters spelled out. JSON stays the same JSON. */
 export function inert(text: string): string {
-  return text.replace(CONTROLS, (c) => `\\u${c.charCodeAt(0).toString(16).padStart(4, '0')}`);
+  return text.replace(CONTROLS, asEscapes);
 }
 
 /** From now on only `printData` reaches stdout. What anyone else writes there goes to stderr. */
-export function reserveStdout(): void {
-  stdout = takeStdout().on('error', (error: NodeJS.ErrnoException) => {
+export function keepStdoutForData(): void {
+  stdout = reserveStdout().on('error', (error: NodeJS.ErrnoException) => {
     // A reader such as `head` has seen enough.
     if (error.code !== 'EPIPE') throw error;
   });

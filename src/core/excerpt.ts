@@ -11,8 +11,11 @@ export function excerpt(text: string, length: number): string {
 
 /** A model's text as a short quoted string, with everything a terminal would act on escaped. */
 export function quote(text: string, length = 60): string {
-  return JSON.stringify(excerpt(text, length)).replace(
-    /[\x7f-\x9f\u2028-\u202e\u2066-\u2069]/g,
-    (character) => `\\u${character.charCodeAt(0).toString(16).padStart(4, '0')}`,
-  );
+  const json = JSON.stringify(excerpt(text, length));
+  return json.replace(/[\x7f-\x9f\u2028-\u202e\u2066-\u2069]/g, asEscapes);
+}
+
+/** `text` spelled out as JSON's `\uXXXX` escapes. */
+export function asEscapes(text: string): string {
+  return text.replace(/[^]/g, (unit) => `\\u${unit.charCodeAt(0).toString(16).padStart(4, '0')}`);
 }

@@ -1,4 +1,5 @@
 import type { ElicitRequestFormParams, inputResponse } from '@modelcontextprotocol/server';
+import { asEscapes } from '../../core/excerpt';
 import type { Decision } from '../../core/pause';
 import type { ToolResult } from '../../core/tool-result';
 import { type FormSchema, formSchema, isWholeForm, ONLY_FIELD } from './form-schema';
@@ -64,8 +65,5 @@ export function decisionOf(kind: FormKind, response: FormResponse): Decision | u
 
 /** Never shortened: a yes covers all of it. */
 function legible(value: unknown): string {
-  const escape = (unit: string) => `\\u${unit.charCodeAt(0).toString(16).padStart(4, '0')}`;
-  return JSON.stringify(value ?? {}, null, 2).replace(INVISIBLE, (character) =>
-    character.split('').map(escape).join(''),
-  );
+  return JSON.stringify(value ?? {}, null, 2).replace(INVISIBLE, asEscapes);
 }
