@@ -1,6 +1,6 @@
 import type { CallStream } from '../../core/tool-call';
 import { ContentBlocks } from '../calls/content-blocks';
-import { FAILED } from '../calls/cut-off';
+import { FAILED, START_MISSED } from '../calls/cut-off';
 import type { Maybe } from '../calls/read-call';
 import { type Source, StreamedReply } from '../calls/streamed-reply';
 import { callOf, isFallback, messageEnding } from './parse';
@@ -47,8 +47,7 @@ export function readerFor(reply: StreamedReply): (event: AnthropicEvent) => void
         stopReason = message?.stop_reason;
         break;
       case 'content_block_start':
-        // Running later calls without the earlier ones would run them out of order.
-        if (!begun && index) reply.end({ cause: 'its start was missed' });
+        if (!begun && index) reply.end(START_MISSED);
         begun = true;
         readInitial(index);
         if (content_block) start(index, content_block);

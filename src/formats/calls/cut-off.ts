@@ -5,9 +5,9 @@ import type { ToolCall } from '../../core/tool-call';
 export type Ending = 'clean' | BadEnding;
 
 export interface BadEnding {
-  /** For the model. */
+  /** Why the calls did not run, in words for the model. */
   cause: string;
-  /** The provider's word for it. A reply without one just stopped. */
+  /** The provider's stop reason. There is none if the reply broke off. */
   reason?: string;
   /** The reply is whole, and the provider rejected a call in it. */
   isRejection?: true;
@@ -16,7 +16,9 @@ export interface BadEnding {
 export const UNFINISHED = { cause: 'it stopped before its end' };
 export const FAILED = { cause: 'the provider reported an error', reason: 'error' };
 export const REFUSED = { cause: 'the model refused', reason: 'refusal' };
-/** They may belong to a call that would otherwise run without them. */
+/** Running the later calls without the earlier ones would run them out of order. */
+export const START_MISSED = { cause: 'its start was missed' };
+/** Arguments that match no call. They may be those of one that would otherwise run without them. */
 export const STRAY_ARGUMENTS = { cause: 'arguments came without their call' };
 
 /** Providers keep adding stop reasons, so only those known to be clean are trusted. */

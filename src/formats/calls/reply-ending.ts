@@ -33,7 +33,7 @@ const PAUSES = [
 const LIMITS = [
   ...['length', 'model_length', 'max_tokens', 'max_output_tokens', 'max_messages', 'incomplete'],
   ...['model_context_window_exceeded', 'reasoning_deadline_exceeded', 'server_timeout'],
-  // Google's SDK goes on after the last two by itself, so one that is left could not be resumed.
+  // Google's SDK continues after the last two by itself. If we still see one, it could not.
   ...['budget_exceeded', 'continuation', 'requires_continuation'],
 ];
 const ANNOUNCE_CALLS = ['tool_calls', 'tool_call', 'function_call', 'tool_use', 'requires_action'];

@@ -1,6 +1,6 @@
 import type { CallStream } from '../../core/tool-call';
 import { ContentBlocks } from '../calls/content-blocks';
-import { endingOf, FAILED, UNFINISHED } from '../calls/cut-off';
+import { endingOf, FAILED, START_MISSED, UNFINISHED } from '../calls/cut-off';
 import { type Source, StreamedReply } from '../calls/streamed-reply';
 import { callOf, hasFailed, interactionEnding, openCalls } from './parse';
 import type { InteractionEvent, InteractionReply, InteractionStep } from './types';
@@ -27,8 +27,7 @@ export function readerFor(reply: StreamedReply): (event: InteractionEvent) => vo
   let begun = false;
 
   function start(index: number | undefined, step: InteractionStep): void {
-    // Running later calls without the earlier ones would run them out of order.
-    if (!begun && index) reply.end({ cause: 'its start was missed' });
+    if (!begun && index) reply.end(START_MISSED);
     begun = true;
     if (hasFailed(step)) reply.end(FAILED);
     if (step.type === 'function_result' && reply.drafts.length > 0) {

@@ -132,7 +132,7 @@ function summary(ending: Ending, chunks: readonly GeminiResponse[]): Summary {
   const parts = chunks.flatMap((chunk) => candidateOf(chunk)?.content?.parts ?? []);
   return {
     ending,
-    // It is the only clean one.
+    // The reason is read only after a clean ending, and Gemini has no other clean reason.
     reason: 'STOP',
     hasCalls: parts.some((part) => part.functionCall),
     text: parts.map((part) => (part.thought ? '' : part.text)).join(''),
