@@ -6,6 +6,8 @@ import { fieldHints } from './field-hints';
 import { methodHints } from './method-hints';
 import { typeBuilder } from './value-type';
 
+export type { Declarations };
+
 /** Called by the file that `toolbind extract` writes, and not meant to be called by hand. */
 export function declareTools(declarations: Declarations): void {
   const { version } = declarations;

@@ -32,7 +32,13 @@ const config = ExtractorConfig.prepare({
     compiler: {
       overrideTsconfig: {
         files: [entryPoint],
-        compilerOptions: { module: 'nodenext', target: 'es2022', strict: true, skipLibCheck: true, types: ['node'] },
+        compilerOptions: {
+          module: 'nodenext',
+          target: 'es2022',
+          strict: true,
+          skipLibCheck: true,
+          types: ['node'],
+        },
       },
     },
     apiReport: {
@@ -40,14 +46,12 @@ const config = ExtractorConfig.prepare({
       reportFileName: 'toolbind',
       reportFolder: join(root, 'api'),
       reportTempFolder: folder,
+      // The parts of exported types are promised too.
       includeForgottenExports: true,
     },
     messages: {
       compilerMessageReporting: { default: { logLevel: 'error' } },
-      extractorMessageReporting: {
-        default: { logLevel: 'none' },
-        'ae-forgotten-export': { logLevel: 'warning' },
-      },
+      extractorMessageReporting: { default: { logLevel: 'none', addToApiReportFile: false } },
     },
   },
 });

@@ -1,4 +1,5 @@
 // Every name here is a promise to users. Adding one is a decision; removing one breaks them.
+import { spawnSync } from 'node:child_process';
 import { join } from 'node:path';
 import ts from 'typescript';
 import { root } from '../support/user-project';
@@ -26,16 +27,17 @@ const EXPORTS = {
   './ai-sdk': 'aiSdkTools aiSdkApproval AiSdkApproval AiSdkOptions',
   './bullmq': 'ToolQueue ToolQueueOptions createToolWorker',
   './code': 'withCode ScriptLimits',
-  './generated': 'declareTools',
+  './generated': 'declareTools Declarations',
   './dialects': 'dialects withDialect Dialect DialectFormat HermesFormat',
-  './langchain': 'langChainTools LangChainOptions LangChainPause',
+  './langchain': 'langChainTools LangChainOptions LangChainPause LangChainTool',
   './mcp':
     'serveStdio createHttpHandler Caller GuardOptions HttpHandler HttpOptions ServerOptions StdioOptions',
   './mcp-client': 'mcpTools McpClient McpToolSettings McpToolsOptions',
   './nestjs': 'ToolbindModule NestDispatcher ToolbindOptions',
   './opentelemetry': 'traceTools TraceOptions',
-  './postgres': 'PostgresJournal PostgresJournalOptions PostgresLocks PostgresLocksOptions',
-  './redis': 'RedisJournal RedisJournalOptions RedisLocks RedisLocksOptions',
+  './postgres':
+    'PostgresJournal PostgresJournalOptions PostgresLocks PostgresLocksOptions PostgresPool',
+  './redis': 'RedisJournal RedisJournalOptions RedisLocks RedisLocksOptions RedisClient',
   './search': `searchTools withSearch nativeSearch Rank SearchOptions WithSearchOptions
     AnthropicSearchMessage ResponsesSearchOutput ResponsesSearchTool`,
 };
@@ -59,4 +61,11 @@ it('each entry point exports just these values and types', () => {
     names.trim().split(/\s+/).sort(),
   ]);
   expect(found).toEqual(Object.fromEntries(pinned));
+});
+
+it('the public declarations are those in the committed report', () => {
+  const script = join(__dirname, 'api-report.cjs');
+  const { status, stdout, stderr } = spawnSync(process.execPath, [script], { encoding: 'utf8' });
+  if (status !== 0) throw new Error(`If this is meant, run "npm run api".\n${stdout}${stderr}`);
+  expect(stdout).toContain('TypeScript');
 });

@@ -9,7 +9,7 @@ import { scanReply } from './scan-reply';
 
 /** How one family of open models writes calls in its text. */
 export interface Dialect {
-  readonly name: keyof typeof GRAMMARS;
+  readonly name: 'hermes' | 'qwenCoder' | 'glm' | 'deepseek' | 'kimi' | 'mistral' | 'minimax';
   /** The calls in a reply's text. Without `infos`, values that the dialect leaves untyped stay text. */
   parse(text: string, infos?: readonly ToolInfo[]): ToolCall[];
   /** The same calls, once the last piece has come: until then, any may prove to be reasoning. */

@@ -42,7 +42,7 @@ export interface ImageOptions {
    * The API behind the model. An image that it would refuse becomes a note, and under `openaiChat`
    * every image does. Default: images go out if they are small enough for every provider.
    */
-  imagesFor?: keyof typeof IMAGE_LIMITS;
+  imagesFor?: 'openaiChat' | 'openaiResponses' | 'anthropic' | 'gemini' | 'bedrock';
 }
 
 export function imageLimitsOf({ imagesFor }: ImageOptions): ImageLimits {

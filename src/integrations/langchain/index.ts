@@ -1,4 +1,4 @@
 import './host';
 
 export type { LangChainPause } from './interrupts';
-export { type LangChainOptions, langChainTools } from './langchain-tools';
+export { type LangChainOptions, type LangChainTool, langChainTools } from './langchain-tools';

@@ -16,7 +16,7 @@ import { type RunConfig, runIdOf, threadOf, turnOf } from './run-config';
 import { UncheckedTool } from './unchecked-tool';
 
 /** LangChain's CommonJS and ES module types do not accept each other, though its code does. */
-type LangChainTool = StructuredToolInterface & esm.StructuredToolInterface;
+export type LangChainTool = StructuredToolInterface & esm.StructuredToolInterface;
 
 export interface LangChainOptions<State = unknown>
   extends HostOptions<State>, ImageOptions, Pick<DescribeOptions, 'onSkip'> {}
