@@ -10,7 +10,7 @@ import {
   type Target,
 } from '../definitions/define-tools';
 import { measure, type Size } from '../definitions/measure';
-import { Refusal } from '../definitions/refusal';
+import { UnsendableSchema } from '../definitions/unsendable-schema';
 import { strictSchema } from '../definitions/strict-schema';
 import { ANTHROPIC_SUBSET } from '../definitions/strict-subsets';
 import type { AnthropicTool, AnthropicToolOptions } from './types';
@@ -52,16 +52,19 @@ export function describe(
 function withValidNames(schema: JsonSchema): JsonSchema {
   const name = Object.keys(propertiesOf(schema)).find((key) => !PARAMETER_NAME.test(key));
   if (name === undefined) return schema;
-  throw new Refusal(`the parameter name ${quote(name)} must match ${PARAMETER_NAME.source}`);
+  throw new UnsendableSchema(
+    `the parameter name ${quote(name)} must match ${PARAMETER_NAME.source}`,
+  );
 }
 
-/** Counts one request's strict tools, and throws a `Refusal` for one that does not fit any more. */
+/** Counts one request's strict tools, and throws an `UnsendableSchema` for one that does not fit any more. */
 function requestBudget(): (size: Size) => void {
   const admitted: Size[] = [];
   return (size) => {
     for (const [count, limit, unit] of LIMITS) {
       const total = admitted.reduce((sum, other) => sum + count(other), count(size));
-      if (total > limit) throw new Refusal(`the request would have over ${limit} strict ${unit}`);
+      if (total > limit)
+        throw new UnsendableSchema(`the request would have over ${limit} strict ${unit}`);
     }
     admitted.push(size);
   };

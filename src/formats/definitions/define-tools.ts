@@ -5,7 +5,7 @@ import type { ToolInfo } from '../../core/tool-info';
 import { inlineReferences } from './inline-references';
 import { objectRoot } from './object-root';
 import { parametersOf } from './parameters-of';
-import { Refusal } from './refusal';
+import { UnsendableSchema } from './unsendable-schema';
 import { withItems } from './with-items';
 
 /** Options of a provider format's `describe`. `Extras` are the provider's own fields of a tool. */
@@ -43,7 +43,7 @@ export interface Traits {
   keysDiffer: boolean;
 }
 
-/** A provider's own step. It gets a plain object root, and throws a `Refusal` if it must. */
+/** A provider's own step. It gets a plain object root, and throws an `UnsendableSchema` if it must. */
 export type Rewrite = (schema: JsonSchema, traits: Traits) => JsonSchema;
 
 /** Who gets the definitions, and what it needs done to them. */
@@ -71,7 +71,7 @@ export function defineTools<Extras = never>(
       const schema = schemaOf(info, strict ? target.rewriteStrict : target.rewrite);
       return { heading, schema, strict };
     } catch (error) {
-      if (!(error instanceof Refusal)) throw error;
+      if (!(error instanceof UnsendableSchema)) throw error;
       const mode = strict ? ' in strict mode' : '';
       const reason = `${name} cannot be sent to ${target.name}${mode}: ${error.message}.`;
       if (!strict || !onNotStrict) return void refuse(name, reason);

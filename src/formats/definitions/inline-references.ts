@@ -1,7 +1,7 @@
 import { quote } from '../../core/excerpt';
 import { intersect } from '../../core/intersect';
 import { type JsonSchema, mapSubschemas, resolveReference } from '../../core/json-schema';
-import { Refusal } from './refusal';
+import { UnsendableSchema } from './unsendable-schema';
 
 /** Definitions that each use the next one twice double in size at every step. Past this, they stay. */
 const MAX_INLINED_CHARS = 50_000;
@@ -37,7 +37,8 @@ export function inlineReferences(root: JsonSchema): Inlined {
 
   function follow(reference: string): JsonSchema {
     const target = resolveReference(reference, root);
-    if (!target) throw new Refusal(`the reference ${quote(reference)} is not in its schema`);
+    if (!target)
+      throw new UnsendableSchema(`the reference ${quote(reference)} is not in its schema`);
     if (!expanded.has(target)) {
       expanded.set(target, undefined);
       const body = expand(target);

@@ -3,7 +3,7 @@ import { isRecord, type JsonSchema } from '../../core/json-schema';
 import { listOf, propertiesOf } from '../../core/schema-shape';
 import { definitionName, type Inlined } from './inline-references';
 import { describeRules } from './move-rules';
-import { Refusal } from './refusal';
+import { UnsendableSchema } from './unsendable-schema';
 
 /**
  * The schema as one plain object, the only root that providers take. Alternatives pool their
@@ -16,7 +16,7 @@ export function objectRoot({ schema, definitions }: Inlined): {
   let keysDiffer = false;
   function flatten(node: JsonSchema, open: readonly unknown[]): JsonSchema {
     const { $ref, ...own } = node;
-    if (open.includes($ref)) throw new Refusal('its schema is defined only by itself');
+    if (open.includes($ref)) throw new UnsendableSchema('its schema is defined only by itself');
     const target = typeof $ref === 'string' ? definitions.get(definitionName($ref)) : undefined;
     const whole = target ? intersect(own, flatten(target, [...open, $ref])) : own;
     const merged = mergeAllOf(whole, (member) => flatten(member, open));
@@ -35,7 +35,7 @@ export function objectRoot({ schema, definitions }: Inlined): {
 
   const { allOf, anyOf, oneOf, not, enum: values, const: only, ...root } = flatten(schema, []);
   if (![root.type ?? 'object'].flat().includes('object')) {
-    throw new Refusal('its parameters are not an object');
+    throw new UnsendableSchema('its parameters are not an object');
   }
   const plain = { ...root, type: 'object', properties: propertiesOf(root) };
   const rules = { allOf, anyOf, oneOf, not, enum: values, const: only };

@@ -1,6 +1,6 @@
 import type { Target } from './define-tools';
 import { measure, type Size } from './measure';
-import { Refusal } from './refusal';
+import { UnsendableSchema } from './unsendable-schema';
 import { strictSchema } from './strict-schema';
 import { OPENAI_SUBSET } from './strict-subsets';
 
@@ -21,7 +21,7 @@ export const OPENAI: Target = {
     const size = measure(schema);
     for (const [key, limit, unit] of LIMITS) {
       if (size[key] > limit)
-        throw new Refusal(`it has ${size[key]} ${unit}; the limit is ${limit}`);
+        throw new UnsendableSchema(`it has ${size[key]} ${unit}; the limit is ${limit}`);
     }
     return schema;
   },

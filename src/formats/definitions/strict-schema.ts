@@ -4,7 +4,7 @@ import { isRecord, type JsonSchema } from '../../core/json-schema';
 import { listOf, propertiesOf } from '../../core/schema-shape';
 import type { Traits } from './define-tools';
 import { moveRules } from './move-rules';
-import { Refusal } from './refusal';
+import { UnsendableSchema } from './unsendable-schema';
 import { restrictTo, typesOf } from './schema-types';
 import type { StrictSubset } from './strict-subsets';
 import { anyItem } from './tuples';
@@ -14,10 +14,12 @@ const MAX_SUBSCHEMAS = 20_000;
 
 /** `root` in a provider's strict subset. Rules outside the subset move into descriptions. */
 export function strictSchema(root: JsonSchema, traits: Traits, subset: StrictSubset) {
-  if (traits.recursive && !subset.recursion) throw new Refusal('its schema is recursive');
+  if (traits.recursive && !subset.recursion) throw new UnsendableSchema('its schema is recursive');
   // The model would have to send every alternative's keys at once, which fits none of them.
   if (traits.keysDiffer && !subset.optionalProperties) {
-    throw new Refusal('its arguments are a union of objects. Move the union into one parameter');
+    throw new UnsendableSchema(
+      'its arguments are a union of objects. Move the union into one parameter',
+    );
   }
   const rewriter = new StrictRewriter(subset);
   const { $defs, ...body } = root;
@@ -33,7 +35,7 @@ class StrictRewriter {
   constructor(private readonly subset: StrictSubset) {}
 
   rewrite(node: unknown, path: string): JsonSchema {
-    if (++this.subschemas > MAX_SUBSCHEMAS) throw new Refusal('its schema is too large');
+    if (++this.subschemas > MAX_SUBSCHEMAS) throw new UnsendableSchema('its schema is too large');
     const schema = mergeAllOf(isRecord(node) ? node : {});
     const { $ref, ...beside } = schema;
     if ($ref !== undefined) {
@@ -44,8 +46,8 @@ class StrictRewriter {
     if (schema.anyOf ?? schema.oneOf) return this.alternatives(schema, path);
 
     const types = typesOf(schema);
-    if (!types) throw refusal(path, 'allows any value. Give it a type');
-    if (types.length === 0) throw refusal(path, 'allows no value: its type and enum disagree');
+    if (!types) throw unsendable(path, 'allows any value. Give it a type');
+    if (types.length === 0) throw unsendable(path, 'allows no value: its type and enum disagree');
     if (types.length > 1 && !this.subset.typeLists) {
       return this.alternatives({ ...schema, anyOf: types.map((type) => ({ type })) }, path);
     }
@@ -63,7 +65,7 @@ class StrictRewriter {
       .filter((option) => option !== false)
       .map((option) => intersect(isRecord(option) ? option : {}, shared))
       .filter((option) => typesOf(option)?.length !== 0);
-    if (possible.length === 0) throw refusal(path, 'allows no value');
+    if (possible.length === 0) throw unsendable(path, 'allows no value');
     const anyOf = distinct(possible.map((option) => this.rewrite(option, path)));
     return moveRules({ title, description, default: fallback, anyOf }, this.subset.keywords);
   }
@@ -73,12 +75,12 @@ class StrictRewriter {
     // An object that names its keys and is silent on others loses nothing by being closed.
     const open = schema.additionalProperties ?? (declared.length === 0 && path !== '');
     if (open !== false || schema.patternProperties) {
-      throw refusal(path, 'is an object with free keys. Declare its properties');
+      throw unsendable(path, 'is an object with free keys. Declare its properties');
     }
     const required = new Set(listOf(schema.required) as string[]);
     const missing = [...required].find((key) => !Object.hasOwn(propertiesOf(schema), key));
     if (missing !== undefined) {
-      throw refusal(path, `requires ${quote(missing)} but does not declare it`);
+      throw unsendable(path, `requires ${quote(missing)} but does not declare it`);
     }
     const { optionalProperties } = this.subset;
     const properties = declared.map(([key, value]) => {
@@ -108,6 +110,6 @@ function allowsNull(schema: unknown): boolean {
   return [schema.type].flat().includes('null') || listOf(schema.anyOf).some(allowsNull);
 }
 
-function refusal(path: string, problem: string): Refusal {
-  return new Refusal(`${path ? quote(path, 200) : 'the arguments object'} ${problem}`);
+function unsendable(path: string, problem: string): UnsendableSchema {
+  return new UnsendableSchema(`${path ? quote(path, 200) : 'the arguments object'} ${problem}`);
 }

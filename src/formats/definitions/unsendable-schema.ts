@@ -1,2 +1,2 @@
 /** Why a schema cannot be sent. `defineTools` adds the names of the tool and the provider. */
-export class Refusal extends Error {}
+export class UnsendableSchema extends Error {}
