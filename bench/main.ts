@@ -16,6 +16,7 @@ const SECTIONS: Record<string, () => Promise<void>> = {
   'mcp-import': async () => (await import('./mcp-import.js')).mcpImport(),
   scripts: async () => (await import('./scripts.js')).scripts(),
   dialects: async () => (await import('./dialects.js')).dialectGrowth(),
+  'nest-routes': async () => (await import('./nest-routes.js')).nestRoutes(),
   workers: async () => (await import('./workers.js')).workers(),
 };
 

@@ -1,12 +1,17 @@
+import { records } from '../../decorators/records';
 import { Dispatcher } from '../dispatch/dispatcher';
+import { declaringClass } from '../registry/method-entry';
 import type { Entry } from '../registry/tool';
 import { registry, ToolRegistry } from '../registry/tool-registry';
 import { CommandError, printError } from './command-error';
 import { type Exports, importFile } from './import-file';
+import { nestTools } from './nest-module';
 
-/** A module's default export if that holds tools, or else the global registry. */
+/** The tools of a module's default export or of its Nest module, or else the global registry. */
 export async function loadTools(path: string): Promise<ToolRegistry> {
-  const tools = toolsIn(await importFile(path), path);
+  const exported = await importFile(path);
+  const ofNest = holdsTools(exported.default) ? undefined : await nestTools(exported, path);
+  const tools = ofNest ?? toolsIn(exported, path);
   return tools instanceof Dispatcher ? tools.runnable : tools;
 }
 
@@ -39,7 +44,11 @@ const holdsTools = (value: unknown): value is Dispatcher | ToolRegistry =>
 
 /** What a module has set up that a plain dispatcher over `tools` would skip, in words. */
 function skippedSetUp(exported: Exports, tools: ToolRegistry): string | undefined {
-  return (holdsTools(exported.default) ? undefined : ownSetUp(exported)) ?? guardsIn(tools);
+  return (
+    (holdsTools(exported.default) ? undefined : ownSetUp(exported)) ??
+    routesIn(tools) ??
+    guardsIn(tools)
+  );
 }
 
 function ownSetUp(exported: Exports): string | undefined {
@@ -63,4 +72,14 @@ function guardsIn(tools: ToolRegistry): string | undefined {
   };
   const guarded = tools.source.entries().find(isGuarded);
   return guarded && `has Nest guards on ${guarded.origin}`;
+}
+
+/** `@Get` and its kin leave this metadata. A route has middleware, guards and pipes before it. */
+function routesIn(tools: ToolRegistry): string | undefined {
+  const route = records.log.find(({ holder, key, tool }) => {
+    const method: unknown = Reflect.get(holder, key);
+    const isRoute = typeof method === 'function' && Reflect.hasMetadata('path', method);
+    return isRoute && tools.source.find(tool?.name ?? key);
+  });
+  return route && `has the Nest route ${declaringClass(route).name}.${route.key}`;
 }

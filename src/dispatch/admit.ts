@@ -18,8 +18,10 @@ export async function admit(
   terms: PauseTerms,
   scope: Scope,
 ): Promise<PreparedCall | Answer> {
-  await authorize(prepared, scope);
-  if (!mayPause(prepared, terms)) return prepared;
+  const pauses = mayPause(prepared, terms);
+  const runsNext = !pauses && !terms.onlyShow && scope.settings.middleware.length === 0;
+  await authorize(prepared, scope, runsNext);
+  if (!pauses) return prepared;
 
   // A client that was handed a call would run it at once, ahead of the paused one.
   const kinds = terms.onlyShow === 'behind' ? [question, approval] : [question, approval, external];

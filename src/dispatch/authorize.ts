@@ -2,8 +2,15 @@ import { Refusal } from '../core/refusal';
 import { type PreparedCall, validated } from './prepare';
 import type { Scope } from './scope';
 
-/** Throws a denial unless every `authorize` hook gives `true`. */
-export async function authorize(call: PreparedCall, scope: Scope): Promise<void> {
+/**
+ * Throws a denial unless every `authorize` hook gives `true`. `runsNext` says that nothing but the
+ * tool will act on the call, so that the checks which are part of its run need not be made twice.
+ */
+export async function authorize(call: PreparedCall, scope: Scope, runsNext = false): Promise<void> {
+  const { tool, args, context } = call;
+  if (tool.precheck && !runsNext) {
+    await scope.waitForCheck(tool.precheck(args, context), tool, 'Checking permission');
+  }
   for (const hook of scope.settings.authorize) {
     const asked = hook(validated(call, scope), call.context);
     const verdict: unknown = await scope.waitForCheck(asked, call.tool, 'Checking permission');

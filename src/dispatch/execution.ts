@@ -65,12 +65,14 @@ export class Execution {
         let service = scope.serviceOf(tool, context);
         if (service instanceof Promise) service = await service;
         if (tool.assertReady) await tool.assertReady();
-        this.#start();
+        const enter = tool.entersLate ? () => this.#start() : undefined;
+        if (enter) this.#assertOpen();
+        else this.#start();
         try {
-          value = finalValue(await tool.invoke(service, args, context));
+          value = finalValue(await tool.invoke(service, args, context, enter));
           if (value instanceof Promise) value = await value;
         } finally {
-          this.#ran = true;
+          if (this.#ran !== false) this.#ran = true;
         }
       }
     } catch (error) {

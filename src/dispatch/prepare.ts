@@ -1,5 +1,8 @@
+import type { Limits } from '../core/limits';
 import type { MaybePromise } from '../core/maybe-promise';
-import type { ValidatedCall } from '../core/tool-call';
+import { Refusal } from '../core/refusal';
+import type { ToolCall, ValidatedCall } from '../core/tool-call';
+import type { Tool } from '../registry/tool';
 import { type CallContext, viaOf } from './call-context';
 import type { Settlements } from './journal/records';
 import type { FoundCall } from './look-up';
@@ -23,7 +26,10 @@ export function prepare(
   context: CallContext,
   scope: Scope,
 ): MaybePromise<PreparedCall> {
-  const args = tool.read(rawArguments, scope.settings.limits);
+  const { limits } = scope.settings;
+  const args = tool.beforeProblems
+    ? readDiscreetly(tool, { id: sent.id, name, arguments: rawArguments }, context, limits)
+    : tool.read(rawArguments, limits);
   const call = {
     sent,
     position,
@@ -40,6 +46,17 @@ export function prepare(
   return scope
     .waitForCheck(args, tool, 'Checking the arguments')
     .then((checked: unknown) => ({ ...call, args: checked }));
+}
+
+/** A validator may know what the caller must not, such as that an address is registered. */
+async function readDiscreetly(tool: Tool, call: ToolCall, context: CallContext, limits: Limits) {
+  try {
+    return await tool.read(call.arguments, limits);
+  } catch (error) {
+    const isInvalid = error instanceof Refusal && error.code === 'invalid_arguments';
+    if (isInvalid) await tool.beforeProblems!(call, context, limits);
+    throw error;
+  }
 }
 
 /** The call as hooks and middleware see it. */

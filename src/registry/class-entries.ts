@@ -8,21 +8,22 @@ import { OMIT_UNVALIDATED, type UnvalidatedPolicy } from './types/unvalidated';
 
 const caches = new WeakMap<UnvalidatedPolicy, WeakMap<Class, Entry[]>>();
 
-/** The tools that a class declares or inherits. The nearest declaration of a method counts. */
+/** The decorated methods that a class declares or inherits. The nearest declaration counts. */
+export function classRecords(type: Class): MethodRecord[] {
+  lineageOf(type).forEach(adoptStandardRecords);
+  return [type.prototype, type].flatMap((holder) => {
+    const declared = lineageOf(holder ?? {}).flatMap((link) => [
+      ...(records.methods.get(link) ?? []),
+    ]);
+    return [...new Map<string, MethodRecord>(declared).values()];
+  });
+}
+
+/** The tools of a class. */
 export function classEntries(type: Class, unvalidated = OMIT_UNVALIDATED): Entry[] {
   const cache = caches.get(unvalidated) ?? new WeakMap<Class, Entry[]>();
   caches.set(unvalidated, cache);
-  lineageOf(type).forEach(adoptStandardRecords);
-  const entries =
-    cache.get(type) ??
-    [type.prototype, type].flatMap((holder) => {
-      const declared = lineageOf(holder ?? {}).flatMap((link) => [
-        ...(records.methods.get(link) ?? []),
-      ]);
-      return [...new Map<string, MethodRecord>(declared).values()].map((record) =>
-        methodEntry(record, type, unvalidated),
-      );
-    });
+  const entries = cache.get(type) ?? classRecords(type).map((record) => methodEntry(record, type, unvalidated));
   cache.set(type, entries);
   return entries;
 }

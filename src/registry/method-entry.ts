@@ -82,14 +82,14 @@ function buildTool(
 }
 
 /** A base class's `@Parallel` says nothing about the tools that a subclass adds. */
-function isParallel(record: MethodRecord, type: Class): boolean {
+export function isParallel(record: MethodRecord, type: Class): boolean {
   const lineage = lineageOf(type);
   const from = lineage.indexOf(declaringClass(record));
   return record.parallel ?? lineage.slice(from).some((link) => records.parallelClasses.has(link));
 }
 
 /** The words of a doc block in `@Tool` win over those of the method's comment. */
-function parameterHints({ tool, params }: MethodRecord, hinted: MethodHints | undefined) {
+export function parameterHints({ tool, params }: MethodRecord, hinted: MethodHints | undefined) {
   const stated = parseDocBlock(tool?.description ?? '').parameters;
   return (hinted?.parameters ?? []).map((hint, index) => {
     const name = params.find((param) => param.index === index)?.name ?? hint.name ?? '';

@@ -98,7 +98,8 @@ export function readSignature(
   return { ...flatParameters(named, whole.type, whole.where), bindings };
 }
 
-function declare(
+/** All that a `@Param`, the compiler and a hint say about one argument. */
+export function declare(
   param: ParamRecord,
   at: string,
   designType: unknown,

@@ -2,6 +2,7 @@ import type { Class } from '../../decorators/options';
 import { ToolDefinitionError } from '../core/errors';
 import type { JsonSchema } from '../core/json-schema';
 import type { Limits } from '../core/limits';
+import type { ToolCall } from '../core/tool-call';
 import type { ToolContext } from '../core/tool-context';
 import type { ToolInfo } from '../core/tool-info';
 import type { ArgumentReader } from '../schema/read-arguments';
@@ -42,7 +43,23 @@ export interface Tool {
   readonly definition?: unknown;
   /** Asked just before `invoke`. Rejects with a `Refusal` if the tool cannot be entered now. */
   readonly assertReady?: () => Promise<void>;
-  readonly invoke: (instance: unknown, args: unknown, context: ToolContext) => unknown;
+  /**
+   * For a tool whose permission checks are part of `invoke`, as a route's guards are. It makes them
+   * alone and rejects with a `Refusal`. Asked wherever something else would act on the call first:
+   * a pause, middleware, or an earlier attempt's result.
+   */
+  readonly precheck?: (args: unknown, context: ToolContext) => Promise<void>;
+  /** Rejects with a `Refusal` if the caller may not learn why the arguments of `call` are invalid. */
+  readonly beforeProblems?: (call: ToolCall, context: ToolContext, limits: Limits) => Promise<void>;
+  /** `invoke` has steps before the user's method. The call has not run until it calls `enter`. */
+  readonly entersLate?: boolean;
+  /** `enter` throws if the call has been given up on. */
+  readonly invoke: (
+    instance: unknown,
+    args: unknown,
+    context: ToolContext,
+    enter?: () => void,
+  ) => unknown;
 }
 
 /** A question from a tool's `ask`, with the means to check its answer. */

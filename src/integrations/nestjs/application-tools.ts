@@ -1,39 +1,50 @@
-import type { Type } from '@nestjs/common';
-import type { ModulesContainer } from '@nestjs/core';
 import { classEntries, mapEntry } from '../../registry/class-entries';
-import { buildAll } from '../../registry/mistakes';
 import { fixedSource } from '../../registry/sources';
 import type { Entry, ToolSource } from '../../registry/tool';
 import { useApiProperties } from './api-properties';
-import { warnOfIgnoredEnhancers } from './enhancers';
-import { findProviders, type ToolProvider } from './find-providers';
+import type { Application } from './application';
+import { findOwners, modulesOf, type ToolProvider } from './find-providers';
 import { restoreMappedFields } from './mapped-fields';
+import type { ToolbindOptions } from './options';
 import { providerTool } from './provider-tool';
-import type { UnvalidatedProperties } from './unvalidated-properties';
+import { installCheckpoints } from './routes/checkpoints';
+import { routeEntries } from './routes/route-tool';
+import { warnOfProviderTools } from './warnings';
+
+/** The provider or controller that a tool runs on. */
+export interface Owner extends ToolProvider {
+  readonly isController: boolean;
+}
 
 interface Found {
   source: ToolSource;
-  providers: Map<string, ToolProvider>;
+  owners: Map<string, Owner>;
 }
 
-/** The tools of one application's providers. */
+/** The tools of one application's routes and providers. */
 export class ApplicationTools implements ToolSource {
-  #findProviders: () => ToolProvider[] = () => [];
+  #isSearching = false;
   /** Until Nest has built every provider, a factory may still add tools, so nothing is kept. */
   #settled: Found | undefined;
 
-  constructor(readonly unvalidated: UnvalidatedProperties) {}
+  constructor(
+    private readonly application: Application,
+    private readonly options: Pick<ToolbindOptions, 'include' | 'headers' | 'authorize'>,
+  ) {}
 
-  search(modules: ModulesContainer, include: readonly Type[] | undefined): void {
+  /** Call it before Nest registers its routes. */
+  search(): void {
     useApiProperties();
     restoreMappedFields();
-    this.#findProviders = () => findProviders(modules, include);
+    installCheckpoints(this.#find('controllers'), this.application.config);
+    this.#isSearching = true;
   }
 
   settle(): void {
     if (this.#settled) return;
     this.#settled = this.#found();
-    buildAll(this.entries(), warnOfIgnoredEnhancers);
+    const ofProviders = this.entries().filter(({ name }) => !this.ownerOf(name)!.isController);
+    warnOfProviderTools(ofProviders, this.application, this.options.authorize !== undefined);
   }
 
   find(name: string): Entry | undefined {
@@ -44,18 +55,37 @@ export class ApplicationTools implements ToolSource {
     return this.#found().source.entries();
   }
 
-  providerOf(name: string): ToolProvider | undefined {
-    return this.#found().providers.get(name);
+  ownerOf(name: string): Owner | undefined {
+    return this.#found().owners.get(name);
+  }
+
+  #find(kind: 'providers' | 'controllers'): Owner[] {
+    const modules = modulesOf(this.application.modules, this.options.include);
+    return findOwners(modules, kind).map((found) => ({
+      ...found,
+      isController: kind === 'controllers',
+    }));
   }
 
   #found(): Found {
     if (this.#settled) return this.#settled;
-    const pairs = this.#findProviders().flatMap((provider) =>
-      classEntries(provider.type, this.unvalidated).map((entry) => [entry, provider] as const),
+    const owners = this.#isSearching
+      ? [...this.#find('controllers'), ...this.#find('providers')]
+      : [];
+    const pairs = owners.flatMap((owner) =>
+      this.#entriesOf(owner).map((entry) => [entry, owner] as const),
     );
     return {
-      source: fixedSource(pairs.map(([entry]) => mapEntry(entry, providerTool))),
-      providers: new Map(pairs.map(([entry, provider]) => [entry.name, provider])),
+      source: fixedSource(pairs.map(([entry]) => entry)),
+      owners: new Map(pairs.map(([entry, owner]) => [entry.name, owner])),
     };
+  }
+
+  #entriesOf(owner: Owner): Entry[] {
+    const { application, options } = this;
+    if (owner.isController) return routeEntries(owner, application, options.headers);
+    return classEntries(owner.type, application.unvalidated).map((entry) =>
+      mapEntry(entry, (tool) => providerTool(tool, owner, application)),
+    );
   }
 }

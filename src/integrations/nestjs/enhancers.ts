@@ -1,14 +1,9 @@
 import type { CanActivate, Type } from '@nestjs/common';
-import {
-  EXCEPTION_FILTERS_METADATA,
-  GUARDS_METADATA,
-  INTERCEPTORS_METADATA,
-  PIPES_METADATA,
-} from '@nestjs/common/constants.js';
+import { GUARDS_METADATA } from '@nestjs/common/constants.js';
 import type { Class } from '../../../decorators/options';
 import { records } from '../../../decorators/records';
 import { lineageOf } from '../../registry/lineage';
-import type { Entry, Tool } from '../../registry/tool';
+import type { Tool } from '../../registry/tool';
 
 /** A tool as Nest's decorators left it. */
 export interface Handler {
@@ -21,10 +16,11 @@ export interface Handler {
  * Nest keeps metadata on the function. An override or a replacement class inherits the tool, so it
  * must inherit the guards too, and the roles that guards read. `actual` is the instance's class.
  */
-export function handlerOf({ method, service }: Tool, actual?: Class): Handler {
+export function handlerOf({ method, instance }: Pick<Tool, 'method' | 'instance'>, actual?: Class): Handler {
   const { type, key } = method!;
   const classes = lineageOf(actual ?? type).includes(type) ? [actual ?? type] : [type, actual!];
-  const methods = classes.flatMap((owner) => methodsOf(service ? owner.prototype : owner, key));
+  const isStatic = instance !== undefined;
+  const methods = classes.flatMap((owner) => methodsOf(isStatic ? owner : owner.prototype, key));
   const guardsOn = (holder: object) =>
     (Reflect.getMetadata(GUARDS_METADATA, holder) ?? []) as Handler['guards'];
   const guards = [...new Set([...classes, ...methods].flatMap(guardsOn))];
@@ -45,7 +41,7 @@ function methodsOf(nearest: object, key: string): object[] {
 }
 
 /** One function with the name of the first and the metadata of all. Later ones win. */
-function merged(functions: readonly object[]): object {
+export function merged(functions: readonly object[]): object {
   if (functions.length === 1) return functions[0]!;
   const standIn = Object.defineProperty(() => {}, 'name', { value: (functions[0] as Class).name });
   for (const source of functions) {
@@ -54,23 +50,4 @@ function merged(functions: readonly object[]): object {
     }
   }
   return standIn;
-}
-
-const IGNORED = {
-  '@UsePipes': PIPES_METADATA,
-  '@UseInterceptors': INTERCEPTORS_METADATA,
-  '@UseFilters': EXCEPTION_FILTERS_METADATA,
-};
-
-export function warnOfIgnoredEnhancers({ origin, tool }: Entry): void {
-  const { type, method } = handlerOf(tool());
-  const ignored = Object.entries(IGNORED)
-    .filter(([, key]) => Reflect.hasMetadata(key, type) || Reflect.hasMetadata(key, method))
-    .map(([decorator]) => decorator);
-  if (ignored.length === 0) return;
-  process.emitWarning(
-    `${origin}: a call to this tool does not go through ${ignored.join(' or ')}. Validate with ` +
-      'a DTO, check access in a guard, and wrap calls with the "middleware" option.',
-    { type: 'ToolbindWarning', code: 'TOOLBIND_NEST_ENHANCER' },
-  );
 }

@@ -1,20 +1,21 @@
 import type { Type } from '@nestjs/common';
 import type { ModulesContainer } from '@nestjs/core';
 import type { InstanceWrapper } from '@nestjs/core/injector/instance-wrapper.js';
+import type { Module } from '@nestjs/core/injector/module.js';
 import { ToolDefinitionError } from '../../core/errors';
 import { classEntries } from '../../registry/class-entries';
 
-/** A provider with tools, and the class that declares them. */
+/** A provider or controller with tools, and the class that declares them. */
 export interface ToolProvider {
   readonly type: Type;
   readonly wrapper: InstanceWrapper;
 }
 
-/** The providers that have tools. Throws where it is unclear what a tool would run on. */
-export function findProviders(
+/** The modules to search for tools. */
+export function modulesOf(
   container: ModulesContainer,
   include: readonly Type[] | undefined,
-): ToolProvider[] {
+): Module[] {
   const all = [...container.values()];
   const missing = include?.find((type) => !all.some(({ metatype }) => metatype === type));
   if (missing) {
@@ -22,18 +23,16 @@ export function findProviders(
       `ToolbindModule: "include" names ${missing.name}, which is not a module of this application.`,
     );
   }
-  const modules = all.filter(({ metatype }) => include?.includes(metatype) ?? true);
+  return all.filter(({ metatype }) => include?.includes(metatype) ?? true);
+}
 
-  const controller = modules.flatMap((module) => [...module.controllers.values()]).find(toolClass);
-  if (controller) {
-    throw new ToolDefinitionError(
-      `${String(controller.name)} is a controller, and a tool would skip its route's middleware ` +
-        'and pipes. Move the @Tool methods to a provider.',
-    );
-  }
-
+/** The providers or controllers that have tools. Throws where it is unclear what one would run on. */
+export function findOwners(
+  modules: readonly Module[],
+  kind: 'providers' | 'controllers',
+): ToolProvider[] {
   const found = new Map<Type, ToolProvider>();
-  for (const wrapper of modules.flatMap((module) => [...module.providers.values()])) {
+  for (const wrapper of modules.flatMap((module) => [...module[kind].values()])) {
     const type = wrapper.isAlias ? undefined : toolClass(wrapper);
     if (!type) continue;
     const first = found.get(type)?.wrapper;

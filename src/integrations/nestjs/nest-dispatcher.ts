@@ -1,14 +1,13 @@
 import { inspect } from 'node:util';
-import { Logger } from '@nestjs/common';
-import type { ApplicationConfig, ModulesContainer } from '@nestjs/core';
-import type { ToolCall } from '../../core/tool-call';
-import { Dispatcher } from '../../dispatch/dispatcher';
-import { ToolRegistry } from '../../registry/tool-registry';
+import { type CanActivate, Logger, type Type } from '@nestjs/common';
+import { Dispatcher, type ToolCall, ToolRegistry } from '../../index';
+import type { Application } from './application';
 import { ApplicationTools } from './application-tools';
+import { counting, withoutCounting } from './guards';
+import { refusedTools } from './offered-tools';
 import type { ToolbindOptions } from './options';
 import { RequestScope, scopeOf } from './request-scope';
 import { runGuards } from './run-guards';
-import { UnvalidatedProperties } from './unvalidated-properties';
 
 const logger = new Logger('Toolbind');
 
@@ -16,16 +15,12 @@ const logger = new Logger('Toolbind');
 export class NestDispatcher<State = unknown> extends Dispatcher<State> {
   /** @internal */
   private readonly tools: ApplicationTools;
+  /** @internal */
+  private readonly application: Application;
 
   /** @internal */
-  constructor(
-    modules: ModulesContainer,
-    config: ApplicationConfig,
-    options: ToolbindOptions<State>,
-  ) {
-    const tools = new ApplicationTools(
-      new UnvalidatedProperties(options.unvalidatedProperties, config),
-    );
+  constructor(application: Application, options: ToolbindOptions<State>) {
+    const tools = new ApplicationTools(application, options);
     const { authorize = () => true, onError = logError } = options;
     super({
       ...options,
@@ -33,26 +28,51 @@ export class NestDispatcher<State = unknown> extends Dispatcher<State> {
       registry: ToolRegistry.over(tools),
       host: new RequestScope(),
       resolve: (_type, context) =>
-        scopeOf(context).instanceOf(tools.providerOf(context.tool.name)!.wrapper),
+        scopeOf(context).instanceOf(tools.ownerOf(context.tool.name)!.wrapper),
       async authorize(call, context) {
-        const verdict = await runGuards(call, scopeOf(context), tools, config);
+        // A tool added with `register` may have taken the name of a route.
+        const owner = tools.ownerOf(call.name);
+        const isOurs = owner && tools.find(call.name)?.origin === originOf(call.name);
+        // A route's guards are part of its request.
+        if (isOurs && owner?.isController) return authorize(call, context);
+        const provider = owner?.isController ? undefined : owner;
+        // A provider's tool is counted when it runs. Any other has only this chance.
+        const ask = isOurs ? withoutCounting : counting;
+        const verdict = await runGuards(call, provider, scopeOf(context), application, ask);
         return verdict === true ? authorize(call, context) : verdict;
       },
     });
+    const originOf = (name: string) => this.registry.source.find(name)?.origin;
     // Not before: the constructor above would have read the tools before their providers exist.
-    tools.search(modules, options.include);
+    tools.search();
     this.tools = tools;
+    this.application = application;
   }
 
   /**
-   * A view that runs tools on behalf of a request, which guards and request-scoped providers see.
-   * Under Fastify, pass the reply too if a guard uses it.
+   * A view that runs tools on behalf of a request. Routes get its headers and address, and the
+   * guards of providers see it. Under Fastify, pass the reply too if such a guard uses it.
    */
   forRequest(request: object, response?: object): Dispatcher<State> {
     if (typeof request !== 'object' || request === null) {
       throw new TypeError('forRequest() takes the request. Get it with @Req().');
     }
     return this.with({ host: new RequestScope(request, response) });
+  }
+
+  /**
+   * As `forRequest`, without the tools that one of `guards` refuses this request. Name the guards
+   * that look only at the user, such as a role guard: there are no arguments yet.
+   */
+  async offeredTo(
+    request: object,
+    guards: readonly Type<CanActivate>[],
+    response?: object,
+  ): Promise<Dispatcher<State>> {
+    const view = this.forRequest(request, response);
+    const scope = new RequestScope(request, response);
+    const refused = await refusedTools(this.tools, guards, scope, this.application.config);
+    return view.filter(({ name }) => !refused.has(name));
   }
 
   /**
@@ -65,7 +85,7 @@ export class NestDispatcher<State = unknown> extends Dispatcher<State> {
       this.registry.toolInfos();
     } finally {
       // Also after a mistake, which may be a DTO without any validator.
-      this.tools.unvalidated.report();
+      this.application.unvalidated.report();
     }
   }
 }

@@ -1,17 +1,44 @@
 import { HttpException } from '@nestjs/common';
 import { ToolError } from '../../core/errors';
+import { Refusal } from '../../core/refusal';
 import type { Tool } from '../../registry/tool';
+import { externalType } from '../../registry/types/named-type';
 import { finalValue } from '../../results';
+import { type ArgumentReader, argumentReader } from '../../schema/read-arguments';
+import type { Application } from './application';
+import type { ToolProvider } from './find-providers';
+import { onlyCounting, withoutCounting } from './guards';
 import { readableError } from './outcomes';
 import { scopeOf } from './request-scope';
+import { runGuards } from './run-guards';
 
 /** A tool that runs only behind its guards, and whose outcome is read as Nest would read it. */
-export function providerTool(tool: Tool): Tool {
+export function providerTool(tool: Tool, provider: ToolProvider, application: Application): Tool {
+  const { name, parameters } = tool.info;
+  let readBySchema: ArgumentReader | undefined;
   return {
     ...tool,
-    async invoke(instance, args, context) {
-      // Throws under any other dispatcher.
-      scopeOf(context);
+
+    // There are no validated arguments to show the guards. One that looks gets them as the JSON
+    // Schema alone reads them, or else ends the call with that schema's problems, which are no secret.
+    async beforeProblems({ id, arguments: rawArguments }, context, limits) {
+      const call = {
+        ...{ id, name, rawArguments },
+        get arguments() {
+          readBySchema ??= argumentReader(externalType(parameters, { where: name }));
+          return readBySchema(rawArguments, limits);
+        },
+      };
+      const verdict = await runGuards(call, provider, scopeOf(context), application, withoutCounting);
+      if (verdict !== true) throw new Refusal('denied', verdict);
+    },
+
+    entersLate: true,
+    async invoke(instance, args, context, enter) {
+      const call = { id: context.callId, name, arguments: args, rawArguments: undefined };
+      const verdict = await runGuards(call, provider, scopeOf(context), application, onlyCounting);
+      if (verdict !== true) throw new Refusal('denied', verdict, { retryable: true });
+      enter?.();
       try {
         const value = await finalValue(tool.invoke(instance, args, context));
         // The message of a returned error reaches the model, which that of a 5xx must not.

@@ -4,16 +4,22 @@ import type { InstanceWrapper } from '@nestjs/core/injector/instance-wrapper.js'
 import type { Module } from '@nestjs/core/injector/module.js';
 import { ToolDefinitionError } from '../../core/errors';
 import type { ToolContext } from '../../core/tool-context';
+import { type Peer, peerOf } from './routes/caller';
 
 /** Nest remembers a request's context only if its controller is request-scoped. */
 const contextIds = new WeakMap<object, ContextId>();
 
 /** Gives providers and guards as one request sees them, or as no request does. */
 export class RequestScope {
+  /** Read at once, since a socket forgets its address when it closes. */
+  readonly peer: Peer;
+
   constructor(
     readonly request?: object,
     readonly response: object | undefined = (request as { res?: object } | undefined)?.res,
-  ) {}
+  ) {
+    this.peer = peerOf(request);
+  }
 
   async instanceOf(wrapper: InstanceWrapper<unknown>): Promise<unknown> {
     const isStatic = wrapper.isDependencyTreeStatic();

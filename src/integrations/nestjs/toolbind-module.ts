@@ -7,15 +7,18 @@ import {
   type ModuleMetadata,
   Scope,
 } from '@nestjs/common';
-import { ApplicationConfig, ModuleRef, ModulesContainer } from '@nestjs/core';
+import { ApplicationConfig, HttpAdapterHost, ModuleRef, ModulesContainer } from '@nestjs/core';
 import { Dispatcher } from '../../dispatch/dispatcher';
 import { NestDispatcher } from './nest-dispatcher';
 import type { ToolbindOptions } from './options';
+import { UnvalidatedProperties } from './unvalidated-properties';
 
 const OPTIONS = Symbol('ToolbindOptions');
+/** Gives the options of `forRoot` to the command, which runs no factory. */
+export const FIXED_OPTIONS = Symbol('ToolbindFixedOptions');
 const IMPORT_ID = Symbol('ToolbindImportId');
 
-/** Finds the `@Tool` methods of the application's providers, and provides `NestDispatcher`. */
+/** Finds the `@Tool` methods of the application's routes and providers, and provides `NestDispatcher`. */
 @Module({})
 export class ToolbindModule {
   /** @internal */
@@ -37,7 +40,9 @@ export class ToolbindModule {
 
   /** Import it once, in the root module. The dispatcher can then be injected anywhere. */
   static forRoot(options: ToolbindOptions = {}): DynamicModule {
-    return ToolbindModule.forRootAsync({ useFactory: () => options });
+    const module = ToolbindModule.forRootAsync({ useFactory: () => options });
+    module.providers!.push({ provide: FIXED_OPTIONS, useValue: () => options });
+    return module;
   }
 
   /** As `forRoot`, with options that are made from other providers. */
@@ -57,12 +62,16 @@ export class ToolbindModule {
         { provide: OPTIONS, inject, useFactory },
         {
           provide: NestDispatcher,
-          inject: [ModulesContainer, ApplicationConfig, OPTIONS],
+          inject: [ModulesContainer, ApplicationConfig, HttpAdapterHost, OPTIONS],
           useFactory: (
             modules: ModulesContainer,
             config: ApplicationConfig,
+            http: HttpAdapterHost,
             options: ToolbindOptions,
-          ) => new NestDispatcher(modules, config, options),
+          ) => {
+const unvalidated = new UnvalidatedProperties(options.unvalidatedProperties, config);
+return new NestDispatcher({ modules, config, http, unvalidated }, options);
+},
         },
         { provide: Dispatcher, useExisting: NestDispatcher },
       ],

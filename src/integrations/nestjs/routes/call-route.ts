@@ -1,0 +1,167 @@
+import type { Server } from 'node:http';
+import type { ExecutionContext } from '@nestjs/common';
+import { ToolDefinitionError } from '../../../core/errors';
+import { Refusal } from '../../../core/refusal';
+import type { ToolContext } from '../../../core/tool-context';
+import { ExecutionMode } from '../../../core/tool-info';
+import { UNKNOWN_OUTCOME } from '../../../core/tool-result';
+import type { Application } from '../application';
+import type { Handler } from '../enhancers';
+import type { ToolProvider } from '../find-providers';
+import { allAgree, guardsOf, withoutCounting } from '../guards';
+import type { ToolbindOptions } from '../options';
+import { noRequest, RequestScope, scopeOf } from '../request-scope';
+import type { Address } from './address';
+import { inLowerCase, passedHeaders } from './caller';
+import { isRouteOf, type Visit, visits } from './checkpoints';
+import { exchange, type HttpResponse } from './exchange';
+import { readResponse } from './read-response';
+import type { RouteParameter } from './route-parameters';
+import { writeRequest } from './write-request';
+
+/** All that it takes to call one route. */
+export interface Route {
+  application: Application;
+  controller: ToolProvider;
+  key: string;
+  address: Address;
+  parameters: readonly RouteParameter[];
+  guards: Handler['guards'];
+  /** The positions of the handler's `@Context` arguments. */
+  contexts: readonly number[];
+  headers: ToolbindOptions['headers'];
+}
+
+/** Sends a call as a request, and gives the response's value once the handler has really ended. */
+export async function callRoute(
+  route: Route,
+  args: unknown,
+  context: ToolContext,
+  enter?: () => void,
+): Promise<unknown> {
+  const isWrite = context.tool.executionMode === ExecutionMode.Sequential;
+  let handling: Promise<unknown> | undefined;
+  let isAnswered = false;
+  const response = await send(route, args, context, {
+    atGuards: () => true,
+    atHandler(given, handle) {
+      // An interceptor with a timeout of its own may answer while a pipe is still at work.
+      if (isAnswered) return never();
+      try {
+        enter?.();
+      } catch {
+        return never();
+      }
+      handling = Promise.resolve();
+      for (const index of route.contexts) given[index] = context;
+      const value = handle(given);
+      // Not any thenable: a query builder runs again for each `then`.
+      if (value instanceof Promise) handling = value.catch(() => {});
+      return value;
+    },
+    // Only its response shows that a write which returns an Observable has ended.
+    mayHangUp: () => !(isWrite && handling),
+  }).catch(async (cause: unknown) => {
+    isAnswered = true;
+    await handling;
+    if (!handling || !isWrite) throw cause;
+    const message = `The tool ran, but its answer was lost. ${UNKNOWN_OUTCOME}`;
+    throw new Refusal('internal_error', message, { cause });
+  });
+  isAnswered = true;
+  await handling;
+  return readResponse(response!, handling !== undefined);
+}
+
+/** Sends a call's request as far as the route's guards. Throws what the call would, if they refuse. */
+export async function askGuards(route: Route, args: unknown, context: ToolContext): Promise<void> {
+  const { guards, controller, application } = route;
+  const response = await send(route, args, context, {
+    async atGuards(nest) {
+      const scope = new RequestScope(nest.getArgByIndex(0));
+      const all = guardsOf(guards, controller.wrapper.host, scope, application.config);
+      return (await allAgree(all, withoutCounting(nest))) && 'stop';
+    },
+    atHandler: never,
+    mayHangUp: () => true,
+  });
+  if (!response) return;
+  readResponse(response, false);
+  // An exception filter may send a refusal with a status of success.
+  throw new Refusal('denied', 'The user may not make this call. It did not run.');
+}
+
+interface Errand extends Pick<Visit, 'atHandler'> {
+  /** Answers as a guard does. `stop` ends the request there, without a response. */
+  atGuards(context: ExecutionContext): boolean | Promise<boolean | 'stop'>;
+  /** Whether an abort closes the connection. */
+  mayHangUp(): boolean;
+}
+
+/** Gives the response of the route, or of middleware that refuses. Nothing if the errand stops. */
+async function send(
+  route: Route,
+  args: unknown,
+  context: ToolContext,
+  errand: Errand,
+): Promise<HttpResponse | undefined> {
+  const message = await messageOf(route, args, context);
+  const { signal } = context;
+  signal.throwIfAborted();
+  const { socket, response, close } = exchange(serverOf(route), message, scopeOf(context).peer);
+  let reached: 'nothing' | 'another route' | 'route' | 'stop' = 'nothing';
+  const stopAt = (place: typeof reached) => ((reached = place), close(), never());
+  visits.set(socket, {
+    atHandler: (given, handle) => errand.atHandler(given, handle),
+    async atGuards(nest) {
+      if (!isRouteOf(nest, route.controller.type, route.key)) return stopAt('another route');
+      reached = 'route';
+      const verdict = await errand.atGuards(nest);
+      return verdict === 'stop' ? stopAt('stop') : verdict;
+    },
+  });
+
+  const hangUp = () => errand.mayHangUp() && close();
+  signal.addEventListener('abort', hangUp);
+  const answer = await response
+    .catch((error: unknown) => {
+      if (reached === 'stop' || reached === 'another route') return undefined;
+      throw signal.aborted ? signal.reason : error;
+    })
+    .finally(() => signal.removeEventListener('abort', hangUp));
+
+  // What answers without passing a guard may be a static file, or a route that Nest does not know.
+  const isForeign = answer ? reached === 'nothing' && answer.status < 300 : reached !== ('stop' as string);
+  if (!isForeign) return answer;
+  throw new Refusal(
+    'invalid_arguments',
+    "These arguments lead to something other than this tool's route. The call did not run.",
+  );
+}
+
+async function messageOf(route: Route, args: unknown, context: ToolContext) {
+  const { address, parameters, headers: choose = (passed) => passed } = route;
+  const { request } = scopeOf(context);
+  if (!request) throw noRequest(`"${context.tool.name}" is a route`);
+  const { path, body } = writeRequest(address, parameters, args as Record<string, unknown>);
+  const headers = inLowerCase({
+    accept: 'application/json',
+    ...inLowerCase(await choose(passedHeaders(request), context)),
+    ...address.headers,
+    'content-type': body && 'application/json',
+    'content-length': body && String(Buffer.byteLength(body)),
+  });
+  return { method: address.method, path, headers, body };
+}
+
+function serverOf({ application, controller, key }: Route): Server {
+  const server = application.http.httpAdapter?.getHttpServer() as Server | undefined;
+  if (server) return server;
+  throw new ToolDefinitionError(
+    `${controller.type.name}.${key} is a route, and this application has no HTTP server. Make it ` +
+      'with NestFactory.create() and call init(). It need not listen.',
+  );
+}
+
+/** Leaves a request where it is. An exception would reach filters and logs as a failure of the route. */
+const never = () => new Promise<never>(() => {});
