@@ -1,7 +1,16 @@
 import assert from 'node:assert/strict';
 import { Agent, request } from 'node:http';
 import { json } from 'node:stream/consumers';
-import { Body, Controller, Module, Param, ParseIntPipe, Patch, UseGuards, ValidationPipe } from '@nestjs/common';
+import {
+  Body,
+  Controller,
+  Module,
+  Param,
+  ParseIntPipe,
+  Patch,
+  UseGuards,
+  ValidationPipe,
+} from '@nestjs/common';
 import { NestFactory } from '@nestjs/core';
 import { ExpressAdapter } from '@nestjs/platform-express';
 import { FastifyAdapter } from '@nestjs/platform-fastify';
@@ -31,18 +40,28 @@ class AppModule {}
 
 export async function nestRoutes(): Promise<void> {
   const rows: string[][] = [];
-  for (const [platform, Adapter] of Object.entries({ Express: ExpressAdapter, Fastify: FastifyAdapter })) {
-    const app = await NestFactory.create(AppModule, new Adapter(), { logger: false, forceCloseConnections: true });
+  for (const [platform, Adapter] of Object.entries({
+    Express: ExpressAdapter,
+    Fastify: FastifyAdapter,
+  })) {
+    const app = await NestFactory.create(AppModule, new Adapter(), {
+      logger: false,
+      forceCloseConnections: true,
+    });
     await app.listen(0, '127.0.0.1');
     const url = `${await app.getUrl()}/notes/7`;
     const headers = { authorization: 'Bearer token', 'content-type': 'application/json' };
     const [method, body] = ['PATCH', '{"text":"Hello"}'];
     const view = app.get(NestDispatcher).forRequest({ headers });
     const over = (agent: Agent) => () =>
-      new Promise((resolve) => request(url, { method, headers, agent }, (r) => resolve(json(r))).end(body));
+      new Promise((resolve) =>
+        request(url, { method, headers, agent }, (r) => resolve(json(r))).end(body),
+      );
     const ways = [
       async () => {
-        const [result] = await view.dispatch([{ name: 'change', arguments: '{"id":7,"text":"Hello"}' }]);
+        const [result] = await view.dispatch([
+          { name: 'change', arguments: '{"id":7,"text":"Hello"}' },
+        ]);
         return result?.status === 'ok' && result.value;
       },
       async () => (await fetch(url, { method, headers, body })).json(),
@@ -52,7 +71,12 @@ export async function nestRoutes(): Promise<void> {
     for (const way of ways) assert.deepEqual(await way(), { id: 7, text: 'Hello' });
     const times = await interleaved(
       11,
-      ways.map((way) => () => cpuTime(async () => { for (let n = 0; n < CALLS; n++) await way(); })),
+      ways.map(
+        (way) => () =>
+          cpuTime(async () => {
+            for (let n = 0; n < CALLS; n++) await way();
+          }),
+      ),
     );
     rows.push([platform, ...times.map((ms) => ((ms / CALLS) * 1000).toFixed(0))]);
     await app.close();

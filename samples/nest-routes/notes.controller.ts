@@ -1,5 +1,17 @@
 import {
-  Body, Controller, DefaultValuePipe, Delete, Get, HttpCode, Param, ParseEnumPipe, ParseIntPipe, Patch, Post, Query, UseGuards,
+  Body,
+  Controller,
+  DefaultValuePipe,
+  Delete,
+  Get,
+  HttpCode,
+  Param,
+  ParseEnumPipe,
+  ParseIntPipe,
+  Patch,
+  Post,
+  Query,
+  UseGuards,
 } from '@nestjs/common';
 import { ApiProperty } from '@nestjs/swagger';
 import { IsEnum, IsOptional, IsString, MaxLength } from 'class-validator';
@@ -58,7 +70,8 @@ export class NotesController {
   @UseGuards(OwnerGuard)
   @Patch(':id')
   changeNote(@Param('id', ParseIntPipe) id: number, @Body() { text, status }: NoteDto) {
-    const sql = 'UPDATE notes SET text = $2, status = coalesce($3, status) WHERE id = $1 RETURNING *';
+    const sql =
+      'UPDATE notes SET text = $2, status = coalesce($3, status) WHERE id = $1 RETURNING *';
     return this.one(sql, id, text, status);
   }
 

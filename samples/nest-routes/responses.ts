@@ -1,4 +1,10 @@
-import { type ArgumentsHost, type CallHandler, Catch, ConflictException, type ExecutionContext } from '@nestjs/common';
+import {
+  type ArgumentsHost,
+  type CallHandler,
+  Catch,
+  ConflictException,
+  type ExecutionContext,
+} from '@nestjs/common';
 import { BaseExceptionFilter } from '@nestjs/core';
 import { DatabaseError } from 'pg';
 import { map } from 'rxjs';

@@ -1,5 +1,16 @@
 import {
-  Body, ClassSerializerInterceptor, Controller, Delete, Get, NotFoundException, Param, ParseIntPipe, Patch, SerializeOptions, UseGuards, UseInterceptors,
+  Body,
+  ClassSerializerInterceptor,
+  Controller,
+  Delete,
+  Get,
+  NotFoundException,
+  Param,
+  ParseIntPipe,
+  Patch,
+  SerializeOptions,
+  UseGuards,
+  UseInterceptors,
 } from '@nestjs/common';
 import { Exclude, Expose, Transform } from 'class-transformer';
 import { IsString, Length } from 'class-validator';

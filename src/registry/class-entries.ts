@@ -23,7 +23,8 @@ export function classRecords(type: Class): MethodRecord[] {
 export function classEntries(type: Class, unvalidated = OMIT_UNVALIDATED): Entry[] {
   const cache = caches.get(unvalidated) ?? new WeakMap<Class, Entry[]>();
   caches.set(unvalidated, cache);
-  const entries = cache.get(type) ?? classRecords(type).map((record) => methodEntry(record, type, unvalidated));
+  const entries =
+    cache.get(type) ?? classRecords(type).map((record) => methodEntry(record, type, unvalidated));
   cache.set(type, entries);
   return entries;
 }

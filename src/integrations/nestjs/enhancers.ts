@@ -16,7 +16,10 @@ export interface Handler {
  * Nest keeps metadata on the function. An override or a replacement class inherits the tool, so it
  * must inherit the guards too, and the roles that guards read. `actual` is the instance's class.
  */
-export function handlerOf({ method, instance }: Pick<Tool, 'method' | 'instance'>, actual?: Class): Handler {
+export function handlerOf(
+  { method, instance }: Pick<Tool, 'method' | 'instance'>,
+  actual?: Class,
+): Handler {
   const { type, key } = method!;
   const classes = lineageOf(actual ?? type).includes(type) ? [actual ?? type] : [type, actual!];
   const isStatic = instance !== undefined;

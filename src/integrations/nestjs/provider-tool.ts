@@ -29,7 +29,13 @@ export function providerTool(tool: Tool, provider: ToolProvider, application: Ap
           return readBySchema(rawArguments, limits);
         },
       };
-      const verdict = await runGuards(call, provider, scopeOf(context), application, withoutCounting);
+      const verdict = await runGuards(
+        call,
+        provider,
+        scopeOf(context),
+        application,
+        withoutCounting,
+      );
       if (verdict !== true) throw new Refusal('denied', verdict);
     },
 

@@ -21,11 +21,15 @@ export async function runGuards(
   ask: (context: ExecutionContext) => Asking,
 ): Promise<true | string> {
   try {
-    const { type, method, guards } = provider ? await handlerIn(provider, call, scope, application) : REGISTERED;
+    const { type, method, guards } = provider
+      ? await handlerIn(provider, call, scope, application)
+      : REGISTERED;
     const all = guardsOf(guards, provider?.wrapper.host, scope, application.config);
     if (all.length > 0 && !scope.request) throw noRequest(`Guards apply to "${call.name}"`);
     const context = contextOf([scope.request, scope.response, undefined, call], type, method);
-    return (await allAgree(all, ask(context))) || 'The user may not make this call. It did not run.';
+    return (
+      (await allAgree(all, ask(context))) || 'The user may not make this call. It did not run.'
+    );
   } catch (error) {
     const message = readableError(error);
     if (message === undefined) throw error;

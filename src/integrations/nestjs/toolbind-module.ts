@@ -69,9 +69,9 @@ export class ToolbindModule {
             http: HttpAdapterHost,
             options: ToolbindOptions,
           ) => {
-const unvalidated = new UnvalidatedProperties(options.unvalidatedProperties, config);
-return new NestDispatcher({ modules, config, http, unvalidated }, options);
-},
+            const unvalidated = new UnvalidatedProperties(options.unvalidatedProperties, config);
+            return new NestDispatcher({ modules, config, http, unvalidated }, options);
+          },
         },
         { provide: Dispatcher, useExisting: NestDispatcher },
       ],

@@ -92,7 +92,9 @@ function guardsOnlyRoutes({ modules }: Application): boolean {
   const controllers = [...modules.values()].flatMap((module) => [...module.controllers.values()]);
   return controllers.some(({ metatype }) => {
     const prototype = metatype!.prototype as Record<string, object>;
-    const methods = new MetadataScanner().getAllMethodNames(prototype).map((key) => prototype[key]!);
+    const methods = new MetadataScanner()
+      .getAllMethodNames(prototype)
+      .map((key) => prototype[key]!);
     return [metatype!, ...methods].some((holder) => Reflect.hasMetadata(GUARDS_METADATA, holder));
   });
 }

@@ -3,7 +3,15 @@ import { join } from 'node:path';
 import { describeWithPostgres, usePostgres } from '../../support/postgres-server';
 import { pinned, root, userProject } from '../../support/user-project';
 
-const NEST = ['common', 'core', 'platform-express', 'swagger', 'mapped-types', 'platform-fastify', 'passport'];
+const NEST = [
+  'common',
+  'core',
+  'platform-express',
+  'swagger',
+  'mapped-types',
+  'platform-fastify',
+  'passport',
+];
 const nest = (...versions) => versions.map((version, index) => `@nestjs/${NEST[index]}@${version}`);
 const VERSIONS = {
   10: nest('10.4.22', '10.4.22', '10.4.22', '8.1.1', '2.1.1', '10.4.22', '11'),
@@ -11,10 +19,23 @@ const VERSIONS = {
   12: NEST.map((name) => pinned(`@nestjs/${name}`)),
 };
 const GRAPHQL = { 10: '12.2.2', 11: '13.4.5', 12: '14.2.2' };
-const SHARED = [...['rxjs', 'class-validator', 'class-transformer', '@types/node', '@nestjs/throttler', 'fast-check'], ...['passport', 'passport-jwt', '@types/passport-jwt', 'jsonwebtoken', 'pg', '@types/pg'], ...['client', 'server', 'node'].map((name) => `@modelcontextprotocol/${name}`)].map(pinned);
+const SHARED = [
+  ...[
+    'rxjs',
+    'class-validator',
+    'class-transformer',
+    '@types/node',
+    '@nestjs/throttler',
+    'fast-check',
+  ],
+  ...['passport', 'passport-jwt', '@types/passport-jwt', 'jsonwebtoken', 'pg', '@types/pg'],
+  ...['client', 'server', 'node'].map((name) => `@modelcontextprotocol/${name}`),
+].map(pinned);
 
 // Jest cannot load Nest 12, so the specs are compiled by tsc and run by Node's own test runner.
-const specs = readdirSync(join(__dirname, 'specs')).filter((file) => file.endsWith('.spec.ts') && file !== 'differential.spec.ts');
+const specs = readdirSync(join(__dirname, 'specs')).filter(
+  (file) => file.endsWith('.spec.ts') && file !== 'differential.spec.ts',
+);
 
 describe.each(Object.entries(VERSIONS))('on Nest %s', (major, packages) => {
   let project;
@@ -26,7 +47,9 @@ describe.each(Object.entries(VERSIONS))('on Nest %s', (major, packages) => {
     });
     cpSync(join(__dirname, 'specs'), join(project.folder, 'specs'), { recursive: true });
     cpSync(join(root, 'samples/nestjs'), join(project.folder, 'sample'), { recursive: true });
-    cpSync(join(root, 'samples/nest-routes'), join(project.folder, 'routes-sample'), { recursive: true });
+    cpSync(join(root, 'samples/nest-routes'), join(project.folder, 'routes-sample'), {
+      recursive: true,
+    });
     const compilerOptions = {
       target: 'ES2022',
       module: 'node20',
@@ -75,10 +98,14 @@ describe.each(Object.entries(VERSIONS))('on Nest %s', (major, packages) => {
   describeWithPostgres('with a database', () => {
     const postgres = usePostgres();
     const node = (...args) =>
-      project.output(process.execPath, args, { env: { ...process.env, DATABASE_URL: postgres.url } });
+      project.output(process.execPath, args, {
+        env: { ...process.env, DATABASE_URL: postgres.url },
+      });
 
     it("a route's tool does what its request does", () => {
-      expect(node('--test-reporter=tap', 'specs/differential.spec.js')).toMatch(/# pass 10\n# fail 0\n/);
+      expect(node('--test-reporter=tap', 'specs/differential.spec.js')).toMatch(
+        /# pass 10\n# fail 0\n/,
+      );
     });
 
     it('the sample of routes runs', () => {

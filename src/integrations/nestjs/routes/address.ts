@@ -36,7 +36,10 @@ export function addressOf(
   const read = <T>(key: string, holder: object) => Reflect.getMetadata(key, holder) as T;
   const method = read<RequestMethod>(METHOD_METADATA, handler);
   if (method === RequestMethod.ALL) {
-    throw mistake({ where }, '@All does not say which method to call. Use @Get, @Post or the like.');
+    throw mistake(
+      { where },
+      '@All does not say which method to call. Use @Get, @Post or the like.',
+    );
   }
 
   const module = wrapper.host!.metatype;
@@ -50,7 +53,9 @@ export function addressOf(
   };
   const factory = new RoutePathFactory(config);
   const pathsOn = (holder: object) =>
-    [read<string | string[]>(PATH_METADATA, holder)].flat().map((path) => path.replace(/^\/?/, '/'));
+    [read<string | string[]>(PATH_METADATA, holder)]
+      .flat()
+      .map((path) => path.replace(/^\/?/, '/'));
   const paths = pathsOn(type).flatMap((ctrlPath) =>
     pathsOn(handler).flatMap((methodPath) =>
       factory.create({ ...route, ctrlPath, methodPath }, method),

@@ -13,7 +13,7 @@ import type { ToolbindOptions } from '../options';
 import { noRequest, RequestScope, scopeOf } from '../request-scope';
 import type { Address } from './address';
 import { inLowerCase, passedHeaders } from './caller';
-import { isRouteOf, type Visit, visits } from './checkpoints';
+import { isRouteOf, visits } from './checkpoints';
 import { exchange, type HttpResponse } from './exchange';
 import { readResponse } from './read-response';
 import type { RouteParameter } from './route-parameters';
@@ -42,15 +42,17 @@ export async function callRoute(
   const isWrite = context.tool.executionMode === ExecutionMode.Sequential;
   let handling: Promise<unknown> | undefined;
   let isAnswered = false;
+  let givenUp: { error: unknown } | undefined;
   const response = await send(route, args, context, {
     atGuards: () => true,
-    atHandler(given, handle) {
+    atHandler(given, handle, stop) {
       // An interceptor with a timeout of its own may answer while a pipe is still at work.
-      if (isAnswered) return never();
+      if (isAnswered) return stop();
       try {
         enter?.();
-      } catch {
-        return never();
+      } catch (error) {
+        givenUp = { error };
+        return stop();
       }
       handling = Promise.resolve();
       for (const index of route.contexts) given[index] = context;
@@ -69,6 +71,7 @@ export async function callRoute(
     throw new Refusal('internal_error', message, { cause });
   });
   isAnswered = true;
+  if (givenUp) throw givenUp.error;
   await handling;
   return readResponse(response!, handling !== undefined);
 }
@@ -77,12 +80,12 @@ export async function callRoute(
 export async function askGuards(route: Route, args: unknown, context: ToolContext): Promise<void> {
   const { guards, controller, application } = route;
   const response = await send(route, args, context, {
-    async atGuards(nest) {
+    async atGuards(nest, stop) {
       const scope = new RequestScope(nest.getArgByIndex(0));
       const all = guardsOf(guards, controller.wrapper.host, scope, application.config);
-      return (await allAgree(all, withoutCounting(nest))) && 'stop';
+      return (await allAgree(all, withoutCounting(nest))) && stop();
     },
-    atHandler: never,
+    atHandler: (_given, _handle, stop) => stop(),
     mayHangUp: () => true,
   });
   if (!response) return;
@@ -91,9 +94,13 @@ export async function askGuards(route: Route, args: unknown, context: ToolContex
   throw new Refusal('denied', 'The user may not make this call. It did not run.');
 }
 
-interface Errand extends Pick<Visit, 'atHandler'> {
-  /** Answers as a guard does. `stop` ends the request there, without a response. */
-  atGuards(context: ExecutionContext): boolean | Promise<boolean | 'stop'>;
+/** Ends a request where it is, without a response. */
+type Stop = () => Promise<never>;
+
+/** A `Visit` of the right route. */
+interface Errand {
+  atGuards(context: ExecutionContext, stop: Stop): boolean | Promise<boolean>;
+  atHandler(args: unknown[], handle: (args: unknown[]) => unknown, stop: Stop): unknown;
   /** Whether an abort closes the connection. */
   mayHangUp(): boolean;
 }
@@ -109,15 +116,19 @@ async function send(
   const { signal } = context;
   signal.throwIfAborted();
   const { socket, response, close } = exchange(serverOf(route), message, scopeOf(context).peer);
-  let reached: 'nothing' | 'another route' | 'route' | 'stop' = 'nothing';
-  const stopAt = (place: typeof reached) => ((reached = place), close(), never());
+  let hasArrived = false;
+  let isStopped = false;
+  // An exception would reach filters and logs as a failure of the route, so this never settles.
+  const stop: Stop = () => {
+    isStopped = true;
+    close();
+    return new Promise(() => {});
+  };
   visits.set(socket, {
-    atHandler: (given, handle) => errand.atHandler(given, handle),
-    async atGuards(nest) {
-      if (!isRouteOf(nest, route.controller.type, route.key)) return stopAt('another route');
-      reached = 'route';
-      const verdict = await errand.atGuards(nest);
-      return verdict === 'stop' ? stopAt('stop') : verdict;
+    atHandler: (given, handle) => errand.atHandler(given, handle, stop),
+    atGuards(nest) {
+      hasArrived = isRouteOf(nest, route.controller.type, route.key);
+      return hasArrived ? errand.atGuards(nest, stop) : stop();
     },
   });
 
@@ -125,17 +136,16 @@ async function send(
   signal.addEventListener('abort', hangUp);
   const answer = await response
     .catch((error: unknown) => {
-      if (reached === 'stop' || reached === 'another route') return undefined;
+      if (isStopped) return undefined;
       throw signal.aborted ? signal.reason : error;
     })
     .finally(() => signal.removeEventListener('abort', hangUp));
 
-  // What answers without passing a guard may be a static file, or a route that Nest does not know.
-  const isForeign = answer ? reached === 'nothing' && answer.status < 300 : reached !== ('stop' as string);
-  if (!isForeign) return answer;
+  // Middleware may refuse. But its success may be a static file, or a route that Nest does not know.
+  if (hasArrived || (answer && answer.status >= 300)) return answer;
   throw new Refusal(
     'invalid_arguments',
-    "These arguments lead to something other than this tool's route. The call did not run.",
+    "These arguments lead to something other than this tool's route, which did not run.",
   );
 }
 
@@ -162,6 +172,3 @@ function serverOf({ application, controller, key }: Route): Server {
       'with NestFactory.create() and call init(). It need not listen.',
   );
 }
-
-/** Leaves a request where it is. An exception would reach filters and logs as a failure of the route. */
-const never = () => new Promise<never>(() => {});

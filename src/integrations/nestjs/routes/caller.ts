@@ -3,7 +3,10 @@ import type { TLSSocket } from 'node:tls';
 
 /** What a server can read of a client on its socket. */
 export type Peer = Partial<
-  Pick<TLSSocket, 'remoteAddress' | 'remotePort' | 'encrypted' | 'authorized' | 'getPeerCertificate'>
+  Pick<
+    TLSSocket,
+    'remoteAddress' | 'remotePort' | 'encrypted' | 'authorized' | 'getPeerCertificate'
+  >
 >;
 
 /** A request of Express or Fastify, or what a job passes in place of one. */

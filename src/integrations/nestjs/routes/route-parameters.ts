@@ -49,7 +49,12 @@ export function routeParameters(route: Declared, path: string): RouteParameter[]
   const inPath = [...path.matchAll(PATH_PARAMETER)].map(([, name]): RouteParameter => {
     const found = declared.find(({ place, sentAs }) => place === 'path' && sentAs === name);
     const { description } = statedBySwagger(route.handler, 'path', name!);
-    const field = found?.field ?? { name: name!, key: name!, type: { kind: 'string' }, description };
+    const field = found?.field ?? {
+      name: name!,
+      key: name!,
+      type: { kind: 'string' },
+      description,
+    };
     return { place: 'path', sentAs: name, field: { ...field, required: true } };
   });
 

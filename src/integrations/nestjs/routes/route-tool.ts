@@ -58,7 +58,14 @@ function routeTool(record: MethodRecord, { name, origin }: Entry, setting: Setti
   checkOptions('@Tool', options, origin);
   const hinted = hints.methods.get(holder)?.get(key);
   const { unvalidated } = setting.application;
-  const declared = { type, record, handler, origin, unvalidated, hints: parameterHints(record, hinted) };
+  const declared = {
+    type,
+    record,
+    handler,
+    origin,
+    unvalidated,
+    hints: parameterHints(record, hinted),
+  };
   assertCallable(declared);
 
   const address = addressOf(setting.controller, handler, setting.application, origin);

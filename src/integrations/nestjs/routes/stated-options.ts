@@ -27,10 +27,15 @@ const PARSERS: Record<string, (pipe: Pipe) => Stated> = {
 export function statedByPipes(pipes: readonly unknown[]): Stated {
   const stated: Stated = {};
   for (const pipe of pipes) {
-    const instance: unknown = typeof pipe === 'function' ? Object.create(pipe.prototype as object) : pipe;
+    const instance: unknown =
+      typeof pipe === 'function' ? Object.create(pipe.prototype as object) : pipe;
     if (instance instanceof nest.DefaultValuePipe) {
       const { defaultValue } = instance as unknown as { defaultValue: unknown };
-      Object.assign(stated, { optional: true }, typeof defaultValue !== 'object' && { default: defaultValue });
+      Object.assign(
+        stated,
+        { optional: true },
+        typeof defaultValue !== 'object' && { default: defaultValue },
+      );
     }
     for (const [name, parse] of Object.entries(PARSERS)) {
       const type = (nest as Record<string, unknown>)[name];

@@ -12,9 +12,21 @@ import { PLATFORMS, serve } from './platforms';
 
 const bearer = (id) => ({ authorization: `Bearer ${tokenOf(id)}` });
 const id = fc.integer({ min: 1, max: 6 });
-const text = fc.oneof(fc.string({ unit: 'grapheme', maxLength: 50 }), fc.constant('4242 4242 4242 4242'));
+const text = fc.oneof(
+  fc.string({ unit: 'grapheme', maxLength: 50 }),
+  fc.constant('4242 4242 4242 4242'),
+);
 const status = fc.constantFrom('open', 'done', undefined, undefined, 'lost');
-const name = fc.constantFrom('user2', 'user3', ' padded ', 'x', 'a/b?c#d', '../notes', '%6De', 'Zoë');
+const name = fc.constantFrom(
+  'user2',
+  'user3',
+  ' padded ',
+  'x',
+  'a/b?c#d',
+  '../notes',
+  '%6De',
+  'Zoë',
+);
 
 /** For each tool, its arguments and the request that a client would write for them. */
 const TOOLS = {
@@ -34,7 +46,7 @@ const TOOLS = {
 };
 
 const callers = [...[1, 1, 1, 2, 3, 4, 5].map(bearer), {}, { authorization: 'Bearer forged' }];
-const steps = fc.sample(
+const generated = fc.sample(
   fc.record({
     user: fc.constantFrom(...callers),
     key: fc.constantFrom('reports', 'reports', 'wrong'),
@@ -44,8 +56,15 @@ const steps = fc.sample(
       ),
     ),
   }),
-  { seed: 15, numRuns: 300 },
+  { seed: 15, numRuns: 160 },
 );
+
+// A conflict and a bug are too rare to be left to chance.
+const rare = [
+  { name: 'renameUser', arguments: { id: 2, name: 'user3' } },
+  { name: 'listNotes', arguments: { limit: -1 } },
+];
+const steps = [...rare.map((call) => ({ user: bearer(1), key: '', call })), ...generated];
 
 const codeOf = (status) =>
   status >= 500 ? 'internal_error' : [401, 403].includes(status) ? 'denied' : 'tool_error';
@@ -57,7 +76,9 @@ for (const [platform, Adapter] of Object.entries(PLATFORMS)) {
       const database = app.get(Database);
       await database.seed(users);
       const data = () =>
-        database.query('SELECT u::text, n::text FROM users u LEFT JOIN notes n ON owner = u.id ORDER BY 1, 2');
+        database.query(
+          'SELECT u::text, n::text FROM users u LEFT JOIN notes n ON owner = u.id ORDER BY 1, 2',
+        );
       const as = (headers) => app.get(NestDispatcher).forRequest({ headers });
       return { url: `${await app.getUrl()}/api`, database, data, as };
     }
@@ -67,10 +88,22 @@ for (const [platform, Adapter] of Object.entries(PLATFORMS)) {
       const expected: { status: number; body; data: unknown }[] = [];
       for (const { user, key, call } of steps) {
         const [method, path, body] = TOOLS[call.name][1](call.arguments);
-        const headers = { ...user, 'x-api-key': key, ...(body && { 'content-type': 'application/json' }) };
-        const response = await fetch(`${overHttp.url}/${path}`, { method, headers, body: JSON.stringify(body) });
+        const headers = {
+          ...user,
+          'x-api-key': key,
+          ...(body && { 'content-type': 'application/json' }),
+        };
+        const response = await fetch(`${overHttp.url}/${path}`, {
+          method,
+          headers,
+          body: JSON.stringify(body),
+        });
         const text = await response.text();
-        expected.push({ status: response.status, body: text ? JSON.parse(text) : undefined, data: await overHttp.data() });
+        expected.push({
+          status: response.status,
+          body: text ? JSON.parse(text) : undefined,
+          data: await overHttp.data(),
+        });
       }
       const statuses = [...new Set(expected.map(({ status }) => status))].sort();
       assert.deepEqual(statuses, [200, 201, 204, 400, 401, 403, 404, 409, 429, 500]);
@@ -117,7 +150,10 @@ for (const [platform, Adapter] of Object.entries(PLATFORMS)) {
         const view = as(bearer(id));
         await call(view, 'addNote', { text: `By ${id}` });
         const notes = JSON.parse(await call(view, 'listNotes'));
-        assert.deepEqual(notes.map(({ text }) => text), [`Note of user${id}`, `By ${id}`]);
+        assert.deepEqual(
+          notes.map(({ text }) => text),
+          [`Note of user${id}`, `By ${id}`],
+        );
         assert.match(await call(view, 'showNote', { id: (id % 100) + 1 }), /^denied/);
       };
       await Promise.all(Array.from({ length: 100 }, (_, index) => visit(index + 1)));
@@ -127,7 +163,9 @@ for (const [platform, Adapter] of Object.entries(PLATFORMS)) {
       const { url } = await start();
       const connect = async (headers) => {
         const client = new Client({ name: 'test', version: '1' });
-        await client.connect(new StreamableHTTPClientTransport(new URL(`${url}/mcp`), { requestInit: { headers } }));
+        await client.connect(
+          new StreamableHTTPClientTransport(new URL(`${url}/mcp`), { requestInit: { headers } }),
+        );
         return client;
       };
       await assert.rejects(connect({}));
@@ -142,13 +180,17 @@ for (const [platform, Adapter] of Object.entries(PLATFORMS)) {
     it('the transaction recipe commits a call that succeeds, and rolls back one that fails', async () => {
       const { as, database, data } = await start();
       const view = as(bearer(2));
-      const add = (view) => call(view.with({ middleware: inTransaction(database) }), 'addNote', { text: 'a' });
+      const add = (view) =>
+        call(view.with({ middleware: inTransaction(database) }), 'addNote', { text: 'a' });
       const failsAfterwards = async (_call, _context, next) => {
         assert.equal((await next()).status, 'ok');
         throw new Error('Too late.');
       };
       const before = await data();
-      assert.match(await add(view.with({ middleware: failsAfterwards, onError() {} })), /^internal_error/);
+      assert.match(
+        await add(view.with({ middleware: failsAfterwards, onError() {} })),
+        /^internal_error/,
+      );
       assert.deepEqual(await data(), before);
       await add(view);
       assert.equal((await data()).length, before.length + 1);

@@ -135,7 +135,7 @@ it('refuses to start with two tools of one name', async () => {
   await assert.rejects(start({ providers: [Clock, Watch] }), /Clock\.now and Watch\.now/);
 });
 
-it('refuses to start with a controller\'s tool that is no route', async () => {
+it("refuses to start with a controller's tool that is no route", async () => {
   @Controller()
   class ClockController extends Clock {}
   await assert.rejects(start({ controllers: [ClockController] }), /Move .* to a provider/);

@@ -21,7 +21,12 @@ export async function serve(Adapter, root, setUp = (_app: INestApplication): unk
 }
 
 /** A listening application, a view for a request, and what its calls reported. */
-export async function startOn(Adapter, metadata: ModuleMetadata, options: ToolbindOptions = {}, setUp?) {
+export async function startOn(
+  Adapter,
+  metadata: ModuleMetadata,
+  options: ToolbindOptions = {},
+  setUp?,
+) {
   const errors: string[] = [];
   const ran: unknown[] = [];
   const toolbind = ToolbindModule.forRoot({

@@ -1,25 +1,51 @@
 import assert from 'node:assert/strict';
 import { describe, it } from 'node:test';
 import {
-  All, Body, Controller, DefaultValuePipe, Get, Headers, Injectable, Ip, Param, ParseArrayPipe, ParseBoolPipe, ParseIntPipe, ParseUUIDPipe, Post, Query, Scope, SerializeOptions, Sse, UploadedFile, UseGuards, UseInterceptors, UsePipes, ValidationPipe, VersioningType,
+  All,
+  Body,
+  Controller,
+  DefaultValuePipe,
+  Get,
+  Headers,
+  Injectable,
+  Ip,
+  Param,
+  ParseArrayPipe,
+  ParseBoolPipe,
+  ParseIntPipe,
+  ParseUUIDPipe,
+  Post,
+  Query,
+  Scope,
+  SerializeOptions,
+  Sse,
+  UploadedFile,
+  UseGuards,
+  UseInterceptors,
+  UsePipes,
+  ValidationPipe,
+  VersioningType,
 } from '@nestjs/common';
 import { APP_GUARD, APP_INTERCEPTOR, RouterModule } from '@nestjs/core';
 import { ApiOperation, ApiQuery } from '@nestjs/swagger';
 import { ThrottlerGuard, ThrottlerModule } from '@nestjs/throttler';
 import { Expose, Transform } from 'class-transformer';
-import { IsEmail, IsInt, Validate } from 'class-validator';
+import { IsEmail, IsInt, Validate, ValidatorConstraint } from 'class-validator';
 import { race, timer, map } from 'rxjs';
 import { Context, Tool, type ToolContext, Param as ToolParam } from 'toolbind';
 import { call, MASKED, moduleOf, start } from './application';
 import { PLATFORMS, startOn } from './platforms';
 
-const onlyAdmin = { canActivate: (context) => context.switchToHttp().getRequest().headers.role === 'admin' };
+const onlyAdmin = {
+  canActivate: (context) => context.switchToHttp().getRequest().headers.role === 'admin',
+};
 const [admin, guest] = [{ headers: { role: 'admin' } }, { headers: { role: 'guest' } }];
 const throttled = {
   imports: [ThrottlerModule.forRoot([{ ttl: 60_000, limit: 1 }])],
   providers: [{ provide: APP_GUARD, useClass: ThrottlerGuard }],
 };
 
+@ValidatorConstraint()
 class IsFree {
   validate = async (email) => email !== 'taken@example.com';
   defaultMessage = () => 'already registered';
@@ -59,7 +85,13 @@ class Shop {
 class Accounts {
   plan = 'gold';
 
-  @Tool({ description: 'Opens an account.', approval: true, preview(this: Accounts) { return this.plan; } })
+  @Tool({
+    description: 'Opens an account.',
+    approval: true,
+    preview(this: Accounts) {
+      return this.plan;
+    },
+  })
   @UsePipes(ValidationPipe)
   @Post('open')
   open(@Body() { email }: SignUp) {
@@ -95,15 +127,23 @@ for (const [platform, Adapter] of Object.entries(PLATFORMS)) {
         const { view } = await startOn(Adapter, { imports }, {}, setUp);
         const found = await call(view, 'find', { shop: 'a', q: 'x&new=true', ids: [1] });
         assert.equal(found, '{"q":"x&new=true","ids":[1],"isNew":false}');
-        assert.equal(await call(view, 'price', { shop: 'a', product: 7, in_euros: 3 }), '{"id":7,"cents":300}');
+        assert.equal(
+          await call(view, 'price', { shop: 'a', product: 7, in_euros: 3 }),
+          '{"id":7,"cents":300}',
+        );
         assert.match(await call(view, 'find', { shop: 'a', q: '', ids: [] }), /ids: .*empty list/);
       });
     }
 
     it('asks nobody about a call that the guards refuse, and says whether the handler ran', async () => {
       const previews: unknown[] = [];
-      const approve = ({ approval }: { approval?: { preview?: unknown } }) => previews.push(approval?.preview) > 0;
-      const { dispatcher, ran, errors } = await startOn(Adapter, { controllers: [Accounts] }, { approve });
+      const approve = ({ approval }: { approval?: { preview?: unknown } }) =>
+        previews.push(approval?.preview) > 0;
+      const { dispatcher, ran, errors } = await startOn(
+        Adapter,
+        { controllers: [Accounts] },
+        { approve },
+      );
       const open = (request, email) => call(dispatcher.forRequest(request), 'open', { email });
       assert.equal(await open(guest, 'taken@example.com'), 'denied: Forbidden resource');
       assert.deepEqual(previews, []);
@@ -131,7 +171,13 @@ for (const [platform, Adapter] of Object.entries(PLATFORMS)) {
     });
 
     it('asks the guards before middleware that answers from a cache', async () => {
-      const middleware = async ({ name }) => ({ id: '', name, status: 'ok' as const, text: 'cached', value: 1 });
+      const middleware = async ({ name }) => ({
+        id: '',
+        name,
+        status: 'ok' as const,
+        text: 'cached',
+        value: 1,
+      });
       const { dispatcher } = await startOn(Adapter, { controllers: [Accounts] }, { middleware });
       assert.equal(await call(dispatcher.forRequest(admin), 'who'), 'cached');
       assert.match(await call(dispatcher.forRequest(guest), 'who'), /^denied/);
@@ -139,7 +185,9 @@ for (const [platform, Adapter] of Object.entries(PLATFORMS)) {
 
     it("passes on the caller's address and headers, as the option changes them", async () => {
       const headers = ({ cookie, ...passed }) => ({ ...passed, 'X-Had': cookie });
-      const { dispatcher } = await startOn(Adapter, { controllers: [Accounts] }, { headers } as never);
+      const { dispatcher } = await startOn(Adapter, { controllers: [Accounts] }, {
+        headers,
+      } as never);
       const view = dispatcher.forRequest({
         socket: { remoteAddress: '192.0.2.1' },
         headers: { role: 'admin', cookie: 'c', 'idempotency-key': 'k', 'accept-encoding': 'gzip' },
@@ -152,7 +200,13 @@ for (const [platform, Adapter] of Object.entries(PLATFORMS)) {
       const log: string[] = [];
       const controller = new AbortController();
       let finish;
-      const impatient = { intercept: (_context, next) => race(next.handle(), timer(0).pipe(map(() => (setImmediate(() => setImmediate(() => finish())), 'gave up')))) };
+      const impatient = {
+        intercept: (_context, next) =>
+          race(
+            next.handle(),
+            timer(0).pipe(map(() => (setImmediate(() => setImmediate(() => finish())), 'gave up'))),
+          ),
+      };
       @Controller()
       class Jobs {
         @Tool('Works for a long time.')
@@ -201,7 +255,9 @@ it('reports every route that cannot be a tool', async () => {
     @Tool('Streams events.') @Sse('b') events() {}
     @Tool('Has one name twice.') @Post('c/:email') twice(@Body() _body: SignUp) {}
     @Tool('Takes any method.') @All('d') any() {}
-    @Tool('Takes an object.') @Get('e') nested(@Query('by') @ToolParam('by', { type: Price }) _by) {}
+    @Tool('Takes an object.') @Get('e') nested(
+      @Query('by') @ToolParam('by', { type: Price }) _by,
+    ) {}
   }
   await assert.rejects(
     start({ controllers: [Wrong] }),
@@ -219,7 +275,9 @@ describe("a provider's tool", () => {
     }
 
     @Tool('Invites a member.')
-    @UseGuards({ canActivate: (context) => context.getArgByIndex(3).arguments.email.startsWith('a') })
+    @UseGuards({
+      canActivate: (context) => context.getArgByIndex(3).arguments.email.startsWith('a'),
+    })
     invite(@ToolParam() _input: SignUp) {}
   }
   const taken = { email: 'taken@example.com' };
@@ -233,15 +291,24 @@ describe("a provider's tool", () => {
   });
 
   it('is counted once by a throttler, also in a job or once the response has begun', async () => {
-    const { dispatcher } = await start({ ...throttled, providers: [...throttled.providers, Members] });
+    const { dispatcher } = await start({
+      ...throttled,
+      providers: [...throttled.providers, Members],
+    });
     const begun = { header: () => assert.fail('The headers have been sent.') };
-    for (const view of [dispatcher.forRequest(admin), dispatcher.forRequest({ ...admin, ip: 'b' }, begun)]) {
+    for (const view of [
+      dispatcher.forRequest(admin),
+      dispatcher.forRequest({ ...admin, ip: 'b' }, begun),
+    ]) {
       const calls = [{ id: 'a', name: 'join', arguments: { email: 'a@example.com' } }];
       const idempotencyKey = crypto.randomUUID();
       await view.dispatch(calls, { idempotencyKey });
       const [result] = await view.dispatch(calls, { idempotencyKey, decisions: { a: true } });
       assert.equal(result.text, 'joined');
-      assert.match(await call(view.with({ approve: () => true }), 'join', calls[0].arguments), /Too Many/);
+      assert.match(
+        await call(view.with({ approve: () => true }), 'join', calls[0].arguments),
+        /Too Many/,
+      );
     }
   });
 
@@ -259,7 +326,10 @@ describe("a provider's tool", () => {
       now() {}
     }
     const { mock } = test.mock.method(process, 'emitWarning', () => {});
-    await start({ controllers: [Accounts], providers: [Users, { provide: APP_INTERCEPTOR, useClass: Redact }] });
+    await start({
+      controllers: [Accounts],
+      providers: [Users, { provide: APP_INTERCEPTOR, useClass: Redact }],
+    });
     const warnings = mock.calls.map(({ arguments: [message] }) => message).join('\n');
     assert.match(warnings, /Users\.remove: .*@SerializeOptions/);
     assert.match(warnings, /the global Redact/);
