@@ -56,13 +56,14 @@ const generated = fc.sample(
       ),
     ),
   }),
-  { seed: 15, numRuns: 160 },
+  { seed: 15, numRuns: 160, unbiased: true },
 );
 
-// A conflict and a bug are too rare to be left to chance.
+// A conflict, a bug and a name that only the pipe refuses are too rare to be left to chance.
 const rare = [
   { name: 'renameUser', arguments: { id: 2, name: 'user3' } },
   { name: 'listNotes', arguments: { limit: -1 } },
+  { name: 'renameUser', arguments: { id: 2, name: ' x ' } },
 ];
 const steps = [...rare.map((call) => ({ user: bearer(1), key: '', call })), ...generated];
 
