@@ -27,8 +27,7 @@ const PARSERS: Record<string, (pipe: Pipe) => Stated> = {
 export function statedByPipes(pipes: readonly unknown[]): Stated {
   const stated: Stated = {};
   for (const pipe of pipes) {
-    const instance: unknown =
-      typeof pipe === 'function' ? Object.create(pipe.prototype as object) : pipe;
+    const instance: unknown = typeof pipe === 'function' ? Object.create(pipe.prototype) : pipe;
     if (instance instanceof nest.DefaultValuePipe) {
       const { defaultValue } = instance as unknown as { defaultValue: unknown };
       Object.assign(
