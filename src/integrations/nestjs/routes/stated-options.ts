@@ -27,7 +27,8 @@ const PARSERS: Record<string, (pipe: Pipe) => Stated> = {
 export function statedByPipes(pipes: readonly unknown[]): Stated {
   const stated: Stated = {};
   for (const pipe of pipes) {
-    const instance: unknown = typeof pipe === 'function' ? Object.create(pipe.prototype) : pipe;
+    const instance: unknown =
+      typeof pipe === 'function' ? Object.create(pipe.prototype as object) : pipe;
     if (instance instanceof nest.DefaultValuePipe) {
       const { defaultValue } = instance as unknown as { defaultValue: unknown };
       Object.assign(
@@ -39,7 +40,7 @@ export function statedByPipes(pipes: readonly unknown[]): Stated {
     for (const [name, parse] of Object.entries(PARSERS)) {
       const type = (nest as Record<string, unknown>)[name];
       if (typeof type !== 'function' || !(instance instanceof type)) continue;
-      Object.assign(stated, parse(instance as Pipe));
+      Object.assign(stated, parse(instance));
       stated.optional ??= (instance as Pipe).options?.optional === true;
     }
   }
