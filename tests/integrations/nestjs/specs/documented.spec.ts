@@ -176,6 +176,8 @@ it("warns of a provider's pipes, and runs no route outside its application", asy
   class Routes {
     @Tool('Adds one order.') @Post() add(@Body() _tag: TagDto) {}
   }
+  // The warnings of earlier tests may still be on their way.
+  await new Promise((resolve) => setImmediate(resolve));
   const warned = once(process, 'warning');
   assert.equal(ToolRegistry.of(Orders).toolInfos().length, 1);
   assert.match((await warned)[0].message, /Orders.find, argument 1: the pipes/);
