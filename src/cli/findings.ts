@@ -1,6 +1,5 @@
 import { ToolDefinitionError } from '../core/errors';
-import { isRecord } from '../core/json-schema';
-import { propertiesOf } from '../core/schema-shape';
+import { isRecord, propertiesOf } from '../core/json-schema';
 import type { ToolInfo } from '../core/tool-info';
 import { hasWeakDescription } from '../registry/check-tool';
 import type { Entry, Tool } from '../registry/tool';

@@ -1,5 +1,4 @@
-import { isRecord, type JsonSchema } from '../core/json-schema';
-import { listOf, propertiesOf } from '../core/schema-shape';
+import { isRecord, type JsonSchema, listOf, propertiesOf } from '../core/json-schema';
 import type { ToolInfo } from '../core/tool-info';
 import type { Tool } from '../registry/tool';
 import { describeSchema } from '../schema/describe-schema';

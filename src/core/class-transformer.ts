@@ -2,8 +2,6 @@ import type { MetadataStorage } from 'class-transformer/types/MetadataStorage';
 import { isThenable } from './maybe-promise';
 import { transformerStorage } from './transformer-storage';
 
-export { transformerStorage };
-
 /** The package's root would load all its decorators. */
 export const { TransformationType } = require('class-transformer/cjs/enums/index.js') as Pick<
   typeof import('class-transformer'),

@@ -79,11 +79,5 @@ function mapValues(
 export function holdsLibrarySchema(schema: JsonSchema): boolean {
   const isZod =
     isRecord(schema.def) && schema.type !== undefined && schema.def.type === schema.type;
-  if (isZod || '~standard' in schema) return true;
-  let holds = false;
-  mapSubschemas(schema, (subschema) => {
-    holds ||= holdsLibrarySchema(subschema);
-    return subschema;
-  });
-  return holds;
+  return isZod || '~standard' in schema || subschemasOf(schema).some(holdsLibrarySchema);
 }

@@ -1,8 +1,6 @@
 import { distinct, intersect } from './intersect';
 import { isRecord, type JsonSchema, listOf, propertiesOf, resolveReference } from './json-schema';
 
-export { listOf, propertiesOf };
-
 export type JsonType = 'null' | 'boolean' | 'integer' | 'number' | 'string' | 'array' | 'object';
 
 /** Overlapping unions can combine in more ways than are worth keeping. Further shapes are made anew. */

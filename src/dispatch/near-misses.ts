@@ -1,11 +1,6 @@
-import { distance } from 'fastest-levenshtein';
 import { quote } from '../core/excerpt';
-
-const MOST_EDITS = 2;
-/** In a short name, two edits make another word: `stage`, `status` and `store` are not `state`. */
-const SHORTEST_FOR_EDITS = 7;
-
-const squash = (name: string) => name.toLowerCase().replace(/[_-]/g, '');
+import { warn } from '../core/warn';
+import { isMisspelling } from '../schema/nearest-name';
 
 /**
  * Gives a check that warns, once for each name, of an option that is nearly one of `known`. Without
@@ -18,18 +13,13 @@ export function nearMissCheck(owner: string, known: readonly string[]): (options
   return (options) => {
     for (const name in options) {
       if (knownNames.has(name) || warned.has(name)) continue;
-      const meant = known.find((option) => !(option in options) && isNear(name, option));
+      const meant = known.find((option) => !(option in options) && isMisspelling(name, option));
       if (!meant) continue;
       warned.add(name);
-      process.emitWarning(
+      warn(
+        'TOOLBIND_UNKNOWN_OPTION',
         `${owner} has no option ${quote(name)}, and ignores it. Did you mean "${meant}"?`,
-        { type: 'ToolbindWarning', code: 'TOOLBIND_UNKNOWN_OPTION' },
       );
     }
   };
-}
-
-function isNear(name: string, option: string): boolean {
-  const allowed = option.length >= SHORTEST_FOR_EDITS ? MOST_EDITS : 0;
-  return distance(squash(name), squash(option)) <= allowed;
 }

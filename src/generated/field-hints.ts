@@ -4,11 +4,11 @@ import {
   exposureOf,
   type Target,
   TransformationType,
-  transformerStorage,
   transformOf,
 } from '../core/class-transformer';
+import { lineageOf } from '../core/lineage';
+import { transformerStorage } from '../core/transformer-storage';
 import type { FieldHintSource, Hint } from '../registry/hints';
-import { lineageOf } from '../registry/lineage';
 import { builtInName } from '../registry/types/built-in-name';
 import type { ValueType } from '../schema/model';
 import { readValidators } from '../schema/validators/read-validators';

@@ -1,7 +1,7 @@
 import { records } from '../../decorators/records';
+import { lineageOf } from '../core/lineage';
 import { documentParameters } from '../registry/document-parameters';
 import type { MethodHints, MethodHintSource } from '../registry/hints';
-import { lineageOf } from '../registry/lineage';
 import type { ClassTable } from './class-table';
 import type { ParameterDeclaration, ToolDeclaration } from './declarations';
 import type { TypeBuilder } from './value-type';

@@ -3,6 +3,7 @@
 import { existsSync, readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { messageOf } from '../core/errors';
+import { warn } from '../core/warn';
 
 export interface Manifest {
   version: string;
@@ -54,10 +55,10 @@ export function checkHost(user: string, host: Host): number | undefined {
   }
   const major = Number.parseInt(version);
   if (major > newestMajor) {
-    process.emitWarning(`${user} is tested up to ${name} ${newestMajor}, and found ${version}.`, {
-      type: 'ToolbindWarning',
-      code: 'TOOLBIND_UNTESTED_HOST',
-    });
+    warn(
+      'TOOLBIND_UNTESTED_HOST',
+      `${user} is tested up to ${name} ${newestMajor}, and found ${version}.`,
+    );
   }
   return major;
 }

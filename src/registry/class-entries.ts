@@ -1,7 +1,7 @@
 import type { Class } from '../../decorators/options';
 import { type MethodRecord, records } from '../../decorators/records';
 import { adoptStandardRecords } from '../../decorators/standard';
-import { lineageOf } from './lineage';
+import { lineageOf } from '../core/lineage';
 import { methodEntry } from './method-entry';
 import type { Entry, Tool } from './tool';
 import { OMIT_UNVALIDATED, type UnvalidatedPolicy } from './types/unvalidated';

@@ -1,11 +1,11 @@
 import type { Class } from '../../decorators/options';
 import { type MethodRecord, records } from '../../decorators/records';
 import { ToolDefinitionError } from '../core/errors';
+import { lineageOf } from '../core/lineage';
 import { checkOptions } from './check-options';
 import { declareTool, inputType } from './declare-tool';
 import { parseDocBlock } from './doc-block';
 import { hints, type MethodHints, untilHinted } from './hints';
-import { lineageOf } from './lineage';
 import { refuseNestParameters } from './nest-parameters';
 import { inputSignature, readSignature } from './read-signature';
 import { brokenEntry, type Entry, type Tool } from './tool';

@@ -1,8 +1,8 @@
 import { isDeepStrictEqual } from 'node:util';
 import { ToolDefinitionError } from '../core/errors';
 import { quote } from '../core/excerpt';
-import { isRecord, type JsonSchema } from '../core/json-schema';
-import { listOf, propertiesOf, SchemaShape, valuesOf } from '../core/schema-shape';
+import { isRecord, type JsonSchema, listOf, propertiesOf } from '../core/json-schema';
+import { SchemaShape, valuesOf } from '../core/schema-shape';
 import { ToolInfo, withTypeNames } from '../core/tool-info';
 import { decodeArguments } from '../schema/json/decode-arguments';
 import type { Field, Literal } from '../schema/model';

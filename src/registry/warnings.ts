@@ -1,10 +1,4 @@
-const warned = new Set<string>();
-
-function warnOnce(code: string, message: string): void {
-  if (warned.has(message)) return;
-  warned.add(message);
-  process.emitWarning(message, { type: 'ToolbindWarning', code });
-}
+import { warnOnce } from '../core/warn';
 
 export function warnOfWeakDescription(origin: string, name: string): void {
   warnOnce(

@@ -23,3 +23,13 @@ export function nearestName(name: string, known: Iterable<string>): string | und
   }
   return nearest;
 }
+
+const MOST_EDITS = 2;
+/** In a short name, two edits make another word: `stage`, `status` and `store` are not `state`. */
+const SHORTEST_FOR_EDITS = 7;
+
+/** Stricter than `nearestName`, for where an unknown name need not be a mistake at all. */
+export function isMisspelling(name: string, known: string): boolean {
+  const allowed = known.length >= SHORTEST_FOR_EDITS ? MOST_EDITS : 0;
+  return distance(squash(name), squash(known)) <= allowed;
+}

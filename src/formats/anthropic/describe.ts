@@ -1,7 +1,6 @@
 import { ToolDefinitionError } from '../../core/errors';
 import { quote } from '../../core/excerpt';
-import type { JsonSchema } from '../../core/json-schema';
-import { propertiesOf } from '../../core/schema-shape';
+import { type JsonSchema, propertiesOf } from '../../core/json-schema';
 import type { ToolInfo } from '../../core/tool-info';
 import {
   type Definition,

@@ -1,5 +1,10 @@
-import { isRecord, type JsonSchema, mapSubschemas } from '../../core/json-schema';
-import { listOf, propertiesOf } from '../../core/schema-shape';
+import {
+  isRecord,
+  type JsonSchema,
+  listOf,
+  mapSubschemas,
+  propertiesOf,
+} from '../../core/json-schema';
 
 /** The sizes that providers limit in strict mode. */
 export interface Size {

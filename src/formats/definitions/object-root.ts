@@ -1,6 +1,5 @@
 import { intersect, mergeAllOf, union } from '../../core/intersect';
-import { isRecord, type JsonSchema } from '../../core/json-schema';
-import { listOf, propertiesOf } from '../../core/schema-shape';
+import { isRecord, type JsonSchema, listOf, propertiesOf } from '../../core/json-schema';
 import { definitionName, type Inlined } from './inline-references';
 import { describeRules } from './move-rules';
 import { UnsendableSchema } from './unsendable-schema';

@@ -1,7 +1,6 @@
 import { quote } from '../../core/excerpt';
 import { distinct, intersect, mergeAllOf } from '../../core/intersect';
-import { isRecord, type JsonSchema } from '../../core/json-schema';
-import { listOf, propertiesOf } from '../../core/schema-shape';
+import { isRecord, type JsonSchema, listOf, propertiesOf } from '../../core/json-schema';
 import type { Traits } from './define-tools';
 import { moveRules } from './move-rules';
 import { UnsendableSchema } from './unsendable-schema';

@@ -1,4 +1,4 @@
-import { listOf } from '../../core/schema-shape';
+import { listOf } from '../../core/json-schema';
 import { type Keywords, oneOf } from './move-rules';
 
 /** What a provider takes in strict mode. All of them want every object closed. */

@@ -1,6 +1,5 @@
 import { union } from '../../core/intersect';
-import { isRecord, type JsonSchema } from '../../core/json-schema';
-import { listOf } from '../../core/schema-shape';
+import { isRecord, type JsonSchema, listOf } from '../../core/json-schema';
 
 /** What any item of an array or tuple may be. */
 export function anyItem(schema: JsonSchema): JsonSchema {

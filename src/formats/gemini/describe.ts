@@ -1,7 +1,6 @@
 import { ToolDefinitionError } from '../../core/errors';
 import { mergeAllOf } from '../../core/intersect';
-import { type JsonSchema, mapSubschemas } from '../../core/json-schema';
-import { listOf, propertiesOf } from '../../core/schema-shape';
+import { type JsonSchema, listOf, mapSubschemas, propertiesOf } from '../../core/json-schema';
 import type { ToolInfo } from '../../core/tool-info';
 import { defineTools, type DescribeOptions } from '../definitions/define-tools';
 import { describeRules, type Keywords, moveRules } from '../definitions/move-rules';

@@ -1,5 +1,4 @@
-import { isRecord } from '../../core/json-schema';
-import { listOf } from '../../core/schema-shape';
+import { isRecord, listOf } from '../../core/json-schema';
 import type { Ending } from '../calls/cut-off';
 import { endingFrom, type Summary } from '../calls/reply-ending';
 import { StreamedReply } from '../calls/streamed-reply';

@@ -1,5 +1,4 @@
-import { isRecord } from '../../core/json-schema';
-import { listOf } from '../../core/schema-shape';
+import { isRecord, listOf } from '../../core/json-schema';
 import type { ToolCall } from '../../core/tool-call';
 import { type Ending, endingOf, FAILED, REFUSED, UNFINISHED, withEnding } from '../calls/cut-off';
 import { isWhole, readCall, wrongReply } from '../calls/read-call';

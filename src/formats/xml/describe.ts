@@ -1,6 +1,12 @@
-import { isRecord, type JsonSchema, resolveReference } from '../../core/json-schema';
+import {
+  isRecord,
+  type JsonSchema,
+  listOf,
+  propertiesOf,
+  resolveReference,
+} from '../../core/json-schema';
 import { modernise } from '../../core/modernise';
-import { listOf, propertiesOf, SchemaShape } from '../../core/schema-shape';
+import { SchemaShape } from '../../core/schema-shape';
 import { isSizedNumber, SIZED_NUMBERS } from '../../core/sized-numbers';
 import type { ToolInfo } from '../../core/tool-info';
 import { parametersOf } from '../definitions/parameters-of';

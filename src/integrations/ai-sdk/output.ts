@@ -1,6 +1,7 @@
 import type { ToolResultPart } from 'ai';
 import { isRecord } from '../../core/json-schema';
 import { type ToolResult, UNKNOWN_OUTCOME } from '../../core/tool-result';
+import { warnOnce } from '../../core/warn';
 import type { ImageLimits } from '../../formats/results/images';
 import { resultContent, type ResultPart } from '../../formats/results/result-parts';
 
@@ -55,15 +56,12 @@ function contentPart(part: ResultPart): Content[number] {
   return { type: 'file', mediaType: part.mimeType, data: { type: 'data', data: part.data } };
 }
 
-let hasWarned = false;
-
 /** The SDK does not tell a tool its model, and one API takes an image for text without complaint. */
 export function warnOfUnknownApi(output: ModelOutput): void {
-  if (output.type !== 'content' || hasWarned) return;
-  hasWarned = true;
-  process.emitWarning(
+  if (output.type !== 'content') return;
+  warnOnce(
+    'TOOLBIND_IMAGES_FOR',
     'A tool returned an image, which Chat Completions would get as base64 text. Name the API ' +
       "behind the model, as in aiSdkTools(dispatcher, { imagesFor: 'openaiChat' }).",
-    { type: 'ToolbindWarning', code: 'TOOLBIND_IMAGES_FOR' },
   );
 }

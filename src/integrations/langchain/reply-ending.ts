@@ -1,6 +1,5 @@
 import { quote } from '../../core/excerpt';
-import { isRecord } from '../../core/json-schema';
-import { listOf } from '../../core/schema-shape';
+import { isRecord, listOf } from '../../core/json-schema';
 import { CLEAN as ANTHROPIC } from '../../formats/anthropic/parse';
 import type { Ending } from '../../formats/calls/cut-off';
 import { CLEAN as CHAT } from '../../formats/openai-chat/parse';

@@ -1,6 +1,7 @@
 import { messageOf } from '../../core/errors';
 import { quote } from '../../core/excerpt';
 import { modernise } from '../../core/modernise';
+import { warn } from '../../core/warn';
 import { wrongArgument } from '../../core/wrong-argument';
 import { ExecutionMode, Refusal, ToolInfo, ToolRegistry } from '../../index';
 import { behaviourOf } from '../../registry/behaviour';
@@ -133,11 +134,11 @@ class ImportedServer implements Follower {
 
   /** A listener that throws must not keep the other tools from loading. */
   #report(error: Error): void {
-    const { onError = warn } = this.options;
+    const { onError = warnOfLeftOut } = this.options;
     try {
       onError(error);
     } catch {
-      warn(error);
+      warnOfLeftOut(error);
     }
   }
 }
@@ -147,5 +148,4 @@ const unreadable = (cause: unknown) =>
     cause,
   });
 
-const warn = ({ message }: Error) =>
-  process.emitWarning(message, { type: 'ToolbindWarning', code: 'TOOLBIND_IMPORT_LEFT_OUT' });
+const warnOfLeftOut = ({ message }: Error) => warn('TOOLBIND_IMPORT_LEFT_OUT', message);

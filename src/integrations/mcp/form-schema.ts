@@ -3,8 +3,8 @@ import {
   type PrimitiveSchemaDefinition,
   specTypeSchemas,
 } from '@modelcontextprotocol/server';
-import { isRecord, type JsonSchema } from '../../core/json-schema';
-import { propertiesOf, SchemaShape, valuesOf } from '../../core/schema-shape';
+import { isRecord, type JsonSchema, propertiesOf } from '../../core/json-schema';
+import { SchemaShape, valuesOf } from '../../core/schema-shape';
 import { describeSchema } from '../../schema/describe-schema';
 
 export type FormSchema = ElicitRequestFormParams['requestedSchema'];

@@ -1,6 +1,6 @@
 import type { Class } from '../../../decorators/options';
 import { isRecord, type JsonSchema } from '../../core/json-schema';
-import { lineageOf } from '../../registry/lineage';
+import { lineageOf } from '../../core/lineage';
 import { documentFields, type PropertyDocs } from '../../registry/types/documentation';
 import { enumValues } from '../../schema/enum-values';
 import { documentedType } from './documented-type';

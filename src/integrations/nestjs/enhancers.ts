@@ -2,7 +2,7 @@ import type { CanActivate, Type } from '@nestjs/common';
 import { GUARDS_METADATA } from '@nestjs/common/constants.js';
 import type { Class } from '../../../decorators/options';
 import { records } from '../../../decorators/records';
-import { lineageOf } from '../../registry/lineage';
+import { lineageOf } from '../../core/lineage';
 import type { Tool } from '../../registry/tool';
 
 /** A tool as Nest's decorators left it. */

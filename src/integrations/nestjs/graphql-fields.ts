@@ -1,5 +1,5 @@
 import type { Class } from '../../../decorators/options';
-import { lineageOf } from '../../registry/lineage';
+import { lineageOf } from '../../core/lineage';
 import type { PropertyDocs } from '../../registry/types/documentation';
 import { enumValues } from '../../schema/enum-values';
 import { documentedType } from './documented-type';

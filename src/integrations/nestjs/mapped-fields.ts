@@ -1,7 +1,7 @@
 import type { Class } from '../../../decorators/options';
 import { type FieldRecord, membersOf, records } from '../../../decorators/records';
+import { lineageOf } from '../../core/lineage';
 import { hints } from '../../registry/hints';
-import { lineageOf } from '../../registry/lineage';
 import { type Metadata, metadataOf, validatorStorage } from '../../schema/validators/storage';
 
 /**

@@ -1,6 +1,7 @@
 import type { ApplicationConfig } from '@nestjs/core';
 import type { Class } from '../../../decorators/options';
 import { ToolDefinitionError } from '../../core/errors';
+import { warn } from '../../core/warn';
 import type { UnvalidatedPolicy } from '../../registry/types/unvalidated';
 
 /**
@@ -35,11 +36,11 @@ export class UnvalidatedProperties implements UnvalidatedPolicy {
       );
     }
     if (hasWhitelist || this.choice || this.#omitted.size === 0) return;
-    process.emitWarning(
+    warn(
+      'TOOLBIND_UNVALIDATED_PROPERTY',
       `A model cannot set these properties, which have no validator: ${[...this.#omitted].join(', ')}. ` +
         "Give each a validator, or give ToolbindModule the option unvalidatedProperties: 'admit' " +
         "to let a model set them all, or 'omit' to keep them out.",
-      { type: 'ToolbindWarning', code: 'TOOLBIND_UNVALIDATED_PROPERTY' },
     );
   }
 }

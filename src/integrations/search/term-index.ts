@@ -1,6 +1,5 @@
 // One index serves all catalogs, so a view that is made for one request has nothing to build.
-import { type JsonSchema, mapSubschemas } from '../../core/json-schema';
-import { listOf, propertiesOf } from '../../core/schema-shape';
+import { type JsonSchema, listOf, mapSubschemas, propertiesOf } from '../../core/json-schema';
 import type { ToolInfo } from '../../core/tool-info';
 import { termsOf } from './terms';
 

@@ -5,16 +5,16 @@ import {
   exposureOf,
   type Target,
   TransformationType,
-  transformerStorage,
   transformOf,
 } from '../../core/class-transformer';
 import { messageOf } from '../../core/errors';
+import { lineageOf } from '../../core/lineage';
+import { transformerStorage } from '../../core/transformer-storage';
 import type { Field } from '../../schema/model';
 import { readValidators } from '../../schema/validators/read-validators';
 import { metadataOf } from '../../schema/validators/storage';
 import { checkOptions } from '../check-options';
 import { type Hint, hints } from '../hints';
-import { lineageOf } from '../lineage';
 import { buildAll } from '../mistakes';
 import { warnOfEmptyDto } from '../warnings';
 import { buildField } from './build-field';

@@ -4,15 +4,15 @@ import {
   exposureOf,
   type Target,
   TransformationType,
-  transformerStorage,
   transformOf,
 } from '../../core/class-transformer';
+import { lineageOf } from '../../core/lineage';
+import { transformerStorage } from '../../core/transformer-storage';
 import type { Field, ObjectType, ValueType } from '../../schema/model';
 import { LIVE_SCHEMAS } from '../../schema/output/live-values';
 import { readValidators } from '../../schema/validators/read-validators';
 import { metadataOf } from '../../schema/validators/storage';
 import { checkOptions } from '../check-options';
-import { lineageOf } from '../lineage';
 import { buildField } from './build-field';
 import { type Declaration, mistake, type Site, type Tag } from './declaration';
 import { docsOf } from './documentation';

@@ -1,6 +1,6 @@
 import type { ErrorObject } from 'ajv';
-import { isRecord, type JsonSchema } from '../../core/json-schema';
-import { jsonTypeOf, propertiesOf, SchemaShape, valuesOf } from '../../core/schema-shape';
+import { isRecord, type JsonSchema, propertiesOf } from '../../core/json-schema';
+import { jsonTypeOf, SchemaShape, valuesOf } from '../../core/schema-shape';
 import { describeSchema } from '../describe-schema';
 import { describeValue } from '../describe-value';
 import type { Path, Reading } from '../read/reading';

@@ -1,6 +1,7 @@
 // class-validator records its own validators just as it records a user's. They are told apart by
 // comparing them with samples that the installed class-validator makes, which holds when minified.
 import type { ValidationArguments, ValidatorConstraintInterface } from 'class-validator';
+import { warnOnce } from '../../core/warn';
 import { type Constraint, type Metadata, validatorStorage } from './storage';
 
 type DecoratorFactory = (...constraints: unknown[]) => PropertyDecorator;
@@ -70,16 +71,12 @@ function messageOf({ target }: Constraint, details: ValidationArguments): string
   return (target.prototype as Required<ValidatorConstraintInterface>).defaultMessage(details);
 }
 
-let warned = false;
-
 /** A second class-transformer leaves no trace, but it comes with a second class-validator. */
 function warnOfSecondBuild(): void {
-  if (warned) return;
-  warned = true;
-  process.emitWarning(
+  warnOnce(
+    'TOOLBIND_SPLIT_BUNDLE',
     'Your classes use another build of class-validator than toolbind does. If that is true of ' +
       'class-transformer too, toolbind cannot see @Exclude, @Type or @Transform. Bundle toolbind, ' +
       'class-validator and class-transformer together, or leave all three external.',
-    { type: 'ToolbindWarning', code: 'TOOLBIND_SPLIT_BUNDLE' },
   );
 }

@@ -3,8 +3,8 @@
 import type { CanActivate, ExecutionContext, Type } from '@nestjs/common';
 import { METHOD_METADATA } from '@nestjs/common/constants.js';
 import type { ApplicationConfig } from '@nestjs/core';
+import { lineageOf } from '../../../core/lineage';
 import { classRecords } from '../../../registry/class-entries';
-import { lineageOf } from '../../../registry/lineage';
 import type { ToolProvider } from '../find-providers';
 import { ownGuards } from '../guards';
 import { addRequestArgument, routeArgumentsOf } from './route-arguments';

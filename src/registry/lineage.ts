@@ -1,1 +1,0 @@
-export { lineageOf } from '../core/lineage';
