@@ -81,3 +81,7 @@ export function holdsLibrarySchema(schema: JsonSchema): boolean {
     isRecord(schema.def) && schema.type !== undefined && schema.def.type === schema.type;
   return isZod || '~standard' in schema || subschemasOf(schema).some(holdsLibrarySchema);
 }
+
+/** `JSON.stringify` that writes a bigint as a string of its digits, as results have it. */
+export const jsonText = (value: unknown): string | undefined =>
+  JSON.stringify(value, (_key, item: unknown) => (typeof item === 'bigint' ? String(item) : item));

@@ -1,4 +1,5 @@
 import { types } from 'node:util';
+import { jsonText } from '../core/json-schema';
 import { type ClassRules, type Declared, fieldOf, rulesOf } from './class-rules';
 import { itemsIn, type Found, relativesOf } from './relatives';
 import { SkippedToJson } from './skipped-to-json';
@@ -164,7 +165,7 @@ function transformOfCopies(holders: Holder[], key: string) {
 /** Equal for a value and its copy. What has no JSON, such as a cycle, equals only itself. */
 function comparable(value: unknown): unknown {
   try {
-    return JSON.stringify(value);
+    return jsonText(value);
   } catch {
     return value;
   }

@@ -1,4 +1,5 @@
 import { isDeepStrictEqual } from 'node:util';
+import { jsonText } from '../core/json-schema';
 import { isSequelizeRow, type SequelizeRow } from './orms';
 
 /**
@@ -29,10 +30,10 @@ export class SkippedToJson {
     const isEdited = columns.some(({ stored, shown }) => !isDeepStrictEqual(stored, shown));
     if (!isEdited) return (same) => same;
 
-    const shownFor = new Map(columns.map(({ shown }) => [textOf(shown), shown]));
-    for (const { stored, shown } of columns) shownFor.set(textOf(stored), shown);
+    const shownFor = new Map(columns.map(({ shown }) => [jsonText(shown), shown]));
+    for (const { stored, shown } of columns) shownFor.set(jsonText(stored), shown);
     return (copied) => {
-      if (shownFor.has(textOf(copied))) return shownFor.get(textOf(copied));
+      if (shownFor.has(jsonText(copied))) return shownFor.get(jsonText(copied));
       if (typeof copied !== 'object' || copied === null) return copied;
       throw new TypeError(
         `The tool returned a Sequelize row whose toJSON edits "${key}" of an included row, as ` +
@@ -51,6 +52,3 @@ export class SkippedToJson {
     return json;
   }
 }
-
-const textOf = (value: unknown) =>
-  JSON.stringify(value, (_key, item: unknown) => (typeof item === 'bigint' ? String(item) : item));

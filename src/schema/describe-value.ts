@@ -1,4 +1,5 @@
 import { excerpt, quote } from '../core/excerpt';
+import { jsonText } from '../core/json-schema';
 
 /** A short account of what a model sent, for "got …". */
 export function describeValue(value: unknown): string {
@@ -24,12 +25,13 @@ export const count = (n: number, noun: string) => `${n} ${noun}${n === 1 ? '' : 
 
 /** A list of values in a message: `"a", "b" or "c"`. */
 export function listValues(values: readonly unknown[], word = 'or', most = Infinity): string {
-  const shown = values.slice(0, most).map(literal);
+  const shown = values.slice(0, most).map(showValue);
   if (values.length > most) shown.push(`${values.length - most} others`);
   return shown.length > 1
     ? `${shown.slice(0, -1).join(', ')} ${word} ${shown.at(-1)}`
     : shown.join();
 }
 
-const literal = (value: unknown) =>
-  typeof value === 'bigint' ? String(value) : (JSON.stringify(value) ?? 'undefined');
+/** One value as a message shows it. */
+export const showValue = (value: unknown) =>
+  typeof value === 'bigint' ? String(value) : (jsonText(value) ?? 'undefined');

@@ -221,6 +221,23 @@ describe('under a toJSON', () => {
     expect(prices.map(({ amount }) => amount)).toEqual(['5 EUR', '5 USD']);
   });
 
+  it('a copy that holds a bigint is transformed like any other', async () => {
+    class Account {
+      @Transform(({ value }) => ({ id: value.id })) card = { id: 7n, number: 'SECRET' };
+    }
+    await expectEverywhere(copied(new Account()), { card: { id: '7' } });
+  });
+
+  it('a bigint that is copied as text keeps its decorators', async () => {
+    class Card {
+      @Transform(({ value }) => `…${value % 100n}`) number = 4242424242n;
+      @Exclude() pin = 1234n;
+    }
+    const card = new Card();
+    const toJSON = () => ({ number: String(card.number), pin: String(card.pin) });
+    expect(await jsonOf({ card, toJSON })).toEqual({ number: '…42' });
+  });
+
   it('an instance that is passed on is not hidden by the rules of its neighbour', async () => {
     class Internal {
       @Exclude() note = 'SECRET';

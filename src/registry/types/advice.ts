@@ -1,16 +1,13 @@
 import type { JsonSchema } from '../../core/json-schema';
-import { count } from '../../schema/describe-value';
+import { count, showValue } from '../../schema/describe-value';
 import { eachOf, type Field, withoutNull } from '../../schema/model';
 
 type Phrase = (value: never, keywords: JsonSchema) => string | false;
 
-const json = (value: unknown) =>
-  typeof value === 'bigint' ? String(value) : JSON.stringify(value);
-
 /** OpenAPI 3.0 makes a bound exclusive with `true` beside it, and 3.1 with a number of its own. */
 const PHRASES: Record<string, Phrase> = {
   type: (type: string) => type === 'integer' && 'an integer',
-  enum: (values: unknown[]) => `one of ${values.map(json).join(', ')}`,
+  enum: (values: unknown[]) => `one of ${values.map(showValue).join(', ')}`,
   minimum: (n: number, all) => `${all.exclusiveMinimum === true ? 'above' : 'at least'} ${n}`,
   maximum: (n: number, all) => `${all.exclusiveMaximum === true ? 'below' : 'at most'} ${n}`,
   exclusiveMinimum: (n: number | boolean) => typeof n === 'number' && `above ${n}`,
@@ -48,8 +45,8 @@ export function withAdvice(field: Field, documented: JsonSchema = {}): string | 
   const advice = [
     isList && should('Should', LIST_PHRASES),
     should(isList ? 'Each item should' : 'Should', PHRASES),
-    mayUseDefault && `Documented default: ${json(documented.default)}.`,
-    examples.length > 0 && `For example: ${examples.map(json).join(' or ')}.`,
+    mayUseDefault && `Documented default: ${showValue(documented.default)}.`,
+    examples.length > 0 && `For example: ${examples.map(showValue).join(' or ')}.`,
   ].filter(Boolean);
   if (advice.length === 0) return field.description;
   return [field.description?.replace(/(?<![.!?:])$/, '.'), ...advice].filter(Boolean).join(' ');
