@@ -1,4 +1,5 @@
-/** Decorators import nothing of ours, so they make the error by its brand. */
+/** A `ToolDefinitionError`. Decorators may not import that class, so this sets the mark that its
+ * `instanceof` looks for. */
 export function misplaced(message: string): Error {
   const brand = { name: 'ToolDefinitionError', [Symbol.for('toolbind.ToolDefinitionError')]: true };
   return Object.assign(new Error(message), brand);

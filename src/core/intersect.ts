@@ -73,12 +73,13 @@ export function intersect(a: JsonSchema, b: JsonSchema): JsonSchema {
 }
 
 /** `schema` with the members of its `allOf` merged into it, as far as they can be. */
-export function mergeAllOf(schema: JsonSchema, prepare = mergeAllOfMember): JsonSchema {
+export function mergeAllOf(
+  schema: JsonSchema,
+  prepare = (member: JsonSchema): JsonSchema => mergeAllOf(member),
+): JsonSchema {
   const { allOf, ...own } = schema;
   return listOf(allOf).filter(isRecord).map(prepare).reduce(intersect, own);
 }
-
-const mergeAllOfMember = (member: JsonSchema): JsonSchema => mergeAllOf(member);
 
 /** The schemas without repeats. */
 export function distinct<Schema>(schemas: readonly Schema[]): Schema[] {

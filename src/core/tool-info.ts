@@ -76,7 +76,7 @@ export class ToolInfo {
  */
 export const VIEW_TOOL = 'toolbind:view';
 
-/** A library's schema cannot be changed, and a copy of it would check nothing. */
+/** A Standard Schema is shared: it is immutable, and a JSON copy would lose its validation. */
 const copyOf = (schema: JsonSchema): JsonSchema =>
   isLibrarySchema(schema) ? schema : (JSON.parse(JSON.stringify(schema)) as JsonSchema);
 

@@ -17,7 +17,10 @@ import type { ClassTable } from './class-table';
 import type { Declarations, PropertyDeclaration, TypeDeclaration } from './declarations';
 import type { TypeBuilder } from './value-type';
 
-/** The generated file's DTO properties. A hint makes a property settable, so some get none. */
+/**
+ * Hints for the generated file's DTOs. A hint lets the model set a property, so in a class with
+ * validators only tags and decorated properties get one.
+ */
 export function fieldHints(
   dtos: Declarations['dtos'],
   classes: ClassTable,

@@ -1,6 +1,12 @@
 import type { Class } from '../../decorators/options';
 import { ToolDefinitionError } from '../core/errors';
-import type { Field, ObjectType, ValueType } from '../schema/model';
+import {
+  type Field,
+  type ObjectType,
+  plainObjectType,
+  tagValueOf,
+  type ValueType,
+} from '../schema/model';
 import type { ClassTable } from './class-table';
 import type { Declarations, TypeDeclaration } from './declarations';
 
@@ -47,7 +53,7 @@ export function typeBuilder(
           `The generated file lacks ${name}. Run "toolbind extract" again.`,
         );
       }
-      const type: ObjectType = { kind: 'object', name, create: () => ({}), fields: [] };
+      const type = plainObjectType(name);
       objects.set(name, type);
       type.fields = properties.map((property) => ({
         name: property.name,
@@ -68,7 +74,7 @@ const asOption = new WeakMap<ObjectType, ObjectType>();
 /** `readonly kind = 'card'` is a default anywhere else, but in a union it picks the class. */
 function withRequiredTag(type: ObjectType): ObjectType {
   const required = (field: Field): Field =>
-    field.type.kind === 'enum' && field.type.values.length === 1 && field.shownDefault !== undefined
+    tagValueOf(field) !== undefined && field.shownDefault !== undefined
       ? { ...field, required: true, shownDefault: undefined }
       : field;
   const option = asOption.get(type) ?? {

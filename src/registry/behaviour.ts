@@ -1,13 +1,13 @@
 import type { Question, ResultOptions, ToolBehaviour } from '../../decorators/options';
 import { isRecord } from '../core/json-schema';
 import { SchemaShape } from '../core/schema-shape';
-import type { ValueType } from '../schema/model';
+import { plainObjectType, type ValueType } from '../schema/model';
 import { argumentReader } from '../schema/read-arguments';
 import { toJsonSchema } from '../schema/to-json-schema';
 import { guardArguments } from './guard-arguments';
+import { mistake } from './mistakes';
 import type { AskedQuestion, Tool } from './tool';
 import { classTypes } from './types/class-types';
-import { mistake } from './types/declaration';
 import { externalType, isDtoClass } from './types/named-type';
 
 type Behaviour = Pick<
@@ -107,7 +107,7 @@ function readQuestion(question: Question, where: string): AskedQuestion {
   const type = isDtoClass(schema) ? classTypes()(schema, where) : externalType(schema, { where });
   // An answer need not be an object, so it is read as the one argument of a call.
   const fields = [{ name: 'answer', key: 'answer', type, required: true }];
-  const read = argumentReader({ kind: 'object', name: 'Answer', create: () => ({}), fields });
+  const read = argumentReader(plainObjectType('Answer', fields));
   return {
     message,
     schema: toJsonSchema(type),

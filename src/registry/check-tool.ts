@@ -1,8 +1,7 @@
-import type { ToolOptions } from '../../decorators/options';
-import { ToolDefinitionError } from '../core/errors';
+import type { FieldOptions, ParamOptions, ToolOptions } from '../../decorators/options';
 import { quote } from '../core/excerpt';
-import type { ToolInfo } from '../core/tool-info';
-import { checkOptions } from './check-options';
+import type { ToolHints, ToolInfo } from '../core/tool-info';
+import { mistake } from './mistakes';
 import { warnOfWeakDescription } from './warnings';
 
 const VALID_NAME = /^[A-Za-z_][A-Za-z0-9_-]{0,63}$/;
@@ -23,7 +22,7 @@ export function checkTool(
   origin: string,
   { timeoutMs, approval = false }: ToolOptions<never>,
 ): void {
-  const fail = (problem: string) => new ToolDefinitionError(`${origin}: ${problem}`);
+  const fail = (problem: string) => mistake({ where: origin }, problem);
   if (!VALID_NAME.test(info.name)) {
     const valid = info.name
       .replace(/[^\w-]/g, '_')
@@ -46,4 +45,53 @@ export function checkTool(
   if (!['string', 'undefined'].includes(typeof info.title)) throw fail('title must be text.');
   checkOptions('hints', info.hints ?? {}, origin);
   if (hasWeakDescription(info)) warnOfWeakDescription(origin, info.name);
+}
+
+const FIELD: (keyof FieldOptions)[] = ['type', 'optional', 'nullable', 'default', 'enum', 'schema'];
+const PLAIN: (keyof ToolOptions)[] = [
+  'timeoutMs',
+  'approval',
+  'preview',
+  'ask',
+  'external',
+  'lock',
+  'output',
+  'toModel',
+];
+const LABELS: (keyof ToolOptions)[] = ['name', 'description', 'tags', 'title', 'hints'];
+
+const OPTIONS = {
+  '@Tool': [...LABELS, ...PLAIN, 'input'],
+  'defineTool()': [...LABELS, ...PLAIN, 'input', 'parallel', 'run'],
+  hints: ['destructive', 'idempotent', 'openWorld'] satisfies (keyof ToolHints)[],
+  '@Param': [...FIELD, 'validate', 'groups'] satisfies (keyof ParamOptions)[],
+  '@Field': FIELD,
+  'register()': PLAIN,
+};
+
+/** Options that a string would pass for: `'false'` reads as true, and an `enum` as its letters. */
+const NEVER_TEXT = {
+  optional: 'true or false',
+  nullable: 'true or false',
+  parallel: 'true or false',
+  destructive: 'true or false',
+  idempotent: 'true or false',
+  openWorld: 'true or false',
+  enum: 'a list or an enum',
+};
+
+/** Where no compiler checks types, a misspelt `approval` would let the tool run without one. */
+export function checkOptions(owner: keyof typeof OPTIONS, options: object, where: string): void {
+  const known: string[] = OPTIONS[owner];
+  const unknown = Object.keys(options).find((key) => !known.includes(key));
+  if (unknown !== undefined) {
+    throw mistake(
+      { where },
+      `${owner} has no option ${quote(unknown)}. It has ${known.join(', ')}.`,
+    );
+  }
+  for (const [key, wanted] of Object.entries(NEVER_TEXT)) {
+    if (typeof (options as Record<string, unknown>)[key] !== 'string') continue;
+    throw mistake({ where }, `"${key}" must be ${wanted}, not a string.`);
+  }
 }

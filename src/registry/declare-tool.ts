@@ -8,10 +8,10 @@ import { behaviourOf } from './behaviour';
 import { checkTool } from './check-tool';
 import { parseDocBlock } from './doc-block';
 import { documentParameters } from './document-parameters';
+import { mistake } from './mistakes';
 import { readOutput } from './output';
 import type { Tool } from './tool';
 import { classTypes } from './types/class-types';
-import { mistake } from './types/declaration';
 import { externalType, isDtoClass } from './types/named-type';
 import type { UnvalidatedPolicy } from './types/unvalidated';
 
@@ -29,7 +29,7 @@ interface Facts {
   returns?: JsonSchema;
 }
 
-/** All of a `@Tool` or `defineTool` but the way to run it. */
+/** Builds the tool that a `@Tool` or `defineTool` declares. The caller adds `invoke`. */
 export function declareTool(options: ToolRecord, facts: Facts): Omit<Tool, 'invoke'> {
   const { name, origin } = facts;
   const stated = parseDocBlock(options.description ?? '');
@@ -65,7 +65,7 @@ export function inputType(
     : externalType(input, { where });
 }
 
-/** Taken as "none", a schema that an import cycle left undefined would let everything through. */
+/** Throws for a schema that is undefined, as in an import cycle. Ignoring it would check nothing. */
 function given(options: ToolRecord, key: 'input' | 'output', where: string): object {
   const schema = options[key];
   if (schema) return schema;

@@ -4,12 +4,12 @@ import type { InputOf, OutputOf, ReturnOf } from '../../decorators/schema-types'
 import { brand } from '../core/brand';
 import type { ToolContext } from '../core/tool-context';
 import type { ToolInfo } from '../core/tool-info';
-import type { ValueType } from '../schema/model';
-import { checkOptions } from './check-options';
+import { plainObjectType, type ValueType } from '../schema/model';
+import { checkOptions } from './check-tool';
 import { declareTool, inputType } from './declare-tool';
 import { untilHinted } from './hints';
+import { mistake } from './mistakes';
 import type { Entry, Tool } from './tool';
-import { mistake } from './types/declaration';
 
 /** A tool that needs no class. It has every option of `@Tool`. */
 export interface ToolDefinition<Input, Output = object, Result = unknown>
@@ -81,9 +81,7 @@ function build(definition: Definition, name: string, origin: string): Tool {
   checkOptions('defineTool()', definition, origin);
   if (typeof run !== 'function') throw mistake({ where: origin }, 'run must be a function.');
   const parameters: ValueType =
-    'input' in definition
-      ? inputType(definition, origin)
-      : { kind: 'object', name, create: () => ({}), fields: [] };
+    'input' in definition ? inputType(definition, origin) : plainObjectType(name);
   return {
     ...declareTool(definition, { name, origin, parameters, isParallel: parallel === true }),
     invoke: (_instance, args, context) => run(args, context),

@@ -5,11 +5,11 @@ import { readerOf } from '../schema/read';
 import type { Reader } from '../schema/read/reading';
 import { type ArgumentReader, argumentReaderFrom } from '../schema/read-arguments';
 import { toJsonSchema } from '../schema/to-json-schema';
-import { mistake } from './types/declaration';
+import { mistake } from './mistakes';
 
 type Members = Record<string, unknown>;
 
-/** On flat arguments: gives the object that the parameter without a name receives. */
+/** The key, on the flat arguments, of a function that gives the argument of the unnamed `@Param()`. */
 const WHOLE = Symbol('whole');
 
 /** The keywords of an object's schema that still hold once it has further properties. */

@@ -3,7 +3,7 @@ import { shared } from '../../decorators/records';
 import type { JsonSchema } from '../core/json-schema';
 import type { ValueType } from '../schema/model';
 
-/** What a source other than the decorators knows about a value. A decorator's word wins. */
+/** What a source such as the generated file knows about a value. Decorators override it. */
 export interface Hint {
   /** `typeOfClass` gives the model of a DTO or `fromString` class. */
   type?: (typeOfClass: (type: Class) => ValueType) => ValueType;

@@ -42,7 +42,7 @@ export function loadedSource(): ToolSource {
   };
 }
 
-/** Leaving out the tools of standard decorators would give a model fewer tools, in silence. */
+/** Tools with standard decorators, whose class is unknown here. Each throws rather than go missing. */
 function outOfReach(): Entry[] {
   return standardRecords.log.map(({ key, tool }) =>
     brokenEntry(
@@ -65,7 +65,7 @@ function overrides(later: MethodRecord, earlier: MethodRecord): boolean {
 /** A minifier gives unrelated classes the same name, of one or two characters or none. */
 const SHORTEST_TELLING_NAME = 3;
 
-/** Only its name links a reloaded class to its former self, so a replacement is never silent. */
+/** A guess, since a reloaded class shares only its name with the old one. So the caller warns. */
 function seemsReloaded(later: MethodRecord, earlier: MethodRecord): boolean {
   const { name } = declaringClass(later);
   return (

@@ -2,7 +2,7 @@ import type { Class } from '../../decorators/options';
 import { type MethodRecord, records } from '../../decorators/records';
 import { ToolDefinitionError } from '../core/errors';
 import { lineageOf } from '../core/lineage';
-import { checkOptions } from './check-options';
+import { checkOptions } from './check-tool';
 import { declareTool, inputType } from './declare-tool';
 import { parseDocBlock } from './doc-block';
 import { hints, type MethodHints, untilHinted } from './hints';

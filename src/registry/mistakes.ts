@@ -1,4 +1,14 @@
-import { ToolDefinitionError } from '../core/errors';
+import { messageOf, ToolDefinitionError } from '../core/errors';
+
+/** A mistake in a declaration, with its place first: `Orders.find, argument 2: …`. */
+export function mistake({ where }: { where: string }, problem: string): ToolDefinitionError {
+  return new ToolDefinitionError(`${where}: ${problem}`);
+}
+
+/** The mistake for a schema that could not be described or compiled. */
+export function unusableSchema(site: { where: string }, cause: unknown): ToolDefinitionError {
+  return mistake(site, `the schema cannot be used: ${messageOf(cause).replace(/\.$/, '')}.`);
+}
 
 /**
  * `items.map(build)`, which goes on after a `ToolDefinitionError` and then throws them as one, a

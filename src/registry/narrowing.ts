@@ -5,7 +5,7 @@ import { isRecord, type JsonSchema, listOf, propertiesOf } from '../core/json-sc
 import { SchemaShape, valuesOf } from '../core/schema-shape';
 import { ToolInfo, withTypeNames } from '../core/tool-info';
 import { decodeArguments } from '../schema/json/decode-arguments';
-import type { Field, Literal } from '../schema/model';
+import { type Field, isLiteral, type Literal, plainObjectType } from '../schema/model';
 import { type ArgumentReader, argumentReader } from '../schema/read-arguments';
 import { toJsonSchema } from '../schema/to-json-schema';
 import { mapEntry } from './class-entries';
@@ -28,9 +28,10 @@ const KEPT = ['title', 'description', 'minItems', 'maxItems', 'uniqueItems'];
 /** `source` with one tool narrowed. Throws if there is no such tool or parameter to narrow. */
 export function narrowedSource(source: ToolSource, name: string, narrowing: Narrowing): ToolSource {
   const original = source.find(name);
-  if (!original) throw mistake(name, 'there is no such tool in this view.');
+  if (!original) throw cannotNarrow(name, 'there is no such tool in this view.');
   const stray = Object.keys(narrowing).find((key) => key !== 'description' && key !== 'allow');
-  if (stray) throw mistake(name, `there is no option ${quote(stray)}. It has description, allow.`);
+  if (stray)
+    throw cannotNarrow(name, `there is no option ${quote(stray)}. It has description, allow.`);
   const { description, allow = {} } = narrowing;
 
   let last: [from: Entry, narrowed: Entry | undefined] | undefined;
@@ -59,10 +60,10 @@ function fieldsOf(
   const fields: Field[] = [];
   for (const [name, given] of Object.entries(allow)) {
     if (!Object.hasOwn(propertiesOf(parameters), name)) {
-      throw mistake(tool, `it has no parameter ${quote(name)}.`);
+      throw cannotNarrow(tool, `it has no parameter ${quote(name)}.`);
     }
     if (!Array.isArray(given) || !given.every(isLiteral)) {
-      throw mistake(tool, `allow.${name} must be a list of strings, numbers or booleans.`);
+      throw cannotNarrow(tool, `allow.${name} must be a list of strings, numbers or booleans.`);
     }
     const shape = SchemaShape.of(parameters).property(name);
     const isList = shape.types?.has('array') === true;
@@ -86,7 +87,7 @@ function fieldsOf(
 
 function narrowedTool(tool: Tool, description: string | undefined, fields: Field[]): Tool {
   const { info } = tool;
-  const type = { kind: 'object', name: info.name, create: () => ({}), fields } as const;
+  const type = plainObjectType(info.name, fields);
   const parameters = withProperties(info.parameters, propertiesOf(toJsonSchema(type)));
   const narrowed = new ToolInfo(info.name, description ?? info.description, parameters, info);
   const readAllowed = argumentReader(type);
@@ -116,8 +117,5 @@ function withProperties(parameters: JsonSchema, narrowed: Record<string, unknown
   return { ...parameters, properties, required };
 }
 
-const isLiteral = (value: unknown): value is Literal =>
-  ['string', 'number', 'boolean'].includes(typeof value);
-
-const mistake = (tool: string, problem: string) =>
+const cannotNarrow = (tool: string, problem: string) =>
   new ToolDefinitionError(`narrow(${quote(tool)}): ${problem}`);

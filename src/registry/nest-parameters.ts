@@ -1,7 +1,6 @@
 import type { Class } from '../../decorators/options';
 import type { MethodRecord } from '../../decorators/records';
-import { buildAll } from './mistakes';
-import { mistake } from './types/declaration';
+import { buildAll, mistake } from './mistakes';
 import { warnOfSkippedPipes } from './warnings';
 
 /** Where every parameter decorator of Nest, which need not be installed, records itself. */

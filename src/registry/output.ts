@@ -1,6 +1,6 @@
 import type { Class } from '../../decorators/options';
 import type { Target } from '../core/class-transformer';
-import { messageOf, ToolDefinitionError } from '../core/errors';
+import { ToolDefinitionError } from '../core/errors';
 import { isRecord, type JsonSchema } from '../core/json-schema';
 import { Refusal } from '../core/refusal';
 import { ToolContent } from '../core/tool-content';
@@ -8,8 +8,8 @@ import { isLibrarySchema } from '../core/tool-info';
 import { toPlain } from '../results';
 import { jsonSchemaOutput, type OutputType, standardOutput } from '../schema/output/output-type';
 import { toJsonSchema } from '../schema/to-json-schema';
+import { unusableSchema } from './mistakes';
 import type { Tool } from './tool';
-import { mistake } from './types/declaration';
 import { isDtoClass } from './types/named-type';
 import { outgoingType } from './types/outgoing-type';
 
@@ -29,7 +29,7 @@ export function readOutput(
     return { schema, checkOutput: (value, limits) => check(jsonOf(value, dto), limits) };
   } catch (error) {
     if (error instanceof ToolDefinitionError) throw error;
-    throw mistake({ where }, `the schema cannot be used: ${messageOf(error).replace(/\.$/, '')}.`);
+    throw unusableSchema({ where }, error);
   }
 }
 

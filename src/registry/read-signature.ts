@@ -5,13 +5,13 @@ import type { Field, ObjectType, ValueType } from '../schema/model';
 import type { ArgumentReader } from '../schema/read-arguments';
 import { readValidators } from '../schema/validators/read-validators';
 import { validatorStorage } from '../schema/validators/storage';
-import { checkOptions } from './check-options';
+import { checkOptions } from './check-tool';
 import { flatParameters, wholeOf } from './flat-parameters';
 import type { MethodHints } from './hints';
-import { buildAll } from './mistakes';
+import { buildAll, mistake } from './mistakes';
 import { buildField } from './types/build-field';
 import { classTypes } from './types/class-types';
-import { type Declaration, mistake } from './types/declaration';
+import type { Declaration } from './types/declaration';
 import { inferType } from './types/infer-type';
 import type { UnvalidatedPolicy } from './types/unvalidated';
 
@@ -126,7 +126,7 @@ export function declare(
 /** Where no compiler checks types, one item may come without its list. */
 const listOf = <T>(items?: readonly T[]) => ([] as T[]).concat(items ?? []);
 
-/** Decorators given as values only record themselves on a class, so they get one. */
+/** Applies `{ validate: [Min(1)] }` to a throwaway class, to read what the decorators record. */
 function applyDecorators(decorators: readonly PropertyDecorator[], name: string) {
   if (decorators.length === 0) return { validators: readValidators([]) };
   class Arguments {}

@@ -33,8 +33,8 @@ export function filteredSource(source: ToolSource, keeps: (info: ToolInfo) => bo
 export interface Change {
   entry: Entry | undefined;
   /**
-   * The origin of the tool that had the name then, so that the change outlasts a reload of its
-   * class. A tool that arrives beside it makes a clash, whose origin differs even when minified.
+   * The origin of the tool that had the name before the change. The change holds while that origin
+   * does, as after a reload of its class. A tool of any other origin clashes with it.
    */
   replaces: string | undefined;
 }

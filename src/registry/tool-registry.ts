@@ -115,7 +115,7 @@ export class ToolRegistry {
   }
 }
 
-/** A tool that is declared wrongly never ran, so nothing is lost by replacing it. */
+/** False for a tool that is declared wrongly: it could never run, so it has no approval to lose. */
 function needsApproval(entry: Entry): boolean {
   try {
     return Boolean(entry.tool().approval);

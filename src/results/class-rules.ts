@@ -10,14 +10,14 @@ import { lazyRelationOf } from './orms';
 
 const OUT = TransformationType.CLASS_TO_PLAIN;
 
-/** An instance that is used as a dictionary has no end of keys. */
+/** Bounds the cache, since an instance that is used as a dictionary may have any number of keys. */
 const MOST_FIELDS_KEPT = 1000;
 
 /** The class that a property's `@Type` declares for its value, or for each of its items. */
 export type Declared = (value: object) => Target | undefined;
 
 /** What the decorators say of one property of a result. */
-export interface Field {
+export interface PropertyRules {
   /** Its name in JSON. */
   name: string;
   /** Under `@Exclude`, in a group, or left out by a class that shows only what it exposes. */
@@ -34,7 +34,7 @@ export class ClassRules {
   /** The properties that an `@Exclude` names. */
   readonly excluded: readonly string[];
   readonly #exposure: ReturnType<typeof exposureOf>;
-  readonly #fields = new Map<string, Field>();
+  readonly #fields = new Map<string, PropertyRules>();
 
   constructor(private readonly target: Target) {
     this.#exposure = exposureOf(target, OUT);
@@ -42,7 +42,7 @@ export class ClassRules {
     this.excluded = this.#exposure.excluded;
   }
 
-  field(key: string): Field {
+  field(key: string): PropertyRules {
     const known = this.#fields.get(key);
     if (known) return known;
     const field = this.#lookUp(key);
@@ -57,7 +57,7 @@ export class ClassRules {
     );
   }
 
-  #lookUp(key: string): Field {
+  #lookUp(key: string): PropertyRules {
     const lazy = lazyRelationOf(this.target.prototype as object, key);
     const property = lazy?.property ?? key;
     return {
@@ -70,7 +70,7 @@ export class ClassRules {
   }
 }
 
-function declarationOf(target: Target, property: string): Field['declaredIn'] {
+function declarationOf(target: Target, property: string): PropertyRules['declaredIn'] {
   const metadata = transformerStorage.findTypeMetadata(target, property);
   if (!metadata) return undefined;
   const { property: tag = '', subTypes = [] } = metadata.options?.discriminator ?? {};
@@ -99,7 +99,7 @@ export function rulesOf(value: object, declared?: Declared): readonly ClassRules
 }
 
 /** One property under several classes: any of them can hide it. */
-export function fieldOf(rules: readonly ClassRules[], key: string): Field | undefined {
+export function fieldOf(rules: readonly ClassRules[], key: string): PropertyRules | undefined {
   if (rules.length <= 1) return rules[0]?.field(key);
   return rules
     .map((one) => one.field(key))

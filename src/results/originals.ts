@@ -132,7 +132,7 @@ export class Originals {
   }
 }
 
-/** Equal for a scalar and its copy. The copy of an object may differ, so all objects are alike. */
+/** A key by which to match a value with its copy. All objects match, since `toJSON` may edit them. */
 function likenessOf(value: unknown): unknown {
   const json = comparable(value);
   const isScalar = typeof json === 'string' ? !/^[[{]/.test(json) : typeof value !== 'object';

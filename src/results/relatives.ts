@@ -6,7 +6,7 @@ import { entitiesIn, storedValuesOf } from './orms';
 /** A value, and the class that `@Type` declares for it. */
 export type Found = [value: unknown, declared?: Declared];
 
-/** As far as `order.user.company.owner`. */
+/** How many relations are followed: `order.user.company.owner` has three. */
 const MOST_STEPS = 3;
 
 export const itemsIn = (value: object): Iterable<unknown> | undefined =>
@@ -34,7 +34,7 @@ export function relativesOf(objects: [object, Declared | undefined][]): Found[] 
 }
 
 function relationsOf(holder: object, rules: readonly ClassRules[], withLists: boolean) {
-  if (!isRecord(holder) || itemsIn(holder)) return [];
+  if (!isOfRecordKind(holder) || itemsIn(holder)) return [];
   return Object.entries(storedValuesOf(holder)).flatMap(([key, value]: [string, unknown]) => {
     if (typeof value !== 'object' || value === null) return [];
     const items = types.isMap(value) ? value.values() : itemsIn(value);
@@ -42,9 +42,9 @@ function relationsOf(holder: object, rules: readonly ClassRules[], withLists: bo
     const isSingle = !items || (Array.isArray(items) && items.length === 1);
     if (!isSingle && !withLists) return [];
     const declared = fieldOf(rules, key)?.declaredIn?.(holder);
-    return [...(items ?? [value])].filter(isRecord).map((item) => [item, declared] as const);
+    return [...(items ?? [value])].filter(isOfRecordKind).map((item) => [item, declared] as const);
   });
 }
 
-const isRecord = (value: unknown): value is object =>
+const isOfRecordKind = (value: unknown): value is object =>
   typeof value === 'object' && value !== null && kindOf(value) === 'record';

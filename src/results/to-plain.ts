@@ -39,7 +39,7 @@ class Walk {
   readonly #open: object[] = [];
   readonly #keys: string[] = [];
 
-  /** `room` falls by no more than the JSON grows, so nothing is left out of a text that fits. */
+  /** `room` is the characters left. Sizes are underestimated, so a text that fits is never cut. */
   constructor(private room: number) {}
 
   convert(value: unknown, key: string, place: Place): unknown {
@@ -195,7 +195,7 @@ class Walk {
   }
 }
 
-/** An original that `toJSON` passed on as it is keeps its class, and needs no other's rules. */
+/** If `toJSON` passed `value` on uncopied, only its own decorators apply, and not its neighbours'. */
 function withoutItself(place: Place, value: object): Place {
   if (place.copyOf.length === 0) return place;
   const declared =

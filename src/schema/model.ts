@@ -107,12 +107,36 @@ export interface Meaning {
   loose?: boolean;
 }
 
+export const isLiteral = (value: unknown): value is Literal =>
+  typeof value === 'string' || typeof value === 'boolean' || Number.isFinite(value);
+
+/** An object type whose values are plain objects, and not instances of a class. */
+export function plainObjectType(name: string, fields: Field[] = []): ObjectType {
+  return { kind: 'object', name, create: () => ({}), fields };
+}
+
+/** The only value that a field can have, as a union's tag such as `kind: 'card'` does. */
+export const tagValueOf = ({ type }: Field): Literal | undefined =>
+  type.kind === 'enum' && type.values.length === 1 ? type.values[0] : undefined;
+
 export const withoutNull = (type: ValueType): ValueType =>
   type.kind === 'nullable' ? type.type : type;
 
-/** The type that `each` rules apply to: a list's items or, as in class-validator, the value. */
+/** The items of a list, set or map, to which `each` rules apply. Undefined for any other type. */
 export function eachOf(type: ValueType): ValueType | undefined {
   const inner = withoutNull(type);
   const iterable = inner.kind === 'array' || inner.kind === 'set' || inner.kind === 'map';
   return iterable ? inner.items : undefined;
+}
+
+/** The values of a list or a TypeScript enum, without a numeric enum's reverse mappings. */
+export function enumValues(entity: object): Literal[] {
+  if (Array.isArray(entity)) return [...(entity as Literal[])];
+  const members = entity as Record<string, Literal>;
+  const isReverse = (key: string, value: Literal) =>
+    typeof value === 'string' &&
+    typeof members[value] === 'number' &&
+    String(members[value]) === key;
+  const entries = Object.entries(members).filter(([key, value]) => !isReverse(key, value));
+  return [...new Set(entries.map(([, value]) => value))];
 }

@@ -3,6 +3,7 @@ import { jsonTypeOf } from '../core/schema-shape';
 import {
   eachOf,
   type Field,
+  isLiteral,
   type ObjectType,
   type Rule,
   type ValueType,
@@ -168,6 +169,4 @@ function orNull(schema: JsonSchema): JsonSchema {
 
 /** A default is shown if JSON can hold it. */
 const isShowable = (value: unknown): boolean =>
-  Array.isArray(value)
-    ? value.every(isShowable)
-    : typeof value === 'string' || typeof value === 'boolean' || Number.isFinite(value);
+  Array.isArray(value) ? value.every(isShowable) : isLiteral(value);

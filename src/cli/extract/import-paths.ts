@@ -13,7 +13,7 @@ export function importPaths({ files, options }: Sources, out: string): (file: st
     specifiersOf(file)
       .map(({ text }) => text)
       .filter((text) => text.startsWith('.') && !text.endsWith('.json'))
-      // Or importing the generated file could make it stale.
+      // Imports of the generated file do not count, or adding one could change its text.
       .filter((text) => resolve(dirname(file.fileName), text.replace(EXTENSION, '')) !== stem)
       .map((text) => EXTENSION.exec(text)?.[2]),
   );

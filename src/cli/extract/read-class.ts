@@ -3,11 +3,10 @@ import type { PropertyDeclaration, TypeDeclaration } from '../../generated/decla
 import { isData, isTag, needsArguments } from './class-members';
 import { valueComment } from './doc-comment';
 import type { Extraction, Site } from './extraction';
-import { Problem } from './problem';
+import { Problem, unsupported } from './problem';
 import { isOptional } from './read-interface';
 import { readType } from './read-type';
 import { decoratorsOf, hasModifier, original, ourDecorator, states } from './symbols';
-import { unsupported } from './unsupported';
 
 const { ModifierFlags } = ts;
 
@@ -19,7 +18,7 @@ export function readClass(type: ts.Type, site: Site, found: Extraction): TypeDec
   const name = found.attempt(() => found.importClass(symbol, site.node));
   const declaration = symbol.valueDeclaration!;
   if (name instanceof Problem) {
-    // A decorator may make up for this problem, but not for the types that are lost with it.
+    // Kept for a warning: if the caller recovers from this, the class's own types are still lost.
     if (!declaration.getSourceFile().isDeclarationFile) found.unexported.set(symbol, name);
     throw name;
   }

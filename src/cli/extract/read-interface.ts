@@ -3,10 +3,10 @@ import type { TypeDeclaration, TypedDeclaration } from '../../generated/declarat
 import { lostWithClass } from './class-members';
 import { valueComment } from './doc-comment';
 import { type Extraction, freeName, type Site } from './extraction';
+import { unsupported } from './problem';
 import { readType } from './read-type';
 import { allowsUndefined } from './read-union';
 import { hasModifier } from './symbols';
-import { unsupported } from './unsupported';
 
 /** An interface, an object literal type, a mapped type or an intersection of these. */
 export function readInterface(type: ts.Type, site: Site, found: Extraction): TypeDeclaration {

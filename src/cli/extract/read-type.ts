@@ -1,11 +1,10 @@
 import { ts } from 'ts-morph';
 import type { TypeDeclaration } from '../../generated/declarations';
 import type { Extraction, Site } from './extraction';
-import { Problem } from './problem';
+import { Problem, unsupported } from './problem';
 import { readClass } from './read-class';
 import { readInterface } from './read-interface';
 import { literalOf, readUnion } from './read-union';
-import { unsupported } from './unsupported';
 
 const { TypeFlags, ElementFlags } = ts;
 

@@ -2,9 +2,9 @@ import { ts } from 'ts-morph';
 import type { TypeDeclaration } from '../../generated/declarations';
 import type { Literal } from '../../schema/model';
 import type { Extraction, Site } from './extraction';
+import { unsupported } from './problem';
 import { readType } from './read-type';
 import { original } from './symbols';
-import { unsupported } from './unsupported';
 
 const { TypeFlags } = ts;
 

@@ -2,7 +2,7 @@ import type { Class } from '../../../decorators/options';
 import { isRecord, type JsonSchema } from '../../core/json-schema';
 import { lineageOf } from '../../core/lineage';
 import { documentFields, type PropertyDocs } from '../../registry/types/documentation';
-import { enumValues } from '../../schema/enum-values';
+import { enumValues } from '../../schema/model';
 import { documentedType } from './documented-type';
 import { graphqlFields } from './graphql-fields';
 

@@ -1,7 +1,7 @@
 import type { Class } from '../../../decorators/options';
 import { lineageOf } from '../../core/lineage';
 import type { PropertyDocs } from '../../registry/types/documentation';
-import { enumValues } from '../../schema/enum-values';
+import { enumValues } from '../../schema/model';
 import { documentedType } from './documented-type';
 
 interface GraphqlField {

@@ -26,8 +26,8 @@ const LIST_PHRASES: Record<string, Phrase> = {
 };
 
 /**
- * A field's description, followed by what is only documented. That is said in words, because a
- * schema's keyword promises a check, and the application takes values that its documentation omits.
+ * A field's description, followed by the limits that only its documentation states. They become
+ * sentences and not schema keywords, because nothing enforces them.
  */
 export function withAdvice(field: Field, documented: JsonSchema = {}): string | undefined {
   if (Object.keys(documented).length === 0) return field.description;

@@ -2,10 +2,11 @@ import { DEFAULT_LIMITS } from '../../core/limits';
 import { type Field, type Rule, type ValueType, withoutNull } from '../../schema/model';
 import { readerOf } from '../../schema/read';
 import { Reading } from '../../schema/read/reading';
+import { mistake } from '../mistakes';
 import { warnOfDroppedNull } from '../warnings';
 import { withAdvice } from './advice';
 import { builtInName } from './built-in-name';
-import { type Declaration, mistake } from './declaration';
+import type { Declaration } from './declaration';
 import { inferType } from './infer-type';
 
 /** One parameter or DTO property in the type model. */

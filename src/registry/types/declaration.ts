@@ -2,7 +2,6 @@ import type { TypeMetadata } from 'class-transformer';
 import type { Class } from '../../../decorators/options';
 import type { FieldRecord } from '../../../decorators/records';
 import type { Transform } from '../../core/class-transformer';
-import { ToolDefinitionError } from '../../core/errors';
 import type { ValueType } from '../../schema/model';
 import type { Validators } from '../../schema/validators/read-validators';
 import type { Hint } from '../hints';
@@ -42,8 +41,4 @@ export interface Declaration extends Site {
   groups?: readonly string[];
   /** The property's value in a new instance, and whether that is the same in every run. */
   initial?: { value: unknown; instance: object; constant: boolean };
-}
-
-export function mistake({ where }: Pick<Site, 'where'>, problem: string): ToolDefinitionError {
-  return new ToolDefinitionError(`${where}: ${problem}`);
 }

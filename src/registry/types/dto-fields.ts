@@ -1,25 +1,16 @@
 import { isDeepStrictEqual } from 'node:util';
 import type { Class } from '../../../decorators/options';
-import { records } from '../../../decorators/records';
-import {
-  exposureOf,
-  type Target,
-  TransformationType,
-  transformOf,
-} from '../../core/class-transformer';
+import { TransformationType } from '../../core/class-transformer';
 import { messageOf } from '../../core/errors';
 import { lineageOf } from '../../core/lineage';
-import { transformerStorage } from '../../core/transformer-storage';
 import type { Field } from '../../schema/model';
-import { readValidators } from '../../schema/validators/read-validators';
 import { metadataOf } from '../../schema/validators/storage';
-import { checkOptions } from '../check-options';
-import { type Hint, hints } from '../hints';
-import { buildAll } from '../mistakes';
+import { hints } from '../hints';
+import { buildAll, mistake } from '../mistakes';
 import { warnOfEmptyDto } from '../warnings';
 import { buildField } from './build-field';
-import { type Declaration, mistake, type Site, type Tag } from './declaration';
-import { docsOf } from './documentation';
+import { classDeclarations } from './class-declarations';
+import type { Declaration, Site, Tag } from './declaration';
 import type { UnvalidatedPolicy } from './unvalidated';
 
 type Instance = Record<string, unknown>;
@@ -32,26 +23,14 @@ export function dtoFields(
   site: Site,
   tag?: Tag,
 ): Field[] {
-  const target = dto as unknown as Target;
-  const lineage = lineageOf(dto);
-  const validators = metadataOf(lineage, groups);
-  const options = new Map(
-    lineage.flatMap((type) => [...(records.fields.get(type.prototype) ?? [])]),
+  const { keys, exposure, documented, validatorsOf, declarationOf } = classDeclarations(
+    dto,
+    TransformationType.PLAIN_TO_CLASS,
+    groups,
   );
-  const hinted = hintsOf(lineage, groups);
-  const documented = docsOf(dto);
-  const exposure = exposureOf(target, TransformationType.PLAIN_TO_CLASS, groups);
   const [instance, twin] = samples(dto, create, site);
 
-  const keys = new Set([
-    ...hinted.keys(),
-    ...validators.keys(),
-    ...options.keys(),
-    ...exposure.exposed,
-  ]);
-  // With groups, a property whose validators are all outside them is not meant to be sent.
-  if (groups.length === 0) for (const key of transformedKeys(lineage)) keys.add(key);
-  const inAnyGroup = metadataOf(lineage, []);
+  const inAnyGroup = metadataOf(lineageOf(dto), []);
   const isMeantToBeSent = (key: string) =>
     !exposure.hides(key) && !documented.get(key)?.readOnly && isSettable(instance, key);
   const undeclared = [...new Set([...Object.keys(instance), ...documented.keys()])].filter(
@@ -63,43 +42,26 @@ export function dtoFields(
   if (keys.size === 0 && groups.length === 0 && !tag) assertEmpty(dto, instance, site);
 
   const fields = buildAll(inDeclarationOrder([...keys], instance), (key): Field[] => {
-    const checks = readValidators(validators.get(key) ?? []);
     // A validator on the class itself is recorded without a property.
     const onClass = key === undefined;
     const name = onClass ? dto.name : exposure.nameOf(key);
     if (onClass || exposure.hides(key) || !isSettable(instance, key)) {
+      const checks = validatorsOf(key);
       if (checks.rules.length === 0) return [];
       const condition =
         checks.condition ?? ((_: object, value: unknown) => !checks.optional || value != null);
       const hidden = { role: 'hidden', required: false, checks: { ...checks, condition } } as const;
       return [{ name, key, type: { kind: 'any' }, ...hidden }];
     }
-    const typeDecorator = transformerStorage.findTypeMetadata(target, key);
-    const hint = hinted.get(key) ?? {};
-    const docs = documented.get(key);
-    const where = `${site.where}, ${dto.name}.${key}`;
-    const { description, ...stated } = options.get(key) ?? {};
-    checkOptions('@Field', stated, where);
+    const said = declarationOf(key, site);
     const declared: Declaration = {
-      decorator: site.decorator,
-      typeOfClass: site.typeOfClass,
-      where,
-      name,
-      key,
-      options:
-        name === tag?.property
-          ? { enum: [tag.value], ...options.get(key) }
-          : (options.get(key) ?? {}),
-      hint,
-      docs,
+      ...said,
+      options: name === tag?.property ? { enum: [tag.value], ...said.options } : said.options,
       admitted: undeclared.includes(key),
       designType:
         Reflect.getMetadata('design:type', dto.prototype, key) ??
-        typeDecorator?.reflectedType ??
-        docs?.designType,
-      validators: checks,
-      typeDecorator,
-      transform: transformOf(target, key, TransformationType.PLAIN_TO_CLASS, groups),
+        said.typeDecorator?.reflectedType ??
+        said.docs?.designType,
       exposed: exposure.exposed.includes(key),
       groups,
       initial: initialValue(instance, twin, key),
@@ -117,29 +79,6 @@ export function dtoFields(
 /** A source that has read the class's declaration lists its properties, even if there are none. */
 const isKnownToBeEmpty = (dto: Class, groups: readonly string[]) =>
   [...hints.fieldSources].some((source) => source(dto, groups, dto)?.size === 0);
-
-export function hintsOf(lineage: readonly Class[], groups: readonly string[]): Map<string, Hint> {
-  const merged = new Map<string, Hint>();
-  for (const type of lineage) {
-    for (const source of hints.fieldSources) {
-      for (const [key, hint] of source(type, groups, lineage.at(-1)!) ?? [])
-        merged.set(key, { ...merged.get(key), ...hint });
-    }
-  }
-  return merged;
-}
-
-/** The properties with `@Type` or `@Transform`, which the storage has no method to list. */
-export function transformedKeys(lineage: readonly Class[]): string[] {
-  type Store = Map<Class, Map<string, unknown>>;
-  const stores = transformerStorage as unknown as {
-    _typeMetadatas: Store;
-    _transformMetadatas: Store;
-  };
-  return [stores._typeMetadatas, stores._transformMetadatas].flatMap((store) =>
-    lineage.flatMap((type) => [...(store.get(type)?.keys() ?? [])]),
-  );
-}
 
 function samples(dto: Class, create: () => object, site: Site): [Instance, Instance] {
   try {
@@ -163,7 +102,7 @@ function assertEmpty(dto: Class, instance: Instance, site: Site): void {
   );
 }
 
-/** Class fields show their order in an instance. Decorators of several libraries do not. */
+/** An instance has its fields in source order. `keys` are grouped by the library that declared them. */
 function inDeclarationOrder(keys: string[], instance: Instance): string[] {
   const own = Object.keys(instance).filter((key) => keys.includes(key));
   return own.length === keys.length ? own : keys;

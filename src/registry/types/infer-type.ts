@@ -1,10 +1,10 @@
 import type { Class } from '../../../decorators/options';
 import { isRecord } from '../../core/json-schema';
-import { enumValues } from '../../schema/enum-values';
-import type { Rule, ValueType } from '../../schema/model';
+import { enumValues, type Rule, type ValueType } from '../../schema/model';
+import { mistake } from '../mistakes';
 import { warnOfHiddenUnion } from '../warnings';
 import { builtInName } from './built-in-name';
-import { type Declaration, mistake } from './declaration';
+import type { Declaration } from './declaration';
 import { exemptsText, looseType } from './loose-type';
 import { externalType, missingItemType, namedType } from './named-type';
 import { refineType, withEnum } from './refine-type';
@@ -15,7 +15,7 @@ type Container = 'array' | 'set' | 'map' | 'record';
 export function inferType(declared: Declaration): ValueType {
   const { options, hint, validators, typeDecorator, transform } = declared;
   if (options.schema) return externalType(options.schema, declared);
-  // Behind a transform the validators see another value than the one that the model sends.
+  // Validators see what a transform gives, so they say nothing of a stated type, which is its input.
   const stated = 'type' in options || typeDecorator !== undefined;
   const rules = transform && stated ? [] : validators.rules;
   const conditional = validators.condition !== undefined;

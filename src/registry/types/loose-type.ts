@@ -16,8 +16,9 @@ const ANY_BUT_NULL: ValueType = {
 };
 
 /**
- * For a DTO's property whose type nothing states: all that its validators would accept, of the
- * value or of its items. Undefined where that would skip a check, or no validator has a say.
+ * The fallback for a DTO's property, or its items, when nothing states the type: any JSON value,
+ * which the validators then judge. Undefined under `@ValidateNested`, whose checks need the class,
+ * and for a property that has no validator and is not admitted.
  */
 export function looseType(declared: Declaration, of: 'value' | 'items'): ValueType | undefined {
   const { decorator, designType, validators, admitted } = declared;

@@ -1,11 +1,11 @@
 import type { Class } from '../../../decorators/options';
-import { messageOf } from '../../core/errors';
 import { isRecord } from '../../core/json-schema';
 import { isSizedNumber, SIZED_NUMBERS } from '../../core/sized-numbers';
 import { isStandardSchema, jsonSchemaType, standardSchemaType } from '../../schema/external';
 import type { ExternalType, ValueType } from '../../schema/model';
+import { mistake, unusableSchema } from '../mistakes';
 import { builtInName } from './built-in-name';
-import { mistake, type Site } from './declaration';
+import type { Site } from './declaration';
 
 const BUILT_IN_TYPES: Record<string, ValueType | undefined> = {
   String: { kind: 'string' },
@@ -59,7 +59,7 @@ export function externalType(schema: object, site: Pick<Site, 'where'>): Externa
     if (isRecord(schema)) return jsonSchemaType(schema);
     throw new Error('it is neither a JSON Schema nor a Standard Schema');
   } catch (error) {
-    throw mistake(site, `the schema cannot be used: ${messageOf(error).replace(/\.$/, '')}.`);
+    throw unusableSchema(site, error);
   }
 }
 

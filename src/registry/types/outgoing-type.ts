@@ -1,24 +1,11 @@
 import type { Class } from '../../../decorators/options';
-import { records } from '../../../decorators/records';
-import {
-  exposureOf,
-  type Target,
-  TransformationType,
-  transformOf,
-} from '../../core/class-transformer';
-import { lineageOf } from '../../core/lineage';
-import { transformerStorage } from '../../core/transformer-storage';
-import type { Field, ObjectType, ValueType } from '../../schema/model';
+import { TransformationType } from '../../core/class-transformer';
+import { type Field, type ObjectType, plainObjectType, type ValueType } from '../../schema/model';
 import { LIVE_SCHEMAS } from '../../schema/output/live-values';
-import { readValidators } from '../../schema/validators/read-validators';
-import { metadataOf } from '../../schema/validators/storage';
-import { checkOptions } from '../check-options';
+import { mistake } from '../mistakes';
 import { buildField } from './build-field';
-import { type Declaration, mistake, type Site, type Tag } from './declaration';
-import { docsOf } from './documentation';
-import { hintsOf, transformedKeys } from './dto-fields';
-
-const OUT = TransformationType.CLASS_TO_PLAIN;
+import { classDeclarations } from './class-declarations';
+import type { Declaration, Site, Tag } from './declaration';
 
 /**
  * The JSON that a DTO class is written as. It differs from what the class reads: getters count,
@@ -33,7 +20,7 @@ export function outgoingType(root: Class, rootWhere: string): ValueType {
     known.set(dto, variants);
     if (variants.has(tag?.value)) return variants.get(tag?.value)!;
 
-    const type: ObjectType = { kind: 'object', name: dto.name, create: () => ({}), fields: [] };
+    const type = plainObjectType(dto.name);
     variants.set(tag?.value, type);
     const declarations = declarationsOf(dto, { where, decorator: '@Field', typeOfClass });
     type.fields = declarations.filter(({ name }) => name !== tag?.property).map(outgoingField);
@@ -49,45 +36,18 @@ export function outgoingType(root: Class, rootWhere: string): ValueType {
 }
 
 function declarationsOf(dto: Class, site: Site): Declaration[] {
-  const target = dto as unknown as Target;
-  const lineage = lineageOf(dto);
-  const validators = metadataOf(lineage, []);
-  const options = new Map(
-    lineage.flatMap((type) => [...(records.fields.get(type.prototype) ?? [])]),
+  const { keys, exposure, declarationOf } = classDeclarations(
+    dto,
+    TransformationType.CLASS_TO_PLAIN,
   );
-  const hinted = hintsOf(lineage, []);
-  const documented = docsOf(dto);
-  const exposure = exposureOf(target, OUT);
-  const keys = new Set([
-    ...hinted.keys(),
-    ...validators.keys(),
-    ...options.keys(),
-    ...exposure.exposed,
-    ...transformedKeys(lineage),
-  ]);
   // A validator on the class itself is recorded without a property.
   const shown = [...keys].filter((key) => key !== undefined && !exposure.hides(key));
   return shown.map((key) => {
-    const where = `${site.where}, ${dto.name}.${key}`;
-    const { description, ...stated } = options.get(key) ?? {};
-    checkOptions('@Field', stated, where);
-    const typeDecorator = transformerStorage.findTypeMetadata(target, key);
-    const hint = hinted.get(key) ?? {};
-    const docs = documented.get(key);
+    const said = declarationOf(key, site);
     const emitted = (kind: string): unknown => Reflect.getMetadata(kind, dto.prototype, key);
-    return {
-      ...site,
-      where,
-      name: exposure.nameOf(key),
-      key,
-      options: options.get(key) ?? {},
-      hint,
-      docs,
-      designType: emitted('design:returntype') ?? emitted('design:type') ?? docs?.designType,
-      validators: readValidators(validators.get(key) ?? []),
-      typeDecorator,
-      transform: transformOf(target, key, OUT),
-    };
+    const designType =
+      emitted('design:returntype') ?? emitted('design:type') ?? said.docs?.designType;
+    return { ...said, designType };
   });
 }
 

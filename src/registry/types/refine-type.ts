@@ -1,6 +1,7 @@
 import { eachOf, type Literal, type Rule, type ValueType } from '../../schema/model';
 import { isOfKind } from '../../schema/validators/built-ins';
-import { mistake, type Site } from './declaration';
+import { mistake } from '../mistakes';
+import type { Site } from './declaration';
 
 interface Mode {
   /** The rules hold only sometimes, so they give a kind of value but do not narrow it. */

@@ -1,6 +1,6 @@
 import type { Reading } from './reading';
 
-/** Each may be a query, and holds memory until it ends. */
+/** How many asynchronous validators may run at once. Each may be a query, and holds memory. */
 const MOST_AT_ONCE = 64;
 
 /** A union picks its option by the items that were read without waiting, so it gets more. */

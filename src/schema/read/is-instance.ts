@@ -1,4 +1,4 @@
-/** Made by the user's code, where anything from JSON is plain. It is not for us to read again. */
+/** Whether a value is, or lists, an instance of a class. The user's code made it, so it is kept. */
 export function isInstance(value: unknown): boolean {
   if (typeof value !== 'object' || value === null) return false;
   if (Array.isArray(value)) return value.some(isInstance);

@@ -3,7 +3,7 @@ const MIXED_CASE = /\p{Ll}\p{Lu}|\p{Lu}{2}\p{Ll}/u;
 
 const folded = (text: string) => text.trim().toLowerCase();
 
-/** The members of an enum. */
+/** The members of an enum, which a model may write with other spacing or letter case. */
 export class Members {
   private readonly exact: ReadonlySet<unknown>;
   /** Made when the first value misses. */

@@ -6,7 +6,7 @@ import { toArray, toRecord, toText } from './convert';
 import type { FieldPlan, Instance } from './field-plan';
 import { isInstance } from './is-instance';
 import type { Reading } from './reading';
-import { type Answer, attempt, runTransform } from './run-transform';
+import { type TransformResult, attempt, runTransform } from './run-transform';
 
 type Store = (value: unknown) => void;
 
@@ -71,7 +71,7 @@ function argumentFor(plan: FieldPlan, sent: unknown, read: unknown, reading: Rea
 
 function readAnswer(
   plan: FieldPlan,
-  answer: Answer,
+  answer: TransformResult,
   sent: unknown,
   read: unknown,
   reading: Reading,

@@ -1,5 +1,5 @@
 import { describeValue, listValues } from '../describe-value';
-import type { Literal, ValueType } from '../model';
+import { type Literal, tagValueOf, type ValueType } from '../model';
 import { toRecord } from './convert';
 import { enumReader, type Expectation, mismatch } from './read-scalar';
 import type { Reader, Reading } from './reading';
@@ -20,14 +20,13 @@ interface Tag {
   values: Literal[];
 }
 
-/** A required field that has one value in each option, and another in every other. */
+/** A required field that every option fixes to a value of its own, such as `kind`. */
 function findTag(options: readonly ValueType[]): Tag | undefined {
   const constants = options.map((option) =>
-    (option.kind === 'object' ? option.fields : []).flatMap(({ name, type, required }) =>
-      required && type.kind === 'enum' && type.values.length === 1
-        ? [{ name, value: type.values[0]! }]
-        : [],
-    ),
+    (option.kind === 'object' ? option.fields : []).flatMap((field) => {
+      const value = tagValueOf(field);
+      return field.required && value !== undefined ? [{ name: field.name, value }] : [];
+    }),
   );
   for (const { name } of constants[0] ?? []) {
     const values = constants.flat().flatMap((field) => (field.name === name ? [field.value] : []));
@@ -48,16 +47,16 @@ function taggedReader({ name, values }: Tag, readers: readonly Reader[], expecte
   };
 }
 
-interface Outcome {
+interface TrialOutcome {
   result: unknown;
-  /** Left out where it found nothing, since a large value may have many outcomes kept. */
+  /** Left out if it has nothing to adopt. That saves memory, since `Trials` keeps many outcomes. */
   trial?: Reading;
 }
 
 /** Takes the first option that fits as it is, or else the only one that fits once converted. */
 function trialReader(readers: readonly Reader[], expected: Expectation): Reader {
-  const choose = (value: unknown, reading: Reading, trials: Trials): Outcome => {
-    const outcomes: Required<Outcome>[] = [];
+  const choose = (value: unknown, reading: Reading, trials: Trials): TrialOutcome => {
+    const outcomes: Required<TrialOutcome>[] = [];
     for (const read of readers) {
       const trial = reading.trial(trials);
       const result = read(value, trial);

@@ -5,7 +5,8 @@ import type { ValueType } from '../model';
 import { isInstance } from './is-instance';
 
 /** What a `@Transform` callback said. `fromJson`: it was given JSON text, and parsed that. */
-export type Answer = { value: unknown; fromJson?: 'same' | 'changed' } | { thrown: unknown };
+export type TransformResult =
+  { value: unknown; fromJson?: 'same' | 'changed' } | { thrown: unknown };
 
 type Callback = (value: unknown) => unknown;
 
@@ -18,7 +19,7 @@ export function runTransform(
   value: unknown,
   sent: () => unknown,
   wanted: ValueType['kind'],
-): MaybePromise<Answer> {
+): MaybePromise<TransformResult> {
   return andThen(attempt(callback, value), (first) => {
     if (typeof value === 'string') return first;
     if ('thrown' in first || isLost(value, first.value, wanted)) {
@@ -30,7 +31,7 @@ export function runTransform(
 }
 
 /** Runs a callback, and waits for it if it is async, or maps a list with an async function. */
-export function attempt(callback: Callback, argument: unknown): MaybePromise<Answer> {
+export function attempt(callback: Callback, argument: unknown): MaybePromise<TransformResult> {
   try {
     const value = callback(argument);
     const promise = promiseIn(value);
@@ -55,7 +56,11 @@ const isEmpty = (value: unknown) =>
   (typeof value === 'object' && !isInstance(value) && Object.keys(value).length === 0);
 
 /** `value === 'true'` turns `true` into false. Unlike `!value`, it reads both words rightly. */
-function retryOnWords(callback: Callback, value: unknown, first: Answer): MaybePromise<Answer> {
+function retryOnWords(
+  callback: Callback,
+  value: unknown,
+  first: TransformResult,
+): MaybePromise<TransformResult> {
   return andThen(attempt(callback, 'true'), (yes) => {
     if (!gave(yes, true)) return first;
     return andThen(attempt(callback, 'false'), (no) => {
@@ -70,8 +75,8 @@ function retryOnText(
   callback: Callback,
   value: unknown,
   sent: () => unknown,
-  first: Answer,
-): MaybePromise<Answer> {
+  first: TransformResult,
+): MaybePromise<TransformResult> {
   return andThen(textAskedFor(callback, value), (form) => {
     if (form === 'json') return retryOnJson(callback, sent(), first);
     // Calling a method that a value lacks throws a TypeError, which may be of another realm.
@@ -84,9 +89,13 @@ function retryOnText(
   });
 }
 
-function retryOnJson(callback: Callback, json: unknown, first: Answer): MaybePromise<Answer> {
+function retryOnJson(
+  callback: Callback,
+  json: unknown,
+  first: TransformResult,
+): MaybePromise<TransformResult> {
   const answer = attempt((value) => callback(JSON.stringify(value)), json);
-  return andThen(answer, (second): Answer => {
+  return andThen(answer, (second): TransformResult => {
     if (gave(second, json)) return { value: json, fromJson: 'same' };
     // `String(['a'])` has a meaning of its own, so such a list must come back as it was.
     if (isFlat(json)) return first;
@@ -117,7 +126,7 @@ function textAskedFor(callback: Callback, value: unknown) {
   return andThen(attempt(callback, watched), () => form);
 }
 
-function gave(answer: Answer, expected: unknown): boolean {
+function gave(answer: TransformResult, expected: unknown): boolean {
   // Under a test runner, a cloned list is of another realm and so equals none of the user's.
   const local = (value: unknown) => (Array.isArray(value) ? [...(value as unknown[])] : value);
   return 'value' in answer && isDeepStrictEqual(local(answer.value), local(expected));

@@ -1,7 +1,6 @@
 import type { JsonSchema } from '../../core/json-schema';
 import { count, listValues } from '../describe-value';
-import { enumValues } from '../enum-values';
-import { eachOf, type Literal, type Meaning, type ValueType } from '../model';
+import { eachOf, enumValues, isLiteral, type Meaning, type ValueType } from '../model';
 import { dayExists } from '../read/iso-date';
 import { IndexedArray } from './indexed-array';
 import { TEXT_FORMATS } from './text-formats';
@@ -37,9 +36,6 @@ const stated = (implies: Implied, words: string, keywords: JsonSchema = {}): Bui
   words,
   keywords: (type) => (isOfKind(type, implies) ? keywords : undefined),
 });
-
-const isLiteral = (value: unknown): value is Literal =>
-  typeof value === 'string' || typeof value === 'boolean' || Number.isFinite(value);
 
 const oneOf = (allowed: readonly unknown[]): BuiltIn => ({
   words: listValues(allowed),

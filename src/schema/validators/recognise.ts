@@ -55,7 +55,8 @@ export function readsAsBuiltIn(entry: Metadata, constraint: Constraint): boolean
     const sample = sampleOf(name, constraints);
     const eachPrefix = classValidator().buildMessage((prefix) => prefix, { each })();
     const same =
-      messageOf(constraint, details).replace(eachPrefix, '') === messageOf(sample, details);
+      defaultMessageOf(constraint, details).replace(eachPrefix, '') ===
+      defaultMessageOf(sample, details);
     if (same && sample.constructor !== constraint.constructor && !isWrapper(constraint)) {
       warnOfSecondBuild();
     }
@@ -67,7 +68,7 @@ export function readsAsBuiltIn(entry: Metadata, constraint: Constraint): boolean
 }
 
 /** Without an instance, since the user's container may not be ready, and a built-in needs none. */
-function messageOf({ target }: Constraint, details: ValidationArguments): string {
+function defaultMessageOf({ target }: Constraint, details: ValidationArguments): string {
   return (target.prototype as Required<ValidatorConstraintInterface>).defaultMessage(details);
 }
 

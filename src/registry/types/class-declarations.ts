@@ -1,0 +1,82 @@
+import type { Class } from '../../../decorators/options';
+import { records } from '../../../decorators/records';
+import { type Direction, exposureOf, type Target, transformOf } from '../../core/class-transformer';
+import { lineageOf } from '../../core/lineage';
+import { transformerStorage } from '../../core/transformer-storage';
+import { readValidators } from '../../schema/validators/read-validators';
+import { metadataOf } from '../../schema/validators/storage';
+import { checkOptions } from '../check-tool';
+import { type Hint, hints } from '../hints';
+import type { Declaration, Site } from './declaration';
+import { docsOf } from './documentation';
+
+/** What decorators, hints and documentation say of a DTO's properties, going in or coming out. */
+export function classDeclarations(
+  dto: Class,
+  direction: Direction,
+  groups: readonly string[] = [],
+) {
+  const target = dto as unknown as Target;
+  const lineage = lineageOf(dto);
+  const validators = metadataOf(lineage, groups);
+  const options = new Map(
+    lineage.flatMap((type) => [...(records.fields.get(type.prototype) ?? [])]),
+  );
+  const hinted = hintsOf(lineage, groups);
+  const documented = docsOf(dto);
+  const exposure = exposureOf(target, direction, groups);
+  const keys = new Set([
+    ...hinted.keys(),
+    ...validators.keys(),
+    ...options.keys(),
+    ...exposure.exposed,
+    // With groups, a property whose validators are all outside them is not meant to be sent.
+    ...(groups.length === 0 ? transformedKeys(lineage) : []),
+  ]);
+  const validatorsOf = (key: string) => readValidators(validators.get(key) ?? []);
+
+  /** Without `designType`, whose source differs with the direction. */
+  function declarationOf(key: string, site: Site): Omit<Declaration, 'designType'> {
+    const where = `${site.where}, ${dto.name}.${key}`;
+    const { description, ...stated } = options.get(key) ?? {};
+    checkOptions('@Field', stated, where);
+    return {
+      decorator: site.decorator,
+      typeOfClass: site.typeOfClass,
+      where,
+      name: exposure.nameOf(key),
+      key,
+      options: options.get(key) ?? {},
+      hint: hinted.get(key) ?? {},
+      docs: documented.get(key),
+      validators: validatorsOf(key),
+      typeDecorator: transformerStorage.findTypeMetadata(target, key),
+      transform: transformOf(target, key, direction, groups),
+    };
+  }
+
+  return { keys, exposure, documented, validatorsOf, declarationOf };
+}
+
+function hintsOf(lineage: readonly Class[], groups: readonly string[]): Map<string, Hint> {
+  const merged = new Map<string, Hint>();
+  for (const type of lineage) {
+    for (const source of hints.fieldSources) {
+      for (const [key, hint] of source(type, groups, lineage.at(-1)!) ?? [])
+        merged.set(key, { ...merged.get(key), ...hint });
+    }
+  }
+  return merged;
+}
+
+/** The properties with `@Type` or `@Transform`, which the storage has no method to list. */
+function transformedKeys(lineage: readonly Class[]): string[] {
+  type Store = Map<Class, Map<string, unknown>>;
+  const stores = transformerStorage as unknown as {
+    _typeMetadatas: Store;
+    _transformMetadatas: Store;
+  };
+  return [stores._typeMetadatas, stores._transformMetadatas].flatMap((store) =>
+    lineage.flatMap((type) => [...(store.get(type)?.keys() ?? [])]),
+  );
+}
