@@ -53,6 +53,12 @@ export function mapSubschemas(
   });
 }
 
+/** A copy of `schema` without this keyword, at any depth. */
+export function withoutKeyword(schema: JsonSchema, keyword: string): JsonSchema {
+  const { [keyword]: _dropped, ...rest } = schema;
+  return mapSubschemas(rest, (subschema) => withoutKeyword(subschema, keyword));
+}
+
 /** The direct subschemas: those that `mapSubschemas` would change. */
 export function subschemasOf(schema: JsonSchema): JsonSchema[] {
   const found: JsonSchema[] = [];

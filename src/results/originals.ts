@@ -165,7 +165,9 @@ function transformOfCopies(holders: Holder[], key: string) {
 /** Equal for a value and its copy. What has no JSON, such as a cycle, equals only itself. */
 function comparable(value: unknown): unknown {
   try {
-    return jsonText(value);
+    // Most values are text or numbers, for which `jsonText` would only be slower.
+    const isSimple = typeof value === 'string' || typeof value === 'number';
+    return isSimple ? JSON.stringify(value) : jsonText(value);
   } catch {
     return value;
   }

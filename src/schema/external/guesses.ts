@@ -3,7 +3,7 @@ import { jsonTypeOf, type SchemaShape } from '../../core/schema-shape';
 import { nearestName } from '../nearest-name';
 import { toDate } from '../read/iso-date';
 import type { Path, Reading } from '../read/reading';
-import { COERCED_DATE } from './zod';
+import { COERCED_DATE } from './libraries';
 
 // A schema library guesses in two places where a DTO refuses: it drops a misspelt key and uses the
 // default, and it makes some date out of almost anything.

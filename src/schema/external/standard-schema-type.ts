@@ -1,5 +1,5 @@
-import type { StandardJSONSchemaV1, StandardSchemaV1 } from '@standard-schema/spec';
-import { type JsonSchema, mapSubschemas } from '../../core/json-schema';
+import type { StandardSchemaV1 } from '@standard-schema/spec';
+import { type JsonSchema, withoutKeyword } from '../../core/json-schema';
 import { isThenable } from '../../core/maybe-promise';
 import { SchemaShape } from '../../core/schema-shape';
 import { describeValue } from '../describe-value';
@@ -8,17 +8,23 @@ import type { Path, Reading } from '../read/reading';
 import { findNearMisses, readDates } from './guesses';
 import { jsonSchemaType } from './json-schema-type';
 import { isHugeValue } from './large-value';
-import { COERCED_DATE, describeZod, isZod, validateWithZod } from './zod';
+import {
+  COERCED_DATE,
+  converterOf,
+  describeZod,
+  isZod,
+  pathOfIssue,
+  validateWith,
+} from './libraries';
 
-type StandardSchema = StandardSchemaV1 & { '~standard': Partial<StandardJSONSchemaV1.Props> };
 type Result = StandardSchemaV1.Result<unknown>;
 
 /** A value described by zod, Valibot, ArkType or the like. Throws if it has no JSON Schema. */
-export function standardSchemaType(source: StandardSchema): ExternalType {
+export function standardSchemaType(source: StandardSchemaV1): ExternalType {
   const { $schema, ...marked } = describe(source);
   const shape = SchemaShape.of(marked);
   const hasDates = JSON.stringify(marked).includes(COERCED_DATE);
-  const schema = hasDates ? withoutMarks(marked) : marked;
+  const schema = hasDates ? withoutKeyword(marked, COERCED_DATE) : marked;
   let stated: ExternalType | undefined;
   return {
     kind: 'external',
@@ -42,9 +48,7 @@ export function standardSchemaType(source: StandardSchema): ExternalType {
         return output;
       }
 
-      const result = isZod(source)
-        ? validateWithZod(source, value)
-        : source['~standard'].validate(value);
+      const result = validateWith(source, value);
       if (!isThenable(result)) return finish(result, reading);
       let output: unknown;
       const done = reading.later(result, (settled, then) => (output = finish(settled, then)));
@@ -57,29 +61,18 @@ export function standardSchemaType(source: StandardSchema): ExternalType {
   };
 }
 
-function describe(source: StandardSchema): JsonSchema {
-  const { jsonSchema, vendor } = source['~standard'];
-  if (!jsonSchema) {
-    throw new Error(
-      `this ${vendor} schema cannot describe itself as JSON Schema. Use zod 4.2 or ` +
-        'later, or wrap a Valibot schema in toStandardJsonSchema()',
-    );
-  }
-  return isZod(source) ? describeZod(jsonSchema) : jsonSchema.input({ target: 'draft-2020-12' });
-}
-
-function withoutMarks({ [COERCED_DATE]: _mark, ...schema }: JsonSchema): JsonSchema {
-  return mapSubschemas(schema, withoutMarks);
+function describe(source: StandardSchemaV1): JsonSchema {
+  const converter = converterOf(source);
+  return isZod(source) ? describeZod(converter) : converter.input({ target: 'draft-2020-12' });
 }
 
 function outputOf(result: Result, input: unknown, reading: Reading) {
   if (!result.issues) return result.value;
   if (result.issues.length === 0) reading.report(() => 'is not valid');
-  for (const { message, path = [] } of result.issues) {
-    const keys = path.map((step) => (typeof step === 'object' ? step.key : step));
-    const steps = keys.map((key) => (typeof key === 'number' ? key : String(key)));
+  for (const issue of result.issues) {
+    const steps = pathOfIssue(issue);
     const got = valueAt(steps, input);
-    reading.report(() => `${message.replace(/\.$/, '')} (got ${describeValue(got)})`, steps);
+    reading.report(() => `${issue.message.replace(/\.$/, '')} (got ${describeValue(got)})`, steps);
   }
   return undefined;
 }

@@ -1,4 +1,4 @@
-import { type JsonSchema, mapSubschemas } from '../../core/json-schema';
+import { type JsonSchema, withoutKeyword } from '../../core/json-schema';
 
 /** Marks the place of a value that code holds as a Date or a bigint, and JSON as text. */
 const LIVE = 'x-toolbind-live';
@@ -9,7 +9,7 @@ export const LIVE_SCHEMAS = {
   bigint: { type: 'string', pattern: '^-?[0-9]+$', [LIVE]: 'bigint' },
 };
 
-/** Only the very text that a Date or a bigint is written as, so that its JSON stays the same. */
+/** The Date or bigint for a marked text, but only if writing it again would give the same text. */
 export function revive(text: string, schema: JsonSchema): unknown {
   if (schema[LIVE] === 'date' && new Date(text).toJSON() === text) return new Date(text);
   if (schema[LIVE] === 'bigint' && /^(0|-?[1-9]\d*)$/.test(text)) return BigInt(text);
@@ -17,6 +17,4 @@ export function revive(text: string, schema: JsonSchema): unknown {
 }
 
 /** The schema as others may see it. */
-export function withoutMarks({ [LIVE]: _mark, ...schema }: JsonSchema): JsonSchema {
-  return mapSubschemas(schema, withoutMarks);
-}
+export const withoutMarks = (schema: JsonSchema) => withoutKeyword(schema, LIVE);

@@ -3,10 +3,9 @@ import type { JsonSchema } from '../../core/json-schema';
 import type { Limits } from '../../core/limits';
 import { Refusal } from '../../core/refusal';
 import { jsonSchemaType } from '../external';
-import { isZod, validateWithZod } from '../external/zod';
+import { converterOf, pathOfIssue, validateWith } from '../external/libraries';
 import { Reading } from '../read/reading';
-import { describeStandard } from './describe-standard';
-import { withoutMarks } from './live-values';
+import { LIVE_SCHEMAS, withoutMarks } from './live-values';
 import { OutputShape } from './output-shape';
 
 /** What a tool declares of its result. */
@@ -41,26 +40,45 @@ export function standardOutput(
   source: StandardSchemaV1,
   toJson: (value: unknown) => unknown,
 ): OutputType {
-  const taken = new OutputShape(describeStandard(source['~standard'], 'input'));
-  const given = jsonSchemaOutput(describeStandard(source['~standard'], 'output'));
+  const taken = new OutputShape(describeStandard(source, 'input'));
+  const given = jsonSchemaOutput(describeStandard(source, 'output'));
   return {
     schema: given.schema,
     async check(json, limits) {
       const value = taken.copy(json, { revive: true });
-      const result: StandardSchemaV1.Result<unknown> = await (isZod(source)
-        ? validateWithZod(source, value)
-        : source['~standard'].validate(value));
+      const result = await validateWith(source, value);
       if (!result.issues) return given.check(toJson(result.value), limits);
 
       const reading = new Reading(limits, ['result']);
-      for (const { message, path = [] } of result.issues) {
-        const keys = path.map((step) => (typeof step === 'object' ? step.key : step));
-        const steps = keys.map((key) => (typeof key === 'number' ? key : String(key)));
-        reading.report(() => message, steps);
-      }
+      for (const issue of result.issues) reading.report(() => issue.message, pathOfIssue(issue));
       throw refusalOf(reading);
     },
   };
 }
 
 const refusalOf = (reading: Reading) => new Refusal('internal_error', reading.summary());
+
+const liveSchemaOf = (type: string): JsonSchema | undefined =>
+  type === 'date' || type === 'bigint' ? { ...LIVE_SCHEMAS[type] } : undefined;
+
+/** By vendor, the options with which a library describes Dates and bigints as their JSON. */
+const LIBRARY_OPTIONS: Record<string, Record<string, unknown> | undefined> = {
+  zod: {
+    unrepresentable: ({ zodSchema }: { zodSchema: { _zod: { def: { type: string } } } }) =>
+      liveSchemaOf(zodSchema._zod.def.type) ?? 'throw',
+  },
+  valibot: {
+    overrideSchema: ({ valibotSchema }: { valibotSchema: { type: string } }) =>
+      liveSchemaOf(valibotSchema.type),
+  },
+};
+
+/** The JSON of what a Standard Schema takes or gives. Throws if the library cannot say. */
+function describeStandard(source: StandardSchemaV1, side: 'input' | 'output'): JsonSchema {
+  const libraryOptions = LIBRARY_OPTIONS[source['~standard'].vendor];
+  const { $schema, ...schema } = converterOf(source)[side]({
+    target: 'draft-2020-12',
+    libraryOptions,
+  });
+  return schema;
+}

@@ -1,6 +1,10 @@
 import type { StandardJSONSchemaV1, StandardSchemaV1 } from '@standard-schema/spec';
 import type { JsonSchema } from '../../core/json-schema';
+import type { MaybePromise } from '../../core/maybe-promise';
+import type { Path } from '../read/reading';
 import { isLargeValue } from './large-value';
+
+// What arguments and results both need of a Standard Schema library, and what is special to zod.
 
 interface Zod {
   safeParseAsync(
@@ -16,6 +20,29 @@ interface Unrepresentable {
 
 /** Marks the place of a `z.coerce.date()`. The model never sees this keyword. */
 export const COERCED_DATE = 'x-toolbind-coerced-date';
+
+/** The means by which a schema describes itself. Throws if its library has none. */
+export function converterOf(schema: StandardSchemaV1): StandardJSONSchemaV1.Converter {
+  const { vendor, jsonSchema }: StandardSchemaV1.Props & Partial<StandardJSONSchemaV1.Props> =
+    schema['~standard'];
+  if (jsonSchema) return jsonSchema;
+  throw new Error(
+    `this ${vendor} schema cannot describe itself as JSON Schema. Use zod 4.2 or ` +
+      'later, or wrap a Valibot schema in toStandardJsonSchema()',
+  );
+}
+
+export function validateWith(
+  schema: StandardSchemaV1,
+  value: unknown,
+): MaybePromise<StandardSchemaV1.Result<unknown>> {
+  return isZod(schema) ? validateWithZod(schema, value) : schema['~standard'].validate(value);
+}
+
+export function pathOfIssue({ path = [] }: StandardSchemaV1.Issue): Path {
+  const keys = path.map((step) => (typeof step === 'object' ? step.key : step));
+  return keys.map((key) => (typeof key === 'number' ? key : String(key)));
+}
 
 export const isZod = (schema: StandardSchemaV1): schema is StandardSchemaV1 & Zod =>
   schema['~standard'].vendor === 'zod' && 'safeParseAsync' in schema;
@@ -43,7 +70,7 @@ export function describeZod(converter: StandardJSONSchemaV1.Converter): JsonSche
 }
 
 /** zod's standard entry runs an async refinement twice, and leaves one rejection unhandled. */
-export async function validateWithZod(schema: Zod, value: unknown) {
+async function validateWithZod(schema: Zod, value: unknown) {
   const context = isLargeValue(value) ? { abortEarly: true } : undefined;
   const { data, error } = await schema.safeParseAsync(value, context);
   return error ?? { value: data };
