@@ -6,7 +6,7 @@ import { membersOf, type MethodRecord, records, shared } from './records';
 const METADATA = ((Symbol as { metadata?: symbol }).metadata ??= Symbol.for('Symbol.metadata'));
 
 /** What standard decorators said of a method, whose class is not known yet. */
-export interface StandardRecord extends Pick<MethodRecord, 'key' | 'tool' | 'parallel'> {
+interface StandardRecord extends Pick<MethodRecord, 'key' | 'tool' | 'parallel'> {
   readonly isStatic: boolean;
 }
 

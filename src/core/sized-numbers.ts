@@ -19,7 +19,7 @@ export const SIZED_NUMBERS = {
   f64: undefined,
 } as const;
 
-export type SizedNumber = keyof typeof SIZED_NUMBERS;
+type SizedNumber = keyof typeof SIZED_NUMBERS;
 
 export function isSizedNumber(name: unknown): name is SizedNumber {
   return typeof name === 'string' && Object.hasOwn(SIZED_NUMBERS, name);

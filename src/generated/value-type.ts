@@ -10,7 +10,7 @@ import {
 import type { ClassTable } from './class-table';
 import type { Declarations, TypeDeclaration } from './declarations';
 
-export type TypeOfClass = (type: Class) => ValueType;
+type TypeOfClass = (type: Class) => ValueType;
 
 export type TypeBuilder = (declared: TypeDeclaration, typeOfClass: TypeOfClass) => ValueType;
 

@@ -65,7 +65,9 @@ export function inputType(
     : externalType(input, { where });
 }
 
-/** Throws for a schema that is undefined, as in an import cycle. Ignoring it would check nothing. */
+/**
+ * Throws for a schema that is undefined, as in an import cycle. Ignoring it would check nothing.
+ */
 function given(options: ToolRecord, key: 'input' | 'output', where: string): object {
   const schema = options[key];
   if (schema) return schema;

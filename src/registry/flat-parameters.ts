@@ -9,7 +9,9 @@ import { mistake } from './mistakes';
 
 type Members = Record<string, unknown>;
 
-/** The key, on the flat arguments, of a function that gives the argument of the unnamed `@Param()`. */
+/**
+ * The key, on the flat arguments, of a function that gives the argument of the unnamed `@Param()`.
+ */
 const WHOLE = Symbol('whole');
 
 /** The keywords of an object's schema that still hold once it has further properties. */

@@ -42,7 +42,9 @@ export function loadedSource(): ToolSource {
   };
 }
 
-/** Tools with standard decorators, whose class is unknown here. Each throws rather than go missing. */
+/**
+ * Tools with standard decorators, whose class is unknown here. Each throws rather than go missing.
+ */
 function outOfReach(): Entry[] {
   return standardRecords.log.map(({ key, tool }) =>
     brokenEntry(

@@ -23,7 +23,7 @@ export function refuseNestParameters(record: MethodRecord, type: Class, origin: 
   const owner = typeof holder === 'function' ? holder.constructor : type;
   const decorated = (Reflect.getMetadata(ROUTE_ARGUMENTS, owner, key) ?? {}) as RouteArguments;
   const declared = 'input' in tool ? [0] : params.map(({ index }) => index);
-  const isRoute = [record.original, Reflect.get(holder, key)].some(
+  const isRoute = [record.original, Reflect.get(holder, key) as unknown].some(
     (method) => typeof method === 'function' && Reflect.hasMetadata(ROUTE_PATH, method),
   );
   const inOrder = Object.entries(decorated).sort(([, a], [, b]) => a.index - b.index);

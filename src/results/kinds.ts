@@ -6,7 +6,7 @@ import { isObservable } from './final-value';
 import { bsonByteLength } from './orms';
 
 /** The sorts of object that are each written in a way of their own. */
-export type Kind = 'bytes' | 'error' | 'content' | 'boxed' | 'list' | 'map' | 'response' | 'record';
+type Kind = 'bytes' | 'error' | 'content' | 'boxed' | 'list' | 'map' | 'response' | 'record';
 
 const kindByPrototype = new WeakMap<object, Kind>();
 

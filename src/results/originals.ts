@@ -5,7 +5,7 @@ import { itemsIn, type Found, relativesOf } from './relatives';
 import { SkippedToJson } from './skipped-to-json';
 
 /** What the originals mean for one property of a copy. */
-export interface CopiedField {
+interface CopiedField {
   hides: (copied: unknown) => boolean;
   /** Applies `@Transform`, unless `toJSON` has changed the value, perhaps by doing just that. */
   transform: (copied: unknown) => unknown;
@@ -132,7 +132,9 @@ export class Originals {
   }
 }
 
-/** A key by which to match a value with its copy. All objects match, since `toJSON` may edit them. */
+/**
+ * A key by which to match a value with its copy. All objects match, since `toJSON` may edit them.
+ */
 function likenessOf(value: unknown): unknown {
   const json = comparable(value);
   const isScalar = typeof json === 'string' ? !/^[[{]/.test(json) : typeof value !== 'object';

@@ -195,7 +195,9 @@ class Walk {
   }
 }
 
-/** If `toJSON` passed `value` on uncopied, only its own decorators apply, and not its neighbours'. */
+/**
+ * If `toJSON` passed `value` on uncopied, only its own decorators apply, and not its neighbours'.
+ */
 function withoutItself(place: Place, value: object): Place {
   if (place.copyOf.length === 0) return place;
   const declared =

@@ -30,7 +30,7 @@ export function original(symbol: ts.Symbol | undefined, checker: ts.TypeChecker)
   return symbol && symbol.flags & ts.SymbolFlags.Alias ? checker.getAliasedSymbol(symbol) : symbol;
 }
 
-export interface Decorator {
+interface Decorator {
   name: string | undefined;
   /** The package that it comes from. */
   from: string | undefined;

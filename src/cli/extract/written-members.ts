@@ -2,7 +2,7 @@ import { ts } from 'ts-morph';
 import { decoratorsOf, hasModifier, optionOf } from './symbols';
 
 /** A property as it appears in a result's JSON. */
-export interface WrittenMember {
+interface WrittenMember {
   name: string;
   symbol: ts.Symbol;
   /** Under `@Transform`, its type says nothing of its JSON. */

@@ -23,7 +23,7 @@ export interface PropertyDocs {
 }
 
 /** Gives the documentation of a class's own and inherited properties, by property name. */
-export type DocsSource = (dto: Class) => ReadonlyMap<string, PropertyDocs>;
+type DocsSource = (dto: Class) => ReadonlyMap<string, PropertyDocs>;
 
 const sources = shared('documentation.1', () => new Set<DocsSource>());
 

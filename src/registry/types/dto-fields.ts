@@ -102,7 +102,9 @@ function assertEmpty(dto: Class, instance: Instance, site: Site): void {
   );
 }
 
-/** An instance has its fields in source order. `keys` are grouped by the library that declared them. */
+/**
+ * An instance has its fields in source order. `keys` are grouped by the library that declared them.
+ */
 function inDeclarationOrder(keys: string[], instance: Instance): string[] {
   const own = Object.keys(instance).filter((key) => keys.includes(key));
   return own.length === keys.length ? own : keys;

@@ -42,7 +42,7 @@ export function readDates(input: unknown, root: SchemaShape, reading: Reading): 
 }
 
 /** A key that the schema does not know, beside absent ones of which it resembles one. */
-export interface NearMiss {
+interface NearMiss {
   key: string;
   meant: string;
   /** Of the object that holds the key. */
