@@ -1,7 +1,7 @@
 import type { MethodRecord, ParamRecord } from '../../decorators/records';
 import { TransformationType, transformOf } from '../core/class-transformer';
 import { ToolContext } from '../core/tool-context';
-import type { Field, ObjectType, ValueType } from '../schema/model';
+import { type Field, plainObjectType, type ValueType } from '../schema/model';
 import type { ArgumentReader } from '../schema/read-arguments';
 import { readValidators } from '../schema/validators/read-validators';
 import { validatorStorage } from '../schema/validators/storage';
@@ -92,7 +92,7 @@ export function readSignature(
         : undefined;
   });
 
-  const named: ObjectType = { kind: 'object', name: key, create: () => ({}), fields };
+  const named = plainObjectType(key, fields);
   if (!whole) return { parameters: named, bindings };
   if (fields.length === 0) return { parameters: whole.type, bindings };
   return { ...flatParameters(named, whole.type, whole.where), bindings };

@@ -1,3 +1,4 @@
+import { warn } from '../../core/warn';
 import { checkHost, type Manifest } from '../check-host';
 
 const manifest = () => require('ai/package.json') as Manifest;
@@ -16,9 +17,9 @@ export const sdkMajor = checkHost('toolbind/ai-sdk', {
 // toolbind 0.1 took every version 7, so the early ones are not refused.
 const { version } = manifest();
 if (sdkMajor === 7 && version.localeCompare('7.0.70', 'en', { numeric: true }) < 0) {
-  process.emitWarning(
+  warn(
+    'TOOLBIND_UNSAFE_HOST',
     `ai ${version} runs the calls of a reply that was cut off, and does not tell toolbind. ` +
       'Run: npm install ai@7',
-    { type: 'ToolbindWarning', code: 'TOOLBIND_UNSAFE_HOST' },
   );
 }

@@ -8,7 +8,7 @@ import {
 } from '@nestjs/common/constants.js';
 import type { RoutePathMetadata } from '@nestjs/core/router/interfaces/route-path-metadata.interface.js';
 import { RoutePathFactory } from '@nestjs/core/router/route-path-factory.js';
-import { mistake } from '../../../registry/types/declaration';
+import { mistake } from '../../../registry/mistakes';
 import type { Application } from '../application';
 import type { ToolProvider } from '../find-providers';
 

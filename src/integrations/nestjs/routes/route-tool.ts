@@ -2,14 +2,14 @@ import { StreamableFile } from '@nestjs/common';
 import { REDIRECT_METADATA, SSE_METADATA } from '@nestjs/common/constants.js';
 import { RouteParamtypes } from '@nestjs/common/enums/route-paramtypes.enum.js';
 import type { MethodRecord } from '../../../../decorators/records';
-import { checkOptions } from '../../../registry/check-options';
+import { checkOptions } from '../../../registry/check-tool';
 import { classRecords } from '../../../registry/class-entries';
 import { declareTool } from '../../../registry/declare-tool';
 import { hints, untilHinted } from '../../../registry/hints';
 import { isParallel, methodEntry, parameterHints } from '../../../registry/method-entry';
+import { mistake } from '../../../registry/mistakes';
 import type { Entry, Tool } from '../../../registry/tool';
-import { mistake } from '../../../registry/types/declaration';
-import type { ObjectType } from '../../../schema/model';
+import { plainObjectType } from '../../../schema/model';
 import { type ArgumentReader, argumentReader } from '../../../schema/read-arguments';
 import type { Application } from '../application';
 import { handlerOf } from '../enhancers';
@@ -71,7 +71,7 @@ function routeTool(record: MethodRecord, { name, origin }: Entry, setting: Setti
   const address = addressOf(setting.controller, handler, setting.application, origin);
   const parameters = routeParameters(declared, address.path);
   const fields = parameters.map(({ field }) => ({ ...field, key: field.name }));
-  const flat: ObjectType = { kind: 'object', name: key, create: () => ({}), fields };
+  const flat = plainObjectType(key, fields);
   const readFlat = argumentReader(wireType(flat));
   const read: ArgumentReader = (raw, limits) => {
     const args = readFlat(raw, limits) as Record<string, unknown>;
