@@ -1,0 +1,47 @@
+// Follows docs/tutorial.md as a new user would, with the packed package and a scripted model.
+import { spawn } from 'node:child_process';
+import { readFileSync } from 'node:fs';
+import { join } from 'node:path';
+import { text } from 'node:stream/consumers';
+import { scriptedServer } from './samples/providers/scripted-server';
+import { pinned, root, userProject } from './support/user-project';
+
+const blocksOf = (page, language) =>
+  [...readFileSync(join(root, page), 'utf8').matchAll(/^```(\w+)\n([^]*?)^```/gm)]
+    .filter(([, name]) => name === language)
+    .map(([, , code]) => code);
+const tutorial = (language) => blocksOf('docs/tutorial.md', language);
+
+let project;
+beforeAll(() => {
+  project = userProject({ install: ['class-validator', '@anthropic-ai/sdk', 'tsx'].map(pinned) });
+  const [orders, main] = tutorial('ts');
+  project.write({ 'tsconfig.json': tutorial('json')[0], 'orders.ts': orders, 'main.ts': main });
+});
+afterAll(() => project.remove());
+
+it('calls the tools from the command line', () => {
+  const { stdout } = project.run('sh', ['-c', `exec 2>&1\n${tutorial('sh')[1]}`]);
+  expect(stdout).toBe(tutorial('text')[0]);
+});
+
+it('runs the loop through the real client, and asks before the refund', async () => {
+  const order = 'A-7';
+  const server = await scriptedServer('anthropic', [
+    { calls: [{ id: 'c1', name: 'findOrder', input: { order } }] },
+    { calls: [{ id: 'c2', name: 'refund', input: { order, cents: 9000 } }] },
+    { text: 'Order A-7 is refunded in full.' },
+  ]);
+  const env = { ...process.env, ANTHROPIC_API_KEY: 'dummy', ANTHROPIC_BASE_URL: server.url };
+  const child = spawn('npx', ['tsx', 'main.ts', 'scripted', 'Refund it.'], { cwd: project.folder, env });
+  child.stdin.end('yes\n');
+  const [stdout, stderr] = await Promise.all([text(child.stdout), text(child.stderr)]);
+  server.close();
+  // A terminal would echo the answer.
+  expect({ stdout, stderr }).toMatchObject({ stdout: tutorial('text')[1].replace('yes\n', '') });
+});
+
+it("runs the README's example under tsx", () => {
+  project.write({ 'readme.ts': blocksOf('README.md', 'ts')[0] });
+  expect(project.output('npx', ['tsx', 'readme.ts'])).toBe(blocksOf('README.md', 'text')[0]);
+});
