@@ -28,8 +28,8 @@ it('calls the tools from the command line', () => {
 it('runs the loop through the real client, and asks before the refund', async () => {
   const order = 'A-7';
   const server = await scriptedServer('anthropic', [
-    { calls: [{ id: 'c1', name: 'findOrder', input: { order } }] },
-    { calls: [{ id: 'c2', name: 'refund', input: { order, cents: 9000 } }] },
+    { id: 'msg_1', calls: [{ id: 'c1', name: 'findOrder', input: { order } }] },
+    { id: 'msg_2', calls: [{ id: 'c2', name: 'refund', input: { order, cents: 9000 } }] },
     { text: 'Order A-7 is refunded in full.' },
   ]);
   const env = { ...process.env, ANTHROPIC_API_KEY: 'dummy', ANTHROPIC_BASE_URL: server.url };

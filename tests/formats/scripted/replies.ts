@@ -89,7 +89,7 @@ const stopReason = ({ calls = [], cut, stop }) =>
 
 export const anthropic = {
   whole: (turn) => ({
-    id: 'msg_1',
+    id: turn.id ?? 'msg_1',
     type: 'message',
     role: 'assistant',
     content: [
