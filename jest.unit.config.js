@@ -5,6 +5,7 @@ const LAYERS = ['core', 'dispatch', 'formats', 'generated', 'registry', 'results
 
 module.exports = {
   ...all,
+  maxWorkers: '100%',
   testMatch: LAYERS.map((layer) => `<rootDir>/tests/${layer}/**/*.test.ts`),
   // These start the built package in a process of its own, or a database.
   testPathIgnorePatterns: [
