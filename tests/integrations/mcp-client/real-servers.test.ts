@@ -106,7 +106,8 @@ describeWithCorpus('the tools of 73 public servers', () => {
     expect([problems, servers.length, names.length]).toEqual([[], 73, 705]);
     for (const format of Object.values(formats)) {
       // Gemini takes 512 tools in one request.
-      const parts = format === formats.gemini ? [/^[^i-z]/, /^[i-z]/] : [/./];
+      const isGemini = [formats.gemini, formats.geminiInteractions].includes(format);
+      const parts = isGemini ? [/^[^i-z]/, /^[i-z]/] : [/./];
       const described = JSON.stringify(parts.map((part) => registry.filter(part).describe(format)));
       expect(names.filter((name) => !described.includes(name))).toEqual([]);
     }
