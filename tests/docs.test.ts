@@ -1,17 +1,15 @@
 // A ```ts block is an excerpt of the file that a comment above it names, or else a whole program.
 // A program is type-checked and run, and a ```text block right after it is what it prints.
 import { execFileSync, spawnSync } from 'node:child_process';
-import { existsSync, mkdirSync, readdirSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
+import { mkdirSync, readdirSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
 import { dirname, join } from 'node:path';
-import { root } from './support/user-project';
+import { root, tarball } from './support/user-project';
 
 const read = (path) => readFileSync(join(root, path), 'utf8');
-const pages = [
-  'README.md',
-  ...readdirSync(join(root, 'docs'))
-    .filter((name) => name.endsWith('.md'))
-    .map((name) => `docs/${name}`),
-];
+const manual = readdirSync(join(root, 'docs'), { recursive: true }).filter((name) =>
+  name.endsWith('.md'),
+);
+const pages = ['README.md', 'CHANGELOG.md', ...manual.map((name) => `docs/${name}`)];
 
 const BLOCK = /(?:<!-- from (\S+) -->\s+)?^```ts\n([^]*?)^```\n(?:\s*```text\n([^]*?)^```)?/gm;
 const blocks = pages.flatMap((page) =>
@@ -53,10 +51,30 @@ it.each(blocks.filter((block) => block.from))('$name is an excerpt of $from', ({
   }
 });
 
-it('every link to a file leads to one, and the README lists every page', () => {
-  for (const page of pages) {
-    const links = [...read(page).matchAll(/\]\((?!https?:|#)([^)#\s]+)/g)].map(([, link]) => link);
-    expect(links.filter((link) => !existsSync(join(root, dirname(page), link)))).toEqual([]);
-  }
-  expect(pages.slice(1).filter((page) => !read('README.md').includes(`(${page})`))).toEqual([]);
+const anchorsOf = (page) =>
+  [...read(page).matchAll(/^#+ (.*)/gm)].map(([, title]) =>
+    title
+      .toLowerCase()
+      .replace(/[^\w -]/g, '')
+      .replaceAll(' ', '-'),
+  );
+
+it('every link leads to a file in the packed package, and to a heading there', () => {
+  const packed = execFileSync('tar', ['-tzf', tarball], { encoding: 'utf8' }).split('\n');
+  const isPacked = (path) => packed.some((file) => `${file}/`.startsWith(`package/${path}/`));
+  const broken = pages.flatMap((page) =>
+    [...read(page).matchAll(/\]\((?!https?:)([^)#\s]*)(?:#([^)]*))?\)/g)]
+      .filter(([, file, anchor]) => {
+        const target = file ? join(dirname(page), file) : page;
+        return !isPacked(target) || (anchor && !anchorsOf(target).includes(anchor));
+      })
+      .map(([link]) => `${page} ${link}`),
+  );
+  expect(broken).toEqual([]);
+});
+
+it("the manual's index lists every page", () => {
+  expect(manual.filter((page) => !read('docs/README.md').includes(`(${page})`))).toEqual([
+    'README.md',
+  ]);
 });

@@ -12,6 +12,6 @@ export class ChatController {
   async chat(@Req() request: UserRequest, @Body('message') message: string) {
     const dispatcher = this.dispatcher.forRequest(request);
     const reply = await scriptedModel(message, dispatcher.describe(formats.openaiChat));
-    return dispatcher.respond(formats.openaiChat, reply);
+    return dispatcher.respond(formats.openaiChat, reply, { idempotencyKey: reply.id });
   }
 }

@@ -1,3 +1,5 @@
+import { randomUUID } from 'node:crypto';
+
 /** Stands where a model's SDK would. It takes the message for a product code, and calls each tool. */
 export async function scriptedModel(sku: string, tools: { function: { name: string } }[]) {
   const script = { addItem: { sku, quantity: 2 }, waivePrice: { sku }, showBasket: {} };
@@ -8,5 +10,6 @@ export async function scriptedModel(sku: string, tools: { function: { name: stri
       type: 'function',
       function: { name, arguments: JSON.stringify(input) },
     }));
-  return { choices: [{ finish_reason: 'tool_calls', message: { role: 'assistant', tool_calls } }] };
+  const message = { role: 'assistant', tool_calls };
+  return { id: randomUUID(), choices: [{ finish_reason: 'tool_calls', message }] };
 }
