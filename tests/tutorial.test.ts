@@ -33,7 +33,10 @@ it('runs the loop through the real client, and asks before the refund', async ()
     { text: 'Order A-7 is refunded in full.' },
   ]);
   const env = { ...process.env, ANTHROPIC_API_KEY: 'dummy', ANTHROPIC_BASE_URL: server.url };
-  const child = spawn('npx', ['tsx', 'main.ts', 'scripted', 'Refund it.'], { cwd: project.folder, env });
+  const child = spawn('npx', ['tsx', 'main.ts', 'scripted', 'Refund it.'], {
+    cwd: project.folder,
+    env,
+  });
   child.stdin.end('yes\n');
   const [stdout, stderr] = await Promise.all([text(child.stdout), text(child.stderr)]);
   server.close();

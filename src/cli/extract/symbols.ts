@@ -76,7 +76,9 @@ export const hasModifier = (node: ts.Declaration, flags: ts.ModifierFlags) =>
 /** The expression that a decorator's options give for a key. */
 export function optionOf({ args }: Decorator, key: string): ts.Expression | undefined {
   const options = args.findLast(ts.isObjectLiteralExpression);
-  const option = options?.properties.find(({ name }) => name?.getText() === key);
+  const option = options?.properties.find(
+    ({ name }) => name && (ts.isIdentifier(name) || ts.isStringLiteral(name)) && name.text === key,
+  );
   if (option && ts.isShorthandPropertyAssignment(option)) return option.name;
   return option && ts.isPropertyAssignment(option) ? option.initializer : undefined;
 }

@@ -34,7 +34,10 @@ function declare(tool: Tool): Declaration {
   // Different names must give different identifiers.
   const prefix = name.replace(/^\d|[^A-Za-z0-9_]/g, (unit) => `$${unit.charCodeAt(0)}$`);
   const input = schemaToType(parameters, `${prefix}_In`);
-  const result = schemaToType(givesText(tool) ? { type: 'string' } : (output ?? {}), `${prefix}_Out`);
+  const result = schemaToType(
+    givesText(tool) ? { type: 'string' } : (output ?? {}),
+    `${prefix}_Out`,
+  );
   const mayBeEmpty =
     listOf(parameters.required).length === 0 &&
     !['$ref', 'allOf', 'anyOf', 'oneOf'].some((keyword) => keyword in parameters);

@@ -7,6 +7,7 @@ import {
 } from '@nestjs/common/constants.js';
 import { MetadataScanner } from '@nestjs/core';
 import { ToolDefinitionError } from '../../core/errors';
+import { warn } from '../../core/warn';
 import type { Entry, Tool } from '../../registry/tool';
 import type { Application } from './application';
 import { handlerOf } from './enhancers';
@@ -101,7 +102,3 @@ function guardsOnlyRoutes({ modules }: Application): boolean {
 
 const originsOf = (tools: readonly { origin: string }[]) =>
   tools.map(({ origin }) => origin).join(', ');
-
-function warn(code: string, message: string): void {
-  process.emitWarning(message, { type: 'ToolbindWarning', code });
-}
