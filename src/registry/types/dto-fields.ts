@@ -55,8 +55,6 @@ export function dtoFields(
     }
     const said = declarationOf(key, site);
     const declared: Declaration = {
-      ...said,
-      options: name === tag?.property ? { enum: [tag.value], ...said.options } : said.options,
       admitted: undeclared.includes(key),
       designType:
         Reflect.getMetadata('design:type', dto.prototype, key) ??
@@ -65,6 +63,8 @@ export function dtoFields(
       exposed: exposure.exposed.includes(key),
       groups,
       initial: initialValue(instance, twin, key),
+      ...said,
+      options: name === tag?.property ? { enum: [tag.value], ...said.options } : said.options,
     };
     return [buildField(declared)];
   }).flat();

@@ -9,13 +9,27 @@ type DecoratorFactory = (...constraints: unknown[]) => PropertyDecorator;
 /** The recorded names that are not their decorator's name in some letter case. */
 const DECORATOR_NAMES: Record<string, string | undefined> = { isLength: 'Length' };
 
+let library: typeof import('class-validator') | undefined;
+
 /** Loaded already by whoever has applied a validator. */
-const classValidator = () => require('class-validator') as typeof import('class-validator');
+const classValidator = () =>
+  (library ??= require('class-validator') as typeof import('class-validator'));
 
 let decorators: Map<string, unknown> | undefined;
 
+/** By name and arguments. Making a sample takes longer than the rest of reading its property. */
+const samples = new Map<string, Constraint>();
+
 /** The constraint that class-validator's own decorator of this name records. */
 function sampleOf(name: string, constraints: readonly unknown[] = []): Constraint {
+  const hasObjects = constraints.some((constraint) => Object(constraint) === constraint);
+  if (hasObjects) return makeSample(name, constraints);
+  const key = JSON.stringify([name, ...constraints.map(String)]);
+  if (!samples.has(key)) samples.set(key, makeSample(name, constraints));
+  return samples.get(key)!;
+}
+
+function makeSample(name: string, constraints: readonly unknown[]): Constraint {
   decorators ??= new Map(
     Object.entries(classValidator())
       .filter(([exported]) => /^[A-Z]/.test(exported))
