@@ -21,7 +21,9 @@ beforeAll(() => {
 afterAll(() => project.remove());
 
 it('calls the tools from the command line', () => {
-  const { stdout } = project.run('sh', ['-c', `exec 2>&1\n${tutorial('sh')[1]}`]);
+  // What npm says of its own settings is no part of the tutorial.
+  const script = `exec 2>&1\nexport npm_config_loglevel=error\n${tutorial('sh')[1]}`;
+  const { stdout } = project.run('sh', ['-c', script]);
   expect(stdout).toBe(tutorial('text')[0]);
 });
 

@@ -125,6 +125,16 @@ describe('toolbind extract', () => {
     expect(library.read(OUT)).toBe(readFileSync(join(root, fixture, 'tools.generated.ts'), 'utf8'));
   });
 
+  it("reads a decorator's options whose keys are in quotes", () => {
+    const fixture = join(root, 'tests/fixtures/generated/version-2');
+    const source = readFileSync(join(fixture, 'library.ts'), 'utf8');
+    const quoted = source.replace(/\{ (name|groups|input): /g, "{ '$1': ");
+    expect(quoted).toContain("{ 'groups': ");
+    const library = app('quoted', { 'src/library.ts': quoted });
+    expect(library.toolbind('extract').status).toBe(0);
+    expect(library.read(OUT)).toBe(readFileSync(join(fixture, 'tools.generated.ts'), 'utf8'));
+  });
+
   it('reports every mistake with its file, its line and a fix, and writes nothing', () => {
     const mistakes = app('mistakes', 'tests/fixtures/generated/mistakes');
     const { status, stderr } = mistakes.toolbind('extract');
