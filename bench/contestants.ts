@@ -37,9 +37,12 @@ const byHand = (
 
 export const floor = byHand('Floor: parse, call, stringify', () => (value) => value);
 
+let declared = 0;
+
 export const toolbind: Contestant = {
   name: 'toolbind',
-  prepare({ name, dto, handler }) {
+  prepare({ dto, handler }) {
+    const name = `measured${declared++}`;
     serviceOf(name, dto, handler);
     const dispatcher = new Dispatcher();
     return async (text) =>
