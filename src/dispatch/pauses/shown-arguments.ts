@@ -1,4 +1,5 @@
 import { types } from 'node:util';
+import { mayBeTime } from '../../core/may-be-time';
 import { hasOwnToString } from '../../results';
 import { decodeArguments } from '../../schema/json/decode-arguments';
 import { digestOf, type Shown } from '../journal/records';
@@ -65,12 +66,6 @@ function* defaultsIn(value: unknown, sent: unknown, path: string[]): Generator<L
   } else if (sent == null && (types.isDate(value) || ['number', 'string'].includes(typeof value))) {
     yield [path, value];
   }
-}
-
-/** Two readings in one millisecond agree on the time, so whatever could be a time is pinned. */
-function mayBeTime(value: unknown): boolean {
-  if (typeof value === 'number') return value > 1e9;
-  return typeof value !== 'string' || /^\d{4}-\d\d-\d\d/.test(value);
 }
 
 const isHolder = (value: unknown): value is Holder =>

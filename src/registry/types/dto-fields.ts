@@ -3,6 +3,7 @@ import type { Class } from '../../../decorators/options';
 import { TransformationType } from '../../core/class-transformer';
 import { messageOf } from '../../core/errors';
 import { lineageOf } from '../../core/lineage';
+import { mayBeTime } from '../../core/may-be-time';
 import type { Field } from '../../schema/model';
 import { metadataOf } from '../../schema/validators/storage';
 import { hints } from '../hints';
@@ -126,11 +127,7 @@ function isSettable(instance: Instance, key: string): boolean {
 function initialValue(instance: Instance, twin: Instance, key: string): Declaration['initial'] {
   if (!Object.hasOwn(instance, key) || instance[key] === undefined) return undefined;
   const value = instance[key];
-  // Two instances made in one millisecond agree on the time, which the next run will not. So a
-  // value that may be a time is not shown. It still applies, so a wrong guess here costs a hint.
-  const clock =
-    typeof value === 'number'
-      ? value > 1e9
-      : /^\d{4}-\d\d-\d\d/.test(typeof value === 'string' ? value : '');
-  return { value, instance, constant: !clock && isDeepStrictEqual(value, twin[key]) };
+  // A value that may be a time is not shown. It still applies, so a wrong guess costs only a hint.
+  const constant = !mayBeTime(value) && isDeepStrictEqual(value, twin[key]);
+  return { value, instance, constant };
 }
