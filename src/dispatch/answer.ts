@@ -34,7 +34,8 @@ export function refuse(
 /** On its own, a refusal would have the model think that nothing has happened. */
 export function notingEarlierStart(result: ToolResult): ToolResult {
   if (result.status !== 'error') return result;
-  const text = `${result.text} However, an earlier attempt started this call, so it may have taken effect.`;
+  const refusal = /[.!?]$/.test(result.text) ? result.text : `${result.text}.`;
+  const text = `${refusal} However, an earlier attempt started this call, so it may have taken effect.`;
   return failure(result.id, result.name, result.error.code, text);
 }
 

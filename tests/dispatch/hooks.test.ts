@@ -77,6 +77,13 @@ describe('authorize', () => {
     expect(ran).toEqual(['note']);
   });
 
+  it('ends a reason that has no full stop, before it speaks of an earlier attempt', async () => {
+    const { dispatch } = shop({ authorize: (_call, { state }) => state === 'ann' || 'Forbidden' });
+    await dispatch(callsTo('note'), { ...key, state: 'ann' });
+    const [refused] = await dispatch(callsTo('note'), { ...key, state: 'bob' });
+    expect(refused.text).toMatch(/^Forbidden\. However/);
+  });
+
   it('is asked about a repeat whose arguments its own write has made invalid', async () => {
     const taken = new Set();
     const input = z.object({ name: z.string().refine((name) => !taken.has(name)) });

@@ -155,7 +155,7 @@ function unknownType(declared: Declaration): never {
       : 'its type is an interface, a union or unannotated, and these leave no trace at run time';
   const fix =
     declared.decorator === '@Param'
-      ? `Add { type: ${declared.name ? 'String' : 'YourDto'} } or { schema } to @Param`
+      ? `Add ${declared.name ? '{ type: String } (or Number, and so on)' : '{ type: YourDto }'} or { schema } to @Param`
       : "Add a validator such as @IsString(), or @Type(() => Class), or @Field('…', { type })";
   const generate = declared.decorator === '@Param' ? 'generate' : 'export the class and generate';
   throw mistake(declared, `${cause}. ${fix}, or ${generate} the types with "toolbind extract".`);
