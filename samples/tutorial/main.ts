@@ -7,7 +7,8 @@ const dispatcher = new Dispatcher({
   registry: ToolRegistry.of(Orders),
   async approve({ name, approval }) {
     const terminal = createInterface(process.stdin, process.stdout);
-    const answer = await terminal.question(`Run ${name} ${JSON.stringify(approval?.arguments)}? `);
+    const question = `Run ${name} ${JSON.stringify(approval?.arguments)}? (yes/no) `;
+    const answer = await terminal.question(question);
     terminal.close();
     return answer.trim() === 'yes';
   },
