@@ -5,8 +5,9 @@ module.exports = {
   transform: { '\\.ts$': ['ts-jest', { diagnostics: false }] },
   moduleNameMapper: {
     '^toolbind$': '<rootDir>/src/index.ts',
-    '^toolbind/generated$': '<rootDir>/src/generated/index.ts',
-    '^toolbind/(.*)$': '<rootDir>/src/integrations/$1/index.ts',
+    '^toolbind/(.*)$': ['', 'hosts/', 'stores/', 'toolsets/', 'formats/'].map(
+      (folder) => `<rootDir>/src/${folder}$1/index.ts`,
+    ),
   },
   // Many tests start compilers, servers or an install. None asserts on elapsed time.
   testTimeout: 180_000,

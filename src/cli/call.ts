@@ -1,16 +1,13 @@
 import { text } from 'node:stream/consumers';
 import { type Command, InvalidArgumentError, Option } from 'commander';
 import { messageOf } from '../core/errors';
-import type { JsonSchema } from '../core/json-schema';
 import type { ToolCall } from '../core/tool-call';
-import type { ToolInfo } from '../core/tool-info';
+import type { JsonSchema, ToolInfo } from '../core/tool-info';
 import type { ToolResult } from '../core/tool-result';
 import type { Dispatcher } from '../dispatch/dispatcher';
-import { CommandError, EXIT } from './command-error';
 import { FORMAT_NAMES, type FormatName, FORMATS } from './format-names';
-import { loadDispatcher } from './load-module';
-import { exit, keepStdoutForData, printData, printMessage } from './terminal';
-import { unlessStuck } from './unless-stuck';
+import { loadDispatcher, unlessStuck } from './load-module';
+import { CommandError, exit, EXIT, keepStdoutForData, printData, printMessage } from './terminal';
 
 interface CallOptions {
   format?: FormatName;

@@ -1,21 +1,15 @@
 import { type Command, Option } from 'commander';
 import { records } from '../../decorators/records';
 import { ToolDefinitionError } from '../core/errors';
-import { declaringClass, methodEntry } from '../registry/method-entry';
-import { brokenEntry, type Entry } from '../registry/tool';
-import { count } from '../schema/describe-value';
-import { EXIT } from './command-error';
-import {
-  behaviourFindings,
-  buildEach,
-  descriptionFindings,
-  type Finding,
-  refusals,
-  tokensOf,
-} from './findings';
-import { FORMAT_NAMES, type FormatName } from './format-names';
+import type { ToolInfo } from '../core/tool-info';
+import { isRecord, propertiesOf } from '../json/json-schema';
+import { hasWeakDescription } from '../registry/check-tool';
+import { declaringClass, methodEntry } from '../registry/class-entries';
+import { brokenEntry, type Entry, type Tool } from '../registry/tool';
+import { count } from '../schema/describe';
+import { FORMAT_NAMES, type FormatName, FORMATS, STRICT_FORMATS } from './format-names';
 import { loadTools } from './load-module';
-import { exit, inert, keepStdoutForData, printData, printMessage } from './terminal';
+import { exit, EXIT, inert, keepStdoutForData, printData, printMessage } from './terminal';
 
 interface CheckOptions {
   format?: FormatName[];
@@ -83,4 +77,78 @@ function muteDescriptionWarnings(): void {
     if (warning.code === 'TOOLBIND_SHORT_DESCRIPTION') return;
     for (const listener of listeners) listener(warning);
   });
+}
+
+/** An error stops a tool from working, a warning makes it work worse, and a note is for interest. */
+interface Finding {
+  level: 'error' | 'warning' | 'note';
+  message: string;
+}
+
+/** Builds each tool on its own, so that one mistake does not hide the next. */
+function buildEach(entries: readonly Entry[]): { tools: Tool[]; errors: Finding[] } {
+  const tools: Tool[] = [];
+  const messages = entries.flatMap((entry) => mistakesOf(() => tools.push(entry.tool())));
+  return { tools, errors: messages.map((message) => ({ level: 'error', message })) };
+}
+
+function descriptionFindings(info: ToolInfo): Finding[] {
+  const undescribed = Object.entries(propertiesOf(info.parameters)).filter(
+    ([, schema]) => !isRecord(schema) || !schema.description,
+  );
+  const problems = [
+    ...(hasWeakDescription(info)
+      ? ['the description is missing or very short. Say what the tool does and when to use it.']
+      : []),
+    ...undescribed.map(([name]) => `the parameter "${name}" has no description.`),
+  ];
+  return problems.map((problem) => ({ level: 'warning', message: `${info.name}: ${problem}` }));
+}
+
+/** What a tool needs from whoever calls it, and what cannot be checked before it is called. */
+function behaviourFindings({ info, ask, external, checkOutput }: Tool): Finding[] {
+  const notes = [
+    ask &&
+      'it may ask a question, whose schema is checked only when it is asked. Where nobody can answer, the call is denied.',
+    external &&
+      'it runs in the client. Under toolbind call and MCP it is denied, unless approve gives its result.',
+    info.output &&
+      !checkOutput &&
+      'its output is described but not checked, so MCP gets no outputSchema. Declare output to have both.',
+  ];
+  return notes.flatMap((note) =>
+    note ? [{ level: 'note', message: `${info.name}: ${note}` }] : [],
+  );
+}
+
+/** What a provider would refuse. Strict mode is a choice, so it is an error only if `strict`. */
+function refusals(infos: ToolInfo[], format: FormatName, strict: boolean): Finding[] {
+  const refused = (strict: boolean, level: Finding['level']) =>
+    mistakesOf(() => FORMATS[format].describe(infos, { strict })).map((message) => ({
+      level,
+      message,
+    }));
+  return [
+    ...refused(false, 'error'),
+    ...(STRICT_FORMATS.includes(format) ? refused(true, strict ? 'error' : 'note') : []),
+  ];
+}
+
+/** Near enough for English in JSON. Each model counts in its own way. */
+const CHARACTERS_PER_TOKEN = 4;
+
+/** Roughly how many tokens these definitions take in every request. */
+function tokensOf(infos: readonly ToolInfo[]): number {
+  const tokens = JSON.stringify(infos).length / CHARACTERS_PER_TOKEN;
+  return Math.round(Number(tokens.toPrecision(2)));
+}
+
+function mistakesOf(attempt: () => unknown): string[] {
+  try {
+    attempt();
+    return [];
+  } catch (error) {
+    if (error instanceof ToolDefinitionError) return error.message.split('\n');
+    throw error;
+  }
 }

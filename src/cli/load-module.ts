@@ -1,11 +1,16 @@
+import { once } from 'node:events';
+import { statSync } from 'node:fs';
+import { createRequire } from 'node:module';
+import { resolve } from 'node:path';
+import { pathToFileURL } from 'node:url';
+import type { Type } from '@nestjs/common';
 import { records } from '../../decorators/records';
+import { messageOf, ToolDefinitionError } from '../core/errors';
 import { Dispatcher } from '../dispatch/dispatcher';
-import { declaringClass } from '../registry/method-entry';
+import { declaringClass } from '../registry/class-entries';
 import type { Entry } from '../registry/tool';
 import { registry, ToolRegistry } from '../registry/tool-registry';
-import { CommandError, printError } from './command-error';
-import { type Exports, importFile } from './import-file';
-import { nestTools } from './nest-module';
+import { CommandError, printError, redirectConsole } from './terminal';
 
 /** The tools of a module's default export or of its Nest module, or else the global registry. */
 export async function loadTools(path: string): Promise<ToolRegistry> {
@@ -82,4 +87,90 @@ function routesIn(tools: ToolRegistry): string | undefined {
     return isRoute && tools.source.find(tool?.name ?? key);
   });
   return route && `has the Nest route ${declaringClass(route).name}.${route.key}`;
+}
+
+const TYPESCRIPT = /\.([cm]?ts|tsx)$/;
+
+/** Runs a user's module and gives its exports, the default one awaited. Its `console` writes to stderr. */
+async function importFile(path: string): Promise<Exports> {
+  const file = resolve(path);
+  if (!statSync(file, { throwIfNoEntry: false })?.isFile()) {
+    throw new CommandError(`${path} is not a file. Give the path of a module, with its extension.`);
+  }
+  redirectConsole();
+  const lacksLoader = TYPESCRIPT.test(file) && !(await registerTsx(file));
+  try {
+    return await unlessStuck(
+      exportsOf(file),
+      new Error('it waits for a promise that never settles.'),
+    );
+  } catch (error) {
+    if (error instanceof ToolDefinitionError) throw error;
+    const advice = lacksLoader
+      ? '\nTo run TypeScript, install tsx (npm install --save-dev tsx), or give the compiled .js file.'
+      : '';
+    throw new CommandError(`${path} failed to load: ${messageOf(error)}${placeOf(error)}${advice}`);
+  }
+}
+
+type Exports = Record<string, unknown>;
+
+async function exportsOf(file: string): Promise<Exports> {
+  const imported = (await import(pathToFileURL(file).href)) as Exports;
+  // Of a CommonJS module, `import` gives all the exports as the default.
+  const inner = Object(imported.default) as Exports;
+  const all = inner.__esModule ? inner : { ...inner, ...imported };
+  return { ...all, default: await all.default };
+}
+
+/** Node starts the stack of a syntax error with its file and line. */
+function placeOf(error: unknown): string {
+  const place = error instanceof SyntaxError && /^.+:\d+(?=\n)/.exec(error.stack ?? '');
+  return place ? ` (${place[0]})` : '';
+}
+
+/** Uses the tsx of the module's own project, if it has one. */
+async function registerTsx(file: string): Promise<boolean> {
+  let loader: string;
+  try {
+    loader = createRequire(file).resolve('tsx');
+  } catch {
+    return false;
+  }
+  await import(pathToFileURL(loader).href);
+  return true;
+}
+
+/** What `@Module` records on a class. */
+const MODULE_KEYS = ['imports', 'controllers', 'providers'];
+
+const isNestModule = (value: unknown): value is Type =>
+  typeof value === 'function' && MODULE_KEYS.some((key) => Reflect.hasOwnMetadata(key, value));
+
+/** The tools of the Nest module that a file exports, if it exports one. Nest is loaded only then. */
+async function nestTools(exported: Exports, path: string): Promise<ToolRegistry | undefined> {
+  const [root, second] = isNestModule(exported.default)
+    ? [exported.default]
+    : new Set(Object.values(exported).filter(isNestModule));
+  if (!root) return undefined;
+  if (second) {
+    throw new CommandError(
+      `${path} exports several Nest modules. Make the root module its default export.`,
+    );
+  }
+  const { inspectModule } = await import('../hosts/nestjs/toolbind-module.js');
+  try {
+    return await inspectModule(root);
+  } catch (error) {
+    if (error instanceof ToolDefinitionError) throw error;
+    throw new CommandError(`Nest cannot build ${root.name}: ${messageOf(error)}`);
+  }
+}
+
+/** With nothing left to wait for, Node would end with status 0 as if the work had been done. */
+export function unlessStuck<T>(work: Promise<T>, error: Error): Promise<T> {
+  const stuck = once(process, 'beforeExit').then(() => {
+    throw error;
+  });
+  return Promise.race([work, stuck]);
 }

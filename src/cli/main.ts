@@ -3,11 +3,10 @@ import { Command, CommanderError } from 'commander';
 import { ToolDefinitionError } from '../core/errors';
 import { addCallCommand } from './call';
 import { addCheckCommand } from './check';
-import { CommandError, EXIT, printError } from './command-error';
 import { addExtractCommand } from './extract/command';
 import { addListCommand } from './list';
 import { addServeCommand } from './serve';
-import { exit } from './terminal';
+import { CommandError, exit, EXIT, printError } from './terminal';
 
 const { version } = require('toolbind/package.json') as { version: string };
 

@@ -3,9 +3,9 @@ import { createServer } from 'node:http';
 import { type AddressInfo, isIPv6 } from 'node:net';
 import { type Command, InvalidArgumentError } from 'commander';
 import { messageOf } from '../core/errors';
-import { reserveStdout } from '../integrations/mcp/reserve-stdout';
-import { CommandError } from './command-error';
+import { reserveStdout } from '../hosts/mcp/reserve-stdout';
 import { loadDispatcher } from './load-module';
+import { CommandError } from './terminal';
 
 const SDK_PACKAGES = ['@modelcontextprotocol/server', '@modelcontextprotocol/node'];
 const LOOPBACK = ['127.0.0.1', 'localhost', '[::1]'];
@@ -46,7 +46,7 @@ export function addServeCommand(program: Command): void {
 async function overStdio(path: string, { clientApproves }: ServeOptions): Promise<void> {
   // First, since the module may log as it loads.
   reserveStdout();
-  const { serveStdio } = await import('../integrations/mcp/index.js');
+  const { serveStdio } = await import('../hosts/mcp/index.js');
   await serveStdio(await loadDispatcher(path), { clientApproves });
   setTimeout(() => process.exit(), GRACE_MS).unref();
 }
@@ -54,7 +54,7 @@ async function overStdio(path: string, { clientApproves }: ServeOptions): Promis
 async function overHttp(path: string, options: ServeOptions): Promise<void> {
   const { port, host = '127.0.0.1', allowHost = [], clientApproves } = options;
   const hostName = isIPv6(host) ? `[${host}]` : host;
-  const { createHttpHandler } = await import('../integrations/mcp/index.js');
+  const { createHttpHandler } = await import('../hosts/mcp/index.js');
   const dispatcher = await loadDispatcher(path);
   const server = createServer();
   try {

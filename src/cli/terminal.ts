@@ -1,7 +1,9 @@
 import { Console } from 'node:console';
 import { Writable } from 'node:stream';
-import { asEscapes } from '../core/excerpt';
-import { reserveStdout } from '../integrations/mcp/reserve-stdout';
+import { inspect } from 'node:util';
+import { ToolDefinitionError } from '../core/errors';
+import { reserveStdout } from '../hosts/mcp/reserve-stdout';
+import { asEscapes } from '../runtime/messages';
 
 let stdout: Writable = process.stdout;
 
@@ -53,4 +55,29 @@ export async function exit(code: number): Promise<never> {
 function bytesAsBase64(this: Record<string, unknown>, key: string, value: unknown): unknown {
   const original = this[key];
   return Buffer.isBuffer(original) ? original.toString('base64') : value;
+}
+
+/** What the command's exit status means. */
+export const EXIT = {
+  ok: 0,
+  /** The command ran, and found something wrong: a definition, a call, a stale file. */
+  failed: 1,
+  /** The command could not run: wrong arguments, or a file that cannot be loaded. */
+  unusable: 2,
+} as const;
+
+/** A user's mistake. Its message is all they need, so it is printed without a stack trace. */
+export class CommandError extends Error {
+  constructor(
+    message: string,
+    readonly exitCode: number = EXIT.unusable,
+  ) {
+    super(message);
+  }
+}
+
+/** Says what went wrong. Only a bug gets a stack trace. */
+export function printError(error: unknown): void {
+  const isMistake = error instanceof CommandError || error instanceof ToolDefinitionError;
+  printMessage(isMistake ? `error: ${error.message}` : inspect(error));
 }

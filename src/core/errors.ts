@@ -1,4 +1,5 @@
-import { brand } from './brand';
+import { brand } from '../runtime/classes';
+import type { ErrorCode } from './tool-result';
 
 /** A failure that the model should read. Any other exception from a tool is masked. */
 export class ToolError extends Error {
@@ -47,4 +48,32 @@ export class TruncatedReplyError extends Error {
 export function messageOf(error: unknown): string {
   const { message } = Object(error) as { message?: unknown };
   return typeof message === 'string' ? message : String(error);
+}
+
+/**
+ * Answers a call with an error of this code, in words for the model. Throw it from a hook or from
+ * middleware. A `cause` goes to `onError`, and never to the model.
+ *
+ * @example throw new Refusal('limit_exceeded', 'Too many calls. Wait a minute.', { retryable: true })
+ */
+export class Refusal extends Error {
+  override name = 'Refusal';
+  /**
+   * The refusal is not recorded under an `idempotencyKey`, so a repeat tries the call again. It has
+   * no effect once the tool has been entered.
+   */
+  readonly retryable: boolean;
+
+  constructor(
+    readonly code: ErrorCode,
+    message: string,
+    options: { retryable?: boolean; cause?: unknown } = {},
+  ) {
+    super(message, options);
+    this.retryable = options.retryable === true;
+  }
+
+  static {
+    brand(this, 'Refusal');
+  }
 }

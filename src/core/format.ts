@@ -1,7 +1,7 @@
+import { wrongArgument } from '../runtime/messages';
 import type { CallStream, ToolCall } from './tool-call';
 import type { ToolInfo } from './tool-info';
 import type { ToolResult } from './tool-result';
-import { wrongArgument } from './wrong-argument';
 
 /** How one provider writes tool definitions, calls and results. */
 export interface Format<Definitions, Reply, Event, Messages, Options = never> {

@@ -1,5 +1,5 @@
-import type { JsonSchema } from './json-schema';
 import type { ValidatedCall } from './tool-call';
+import type { JsonSchema } from './tool-info';
 
 /** Set where the pause is that of a call inside the pending one, as in a script. */
 export interface PausedStep {

@@ -1,4 +1,4 @@
-import { brand } from './brand';
+import { brand } from '../runtime/classes';
 
 /** One part of a mixed result, as plain JSON. `data` and `blob` are base64. */
 export type ContentPart =

@@ -1,5 +1,9 @@
 import type { StandardSchemaV1 } from '@standard-schema/spec';
-import type { JsonSchema } from './json-schema';
+
+/** A JSON Schema, draft 2020-12 unless its `$schema` says otherwise. */
+export interface JsonSchema {
+  [keyword: string]: unknown;
+}
 
 /** How a tool may be scheduled beside other calls. It is never sent to a model. */
 export enum ExecutionMode {

@@ -1,7 +1,7 @@
+import { wrongArgument } from '../runtime/messages';
 import type { Pause } from './pause';
 import type { ToolCall } from './tool-call';
 import type { ContentPart } from './tool-content';
-import { wrongArgument } from './wrong-argument';
 
 /** Why a call failed. */
 export type ErrorCode =

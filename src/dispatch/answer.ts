@@ -1,8 +1,7 @@
-import { ToolDefinitionError, ToolError, UnknownOutcomeError } from '../core/errors';
-import { Refusal } from '../core/refusal';
+import { Refusal, ToolDefinitionError, ToolError, UnknownOutcomeError } from '../core/errors';
 import { type ErrorCode, failure, type Outcome, type ToolResult } from '../core/tool-result';
-import { wrongArgument } from '../core/wrong-argument';
 import { limitText } from '../results';
+import { wrongArgument } from '../runtime/messages';
 import type { CallContext } from './call-context';
 import type { ReceivedCall } from './look-up';
 import type { Scope } from './scope';

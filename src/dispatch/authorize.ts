@@ -1,4 +1,4 @@
-import { Refusal } from '../core/refusal';
+import { Refusal } from '../core/errors';
 import { type PreparedCall, validated } from './prepare';
 import type { Scope } from './scope';
 

@@ -1,5 +1,4 @@
-import { ToolDefinitionError } from '../core/errors';
-import { Refusal } from '../core/refusal';
+import { Refusal, ToolDefinitionError } from '../core/errors';
 import type { Answer } from './answer';
 import { BEHIND_UNKNOWN, Halt } from './halts';
 import type { FoundCall, LookedUpCall } from './look-up';

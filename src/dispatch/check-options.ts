@@ -1,6 +1,6 @@
-import { wrongArgument } from '../core/wrong-argument';
-import { isTimeout, TIMEOUT_RULE } from '../registry/check-tool';
 import { DEFAULT_LIMITS } from '../core/limits';
+import { isTimeout, TIMEOUT_RULE } from '../registry/check-tool';
+import { wrongArgument } from '../runtime/messages';
 import { nearMissCheck } from './near-misses';
 import type { DispatcherOptions, DispatchOptions, Hooks } from './options';
 import { isDecision } from './pauses/decision';

@@ -1,5 +1,5 @@
 import { ToolDefinitionError } from '../core/errors';
-import { lineageOf } from '../core/lineage';
+import { lineageOf } from '../runtime/classes';
 
 type Constructor = new (...args: unknown[]) => object;
 

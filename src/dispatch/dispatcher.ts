@@ -1,21 +1,21 @@
-import { brand } from '../core/brand';
 import { assertFormat, type Format } from '../core/format';
 import type { Limits } from '../core/limits';
 import type { ToolCall } from '../core/tool-call';
 import { toolListOf } from '../core/tool-list';
 import { assertAnswered, type ToolResult } from '../core/tool-result';
-import { wrongArgument } from '../core/wrong-argument';
 import type { Narrowing } from '../registry/narrowing';
-import type { ToolFilter } from '../registry/tool-filter';
+import type { ToolFilter } from '../registry/sources';
 import { registry as globalRegistry, ToolRegistry } from '../registry/tool-registry';
+import { brand } from '../runtime/classes';
+import { wrongArgument } from '../runtime/messages';
 import { checkDispatcherOptions, checkHooks } from './check-options';
 import { inspectCall } from './inspect-call';
 import { type Offering, offeringOf, type Presenter } from './offering';
 import type { DispatcherOptions, DispatchOptions, Hooks } from './options';
 import { runBatch } from './run-batch';
 import type { View } from './scope';
-import { viewWith } from './view';
 import { addHooks, report, type Settings, settingsOf } from './settings';
+import { viewWith } from './view';
 
 // By name, so that another copy of the package can use this one's dispatchers.
 const SETTINGS = Symbol.for('toolbind.settings.1');

@@ -1,6 +1,5 @@
-import { UnknownOutcomeError } from '../core/errors';
+import { Refusal, UnknownOutcomeError } from '../core/errors';
 import type { Delegate, Handover } from '../core/handover';
-import { Refusal } from '../core/refusal';
 import { failure, type Outcome, type ToolResult, UNKNOWN_OUTCOME } from '../core/tool-result';
 import { finalValue, toPlain } from '../results';
 import { type Answer, refuse } from './answer';

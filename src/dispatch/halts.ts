@@ -1,4 +1,4 @@
-import { Refusal } from '../core/refusal';
+import { Refusal } from '../core/errors';
 import type { ErrorCode } from '../core/tool-result';
 
 /** A refusal that also stops every later call of its batch. It is never recorded. */

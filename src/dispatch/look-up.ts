@@ -1,11 +1,11 @@
-import { quote } from '../core/excerpt';
-import { Refusal } from '../core/refusal';
+import { Refusal } from '../core/errors';
 import { resultId, type ToolCall, withoutControlToken } from '../core/tool-call';
 import { ExecutionMode } from '../core/tool-info';
 import type { ToolResult } from '../core/tool-result';
 import type { Tool, ToolSource } from '../registry/tool';
-import { listValues } from '../schema/describe-value';
-import { nearestName } from '../schema/nearest-name';
+import { quote } from '../runtime/messages';
+import { nearestName } from '../runtime/nearest-name';
+import { listValues } from '../schema/describe';
 
 /** A call as it came, with the id and name that its result will have. */
 export interface ReceivedCall {

@@ -1,6 +1,5 @@
-import { quote } from '../core/excerpt';
-import { warn } from '../core/warn';
-import { isMisspelling } from '../schema/nearest-name';
+import { quote, warn } from '../runtime/messages';
+import { isMisspelling } from '../runtime/nearest-name';
 
 /**
  * Gives a check that warns, once for each name, of an option that is nearly one of `known`. Without

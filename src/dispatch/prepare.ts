@@ -1,8 +1,8 @@
+import { Refusal } from '../core/errors';
 import type { Limits } from '../core/limits';
-import type { MaybePromise } from '../core/maybe-promise';
-import { Refusal } from '../core/refusal';
 import type { ToolCall, ValidatedCall } from '../core/tool-call';
 import type { Tool } from '../registry/tool';
+import type { MaybePromise } from '../runtime/promises';
 import { type CallContext, viaOf } from './call-context';
 import type { Settlements } from './journal/records';
 import type { FoundCall } from './look-up';

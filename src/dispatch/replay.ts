@@ -1,5 +1,5 @@
-import { Refusal } from '../core/refusal';
-import { decodeArguments } from '../schema/json/decode-arguments';
+import { Refusal } from '../core/errors';
+import { decodeArguments } from '../json/arguments';
 import { type Answer, notingEarlierStart, refuse } from './answer';
 import { authorize } from './authorize';
 import type { CallContext } from './call-context';

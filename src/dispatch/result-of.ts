@@ -1,9 +1,8 @@
 import { types } from 'node:util';
-import { ToolDefinitionError } from '../core/errors';
-import type { MaybePromise } from '../core/maybe-promise';
-import { Refusal } from '../core/refusal';
+import { Refusal, ToolDefinitionError } from '../core/errors';
 import { failure, type ToolResult } from '../core/tool-result';
 import { render } from '../results';
+import type { MaybePromise } from '../runtime/promises';
 import { type NestedOptions, PARENT } from './call-context';
 import type { PreparedCall } from './prepare';
 import type { Scope } from './scope';

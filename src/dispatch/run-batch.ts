@@ -1,6 +1,6 @@
 import type { ToolCall } from '../core/tool-call';
 import type { ToolResult } from '../core/tool-result';
-import { wrongArgument } from '../core/wrong-argument';
+import { wrongArgument } from '../runtime/messages';
 import { answerCall } from './answer-call';
 import { Batch } from './batch';
 import type { NestedOptions } from './call-context';

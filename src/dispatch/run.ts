@@ -1,7 +1,7 @@
-import { excerpt } from '../core/excerpt';
-import { Refusal } from '../core/refusal';
+import { Refusal } from '../core/errors';
 import { EDIT_NOTE, type ToolResult } from '../core/tool-result';
 import { toPlain } from '../results';
+import { excerpt } from '../runtime/messages';
 import { type Answer, refuse } from './answer';
 import type { Events } from './events';
 import { Execution } from './execution';

@@ -1,10 +1,10 @@
 import type { Class } from '../../decorators/options';
-import { isThenable } from '../core/maybe-promise';
-import { Refusal } from '../core/refusal';
+import { Refusal } from '../core/errors';
 import type { ToolCall } from '../core/tool-call';
 import type { ToolContext } from '../core/tool-context';
 import type { ToolResult } from '../core/tool-result';
 import type { Tool, ToolSource } from '../registry/tool';
+import { isThenable } from '../runtime/promises';
 import { ABORTED, ATTEMPT_ABORTED, type Halt } from './halts';
 import type { DispatchOptions } from './options';
 import { Interrupter } from './schedule/interrupter';

@@ -1,9 +1,9 @@
 // A tool that fails between its steps has done part of its work. The model must learn which part,
 // or it would do that again.
-import { excerpt } from '../core/excerpt';
 import type { Limits } from '../core/limits';
 import { failure, type ToolResult } from '../core/tool-result';
 import { limitText, toPlain } from '../results';
+import { excerpt } from '../runtime/messages';
 import type { RecordPlace } from './journal/batch-record';
 import { decodeResult, decodeStep, FIELD } from './journal/records';
 

@@ -1,7 +1,7 @@
-import { quote } from '../core/excerpt';
+import { Refusal } from '../core/errors';
 import type { Pause } from '../core/pause';
-import { Refusal } from '../core/refusal';
 import { failure, type Outcome, type ToolResult } from '../core/tool-result';
+import { quote } from '../runtime/messages';
 import { Halt } from './halts';
 import type { RecordPlace } from './journal/batch-record';
 import { digestOf, encodeStep, FIELD, fingerprintOf } from './journal/records';

@@ -1,5 +1,5 @@
+import type { Refusal } from '../core/errors';
 import type { Decision } from '../core/pause';
-import type { Refusal } from '../core/refusal';
 import type { CallContext } from './call-context';
 import type { Events } from './events';
 import type { CallRecord } from './journal/call-record';

@@ -6,21 +6,16 @@ export type {
   AnthropicResultMessage,
   AnthropicTool,
   AnthropicToolOptions,
-} from './anthropic/types';
-export type {
-  BedrockEvent,
-  BedrockResponse,
-  BedrockResultMessage,
-  BedrockTool,
-} from './bedrock/types';
+} from './anthropic';
+export type { BedrockEvent, BedrockResponse, BedrockResultMessage, BedrockTool } from './bedrock';
 export type { DescribeOptions } from './definitions/define-tools';
-export type { GeminiResponse, GeminiResultContent, GeminiTool } from './gemini/types';
+export type { GeminiResponse, GeminiResultContent, GeminiTool } from './gemini';
 export type {
   InteractionEvent,
   InteractionReply,
   InteractionResult,
   InteractionTool,
-} from './gemini-interactions/types';
+} from './gemini-interactions';
 export type { OpenAIChatFormat } from './openai-chat';
 export type {
   ChatAssistantMessage,
@@ -28,7 +23,7 @@ export type {
   ChatCompletion,
   ChatTool,
   ChatToolMessage,
-} from './openai-chat/types';
+} from './openai-chat';
 export type { OpenAIResponsesFormat } from './openai-responses';
 export type {
   ResponsesCallOutput,
@@ -36,5 +31,5 @@ export type {
   ResponsesReply,
   ResponsesTool,
   ResponsesToolOptions,
-} from './openai-responses/types';
+} from './openai-responses';
 export type { XmlFormat } from './xml';

@@ -1,5 +1,5 @@
 import type { Class } from '../../decorators/options';
-import type { JsonSchema } from '../core/json-schema';
+import type { JsonSchema } from '../core/tool-info';
 
 /** The newest version of the generated file that this package reads, and the one it writes. */
 export const VERSION = 2;

@@ -4,18 +4,17 @@ import {
   exposureOf,
   type Target,
   TransformationType,
+  transformerStorage,
   transformOf,
-} from '../core/class-transformer';
-import { lineageOf } from '../core/lineage';
-import { transformerStorage } from '../core/transformer-storage';
+} from '../metadata/class-transformer';
+import { metadataOf, validatorStorage } from '../metadata/class-validator';
 import type { FieldHintSource, Hint } from '../registry/hints';
-import { builtInName } from '../registry/types/built-in-name';
+import { builtInName } from '../registry/types/named-type';
+import { lineageOf } from '../runtime/classes';
 import type { ValueType } from '../schema/model';
 import { readValidators } from '../schema/validators/read-validators';
-import { metadataOf, validatorStorage } from '../schema/validators/storage';
-import type { ClassTable } from './class-table';
 import type { Declarations, PropertyDeclaration, TypeDeclaration } from './declarations';
-import type { TypeBuilder } from './value-type';
+import type { ClassTable, TypeBuilder } from './value-type';
 
 /**
  * Hints for the generated file's DTOs. A hint lets the model set a property, so in a class with

@@ -1,10 +1,21 @@
+import { records } from '../../decorators/records';
 import { ToolDefinitionError } from '../core/errors';
-import { hintFields, hintMethods } from '../registry/hints';
-import { ClassTable } from './class-table';
-import { type Declarations, VERSION } from './declarations';
+import { documentParameters } from '../registry/declare-tool';
+import {
+  hintFields,
+  hintMethods,
+  type MethodHints,
+  type MethodHintSource,
+} from '../registry/hints';
+import { lineageOf } from '../runtime/classes';
+import {
+  type Declarations,
+  type ParameterDeclaration,
+  type ToolDeclaration,
+  VERSION,
+} from './declarations';
 import { fieldHints } from './field-hints';
-import { methodHints } from './method-hints';
-import { typeBuilder } from './value-type';
+import { ClassTable, typeBuilder, type TypeBuilder } from './value-type';
 
 export type { Declarations };
 
@@ -21,4 +32,50 @@ export function declareTools(declarations: Declarations): void {
   const build = typeBuilder(declarations.interfaces, classes);
   hintMethods(methodHints(declarations.tools, classes, build));
   hintFields(fieldHints(declarations.dtos, classes, build));
+}
+
+/** The generated file's tools, for the prototype or class that declares them. */
+export function methodHints(
+  tools: readonly ToolDeclaration[],
+  classes: ClassTable,
+  build: TypeBuilder,
+): MethodHintSource {
+  const hintsOf = (tool: ToolDeclaration): MethodHints => ({
+    description: tool.description,
+    returns: tool.returns,
+    parameters: tool.parameters.map(({ type, properties = {}, context, ...plain }) => ({
+      ...plain,
+      name: context ? undefined : plain.name,
+      type:
+        type &&
+        ((typeOfClass) =>
+          documentParameters(
+            build(type, typeOfClass),
+            new Map(Object.entries(properties)),
+            `${tool.class}.${tool.method}`,
+          )),
+    })),
+  });
+
+  // A class decorator may export a subclass in place of the class that has the method.
+  const holderOf = (tool: ToolDeclaration) => {
+    const type = classes.find(tool.class);
+    const lineage = type ? lineageOf(tool.static ? type : type.prototype) : [];
+    return lineage.findLast((link) => records.methods.get(link)?.has(tool.method));
+  };
+
+  return (holder) => {
+    const methods = records.methods.get(holder);
+    const own = tools.filter((tool) => methods?.has(tool.method) && holderOf(tool) === holder);
+    for (const tool of own) markContexts(holder, tool.method, tool.parameters);
+    return new Map(own.map((tool) => [tool.method, hintsOf(tool)]));
+  };
+}
+
+/** Does what `@Context()` would, for a `ToolContext` argument that has no decorator. */
+function markContexts(holder: object, key: string, parameters: ParameterDeclaration[]): void {
+  const record = records.methods.get(holder)?.get(key);
+  parameters.forEach(({ context }, index) => {
+    if (context && record && !record.contexts.includes(index)) record.contexts.push(index);
+  });
 }

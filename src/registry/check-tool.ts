@@ -1,8 +1,7 @@
 import type { FieldOptions, ParamOptions, ToolOptions } from '../../decorators/options';
-import { quote } from '../core/excerpt';
 import type { ToolHints, ToolInfo } from '../core/tool-info';
-import { mistake } from './mistakes';
-import { warnOfWeakDescription } from './warnings';
+import { quote } from '../runtime/messages';
+import { mistake, warnOfWeakDescription } from './mistakes';
 
 const VALID_NAME = /^[A-Za-z_][A-Za-z0-9_-]{0,63}$/;
 const SHORTEST_DESCRIPTION = 10;

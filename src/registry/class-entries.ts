@@ -1,10 +1,16 @@
 import type { Class } from '../../decorators/options';
 import { type MethodRecord, records } from '../../decorators/records';
 import { adoptStandardRecords } from '../../decorators/standard';
-import { lineageOf } from '../core/lineage';
-import { methodEntry } from './method-entry';
-import type { Entry, Tool } from './tool';
-import { OMIT_UNVALIDATED, type UnvalidatedPolicy } from './types/unvalidated';
+import { ToolDefinitionError } from '../core/errors';
+import { lineageOf } from '../runtime/classes';
+import { checkOptions } from './check-tool';
+import { declareTool, inputType } from './declare-tool';
+import { parseDocBlock } from './doc-block';
+import { hints, type MethodHints, untilHinted } from './hints';
+import { buildAll, mistake, warnOfSkippedPipes } from './mistakes';
+import { inputSignature, readSignature } from './read-signature';
+import { brokenEntry, type Entry, type Tool } from './tool';
+import { OMIT_UNVALIDATED, type UnvalidatedPolicy } from './types/declaration';
 
 const caches = new WeakMap<UnvalidatedPolicy, WeakMap<Class, Entry[]>>();
 
@@ -46,4 +52,134 @@ export function mapEntry(entry: Entry, change: (tool: Tool) => Tool): Entry {
     return changed;
   };
   return { ...entry, tool };
+}
+
+export const declaringClass = ({ holder }: MethodRecord) =>
+  (typeof holder === 'function' ? holder : holder.constructor) as Class;
+
+/** A decorated method as `type` offers it, which may have inherited it. */
+export function methodEntry(
+  record: MethodRecord,
+  type: Class,
+  unvalidated = OMIT_UNVALIDATED,
+): Entry {
+  const origin = `${type.name}.${record.key}`;
+  if (!record.tool) {
+    const stray = record.params.length > 0 ? '@Param' : record.parallel ? '@Parallel' : '@Context';
+    return brokenEntry(
+      record.key,
+      origin,
+      `${origin} has ${stray} but no @Tool. Add @Tool('What it does.').`,
+    );
+  }
+  const name = record.tool.name ?? record.key;
+  return {
+    name,
+    origin,
+    tool: untilHinted(() => buildTool(record, type, name, origin, unvalidated)),
+  };
+}
+
+function buildTool(
+  record: MethodRecord,
+  type: Class,
+  name: string,
+  origin: string,
+  unvalidated: UnvalidatedPolicy,
+): Tool {
+  const { holder, key, tool: options = {} } = record;
+  if (!Object.hasOwn(holder, key)) {
+    throw new ToolDefinitionError(
+      `${origin} is a property, and @Tool needs a method. Make it one.`,
+    );
+  }
+  checkOptions('@Tool', options, origin);
+  const hinted = hints.methods.get(holder)?.get(key);
+  refuseNestParameters(record, type, origin);
+  const { bindings, ...signature } =
+    'input' in options
+      ? inputSignature(record, inputType(options, origin, unvalidated), origin)
+      : readSignature(record, origin, parameterHints(record, hinted), unvalidated);
+  const isStatic = typeof holder === 'function';
+  return {
+    ...declareTool(options, {
+      name,
+      origin,
+      ...signature,
+      isParallel: isParallel(record, type),
+      comment: hinted?.description,
+      returns: hinted?.returns,
+    }),
+    method: { type, key },
+    ...(isStatic ? { instance: type } : { service: type }),
+    invoke(instance, args, context) {
+      const target = instance as Record<string, (...values: unknown[]) => unknown>;
+      if (typeof target?.[key] !== 'function') {
+        throw new ToolDefinitionError(
+          `${origin}: "resolve" must return an instance of ${type.name}.`,
+        );
+      }
+      return target[key](...bindings.map((bind) => bind(args, context)));
+    },
+  };
+}
+
+/** A base class's `@Parallel` says nothing about the tools that a subclass adds. */
+export function isParallel(record: MethodRecord, type: Class): boolean {
+  const lineage = lineageOf(type);
+  const from = lineage.indexOf(declaringClass(record));
+  return record.parallel ?? lineage.slice(from).some((link) => records.parallelClasses.has(link));
+}
+
+/** The words of a doc block in `@Tool` win over those of the method's comment. */
+export function parameterHints({ tool, params }: MethodRecord, hinted: MethodHints | undefined) {
+  const stated = parseDocBlock(tool?.description ?? '').parameters;
+  return (hinted?.parameters ?? []).map((hint, index) => {
+    const name = params.find((param) => param.index === index)?.name ?? hint.name ?? '';
+    return { ...hint, description: stated.get(name) ?? hint.description };
+  });
+}
+
+/** Where every parameter decorator of Nest, which need not be installed, records itself. */
+const ROUTE_ARGUMENTS = '__routeArguments__';
+
+/** Where `@Get` and its kin record a route's path. */
+const ROUTE_PATH = 'path';
+
+/** The keys of `@Body`, `@Query` and `@Param`. `@Args` and `@Payload` have the number of `@Body`. */
+const SENT_BY_CALLER = /^[345]:/;
+
+type RouteArguments = Record<string, { index: number; pipes?: unknown[] }>;
+
+/**
+ * Refuses a method that Nest would give a user, a request or a header. Only Nest can fill such an
+ * argument, and a model that supplied it could act as anybody.
+ */
+function refuseNestParameters(record: MethodRecord, type: Class, origin: string): void {
+  const { holder, key, params, contexts, tool = {} } = record;
+  const owner = typeof holder === 'function' ? holder.constructor : type;
+  const decorated = (Reflect.getMetadata(ROUTE_ARGUMENTS, owner, key) ?? {}) as RouteArguments;
+  const declared = 'input' in tool ? [0] : params.map(({ index }) => index);
+  const isRoute = [record.original, Reflect.get(holder, key) as unknown].some(
+    (method) => typeof method === 'function' && Reflect.hasMetadata(ROUTE_PATH, method),
+  );
+  const inOrder = Object.entries(decorated).sort(([, a], [, b]) => a.index - b.index);
+
+  buildAll(inOrder, ([kind, { index, pipes = [] }]) => {
+    if (contexts.includes(index)) return;
+    const site = { where: `${origin}, argument ${index + 1}` };
+    const useRoute = "Put @Tool on a controller's route and call it through ToolbindModule";
+    if (!SENT_BY_CALLER.test(kind)) {
+      throw mistake(
+        site,
+        `Nest fills it from the request, so a model must not supply it. ${useRoute}, or take ` +
+          '@Context() in its place and read the user from context.state.',
+      );
+    }
+    // A route's guards would be skipped too. Any other method has always run without its pipes.
+    if (isRoute && (pipes.length > 0 || !declared.includes(index))) {
+      throw mistake(site, `only Nest can run its route. Call the tool through ToolbindModule.`);
+    }
+    if (pipes.length > 0) warnOfSkippedPipes(site.where);
+  });
 }

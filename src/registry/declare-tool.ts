@@ -1,19 +1,20 @@
 import type { ToolRecord } from '../../decorators/records';
-import type { JsonSchema } from '../core/json-schema';
-import { ExecutionMode, ToolInfo, withTypeNames } from '../core/tool-info';
+import { ToolDefinitionError } from '../core/errors';
+import { ExecutionMode, type JsonSchema, ToolInfo, withTypeNames } from '../core/tool-info';
+import { isRecord, propertiesOf } from '../json/json-schema';
+import { nearestName } from '../runtime/nearest-name';
 import { type ValueType, withoutNull } from '../schema/model';
-import { type ArgumentReader, argumentReader } from '../schema/read-arguments';
+import { argumentReader, type ArgumentReader } from '../schema/read-arguments';
 import { toJsonSchema } from '../schema/to-json-schema';
 import { behaviourOf } from './behaviour';
 import { checkTool } from './check-tool';
 import { parseDocBlock } from './doc-block';
-import { documentParameters } from './document-parameters';
 import { mistake } from './mistakes';
 import { readOutput } from './output';
 import type { Tool } from './tool';
 import { classTypes } from './types/class-types';
+import type { UnvalidatedPolicy } from './types/declaration';
 import { externalType, isDtoClass } from './types/named-type';
-import type { UnvalidatedPolicy } from './types/unvalidated';
 
 /** What is known of a tool beside its options. */
 interface Facts {
@@ -85,4 +86,38 @@ function typeNamesOf(parameters: ValueType): Record<string, string> {
       : [];
   });
   return Object.fromEntries(named);
+}
+
+/** A tool's parameters, with a doc block's words for those that have no description yet. */
+export function documentParameters(
+  type: ValueType,
+  listed: ReadonlyMap<string, string>,
+  origin: string,
+): ValueType {
+  if (listed.size === 0) return type;
+  const properties = type.kind === 'external' ? propertiesOf(type.schema) : {};
+  const names =
+    type.kind === 'object' ? type.fields.map(({ name }) => name) : Object.keys(properties);
+  for (const name of listed.keys()) {
+    if (names.includes(name)) continue;
+    const nearest = nearestName(name, names);
+    throw new ToolDefinitionError(
+      `${origin}: the description lists "${name}", which is not a parameter. ` +
+        (nearest ? `Did you mean "${nearest}"?` : 'Remove it, or declare it with @Param.'),
+    );
+  }
+  if (type.kind === 'object') {
+    const fields = type.fields.map((field) => ({
+      ...field,
+      description: field.description ?? listed.get(field.name),
+    }));
+    return { ...type, fields };
+  }
+  if (type.kind !== 'external') return type;
+  const described = Object.entries(properties).map(([name, schema]) => {
+    const words = listed.has(name) &&
+      isRecord(schema) && { description: listed.get(name), ...schema };
+    return [name, words || schema] as const;
+  });
+  return { ...type, schema: { ...type.schema, properties: Object.fromEntries(described) } };
 }

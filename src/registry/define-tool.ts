@@ -1,15 +1,24 @@
-import type { InputHook, InputToolOptions, ResultOptions } from '../../decorators/options';
+import type {
+  InputHook,
+  InputToolOptions,
+  ResultOptions,
+  ToolBehaviour,
+} from '../../decorators/options';
 import type { ToolRecord } from '../../decorators/records';
 import type { InputOf, OutputOf, ReturnOf } from '../../decorators/schema-types';
-import { brand } from '../core/brand';
 import type { ToolContext } from '../core/tool-context';
-import type { ToolInfo } from '../core/tool-info';
+import { isLibrarySchema, ToolInfo, withTypeNames } from '../core/tool-info';
+import { brand } from '../runtime/classes';
 import { plainObjectType, type ValueType } from '../schema/model';
-import { checkOptions } from './check-tool';
+import { argumentReader } from '../schema/read-arguments';
+import { behaviourOf } from './behaviour';
+import { checkOptions, checkTool } from './check-tool';
 import { declareTool, inputType } from './declare-tool';
 import { untilHinted } from './hints';
 import { mistake } from './mistakes';
+import { readOutput } from './output';
 import type { Entry, Tool } from './tool';
+import { externalType } from './types/named-type';
 
 /** A tool that needs no class. It has every option of `@Tool`. */
 export interface ToolDefinition<Input, Output = object, Result = unknown>
@@ -86,4 +95,43 @@ function build(definition: Definition, name: string, origin: string): Tool {
     ...declareTool(definition, { name, origin, parameters, isParallel: parallel === true }),
     invoke: (_instance, args, context) => run(args, context),
   };
+}
+
+/** Runs a tool that is described by plain JSON Schema. Its arguments have passed that schema. */
+export type ToolHandler<Args = Record<string, unknown>> = (
+  args: Args,
+  context: ToolContext,
+) => unknown;
+
+export function plainEntry<Args>(
+  given: ToolInfo,
+  handler: ToolHandler<Args>,
+  options: ToolBehaviour<Args> & ResultOptions,
+): Entry {
+  const origin = `register("${given.name}")`;
+  const site = { where: origin };
+  const library = isLibrarySchema(given.parameters) && externalType(given.parameters, site);
+  const output = options.output === undefined ? undefined : readOutput(options.output, origin);
+  const described = new ToolInfo(
+    given.name,
+    given.description,
+    library ? library.schema : given.parameters,
+    {
+      ...given,
+      output: output?.schema ?? given.output,
+    },
+  );
+  // A copy, so that changing the schema later cannot part what is told from what is enforced.
+  const info = withTypeNames(described, given.typeNames).clone();
+  checkOptions('register()', options, origin);
+  checkTool(info, origin, options);
+  const parameters = library || externalType(info.parameters, site);
+  const tool: Tool = {
+    info,
+    read: argumentReader(parameters),
+    checkOutput: output?.checkOutput,
+    ...behaviourOf(options, parameters, origin),
+    invoke: (_instance, args, context) => handler(args as Args, context),
+  };
+  return { name: info.name, origin, tool: () => tool };
 }

@@ -1,9 +1,10 @@
-import { type JsonSchema, listOf, propertiesOf } from '../core/json-schema';
+import type { JsonSchema } from '../core/tool-info';
+import { listOf, propertiesOf } from '../json/json-schema';
 import type { ExternalType, ObjectType, ValueType } from '../schema/model';
-import { toRecord } from '../schema/read/convert';
 import { readerOf } from '../schema/read';
-import type { Reader } from '../schema/read/reading';
 import { type ArgumentReader, argumentReaderFrom } from '../schema/read-arguments';
+import { toRecord } from '../schema/read/convert';
+import type { Reader } from '../schema/read/reading';
 import { toJsonSchema } from '../schema/to-json-schema';
 import { mistake } from './mistakes';
 

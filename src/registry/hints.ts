@@ -1,6 +1,6 @@
 import type { Class } from '../../decorators/options';
 import { shared } from '../../decorators/records';
-import type { JsonSchema } from '../core/json-schema';
+import type { JsonSchema } from '../core/tool-info';
 import type { ValueType } from '../schema/model';
 
 /** What a source such as the generated file knows about a value. Decorators override it. */

@@ -1,8 +1,8 @@
 import { type MethodRecord, records } from '../../decorators/records';
 import { standardRecords } from '../../decorators/standard';
-import { declaringClass, methodEntry } from './method-entry';
+import { declaringClass, methodEntry } from './class-entries';
+import { warnOfReplacedTool } from './mistakes';
 import { brokenEntry, clash, type Entry, type ToolSource } from './tool';
-import { warnOfReplacedTool } from './warnings';
 
 interface Claim {
   record: MethodRecord;

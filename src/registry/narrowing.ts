@@ -1,12 +1,12 @@
 import { isDeepStrictEqual } from 'node:util';
 import { ToolDefinitionError } from '../core/errors';
-import { quote } from '../core/excerpt';
-import { isRecord, type JsonSchema, listOf, propertiesOf } from '../core/json-schema';
-import { SchemaShape, valuesOf } from '../core/schema-shape';
-import { ToolInfo, withTypeNames } from '../core/tool-info';
-import { decodeArguments } from '../schema/json/decode-arguments';
+import { type JsonSchema, ToolInfo, withTypeNames } from '../core/tool-info';
+import { decodeArguments } from '../json/arguments';
+import { isRecord, listOf, propertiesOf } from '../json/json-schema';
+import { SchemaShape, valuesOf } from '../json/schema-shape';
+import { quote } from '../runtime/messages';
 import { type Field, isLiteral, type Literal, plainObjectType } from '../schema/model';
-import { type ArgumentReader, argumentReader } from '../schema/read-arguments';
+import { argumentReader, type ArgumentReader } from '../schema/read-arguments';
 import { toJsonSchema } from '../schema/to-json-schema';
 import { mapEntry } from './class-entries';
 import type { Entry, Tool, ToolSource } from './tool';

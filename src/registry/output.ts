@@ -1,12 +1,11 @@
 import type { Class } from '../../decorators/options';
-import type { Target } from '../core/class-transformer';
-import { ToolDefinitionError } from '../core/errors';
-import { isRecord, type JsonSchema } from '../core/json-schema';
-import { Refusal } from '../core/refusal';
+import { Refusal, ToolDefinitionError } from '../core/errors';
 import { ToolContent } from '../core/tool-content';
-import { isLibrarySchema } from '../core/tool-info';
+import { isLibrarySchema, type JsonSchema } from '../core/tool-info';
+import { isRecord } from '../json/json-schema';
+import type { Target } from '../metadata/class-transformer';
 import { toPlain } from '../results';
-import { jsonSchemaOutput, type OutputType, standardOutput } from '../schema/output/output-type';
+import { jsonSchemaOutput, type OutputType, standardOutput } from '../schema/output';
 import { toJsonSchema } from '../schema/to-json-schema';
 import { unusableSchema } from './mistakes';
 import type { Tool } from './tool';

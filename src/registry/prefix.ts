@@ -1,6 +1,6 @@
 import { createHash } from 'node:crypto';
 import { ToolInfo, withTypeNames } from '../core/tool-info';
-import { wrongArgument } from '../core/wrong-argument';
+import { wrongArgument } from '../runtime/messages';
 import { mapEntry } from './class-entries';
 import type { Entry, Tool, ToolSource } from './tool';
 

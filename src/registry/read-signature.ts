@@ -1,19 +1,18 @@
 import type { MethodRecord, ParamRecord } from '../../decorators/records';
-import { TransformationType, transformOf } from '../core/class-transformer';
 import { ToolContext } from '../core/tool-context';
+import { TransformationType, transformOf } from '../metadata/class-transformer';
+import { validatorStorage } from '../metadata/class-validator';
 import { type Field, plainObjectType, type ValueType } from '../schema/model';
 import type { ArgumentReader } from '../schema/read-arguments';
 import { readValidators } from '../schema/validators/read-validators';
-import { validatorStorage } from '../schema/validators/storage';
 import { checkOptions } from './check-tool';
 import { flatParameters, wholeOf } from './flat-parameters';
 import type { MethodHints } from './hints';
 import { buildAll, mistake } from './mistakes';
 import { buildField } from './types/build-field';
 import { classTypes } from './types/class-types';
-import type { Declaration } from './types/declaration';
+import type { Declaration, UnvalidatedPolicy } from './types/declaration';
 import { inferType } from './types/infer-type';
-import type { UnvalidatedPolicy } from './types/unvalidated';
 
 /** Picks one of a method's arguments out of the validated arguments and the context. */
 export type Binding = (args: unknown, context: ToolContext) => unknown;

@@ -1,4 +1,7 @@
+import { shared } from '../../decorators/records';
 import type { ToolInfo } from '../core/tool-info';
+import { wrongArgument } from '../runtime/messages';
+import { isThenable } from '../runtime/promises';
 import { buildAll } from './mistakes';
 import { clash, type Entry, type ToolSource } from './tool';
 
@@ -57,4 +60,37 @@ export function changedSource(
       ...[...changes.keys()].flatMap((name) => find(name) ?? []),
     ],
   };
+}
+
+/** Keeps the tools whose name matches, or for which the predicate holds. */
+export type ToolFilter = RegExp | ((info: ToolInfo) => boolean);
+
+/** A filter often decides who may run what, so one that would keep tools by accident throws. */
+export function predicateOf(filter: ToolFilter): (info: ToolInfo) => boolean {
+  if (typeof filter === 'function') {
+    return (info) => {
+      const keeps: unknown = filter(info);
+      if (isThenable(keeps)) throw new TypeError('A tool filter cannot be async.');
+      return Boolean(keeps);
+    };
+  }
+  if (!(Symbol.search in Object(filter))) {
+    throw wrongArgument('A tool filter is a regular expression or a predicate', filter);
+  }
+  // Unlike `test`, `search` keeps no state in a pattern with the g flag.
+  return ({ name }) => name.search(filter) >= 0;
+}
+
+// One signal serves all registries. So a view holds no subscription to the registry below it, and
+// can be made for each request and forgotten.
+const listeners = shared('registry-listeners.1', () => new Set<() => void>());
+
+/** Calls `listener` whenever some registry's tools may have changed. Gives the way to stop. */
+export function onAnyChange(listener: () => void): () => void {
+  listeners.add(listener);
+  return () => void listeners.delete(listener);
+}
+
+export function announceChange(): void {
+  for (const listener of listeners) listener();
 }

@@ -1,21 +1,26 @@
 import type { ResultOptions, ToolBehaviour } from '../../decorators/options';
 import { shared } from '../../decorators/records';
-import { brand } from '../core/brand';
 import { ToolDefinitionError } from '../core/errors';
 import { assertFormat, type Format } from '../core/format';
 import type { ToolInfo } from '../core/tool-info';
-import { announceChange } from './changes';
+import { brand } from '../runtime/classes';
 import { classEntries, instanceEntries } from './class-entries';
-import { DefinedTool } from './define-tool';
+import { DefinedTool, plainEntry, type ToolHandler } from './define-tool';
 import { loadedSource } from './loaded-source';
-import { buildAll } from './mistakes';
+import { buildAll, warnOfLostApproval, warnOfNoTools } from './mistakes';
 import { narrowedSource, type Narrowing } from './narrowing';
-import { plainEntry, type ToolHandler } from './plain-entry';
 import { prefixedSource } from './prefix';
-import { type Change, changedSource, filteredSource, fixedSource, joinedSource } from './sources';
+import {
+  announceChange,
+  type Change,
+  changedSource,
+  filteredSource,
+  fixedSource,
+  joinedSource,
+  predicateOf,
+  type ToolFilter,
+} from './sources';
 import type { Entry, ToolSource } from './tool';
-import { predicateOf, type ToolFilter } from './tool-filter';
-import { warnOfLostApproval, warnOfNoTools } from './warnings';
 
 /** A set of tools with distinct names. */
 export class ToolRegistry {

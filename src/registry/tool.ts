@@ -1,12 +1,11 @@
 import type { Class } from '../../decorators/options';
 import { ToolDefinitionError } from '../core/errors';
-import type { JsonSchema } from '../core/json-schema';
 import type { Limits } from '../core/limits';
 import type { ToolCall } from '../core/tool-call';
 import type { ToolContext } from '../core/tool-context';
-import type { ToolInfo } from '../core/tool-info';
+import type { JsonSchema, ToolInfo } from '../core/tool-info';
 import type { ArgumentReader } from '../schema/read-arguments';
-import { warnOfShadowedImport } from './warnings';
+import { warnOfShadowedImport } from './mistakes';
 
 /** A tool as the dispatcher runs it. */
 export interface Tool {

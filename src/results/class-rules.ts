@@ -3,9 +3,9 @@ import {
   type Target,
   type Transform,
   TransformationType,
+  transformerStorage,
   transformOf,
-} from '../core/class-transformer';
-import { transformerStorage } from '../core/transformer-storage';
+} from '../metadata/class-transformer';
 import { lazyRelationOf } from './orms';
 
 const OUT = TransformationType.CLASS_TO_PLAIN;

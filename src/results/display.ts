@@ -1,5 +1,5 @@
 import { types } from 'node:util';
-import { lineageOf } from '../core/lineage';
+import { lineageOf } from '../runtime/classes';
 import { type Declared, rulesOf } from './class-rules';
 
 /** Whether `value` is an instance of a class that says how to write it as text. */

@@ -1,9 +1,7 @@
-import { onFirstCall } from '../core/on-first-call';
+import { onFirstCall } from '../runtime/on-first-call';
 
-export { afterMiddleware } from './after-middleware';
-export { finalValue } from './final-value';
-export { limitText } from './limit';
-export { render, type Rendered } from './render';
+export { finalValue } from './kinds';
+export { afterMiddleware, limitText, render, type Rendered } from './render';
 
 export const hasOwnToString = onFirstCall(
   () => (require('./display') as typeof import('./display')).hasOwnToString,

@@ -1,8 +1,7 @@
 import { types } from 'node:util';
-import { lineageOf } from '../core/lineage';
-import { isThenable } from '../core/maybe-promise';
 import { ToolContent } from '../core/tool-content';
-import { isObservable } from './final-value';
+import { lineageOf } from '../runtime/classes';
+import { isThenable } from '../runtime/promises';
 import { bsonByteLength } from './orms';
 
 /** The sorts of object that are each written in a way of their own. */
@@ -70,4 +69,42 @@ export function hasUnlistedData(value: object): boolean {
   const hasGetter = (link: object) =>
     Object.values(Object.getOwnPropertyDescriptors(link)).some((property) => 'get' in property);
   return Symbol.toStringTag in value || lineageOf(value).some(hasGetter);
+}
+
+interface Observable {
+  subscribe(observer: {
+    next(value: unknown): void;
+    error(error: unknown): void;
+    complete(): void;
+  }): unknown;
+}
+
+/**
+ * What a method's return comes to: the value itself, or a native promise of it if the method gave
+ * a thenable or an Observable. An Observable does its work only once it is subscribed to.
+ */
+export function finalValue(returned: unknown): unknown {
+  if (isThenable(returned)) return Promise.resolve(returned).then(finalValue);
+  return isObservable(returned) ? lastValueOf(returned).then(finalValue) : returned;
+}
+
+/** By the interop key, which is a string unless a polyfill has defined `Symbol.observable`. */
+function isObservable(value: unknown): value is Observable {
+  if (typeof (value as Partial<Observable> | null | undefined)?.subscribe !== 'function')
+    return false;
+  const symbol = Reflect.get(Symbol, 'observable') as symbol | undefined;
+  return (
+    '@@observable' in (value as object) || (symbol !== undefined && symbol in (value as object))
+  );
+}
+
+function lastValueOf(observable: Observable): Promise<unknown> {
+  return new Promise((resolve, reject) => {
+    let last: unknown;
+    observable.subscribe({
+      next: (value) => (last = value),
+      error: reject,
+      complete: () => resolve(last),
+    });
+  });
 }

@@ -1,8 +1,8 @@
-import { types } from 'node:util';
-import { jsonText } from '../core/json-schema';
+import { isDeepStrictEqual, types } from 'node:util';
+import { jsonText } from '../json/json-schema';
 import { type ClassRules, type Declared, fieldOf, rulesOf } from './class-rules';
-import { itemsIn, type Found, relativesOf } from './relatives';
-import { SkippedToJson } from './skipped-to-json';
+import { kindOf } from './kinds';
+import { entitiesIn, isSequelizeRow, type SequelizeRow, storedValuesOf } from './orms';
 
 /** What the originals mean for one property of a copy. */
 interface CopiedField {
@@ -172,5 +172,102 @@ function comparable(value: unknown): unknown {
     return isSimple ? JSON.stringify(value) : jsonText(value);
   } catch {
     return value;
+  }
+}
+
+/** A value, and the class that `@Type` declares for it. */
+type Found = [value: unknown, declared?: Declared];
+
+/** How many relations are followed: `order.user.company.owner` has three. */
+const MOST_STEPS = 3;
+
+const itemsIn = (value: object): Iterable<unknown> | undefined =>
+  Array.isArray(value) || types.isSet(value) ? value : entitiesIn(value);
+
+/**
+ * These objects, and the records that their properties lead to. Only their own lists are followed:
+ * a relation's list often leads back to every other row, and each row would then read them all.
+ */
+function relativesOf(objects: [object, Declared | undefined][]): Found[] {
+  const relatives = new Map(objects);
+  let latest = objects;
+  for (let step = 1; step <= MOST_STEPS; step++) {
+    const relations = latest.flatMap(([object, declared]) =>
+      relationsOf(object, rulesOf(object, declared), step === 1),
+    );
+    latest = [];
+    for (const [relation, declared] of relations) {
+      if (relatives.has(relation)) continue;
+      relatives.set(relation, declared);
+      latest.push([relation, declared]);
+    }
+  }
+  return [...relatives];
+}
+
+function relationsOf(holder: object, rules: readonly ClassRules[], withLists: boolean) {
+  if (!isOfRecordKind(holder) || itemsIn(holder)) return [];
+  return Object.entries(storedValuesOf(holder)).flatMap(([key, value]: [string, unknown]) => {
+    if (typeof value !== 'object' || value === null) return [];
+    const items = types.isMap(value) ? value.values() : itemsIn(value);
+    // A MikroORM reference is a list of one.
+    const isSingle = !items || (Array.isArray(items) && items.length === 1);
+    if (!isSingle && !withLists) return [];
+    const declared = fieldOf(rules, key)?.declaredIn?.(holder);
+    return [...(items ?? [value])].filter(isOfRecordKind).map((item) => [item, declared] as const);
+  });
+}
+
+const isOfRecordKind = (value: unknown): value is object =>
+  typeof value === 'object' && value !== null && kindOf(value) === 'record';
+
+/**
+ * What the `toJSON` of included Sequelize rows would have done, since Sequelize copies them without
+ * asking it. This is for a copy that the parent has edited or moved: any other is replaced by its
+ * row, in `withIncludedRows`.
+ */
+class SkippedToJson {
+  readonly #jsons = new Map<SequelizeRow, Record<string, unknown>>();
+
+  /** `source` made the copy, so its own `toJSON` has run. */
+  constructor(private readonly source: object) {}
+
+  /** Whether `original` is a row whose `toJSON` leaves this column out. */
+  drops(original: object, key: string): boolean {
+    return (
+      this.#isSkipped(original, key) &&
+      original.dataValues[key] !== undefined &&
+      this.#jsonOf(original)[key] === undefined
+    );
+  }
+
+  /** Turns the copy of a column into what its row's `toJSON` makes of it, such as a masked text. */
+  editOf(originals: object[], key: string): (copied: unknown) => unknown {
+    const columns = originals
+      .filter((original) => this.#isSkipped(original, key))
+      .map((row) => ({ stored: row.get(key, { plain: true }), shown: this.#jsonOf(row)[key] }));
+    const isEdited = columns.some(({ stored, shown }) => !isDeepStrictEqual(stored, shown));
+    if (!isEdited) return (same) => same;
+
+    const shownFor = new Map(columns.map(({ shown }) => [jsonText(shown), shown]));
+    for (const { stored, shown } of columns) shownFor.set(jsonText(stored), shown);
+    return (copied) => {
+      if (shownFor.has(jsonText(copied))) return shownFor.get(jsonText(copied));
+      if (typeof copied !== 'object' || copied === null) return copied;
+      throw new TypeError(
+        `The tool returned a Sequelize row whose toJSON edits "${key}" of an included row, as ` +
+          "that row's own toJSON does. Make both edits in one of the two.",
+      );
+    };
+  }
+
+  #isSkipped(original: object, key: string): original is SequelizeRow {
+    return original !== this.source && isSequelizeRow(original) && key in original.dataValues;
+  }
+
+  #jsonOf(row: SequelizeRow): Record<string, unknown> {
+    let json = this.#jsons.get(row);
+    if (!json) this.#jsons.set(row, (json = Object(row.toJSON()) as Record<string, unknown>));
+    return json;
   }
 }

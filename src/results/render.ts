@@ -1,10 +1,9 @@
 import type { Limits } from '../core/limits';
-import { onFirstCall } from '../core/on-first-call';
 import { type ContentPart, partsAsText, ToolContent } from '../core/tool-content';
-import { pairWithText } from './after-middleware';
-import { isError } from './kinds';
-import { limitParts, limitText } from './limit';
-import { isPlainData } from './plain-data';
+import type { ToolResult } from '../core/tool-result';
+import { cut } from '../runtime/messages';
+import { onFirstCall } from '../runtime/on-first-call';
+import { isError, isJsonOfBuffer } from './kinds';
 
 const textOfObject = onFirstCall(
   () => (require('./text-of-object') as typeof import('./text-of-object')).textOfObject,
@@ -40,4 +39,102 @@ function textOf(value: unknown, limits: Limits): string {
     default:
       throw new TypeError(`The tool returned a ${typeof value}. Return data or text.`);
   }
+}
+
+/** Well-formed text within the limit, with a notice if that meant cutting it. */
+export function limitText(text: string, limits: Limits, room = limits.maxResultChars): string {
+  if (text.length <= room) return text.toWellFormed();
+  const notice = `[The result was cut: it is longer than ${limits.maxResultChars} characters.]`;
+  return `${cut(text, room).toWellFormed()}\n${notice}`;
+}
+
+function limitParts(parts: readonly ContentPart[], limits: Limits): ContentPart[] {
+  let room = limits.maxResultChars;
+  const fit = (text: string) => {
+    const fitted = limitText(text, limits, room);
+    room -= text.length;
+    return fitted;
+  };
+  return parts.flatMap((part): ContentPart[] => {
+    if (part.type === 'text') return room < 0 ? [] : [{ ...part, text: fit(part.text) }];
+    if (part.type !== 'resource' || !('text' in part.resource)) return [part];
+    return room < 0
+      ? []
+      : [{ ...part, resource: { ...part.resource, text: fit(part.resource.text) } }];
+  });
+}
+
+/** Room for the notice on a text that was cut further in. */
+const NOTICE_LENGTH = 100;
+
+type Content = readonly ContentPart[];
+
+/** The text that a list of parts went out with. Middleware may change a result in place. */
+const textBeside = new WeakMap<Content, string>();
+
+function pairWithText(content: Content, text: string): Content {
+  textBeside.set(content, text);
+  return content;
+}
+
+/**
+ * The result that a middleware returned (`outer`), given what its `next()` gave (`inner`), within
+ * the limit. `text` and `content` say the same in two ways, and a format sends either. So where
+ * middleware has replaced only one of them, the other must not go out with what was there before.
+ */
+export function afterMiddleware(
+  inner: ToolResult | undefined,
+  outer: ToolResult,
+  limits: Limits,
+): ToolResult {
+  const fits = outer.text.length <= limits.maxResultChars + NOTICE_LENGTH;
+  const text = fits ? outer.text.toWellFormed() : limitText(outer.text, limits);
+  if (outer.status !== 'ok' || !outer.content) return { ...outer, text };
+
+  const { content, ...rest } = outer;
+  const before = inner?.status === 'ok' && inner.content ? inner : undefined;
+  const isCopy = () =>
+    before !== outer && JSON.stringify(content) === JSON.stringify(before?.content);
+  const textBefore = textBeside.get(content) ?? (isCopy() ? before?.text : undefined);
+  if (textBefore !== undefined) {
+    return textBefore === outer.text ? { ...outer, text } : { ...rest, text };
+  }
+
+  // The parts are the middleware's own. After a change in place, the text counts as stale too.
+  const isTextStale = before?.text === outer.text;
+  const ownText = isTextStale ? limitText(partsAsText(content), limits) : text;
+  return { ...rest, text: ownText, content: pairWithText(limitParts(content, limits), ownText) };
+}
+
+/** A cycle soon reaches this depth, and is then left to `toPlain`. */
+const DEEPEST_QUICK_LOOK = 16;
+
+/**
+ * Whether `JSON.stringify` alone writes `value` rightly, and in a time that `room` bounds. This
+ * says no as soon as the text is sure to be longer than `room` characters.
+ */
+function isPlainData(value: unknown, room: number): boolean {
+  return look(value, room, 0) >= 0;
+}
+
+/** How many characters are left at most, or a negative number. */
+function look(value: unknown, left: number, depth: number): number {
+  if (typeof value === 'string') return left - value.length - 1;
+  if (typeof value !== 'object' || value === null) {
+    // A function may be the `then`, `next` or `subscribe` of a lazy value.
+    return typeof value === 'bigint' || typeof value === 'function' ? -1 : left - 1;
+  }
+  if (depth > DEEPEST_QUICK_LOOK) return -1;
+  const prototype: unknown = Object.getPrototypeOf(value);
+  if (prototype === Array.prototype) {
+    for (const item of value as unknown[]) if ((left = look(item, left, depth + 1)) < 0) return -1;
+  } else if (prototype === Object.prototype) {
+    if ('toJSON' in value || Symbol.asyncIterator in value) return -1;
+    for (const key in value) {
+      if (key === 'data' && isJsonOfBuffer(value)) return -1;
+      left = look((value as Record<string, unknown>)[key], left - key.length, depth + 1);
+      if (left < 0) return -1;
+    }
+  } else if (prototype !== Date.prototype) return -1;
+  return left - 1;
 }

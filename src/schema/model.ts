@@ -1,6 +1,7 @@
-import type { Transform } from '../core/class-transformer';
-import type { JsonSchema } from '../core/json-schema';
-import type { MaybePromise } from '../core/maybe-promise';
+import { types } from 'node:util';
+import type { JsonSchema } from '../core/tool-info';
+import type { Transform } from '../metadata/class-transformer';
+import type { MaybePromise } from '../runtime/promises';
 import type { Reading } from './read/reading';
 
 export type Literal = string | number | boolean;
@@ -139,4 +140,14 @@ export function enumValues(entity: object): Literal[] {
     String(members[value]) === key;
   const entries = Object.entries(members).filter(([key, value]) => !isReverse(key, value));
   return [...new Set(entries.map(([, value]) => value))];
+}
+
+/**
+ * Whether a DTO's initial value could have come from the clock. Making the DTO twice does not tell,
+ * since two readings in one millisecond agree. This is a guess, for where a wrong yes is harmless.
+ */
+export function mayBeTime(value: unknown): boolean {
+  if (typeof value === 'number') return value > 1e9;
+  if (typeof value === 'string') return /^\d{4}-\d\d-\d\d/.test(value);
+  return types.isDate(value);
 }

@@ -1,7 +1,7 @@
+import { Refusal } from '../core/errors';
 import type { Limits } from '../core/limits';
-import type { MaybePromise } from '../core/maybe-promise';
-import { Refusal } from '../core/refusal';
-import { decodeArguments } from './json/decode-arguments';
+import { decodeArguments } from '../json/arguments';
+import type { MaybePromise } from '../runtime/promises';
 import type { ValueType } from './model';
 import { readerOf } from './read';
 import { type Reader, Reading } from './read/reading';

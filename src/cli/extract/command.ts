@@ -1,8 +1,8 @@
 import { resolve } from 'node:path';
 import { type Command, Option } from 'commander';
 import { messageOf } from '../../core/errors';
-import { checkHost, type Manifest } from '../../integrations/check-host';
-import { CommandError } from '../command-error';
+import { checkHost, type Manifest } from '../../runtime/check-host';
+import { CommandError } from '../terminal';
 
 interface ExtractOptions {
   project: string;

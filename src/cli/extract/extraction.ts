@@ -1,8 +1,8 @@
-import type { ts } from 'ts-morph';
+import { relative } from 'node:path';
+import { ts } from 'ts-morph';
 import type { PropertyDeclaration, TypedDeclaration } from '../../generated/declarations';
-import { type ClassExport, exportOf } from './class-exports';
 import type { Sources } from './open-project';
-import { Problem } from './problem';
+import { original } from './symbols';
 
 /** The classes and object types found so far, each under the name it has in the generated file. */
 export class Extraction {
@@ -71,4 +71,70 @@ export interface Site {
   /** The types being read since the last object type. One that returns to itself cannot end. */
   open: readonly ts.Type[];
   depth: number;
+}
+
+/** Something in the sources that cannot be extracted. The message ends with the fix. */
+export class Problem extends Error {
+  constructor(
+    readonly node: ts.Node,
+    message: string,
+  ) {
+    super(message);
+  }
+}
+
+/** `file:line:column`, which editors and terminals turn into a link. */
+export function placeOf(file: ts.SourceFile, position: number): string {
+  const { line, character } = file.getLineAndCharacterOfPosition(position);
+  return `${relative('.', file.fileName)}:${line + 1}:${character + 1}`;
+}
+
+export function located(node: ts.Node, message: string): string {
+  return `${placeOf(node.getSourceFile(), node.getStart())}: ${message}`;
+}
+
+/** The problem with a type, and the ways out that its place allows. */
+export function unsupported(
+  type: ts.Type,
+  { node }: Site,
+  found: Extraction,
+  why: string,
+): Problem {
+  const decorator = ts.isParameter(node) ? '@Param' : ts.isPropertyDeclaration(node) && '@Field';
+  const fix = decorator
+    ? `Change the type, or state what the model sends with { type } or { schema } in ${decorator}.`
+    : "Change the type, leave the property out with Omit, or give the parameter's @Param a { schema }.";
+  return new Problem(node, `the type ${found.checker.typeToString(type)} ${why}. ${fix}`);
+}
+
+/** How the generated file can import a class: from a file of the project, or from a package. */
+type ClassExport = { exported: string } & ({ file: string } | { package: string });
+
+function exportOf(symbol: ts.Symbol, { checker, files }: Sources): ClassExport | undefined {
+  const nameIn = (module: ts.Node) => {
+    const moduleSymbol = checker.getSymbolAtLocation(module);
+    const names = (moduleSymbol ? checker.getExportsOfModule(moduleSymbol) : [])
+      .filter((name) => original(name, checker) === symbol)
+      .filter((name) => !name.declarations?.some(ts.isTypeOnlyImportOrExportDeclaration));
+    return (names.find(({ name }) => name !== 'default') ?? names[0])?.name;
+  };
+
+  const file = symbol.valueDeclaration?.getSourceFile();
+  if (file && files.includes(file)) {
+    const exported = nameIn(file);
+    return exported === undefined ? undefined : { exported, file: file.fileName };
+  }
+  for (const specifier of files.flatMap(specifiersOf)) {
+    const exported = specifier.text.startsWith('.') ? undefined : nameIn(specifier);
+    if (exported !== undefined) return { exported, package: specifier.text };
+  }
+  return undefined;
+}
+
+/** The modules that a file imports or re-exports. */
+export function specifiersOf(file: ts.SourceFile): ts.StringLiteral[] {
+  return file.statements
+    .filter((node) => ts.isImportDeclaration(node) || ts.isExportDeclaration(node))
+    .flatMap(({ moduleSpecifier }) => moduleSpecifier ?? [])
+    .filter(ts.isStringLiteral);
 }

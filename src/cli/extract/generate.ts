@@ -1,16 +1,14 @@
 import { existsSync, mkdirSync, readFileSync, writeFileSync } from 'node:fs';
-import { dirname, relative } from 'node:path';
+import { dirname, relative, resolve, sep } from 'node:path';
+import { ts } from 'ts-morph';
 import { messageOf } from '../../core/errors';
-import { count } from '../../schema/describe-value';
-import { CommandError, EXIT } from '../command-error';
-import { printMessage } from '../terminal';
-import { earlyDispatchers } from './early-dispatchers';
-import { Extraction } from './extraction';
-import { importPaths } from './import-paths';
+import { count } from '../../schema/describe';
+import { CommandError, EXIT, printMessage } from '../terminal';
+import { Extraction, located, specifiersOf } from './extraction';
 import type { Sources } from './open-project';
 import { HEADER, printFile } from './print-file';
-import { located } from './problem';
 import { readTools } from './read-tools';
+import { manifestOf, original, packageOf } from './symbols';
 
 /** Brings the generated file up to date or, with `check`, only says whether it is. */
 export function generate(sources: Sources, out: string, check = false): void {
@@ -72,4 +70,66 @@ function onFile<T>(shown: string, access: () => T): T {
   } catch (error) {
     throw new CommandError(`${shown} cannot be used: ${messageOf(error)}`);
   }
+}
+
+/**
+ * The generated file imports each class's module before it declares anything. A `Dispatcher` built
+ * there at load time sees nothing of it, unless that module imports the generated file itself.
+ */
+function earlyDispatchers({ classes, sources, checker }: Extraction, out: string): string[] {
+  const imported = new Set([...classes.values()].map((from) => 'file' in from && from.file));
+  const stemOf = (path: string) => resolve(path).replace(/\.[cm]?[jt]s$/, '');
+  const importsOut = (file: ts.SourceFile) =>
+    specifiersOf(file).some(
+      ({ text }) => stemOf(resolve(file.fileName, '..', text)) === stemOf(out),
+    );
+
+  const find = (node: ts.Node): ts.Node | undefined => {
+    if (ts.isFunctionLike(node) || ts.isClassLike(node)) return undefined;
+    const made = ts.isNewExpression(node)
+      ? original(checker.getSymbolAtLocation(node.expression), checker)
+      : undefined;
+    const isDispatcher = made?.name === 'Dispatcher' && packageOf(made) === 'toolbind';
+    return isDispatcher ? node : ts.forEachChild(node, find);
+  };
+  return sources.files
+    .filter((file) => imported.has(file.fileName) && !importsOut(file))
+    .flatMap((file) => find(file) ?? [])
+    .map((node) =>
+      located(
+        node,
+        'this Dispatcher is built before the generated file has run. Import the generated file ' +
+          'in this module, or build the Dispatcher in another module that does.',
+      ),
+    );
+}
+
+const EXTENSION = /\.([cm]?)([jt])sx?$/;
+
+/** Writes the path from the generated file to a source file as the project writes its own. */
+function importPaths({ files, options }: Sources, out: string): (file: string) => string {
+  const stem = out.replace(EXTENSION, '');
+  const habits = files.flatMap((file) =>
+    specifiersOf(file)
+      .map(({ text }) => text)
+      .filter((text) => text.startsWith('.') && !text.endsWith('.json'))
+      // Imports of the generated file do not count, or adding one could change its text.
+      .filter((text) => resolve(dirname(file.fileName), text.replace(EXTENSION, '')) !== stem)
+      .map((text) => EXTENSION.exec(text)?.[2]),
+  );
+  const isModule =
+    out.endsWith('.mts') || (!out.endsWith('.cts') && manifestOf(out).type === 'module');
+  const { Node16, NodeNext } = ts.ModuleKind;
+  const byNode = !!options.module && options.module >= Node16 && options.module <= NodeNext;
+  const needed = isModule && (byNode || habits.length === 0);
+  const language = habits.find(Boolean) ?? (needed ? 'j' : undefined);
+
+  return (file) => {
+    const path = relative(dirname(out), file).split(sep).join('/');
+    const written = path.replace(EXTENSION, (extension, system: string) => {
+      if (language === 't') return extension;
+      return language || system ? `.${system}js` : '';
+    });
+    return written.startsWith('../') ? written : `./${written}`;
+  };
 }

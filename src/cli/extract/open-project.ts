@@ -2,8 +2,8 @@ import { statSync } from 'node:fs';
 import { join, resolve } from 'node:path';
 import { getCompilerOptionsFromTsConfig, Project, ts } from 'ts-morph';
 import { messageOf } from '../../core/errors';
-import { CommandError } from '../command-error';
-import { placeOf } from './problem';
+import { CommandError } from '../terminal';
+import { placeOf } from './extraction';
 
 /** The compiler's codes for an `extends` that leads nowhere. */
 const MISSING_BASE = [5012, 6053];

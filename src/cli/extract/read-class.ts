@@ -1,9 +1,8 @@
 import { ts } from 'ts-morph';
 import type { PropertyDeclaration, TypeDeclaration } from '../../generated/declarations';
-import { isData, isTag, needsArguments } from './class-members';
 import { valueComment } from './doc-comment';
-import type { Extraction, Site } from './extraction';
-import { Problem, unsupported } from './problem';
+import { type Extraction, Problem, type Site, unsupported } from './extraction';
+import { isData, isTag, needsArguments } from './members';
 import { isOptional } from './read-interface';
 import { readType } from './read-type';
 import { decoratorsOf, hasModifier, original, ourDecorator, states } from './symbols';

@@ -1,11 +1,9 @@
 import { ts } from 'ts-morph';
-import type { TypeDeclaration, TypedDeclaration } from '../../generated/declarations';
-import { lostWithClass } from './class-members';
+import type { TypedDeclaration, TypeDeclaration } from '../../generated/declarations';
 import { valueComment } from './doc-comment';
-import { type Extraction, freeName, type Site } from './extraction';
-import { unsupported } from './problem';
-import { readType } from './read-type';
-import { allowsUndefined } from './read-union';
+import { type Extraction, freeName, type Site, unsupported } from './extraction';
+import { lostWithClass } from './members';
+import { allowsUndefined, readType } from './read-type';
 import { hasModifier } from './symbols';
 
 /** An interface, an object literal type, a mapped type or an intersection of these. */

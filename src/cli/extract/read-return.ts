@@ -1,10 +1,11 @@
 import { ts } from 'ts-morph';
-import { type JsonSchema, mapSubschemas } from '../../core/json-schema';
+import type { JsonSchema } from '../../core/tool-info';
+import { mapSubschemas } from '../../json/json-schema';
 import { valueComment } from './doc-comment';
 import { freeName } from './extraction';
+import { writtenMembers } from './members';
 import { isOptional } from './read-interface';
-import { allowsUndefined, inSourceOrder, literalOf } from './read-union';
-import { writtenMembers } from './written-members';
+import { allowsUndefined, inSourceOrder, literalOf } from './read-type';
 
 const { TypeFlags } = ts;
 

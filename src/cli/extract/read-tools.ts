@@ -1,13 +1,20 @@
 import { ts } from 'ts-morph';
-import type { ToolDeclaration } from '../../generated/declarations';
-import { methodComment } from './doc-comment';
-import { type Argument, documentArguments } from './document-tool';
-import type { Extraction } from './extraction';
-import { located, Problem } from './problem';
-import { readClassesIn } from './read-class';
-import { nameOf, readParameter } from './read-parameter';
+import type { ParameterDeclaration, ToolDeclaration } from '../../generated/declarations';
+import { nearestName } from '../../runtime/nearest-name';
+import { methodComment, valueComment } from './doc-comment';
+import { type Extraction, located, Problem } from './extraction';
+import { readAnnotated, readClassesIn, readNamedClasses } from './read-class';
 import { readReturn } from './read-return';
-import { hasModifier, hasNestDecorator, isString, optionOf, ourDecorator, states } from './symbols';
+import { allowsUndefined, literalOf } from './read-type';
+import {
+  hasModifier,
+  hasNestDecorator,
+  isString,
+  optionOf,
+  ourDecorator,
+  packageOf,
+  states,
+} from './symbols';
 
 /** Every `@Tool` method of the project, in file order, or what stands in the way. */
 export function readTools(found: Extraction): { tools: ToolDeclaration[]; problems: string[] } {
@@ -86,4 +93,135 @@ function isSelfDeclared(node: ts.Node, parameters: ts.Node[], checker: ts.TypeCh
     ourDecorator('Context', parameter, checker) ??
     hasNestDecorator(parameter, checker);
   return described && parameters.every(declared);
+}
+
+/** One argument of a tool, without what the method's comment says of it. */
+function readParameter(
+  node: ts.ParameterDeclaration,
+  origin: string,
+  found: Extraction,
+): ParameterDeclaration {
+  const { checker } = found;
+  const name = nameOf(node);
+  const valueType = checker.getTypeAtLocation(node);
+  const param = ourDecorator('Param', node, checker);
+  if (!param && isContext(node, checker)) return { name, context: true };
+  if (node.dotDotDotToken) {
+    throw new Problem(node, 'a tool cannot have a rest parameter. Make it an array.');
+  }
+  // Nest fills it, so it may be destructured, or be a request that no JSON can carry.
+  const isNests = !param && hasNestDecorator(node, checker);
+  if (!param && !isNests && !ts.isIdentifier(node.name)) {
+    throw new Problem(
+      node,
+      "a destructured argument has no name. Add @Param() to make its properties the tool's " +
+        "parameters, or name it with @Param('name').",
+    );
+  }
+
+  const site = { node, path: `${origin}.${name}`, open: [], depth: 0 };
+  const stated = states(param, ['type', 'schema'], checker);
+  const type = stated ? undefined : found.attempt(() => readAnnotated(valueType, site, found));
+  if (type instanceof Problem && !isNests && !states(param, ['enum'], checker)) throw type;
+  readNamedClasses(site, found);
+  return {
+    name,
+    type: type instanceof Problem ? undefined : type,
+    optional: !!(node.questionToken ?? node.initializer) || allowsUndefined(valueType) || undefined,
+    default: node.initializer && constantOf(node.initializer, checker),
+    description: valueComment(node),
+  };
+}
+
+const nameOf = ({ name }: ts.ParameterDeclaration) =>
+  ts.isIdentifier(name) ? name.text : 'arguments';
+
+function isContext(node: ts.ParameterDeclaration, checker: ts.TypeChecker): boolean {
+  const isOurs = (type: ts.Type): boolean => {
+    const symbol = type.getSymbol();
+    if (symbol?.name === 'ToolContext' && packageOf(symbol) === 'toolbind') return true;
+    return (type.isIntersection() ? type.types : (type.getBaseTypes() ?? [])).some(isOurs);
+  };
+  const type = checker.getNonNullableType(checker.getTypeAtLocation(node));
+  return !!ourDecorator('Context', node, checker) || isOurs(type);
+}
+
+/** The value of a literal, an enum member, a constant, or an array of these. */
+function constantOf(node: ts.Expression, checker: ts.TypeChecker): unknown {
+  if (!ts.isArrayLiteralExpression(node))
+    return literalOf(checker.getTypeAtLocation(node), checker);
+  const items = node.elements.map((item) => constantOf(item, checker));
+  return items.includes(undefined) ? undefined : items;
+}
+
+/** A tool's argument in the source, and what goes into the generated file for it. */
+type Argument = [ts.ParameterDeclaration, ParameterDeclaration];
+
+/**
+ * Hands a comment's words to the arguments, and gives a message for each name that fits none.
+ * `commented` are the parameters of the overload that has the comment, which may name them otherwise.
+ */
+function documentArguments(
+  listed: ReadonlyMap<string, string>,
+  args: readonly Argument[],
+  commented: readonly ts.ParameterDeclaration[],
+  checker: ts.TypeChecker,
+): string[] {
+  const named = new Map(args.flatMap((argument) => targetsOf(argument, [], checker)));
+  // A destructured argument has no name, so a comment makes one up: `@param options`.
+  const invented = [...new Set([...listed.keys()].map(rootOf))].filter(
+    (name) =>
+      !named.has(name) &&
+      (!nearestName(name, named.keys()) ||
+        [...listed.keys()].some((key) => key.startsWith(`${name}.`))),
+  );
+  const aliasesOf = ([node]: Argument, index: number) => {
+    const { name } = commented[index] ?? node;
+    return ts.isIdentifier(name) ? [name.text] : invented.splice(0, 1);
+  };
+  const aliased = args.flatMap((one, index) => targetsOf(one, aliasesOf(one, index), checker));
+  const targets = new Map([...aliased, ...named]);
+  return [...listed].flatMap(([name, words]) => {
+    const describe = targets.get(name);
+    if (words) describe?.(words);
+    // `@param stops.city` is about a nested property, which its own comment can describe.
+    if (describe ?? targets.has(rootOf(name))) return [];
+    const nearest = nearestName(name, targets.keys());
+    const fix = nearest ? `Did you mean "${nearest}"?` : 'Remove it.';
+    return `the comment lists "${name}", which is not a parameter. ${fix}`;
+  });
+}
+
+const rootOf = (name: string) => name.split(/[.[]/)[0]!;
+
+type Target = [name: string, describe: (words: string) => void];
+
+/** The names by which a comment may speak of an argument or its properties. */
+function targetsOf(
+  [node, declared]: Argument,
+  aliases: string[],
+  checker: ts.TypeChecker,
+): Target[] {
+  const param = ourDecorator('Param', node, checker);
+  const stated = param?.args.find((argument) => isString(argument, checker));
+  const statedType = stated && checker.getTypeAtLocation(stated);
+  const names = [
+    nameOf(node),
+    ...aliases,
+    ...(statedType?.isStringLiteral() ? [statedType.value] : []),
+  ];
+  const itself = names.map((name): Target => [name, (words) => (declared.description ??= words)]);
+
+  const { type } = declared;
+  const isObject = typeof type === 'object' && ('interface' in type || 'class' in type);
+  const isWhole = param && !stated;
+  const members = isObject || isWhole ? checker.getTypeAtLocation(node).getProperties() : [];
+  const prefixes = [...names.map((name) => `${name}.`), ...(isWhole ? [''] : [])];
+  const properties = members.flatMap(({ name }) =>
+    prefixes.map((prefix): Target => [
+      prefix + name,
+      (words) => (declared.properties = { ...declared.properties, [name]: words }),
+    ]),
+  );
+  return [...itself, ...properties];
 }

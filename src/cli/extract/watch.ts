@@ -1,7 +1,6 @@
 import { dirname, resolve } from 'node:path';
 import { ts } from 'ts-morph';
-import { CommandError } from '../command-error';
-import { printMessage } from '../terminal';
+import { CommandError, printMessage } from '../terminal';
 import { generate } from './generate';
 import { openProject } from './open-project';
 

@@ -1,5 +1,5 @@
-import { quote } from '../../core/excerpt';
 import type { ToolCall } from '../../core/tool-call';
+import { quote } from '../../runtime/messages';
 import { Halt, JOURNAL_UNREACHABLE } from '../halts';
 import type { ReceivedCall } from '../look-up';
 import { atMost } from '../schedule/interrupter';

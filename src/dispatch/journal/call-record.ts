@@ -1,7 +1,7 @@
 import { randomUUID } from 'node:crypto';
-import type { MaybePromise } from '../../core/maybe-promise';
-import type { Refusal } from '../../core/refusal';
+import type { Refusal } from '../../core/errors';
 import { type ErrorCode, failure, UNKNOWN_OUTCOME } from '../../core/tool-result';
+import type { MaybePromise } from '../../runtime/promises';
 import { type Answer, notingEarlierStart } from '../answer';
 import { Halt } from '../halts';
 import type { LookedUpCall } from '../look-up';

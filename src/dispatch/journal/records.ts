@@ -1,13 +1,12 @@
 import { createHash } from 'node:crypto';
 import { messageOf } from '../../core/errors';
-import { excerpt } from '../../core/excerpt';
 import type { Limits } from '../../core/limits';
 import type { ToolCall } from '../../core/tool-call';
 import { type ErrorCode, failure, type Outcome, type ToolResult } from '../../core/tool-result';
+import { canonicalJson, decodeArguments } from '../../json/arguments';
+import { parseJson, parseLiteral } from '../../json/parse';
 import { toPlain } from '../../results';
-import { canonicalJson } from '../../schema/json/canonical-json';
-import { decodeArguments } from '../../schema/json/decode-arguments';
-import { parseJson, parseLiteral } from '../../schema/json/parse-json';
+import { excerpt } from '../../runtime/messages';
 
 // The format of a batch in a journal. Every later release must still read what this file writes.
 //

@@ -1,6 +1,6 @@
-import { isRecord } from '../../core/json-schema';
+import { Refusal } from '../../core/errors';
 import type { Decision } from '../../core/pause';
-import { Refusal } from '../../core/refusal';
+import { isRecord } from '../../json/json-schema';
 
 /** Whether each form of decision is text, or may be anything. */
 const FORMS: Record<string, 'text' | 'any' | undefined> = {

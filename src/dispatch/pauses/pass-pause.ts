@@ -1,5 +1,5 @@
+import { Refusal } from '../../core/errors';
 import type { Decision } from '../../core/pause';
-import { Refusal } from '../../core/refusal';
 import type { Answer } from '../answer';
 import { detailsOf } from '../handover';
 import type { Settled, Shown } from '../journal/records';

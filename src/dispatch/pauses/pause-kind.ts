@@ -1,7 +1,7 @@
+import { Refusal } from '../../core/errors';
 import type { Limits } from '../../core/limits';
 import type { Decision, Pause } from '../../core/pause';
-import { Refusal } from '../../core/refusal';
-import { measure } from '../../schema/json/inspect-value';
+import { measure } from '../../json/arguments';
 import { refuse } from '../answer';
 import { Halt } from '../halts';
 import type { PauseName, Settled, Shown } from '../journal/records';

@@ -1,7 +1,7 @@
 import { types } from 'node:util';
-import { mayBeTime } from '../../core/may-be-time';
+import { decodeArguments } from '../../json/arguments';
 import { hasOwnToString } from '../../results';
-import { decodeArguments } from '../../schema/json/decode-arguments';
+import { mayBeTime } from '../../schema/model';
 import { digestOf, type Shown } from '../journal/records';
 import { prepare, type PreparedCall } from '../prepare';
 import type { Scope } from '../scope';

@@ -1,10 +1,9 @@
 import { TruncatedReplyError } from '../../core/errors';
-import { isRecord } from '../../core/json-schema';
 import type { CallStream, ToolCall } from '../../core/tool-call';
-import { ArgumentWatchers } from './argument-watchers';
-import { type Ending, errorOf, UNFINISHED, withEnding } from './cut-off';
-import { type Events, subscribe, wrongEvents } from './events';
-import { overBudget, ReplyBudget } from './reply-budget';
+import { isRecord } from '../../json/json-schema';
+import { wrongArgument } from '../../runtime/messages';
+import { isPlaceholder, isWhole, overBudget, PART, ReplyBudget, TextBuffer } from './read-call';
+import { type Ending, errorOf, STRAY_ARGUMENTS, UNFINISHED, withEnding } from './reply-ending';
 
 /** A call that is still being written. */
 export interface Draft {
@@ -129,4 +128,96 @@ export class StreamedReply {
     this.released += 1;
     return { ...next.call };
   }
+}
+
+/** The numbered blocks in which Anthropic, Bedrock and Gemini's Interactions stream a reply: start, deltas, stop. */
+export class ContentBlocks {
+  private readonly open = new Map<number | undefined, { draft: Draft; text: TextBuffer }>();
+  /** The blocks that hold something else. A server's own tool streams its arguments too. */
+  private readonly others = new Set<number | undefined>();
+  private lastStopped: Draft | undefined;
+
+  constructor(private readonly reply: StreamedReply) {}
+
+  /** Starts a block, which holds `call` or something that is not ours to run. */
+  start(index: number | undefined, call: ToolCall | undefined): void {
+    this.reply.budget.add(PART);
+    if (this.lastStopped) this.lastStopped.complete = true;
+    if (this.open.has(index)) this.reply.end(UNFINISHED);
+    if (call) this.open.set(index, { draft: this.reply.open(call), text: new TextBuffer() });
+    else this.others.add(index);
+  }
+
+  append(index: number | undefined, text: string | undefined): void {
+    const block = this.open.get(index);
+    if (!text) return;
+    if (block?.text.length === 0 && isPlaceholder(text)) block.draft.call.arguments = text;
+    else if (block) {
+      this.reply.budget.add(text.length);
+      block.draft.call.arguments = block.text.add(text).toString();
+      this.reply.report(block.draft, text);
+    } else if (!this.others.has(index)) this.reply.end(STRAY_ARGUMENTS);
+  }
+
+  stop(index: number | undefined): void {
+    const block = this.open.get(index);
+    if (!block) return;
+    this.open.delete(index);
+    if (block.text.length === 0 && isPlaceholder(block.draft.call.arguments)) {
+      this.reply.report(block.draft, block.text.add('{}').toString());
+    }
+    // A block that the token limit cuts short is stopped too. Blank or broken arguments are
+    // therefore taken as meant only once the model has gone on to another block.
+    block.draft.complete = isWhole(block.text.toString());
+    this.lastStopped = block.draft;
+  }
+
+  /** Forgets the calls so far. */
+  withdraw(cause: string): void {
+    this.open.clear();
+    this.reply.withdraw(cause);
+  }
+
+  end(ending: Ending): void {
+    this.reply.end(ending === 'clean' && this.open.size > 0 ? UNFINISHED : ending);
+  }
+}
+
+type Listener = Parameters<NonNullable<CallStream['watchArguments']>>[0];
+
+/** Those who follow a stream's arguments while the model writes them. */
+export class ArgumentWatchers {
+  private readonly listeners: Listener[] = [];
+
+  /** A reader that must work to make a piece asks this first. */
+  get areListening(): boolean {
+    return this.listeners.length > 0;
+  }
+
+  /** `position` and the call's id must be final: the id of the call's result is made from them. */
+  tell(position: number, { id, name }: ToolCall, delta: string): void {
+    if (delta === '') return;
+    for (const listener of this.listeners) listener({ position, ...(id && { id }), name, delta });
+  }
+
+  /** Gives `calls` the method through which a listener joins. */
+  attachTo(calls: AsyncIterable<ToolCall>): CallStream {
+    const watchArguments = (listener: Listener) => void this.listeners.push(listener);
+    return Object.assign(calls, { watchArguments });
+  }
+}
+
+export type Events<Event> = AsyncIterable<Event> | Iterable<Event>;
+
+/** Starts listening now: the SDKs' stream helpers drop what arrives before anyone listens. */
+export function subscribe<Event>(format: string, events: Events<Event>): Events<Event> {
+  const source: Partial<AsyncIterable<Event> & Iterable<Event>> = Object(events) as object;
+  const iterator = source[Symbol.asyncIterator]?.();
+  if (iterator) return { [Symbol.asyncIterator]: () => iterator };
+  if (source[Symbol.iterator]) return events;
+  throw wrongEvents(format, 'a stream', events);
+}
+
+export function wrongEvents(format: string, expected: string, given: unknown): TypeError {
+  return wrongArgument(`formats.${format}.stream needs ${expected}`, given);
 }

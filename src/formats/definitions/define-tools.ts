@@ -1,12 +1,8 @@
 import { ToolDefinitionError } from '../../core/errors';
-import type { JsonSchema } from '../../core/json-schema';
-import { modernise } from '../../core/modernise';
-import type { ToolInfo } from '../../core/tool-info';
-import { inlineReferences } from './inline-references';
-import { objectRoot } from './object-root';
-import { parametersOf } from './parameters-of';
-import { UnsendableSchema } from './unsendable-schema';
-import { withItems } from './with-items';
+import type { JsonSchema, ToolInfo } from '../../core/tool-info';
+import { holdsLibrarySchema } from '../../json/json-schema';
+import { modernise } from '../../json/modernise';
+import { inlineReferences, objectRoot, UnsendableSchema, withItems } from './reshape';
 
 /** Options of a provider format's `describe`. `Extras` are the provider's own fields of a tool. */
 export interface DescribeOptions<Extras = never> {
@@ -44,7 +40,7 @@ export interface Traits {
 }
 
 /** A provider's own step. It gets a plain object root, and throws an `UnsendableSchema` if it must. */
-export type Rewrite = (schema: JsonSchema, traits: Traits) => JsonSchema;
+type Rewrite = (schema: JsonSchema, traits: Traits) => JsonSchema;
 
 /** Who gets the definitions, and what it needs done to them. */
 export interface Target {
@@ -101,3 +97,12 @@ function schemaOf(info: ToolInfo, rewrite: Rewrite = (schema) => schema): Object
 
 /** Plain JSON that shares nothing with the original, so the caller may change it. */
 const copy = (schema: JsonSchema) => JSON.parse(JSON.stringify(schema)) as ObjectSchema;
+
+/** A tool's JSON Schema. Only a registry can make one of a zod schema. */
+export function parametersOf({ name, parameters }: ToolInfo): JsonSchema {
+  if (!holdsLibrarySchema(parameters)) return parameters;
+  throw new ToolDefinitionError(
+    `${name} cannot be described: its parameters hold a zod or other Standard Schema. Register ` +
+      'the tool, and describe what registry.toolInfos() gives.',
+  );
+}

@@ -1,10 +1,5 @@
-import {
-  isRecord,
-  type JsonSchema,
-  listOf,
-  mapSubschemas,
-  propertiesOf,
-} from '../../core/json-schema';
+import type { JsonSchema } from '../../core/tool-info';
+import { isRecord, listOf, mapSubschemas, propertiesOf } from '../../json/json-schema';
 
 /** The sizes that providers limit in strict mode. */
 export interface Size {

@@ -1,8 +1,7 @@
 import type { Target } from './define-tools';
 import { measure, type Size } from './measure';
-import { UnsendableSchema } from './unsendable-schema';
-import { strictSchema } from './strict-schema';
-import { OPENAI_SUBSET } from './strict-subsets';
+import { UnsendableSchema } from './reshape';
+import { OPENAI_SUBSET, strictSchema } from './strict';
 
 /** For each strict schema. */
 const LIMITS: [keyof Size, number, string][] = [

@@ -2,8 +2,8 @@ import type { Format } from '../../core/format';
 import type { ToolInfo } from '../../core/tool-info';
 import { assertAnswered } from '../../core/tool-result';
 import { openaiChat } from '../openai-chat';
-import { labelledText } from '../results/result-parts';
-import { type Dialect, dialect } from './dialect';
+import { labelledText } from '../result-parts';
+import { dialect, type Dialect } from './dialect';
 
 /** Tools, calls and results as the text that Hermes and Qwen models were trained on. */
 export interface HermesFormat

@@ -2,22 +2,26 @@ import { createHash } from 'node:crypto';
 import type { ProviderFormat } from '../../core/format';
 import type { CallStream, ToolCall } from '../../core/tool-call';
 import type { ToolInfo } from '../../core/tool-info';
-import { wrongArgument } from '../../core/wrong-argument';
-import { UNFINISHED, withEnding } from '../calls/cut-off';
-import { subscribe } from '../calls/events';
+import { isRecord } from '../../json/json-schema';
+import { wrongArgument } from '../../runtime/messages';
+import { ReplyBudget, TextBuffer } from '../calls/read-call';
+import { type Ending, FAILED, UNFINISHED, withEnding } from '../calls/reply-ending';
+import { type Events, subscribe } from '../calls/streamed-reply';
 import type { DescribeOptions } from '../definitions/define-tools';
-import type { openaiChat } from '../openai-chat';
-import type {
-  ChatAssistantMessage,
-  ChatChunk,
-  ChatCompletion,
-  ChatTool,
-  ChatToolMessage,
-} from '../openai-chat/types';
-import type { Dialect } from './dialect';
+import {
+  type ChatAssistantMessage,
+  type ChatChunk,
+  type ChatCompletion,
+  type ChatTool,
+  type ChatToolMessage,
+  choiceEnding,
+  choicesOf,
+  completionEnding,
+  type openaiChat,
+  ownChoices,
+} from '../openai-chat';
+import { type Dialect, scanReply } from './dialect';
 import { GRAMMARS } from './grammars';
-import { ReplyText } from './reply-text';
-import { scanReply } from './scan-reply';
 
 /** Chat Completions, with the calls that a server left in a reply's text. */
 export interface DialectFormat extends ProviderFormat<
@@ -105,4 +109,59 @@ function keptCall({ id = '', name, arguments: json }: ToolCall) {
   const isObject = typeof json === 'string' && json.startsWith('{');
   const kept = { name: name || 'unreadable_call', arguments: isObject ? json : '{}' };
   return { id, type: 'function', function: kept } as const;
+}
+
+/** What a Chat Completions reply says aloud, and how it ended. Reasoning comes in other fields or parts. */
+class ReplyText {
+  id: unknown;
+  readonly text = new TextBuffer();
+  ending: Ending | undefined;
+  private readonly budget = new ReplyBudget();
+
+  static of(given: ChatCompletion | readonly ChatChunk[]): ReplyText {
+    const reply = new ReplyText();
+    if (!('choices' in given)) {
+      for (const chunk of given) reply.addChunk(chunk);
+      return reply;
+    }
+    reply.id = (given as { id?: unknown }).id;
+    reply.ending = completionEnding(given);
+    // A further choice may be an alternative to the first.
+    reply.addContent(ownChoices(given)[0]?.message?.content);
+    return reply;
+  }
+
+  /** Passes a stream on, and takes note of it. */
+  async *following(chunks: Events<ChatChunk>): AsyncGenerator<ChatChunk> {
+    for await (const chunk of chunks) {
+      yield chunk;
+      this.addChunk(chunk);
+      if (this.budget.excess) return;
+    }
+  }
+
+  private addChunk(chunk: ChatChunk): void {
+    this.id ||= (chunk as { id?: unknown }).id;
+    if (chunk.error) this.end(FAILED);
+    const choices = choicesOf(chunk);
+    this.addContent(choices[0]?.delta?.content);
+    for (const choice of choices) {
+      const ending = choiceEnding(choice, choice.delta);
+      if (choice.finish_reason || ending !== 'clean') this.end(ending);
+    }
+  }
+
+  private addContent(content: unknown): void {
+    for (const part of [content].flat()) {
+      const text = isRecord(part) && part.type === 'text' ? part.text : part;
+      if (typeof text !== 'string') continue;
+      this.text.add(text);
+      this.budget.add(text.length);
+    }
+  }
+
+  /** The first bad ending stands. */
+  private end(ending: Ending): void {
+    if (typeof this.ending !== 'object') this.ending = ending;
+  }
 }

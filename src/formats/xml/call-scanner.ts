@@ -1,15 +1,12 @@
-import { modernise } from '../../core/modernise';
-import { SchemaShape } from '../../core/schema-shape';
 import type { ToolCall } from '../../core/tool-call';
 import type { ToolInfo } from '../../core/tool-info';
 import { findInfo } from '../../core/tool-list';
-import { ArgumentWatchers } from '../calls/argument-watchers';
-import { overBudget, PART, ReplyBudget } from '../calls/reply-budget';
-import { InvokeReport } from './invoke-report';
-import { InvokeText } from './invoke-text';
-import { Lexer, type Mark } from './lexer';
+import { modernise } from '../../json/modernise';
+import { SchemaShape } from '../../json/schema-shape';
+import { overBudget, PART, ReplyBudget } from '../calls/read-call';
+import { ArgumentWatchers } from '../calls/streamed-reply';
+import { HOW_TO_ESCAPE, InvokeText, Lexer, type Mark } from './markup';
 import { likelyName, missingCall, readCall, unclosedCall } from './read-call';
-import { HOW_TO_ESCAPE } from './unreadable-call';
 
 const WRAPPERS = ['function_calls', 'minimax:tool_call'];
 const THOUGHTS = ['think', 'thinking'];
@@ -211,5 +208,33 @@ export class CallScanner {
     const info = this.shapes.has(tool) ? undefined : findInfo(this.infos, tool);
     if (info) this.shapes.set(tool, SchemaShape.of(modernise(info.parameters)));
     return this.shapes.get(tool);
+  }
+}
+
+/** Passes on the text inside one `<invoke>` as it is written, once the tool's name is known. */
+class InvokeReport {
+  private name: string | undefined;
+
+  constructor(
+    private readonly invoke: InvokeText,
+    private readonly position: number,
+    private readonly watchers: ArgumentWatchers,
+  ) {
+    if (invoke.name) this.name = likelyName(invoke);
+  }
+
+  /** Takes what has just been added to the invoke. */
+  add(piece: string | Mark): void {
+    const { invoke, position, watchers } = this;
+    if (this.name !== undefined) {
+      watchers.tell(
+        position,
+        { name: this.name },
+        typeof piece === 'string' ? piece : piece.source,
+      );
+    } else if (typeof piece !== 'string' && piece.kind === 'close' && piece.name === 'tool_name') {
+      this.name = likelyName(invoke);
+      watchers.tell(position, { name: this.name }, invoke.body.toString());
+    }
   }
 }

@@ -1,16 +1,10 @@
-import {
-  isRecord,
-  type JsonSchema,
-  listOf,
-  propertiesOf,
-  resolveReference,
-} from '../../core/json-schema';
-import { modernise } from '../../core/modernise';
-import { SchemaShape } from '../../core/schema-shape';
-import { isSizedNumber, SIZED_NUMBERS } from '../../core/sized-numbers';
-import type { ToolInfo } from '../../core/tool-info';
-import { parametersOf } from '../definitions/parameters-of';
-import { writeXml, type XmlNode } from './write-xml';
+import type * as XmlBuilder from 'xmlbuilder2';
+import type { JsonSchema, ToolInfo } from '../../core/tool-info';
+import { isRecord, listOf, propertiesOf, resolveReference } from '../../json/json-schema';
+import { modernise } from '../../json/modernise';
+import { SchemaShape } from '../../json/schema-shape';
+import { isSizedNumber, SIZED_NUMBERS } from '../../json/sized-numbers';
+import { parametersOf } from '../definitions/define-tools';
 
 /** Keywords that get an element of their own. The others go into `<schema>` as JSON. */
 const PLAIN_KEYWORDS = [
@@ -98,4 +92,67 @@ function remainder(schema: JsonSchema, told: readonly string[]): XmlNode[] {
     ([key, value]) => value !== undefined && !told.includes(key) && !SAYS_NOTHING.includes(key),
   );
   return rest.length > 0 ? [['schema', JSON.stringify(Object.fromEntries(rest))]] : [];
+}
+
+export const CALL_LAYOUT = `<invoke>
+<tool_name>TOOL_NAME</tool_name>
+<parameters>
+<PARAMETER_NAME>value</PARAMETER_NAME>
+</parameters>
+</invoke>`;
+
+const INSTRUCTIONS = `You can call the tools described below. To do so, write one block like this and then stop:
+
+<function_calls>
+${CALL_LAYOUT}
+</function_calls>
+
+A block may hold several <invoke> elements. The answer comes back in <function_results>, with a <result> or an <error> for each call, in order. Never write results yourself.
+
+Parameters:
+- Give each parameter once. Leave out only those marked <optional>. Add none that is not described.
+- Further elements of a <parameter> are JSON Schema keywords, and <schema> holds more of them. They are enforced. A $ref points into the tool's own parameters and <schema>.
+- Types such as i32, u8 and f64 are numbers with Rust's ranges. A value whose type is a class name is written as text.
+
+Values:
+- Write a value directly between its tags, without quotes. Spaces and line breaks in it are kept, except that a line break at its very start is dropped together with one at its very end.
+- In every value write & as &amp; and < as &lt;, or else put the whole value in <![CDATA[ and ]]>.
+- Write arrays and objects as JSON, and null as <PARAMETER_NAME nil="true"/>.
+- If a parameter takes text as well as other types, or its name cannot be a tag, write all the parameters as one JSON object: <parameters>{"name": "value"}</parameters>.`;
+
+export const prompt = (infos: readonly ToolInfo[]): string =>
+  `${INSTRUCTIONS}\n\n${describeTools(infos)}`;
+
+/** An element's name, and its text or children. */
+export type XmlNode = readonly [name: string, content: string | readonly XmlNode[]];
+
+type Builder = ReturnType<typeof XmlBuilder.create>;
+
+/** A node of xmlbuilder2 takes kilobytes, so a long list is written a part at a time. */
+const CHILDREN_AT_ONCE = 500;
+
+export function writeXml([name, content]: XmlNode): string {
+  if (typeof content === 'string' || content.length === 0) return writeDocument([name, content]);
+  const [opening, closing] = [`<${name}>`, `\n</${name}>`];
+  let children = '';
+  for (let start = 0; start < content.length; start += CHILDREN_AT_ONCE) {
+    const part = writeDocument([name, content.slice(start, start + CHILDREN_AT_ONCE)]);
+    children += part.slice(opening.length, -closing.length);
+  }
+  return opening + children + closing;
+}
+
+function writeDocument(root: XmlNode): string {
+  // Loading it takes longer than loading all of toolbind, and most programs write no XML.
+  const { create } = require('xmlbuilder2') as typeof XmlBuilder;
+  const document = create({ invalidCharReplacement: '\ufffd' });
+  append(document, root);
+  return document.end({ headless: true, prettyPrint: true, allowEmptyTags: true });
+}
+
+function append(parent: Builder, [name, content]: XmlNode): void {
+  const element = parent.ele(name);
+  if (typeof content !== 'string') content.forEach((child) => append(element, child));
+  // xmlbuilder2 does not escape what looks like an entity, nor CR, which XML readers drop.
+  else element.txt(content.replaceAll('&', '&amp;').replaceAll('\r', '&#13;'));
 }

@@ -1,8 +1,5 @@
-import { quote } from '../../core/excerpt';
-import { parameterName } from './attributes';
-import { decodeText, withoutLayout } from './decode-text';
-import type { Tag } from './invoke-text';
-import { HOW_TO_ESCAPE } from './unreadable-call';
+import { quote } from '../../runtime/messages';
+import { decodeText, HOW_TO_ESCAPE, parameterName, type Tag, withoutLayout } from './markup';
 
 /** A view of one element of an invoke. Its content is only split into children on request. */
 export class Element {

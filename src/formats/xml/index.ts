@@ -1,12 +1,12 @@
 import { TruncatedReplyError } from '../../core/errors';
 import type { Format } from '../../core/format';
 import type { ToolInfo } from '../../core/tool-info';
-import { type Events, subscribe, wrongEvents } from '../calls/events';
+import { assertAnswered, type ToolResult } from '../../core/tool-result';
+import { excerpt } from '../../runtime/messages';
 import { wrongReply } from '../calls/read-call';
+import { type Events, subscribe, wrongEvents } from '../calls/streamed-reply';
 import { CallScanner } from './call-scanner';
-import { describeTool, describeTools } from './describe';
-import { prompt } from './prompt';
-import { reply } from './reply';
+import { describeTool, describeTools, prompt, writeXml, type XmlNode } from './describe';
 
 /** Tools, calls and results as text, for a model without native tool calling. */
 export interface XmlFormat extends Format<string, string, string, string> {
@@ -51,4 +51,17 @@ async function* readPieces(pieces: Events<unknown>, scanner: CallScanner) {
   yield* scanner.end();
   // The calls that were handed on are part of an unfinished reply, and must not start.
   if (excess && handedOn) throw new TruncatedReplyError(excess);
+}
+
+export function reply(results: readonly ToolResult[]): string {
+  assertAnswered(results);
+  if (results.length === 0) return '';
+  return writeXml(['function_results', results.map((one) => resultNode(one, results.length > 1))]);
+}
+
+function resultNode({ status, name, text }: ToolResult, amongOthers: boolean): XmlNode {
+  if (status === 'error') {
+    return ['error', amongOthers && name ? `${excerpt(name, 64)}: ${text}` : text];
+  }
+  return ['result', Object.entries({ tool_name: name, stdout: text })];
 }

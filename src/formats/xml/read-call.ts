@@ -1,12 +1,17 @@
-import { quote } from '../../core/excerpt';
-import type { SchemaShape } from '../../core/schema-shape';
 import type { ToolCall } from '../../core/tool-call';
-import { unknownAttributes, withoutCallId } from './attributes';
+import type { SchemaShape } from '../../json/schema-shape';
+import { quote } from '../../runtime/messages';
+import { CALL_LAYOUT } from './describe';
 import { Element } from './element';
-import { type InvokeText, MAX_TAGS } from './invoke-text';
-import { CALL_LAYOUT } from './prompt';
+import {
+  HOW_TO_ESCAPE,
+  type InvokeText,
+  MAX_TAGS,
+  unknownAttributes,
+  UnreadableCall,
+  withoutCallId,
+} from './markup';
 import { readParameters, takesStructure } from './read-value';
-import { HOW_TO_ESCAPE, UnreadableCall } from './unreadable-call';
 
 type ShapeOf = (tool: string) => SchemaShape | undefined;
 

@@ -1,14 +1,18 @@
 import type { Class } from '../../../decorators/options';
 import { records } from '../../../decorators/records';
-import { type Direction, exposureOf, type Target, transformOf } from '../../core/class-transformer';
-import { lineageOf } from '../../core/lineage';
-import { transformerStorage } from '../../core/transformer-storage';
+import {
+  type Direction,
+  exposureOf,
+  type Target,
+  transformerStorage,
+  transformOf,
+} from '../../metadata/class-transformer';
+import { metadataOf } from '../../metadata/class-validator';
+import { lineageOf } from '../../runtime/classes';
 import { readValidators } from '../../schema/validators/read-validators';
-import { metadataOf } from '../../schema/validators/storage';
 import { checkOptions } from '../check-tool';
 import { type Hint, hints } from '../hints';
-import type { Declaration, Site } from './declaration';
-import { docsOf } from './documentation';
+import { type Declaration, docsOf, type Site } from './declaration';
 
 /** What decorators, hints and documentation say of a DTO's properties, going in or coming out. */
 export function classDeclarations(

@@ -1,9 +1,21 @@
+import { isDeepStrictEqual } from 'node:util';
 import type { Class } from '../../../decorators/options';
-import type { Field, ObjectType, ValueType } from '../../schema/model';
-import { untilHinted } from '../hints';
-import type { Site, Tag } from './declaration';
-import { dtoFields } from './dto-fields';
-import { OMIT_UNVALIDATED, type UnvalidatedPolicy } from './unvalidated';
+import { messageOf } from '../../core/errors';
+import { TransformationType } from '../../metadata/class-transformer';
+import { metadataOf } from '../../metadata/class-validator';
+import { lineageOf } from '../../runtime/classes';
+import { type Field, mayBeTime, type ObjectType, type ValueType } from '../../schema/model';
+import { hints, untilHinted } from '../hints';
+import { buildAll, mistake, warnOfEmptyDto } from '../mistakes';
+import { buildField } from './build-field';
+import { classDeclarations } from './class-declarations';
+import {
+  type Declaration,
+  OMIT_UNVALIDATED,
+  type Site,
+  type Tag,
+  type UnvalidatedPolicy,
+} from './declaration';
 
 type Cache = WeakMap<Class, Map<string, ObjectType>>;
 
@@ -70,4 +82,122 @@ function tagField({ property, value, keep }: Tag, fields: readonly Field[]): Fie
     description: declared?.description,
     role: keep || declared ? undefined : 'tag',
   };
+}
+
+type Instance = Record<string, unknown>;
+
+/** The fields of a DTO: the properties that a decorator or a hint declares, or the policy admits. */
+function dtoFields(
+  dto: Class,
+  create: () => object,
+  { groups, unvalidated }: { groups: readonly string[]; unvalidated: UnvalidatedPolicy },
+  site: Site,
+  tag?: Tag,
+): Field[] {
+  const { keys, exposure, documented, validatorsOf, declarationOf } = classDeclarations(
+    dto,
+    TransformationType.PLAIN_TO_CLASS,
+    groups,
+  );
+  const [instance, twin] = samples(dto, create, site);
+
+  const inAnyGroup = metadataOf(lineageOf(dto), []);
+  const isMeantToBeSent = (key: string) =>
+    !exposure.hides(key) && !documented.get(key)?.readOnly && isSettable(instance, key);
+  const undeclared = [...new Set([...Object.keys(instance), ...documented.keys()])].filter(
+    (key) =>
+      !keys.has(key) && !inAnyGroup.has(key) && key !== tag?.property && isMeantToBeSent(key),
+  );
+  if (unvalidated.admits) for (const key of undeclared) keys.add(key);
+  else unvalidated.onOmitted?.(dto, undeclared);
+  if (keys.size === 0 && groups.length === 0 && !tag) assertEmpty(dto, instance, site);
+
+  const fields = buildAll(inDeclarationOrder([...keys], instance), (key): Field[] => {
+    // A validator on the class itself is recorded without a property.
+    const onClass = key === undefined;
+    const name = onClass ? dto.name : exposure.nameOf(key);
+    if (onClass || exposure.hides(key) || !isSettable(instance, key)) {
+      const checks = validatorsOf(key);
+      if (checks.rules.length === 0) return [];
+      const condition =
+        checks.condition ?? ((_: object, value: unknown) => !checks.optional || value != null);
+      const hidden = { role: 'hidden', required: false, checks: { ...checks, condition } } as const;
+      return [{ name, key, type: { kind: 'any' }, ...hidden }];
+    }
+    const said = declarationOf(key, site);
+    const declared: Declaration = {
+      admitted: undeclared.includes(key),
+      designType:
+        Reflect.getMetadata('design:type', dto.prototype, key) ??
+        said.typeDecorator?.reflectedType ??
+        said.docs?.designType,
+      exposed: exposure.exposed.includes(key),
+      groups,
+      initial: initialValue(instance, twin, key),
+      ...said,
+      options: name === tag?.property ? { enum: [tag.value], ...said.options } : said.options,
+    };
+    return [buildField(declared)];
+  }).flat();
+  // Without `useDefineForClassFields`, an undecorated property leaves no trace at all.
+  const looksEmpty = fields.every(({ role, name }) => role === 'hidden' || name === tag?.property);
+  const isOnlyTag = tag && Object.keys(instance).every((key) => key === tag.property);
+  if (looksEmpty && !isOnlyTag && !isKnownToBeEmpty(dto, groups))
+    warnOfEmptyDto(site.where, dto.name);
+  return fields;
+}
+
+/** A source that has read the class's declaration lists its properties, even if there are none. */
+const isKnownToBeEmpty = (dto: Class, groups: readonly string[]) =>
+  [...hints.fieldSources].some((source) => source(dto, groups, dto)?.size === 0);
+
+function samples(dto: Class, create: () => object, site: Site): [Instance, Instance] {
+  try {
+    return [create() as Instance, create() as Instance];
+  } catch (error) {
+    throw mistake(
+      site,
+      `new ${dto.name}() failed (${messageOf(error)}). A DTO's constructor must work without ` +
+        'arguments; a class that is read from text needs a static fromString(text).',
+    );
+  }
+}
+
+function assertEmpty(dto: Class, instance: Instance, site: Site): void {
+  const members = Object.keys(instance).length + Object.getOwnPropertyNames(dto.prototype).length;
+  if (members <= 1 && dto.prototype.constructor.length === 0) return;
+  throw mistake(
+    site,
+    `${dto.name} has no decorated property. Add class-validator decorators or @Field to its ` +
+      `properties, give it a static fromString(text), or add { type } to name what the model sends.`,
+  );
+}
+
+/**
+ * An instance has its fields in source order. `keys` are grouped by the library that declared them.
+ */
+function inDeclarationOrder(keys: string[], instance: Instance): string[] {
+  const own = Object.keys(instance).filter((key) => keys.includes(key));
+  return own.length === keys.length ? own : keys;
+}
+
+function isSettable(instance: Instance, key: string): boolean {
+  const holder = Object.hasOwn(instance, key)
+    ? instance
+    : lineageOf(instance).findLast((link) => Object.hasOwn(link, key));
+  const descriptor = holder && Object.getOwnPropertyDescriptor(holder, key);
+  if (key === '__proto__') return false;
+  return (
+    !descriptor ||
+    !!descriptor.set ||
+    (!!descriptor.writable && typeof descriptor.value !== 'function')
+  );
+}
+
+function initialValue(instance: Instance, twin: Instance, key: string): Declaration['initial'] {
+  if (!Object.hasOwn(instance, key) || instance[key] === undefined) return undefined;
+  const value = instance[key];
+  // A value that may be a time is not shown. It still applies, so a wrong guess costs only a hint.
+  const constant = !mayBeTime(value) && isDeepStrictEqual(value, twin[key]);
+  return { value, instance, constant };
 }

@@ -1,13 +1,10 @@
 import type { Class } from '../../../decorators/options';
-import { isRecord } from '../../core/json-schema';
-import { enumValues, type Rule, type ValueType } from '../../schema/model';
-import { mistake } from '../mistakes';
-import { warnOfHiddenUnion } from '../warnings';
-import { builtInName } from './built-in-name';
-import type { Declaration } from './declaration';
-import { exemptsText, looseType } from './loose-type';
-import { externalType, missingItemType, namedType } from './named-type';
-import { refineType, withEnum } from './refine-type';
+import { isRecord } from '../../json/json-schema';
+import { eachOf, enumValues, type Literal, type Rule, type ValueType } from '../../schema/model';
+import { isOfKind } from '../../schema/validators/built-ins';
+import { mistake, warnOfHiddenUnion, warnOfUntypedProperty } from '../mistakes';
+import type { Declaration, Site } from './declaration';
+import { builtInName, externalType, missingItemType, namedType } from './named-type';
 
 type Container = 'array' | 'set' | 'map' | 'record';
 
@@ -159,4 +156,112 @@ function unknownType(declared: Declaration): never {
       : "Add a validator such as @IsString(), or @Type(() => Class), or @Field('…', { type })";
   const generate = declared.decorator === '@Param' ? 'generate' : 'export the class and generate';
   throw mistake(declared, `${cause}. ${fix}, or ${generate} the types with "toolbind extract".`);
+}
+
+interface Mode {
+  /** The rules hold only sometimes, so they give a kind of value but do not narrow it. */
+  conditional: boolean;
+  /** The user named the type, so a validator may narrow it but not replace it. */
+  firm?: boolean;
+}
+
+const SCALARS = ['string', 'number', 'integer', 'boolean', 'date', 'enum'];
+
+/** A type narrowed by its validators: `number` with `@IsInt()` is an integer. */
+function refineType(type: ValueType, rules: readonly Rule[], mode: Mode): ValueType;
+function refineType(type: undefined, rules: readonly Rule[], mode: Mode): ValueType | undefined;
+function refineType(type: ValueType | undefined, rules: readonly Rule[], mode: Mode) {
+  if (!type) return impliedType(rules);
+  if (type.kind === 'nullable') return { ...type, type: refineType(type.type, rules, mode) };
+  const items = eachOf(type);
+  if (items) {
+    // `each` reaches one level down, so the items of items have no rules.
+    const forItems = eachOf(items) ? [] : rules.filter((rule) => rule.each);
+    return { ...type, items: refineType(items, forItems, mode) };
+  }
+  if (!SCALARS.includes(type.kind)) return type;
+
+  const certain = rules.filter((rule) => !rule.conditional && !mode.conditional);
+  const lists = [type, ...certain.map((rule) => rule.meaning)].flatMap((source) =>
+    'values' in source && source.values ? [source.values] : [],
+  );
+  if (lists.length > 0) {
+    return { kind: 'enum', values: lists.reduce((a, b) => a.filter((value) => b.includes(value))) };
+  }
+  if (type.kind === 'number' && certain.some((rule) => rule.meaning.implies === 'integer')) {
+    return { ...type, kind: 'integer' };
+  }
+  // `@IsDateString() due: Date` holds a string at run time, whatever its annotation says.
+  const kinds = rules.flatMap(({ meaning: { implies } }) =>
+    implies === 'integer' ? 'number' : (implies ?? []),
+  );
+  const agrees = kinds.length === 0 || kinds.some((kind) => isOfKind(type, kind));
+  const implied = agrees || mode.firm ? undefined : impliedType(rules);
+  return implied ? refineType(implied, rules, { ...mode, firm: true }) : type;
+}
+
+function impliedType(rules: readonly Rule[]): ValueType | undefined {
+  const implied = rules
+    .map((rule) => rule.meaning.implies)
+    .find((kind) => kind && kind !== 'array');
+  if (implied === 'record') return { kind: 'record', items: { kind: 'any' } };
+  if (implied && implied !== 'array') return { kind: implied === 'integer' ? 'number' : implied };
+  const values = rules.flatMap((rule) => rule.meaning.values ?? []);
+  const kinds = [
+    ...new Set(values.map((value) => typeof value as 'string' | 'number' | 'boolean')),
+  ];
+  return kinds.length > 1 ? { kind: 'enum', values } : kinds[0] && { kind: kinds[0] };
+}
+
+/** Applies the `enum` option to a value or, for a list, to its items. */
+function withEnum(type: ValueType, values: readonly Literal[], site: Site): ValueType {
+  if (type.kind === 'nullable') return { ...type, type: withEnum(type.type, values, site) };
+  if (type.kind === 'array' || type.kind === 'set' || type.kind === 'map') {
+    return { ...type, items: withEnum(type.items, values, site) };
+  }
+  const allowed: ValueType = { kind: 'enum', values };
+  const { kind } = type;
+  const plain = kind === 'string' || kind === 'number' || kind === 'integer' || kind === 'boolean';
+  if (values.length > 0 && (kind === 'enum' || (plain && isOfKind(allowed, kind)))) return allowed;
+  throw mistake(site, `"enum" must list values of its type, which is ${kind}. Change one of them.`);
+}
+
+const ANY: ValueType = { kind: 'any' };
+
+const ANY_BUT_NULL: ValueType = {
+  kind: 'union',
+  options: [
+    { kind: 'string' },
+    { kind: 'number' },
+    { kind: 'boolean' },
+    { kind: 'array', items: ANY },
+    { kind: 'record', items: ANY },
+  ],
+};
+
+/**
+ * The fallback for a DTO's property, or its items, when nothing states the type: any JSON value,
+ * which the validators then judge. Undefined under `@ValidateNested`, whose checks need the class,
+ * and for a property that has no validator and is not admitted.
+ */
+function looseType(declared: Declaration, of: 'value' | 'items'): ValueType | undefined {
+  const { decorator, designType, validators, admitted } = declared;
+  const { rules, optional, lenient, condition, nested } = validators;
+  const isValidated = rules.length > 0 || optional || lenient || condition !== undefined;
+  // Where the compiler emits no types at all, the fix is to turn them on.
+  const isHidden = decorator === '@Field' && isValidated && designType !== undefined;
+  if (nested || !(isHidden || admitted)) return undefined;
+  warnOfUntypedProperty(declared.where, of === 'items' ? 'its items are' : 'it is');
+  return of === 'value' && rules.length > 0 && !optional ? ANY_BUT_NULL : ANY;
+}
+
+/** Whether `@ValidateIf` exempts text from the checks on an object, as for `string | Dto`. */
+function exemptsText({ key, validators: { condition } }: Declaration): boolean {
+  const applies = (value: unknown) => condition?.({ [key]: value }, value);
+  try {
+    return !applies('text') && !!applies({});
+  } catch {
+    // It needs the other properties, so it is not about this one's type.
+    return false;
+  }
 }

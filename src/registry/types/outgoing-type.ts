@@ -1,7 +1,7 @@
 import type { Class } from '../../../decorators/options';
-import { TransformationType } from '../../core/class-transformer';
+import { TransformationType } from '../../metadata/class-transformer';
 import { type Field, type ObjectType, plainObjectType, type ValueType } from '../../schema/model';
-import { LIVE_SCHEMAS } from '../../schema/output/live-values';
+import { LIVE_SCHEMAS } from '../../schema/output';
 import { mistake } from '../mistakes';
 import { buildField } from './build-field';
 import { classDeclarations } from './class-declarations';

@@ -1,8 +1,8 @@
-import type { Ajv, CodeKeywordDefinition } from 'ajv';
-import type { JsonSchema } from '../../core/json-schema';
-import { canonicalJson } from '../json/canonical-json';
-import { addCheckOnceKeywords, type ErrorsIn } from './check-once';
-import { addFormats } from './formats';
+import type { Ajv, CodeKeywordDefinition, ErrorObject } from 'ajv';
+import type { JsonSchema } from '../../core/tool-info';
+import { canonicalJson } from '../../json/arguments';
+import { isRecord, mapSubschemas, resolveReference } from '../../json/json-schema';
+import { valuesOf } from '../../json/schema-shape';
 import { compilePattern } from './patterns';
 
 /** By whether they collect all errors. */
@@ -86,3 +86,117 @@ function isMultiple(step: number, value: number): boolean {
   const steps = Math.abs(value / step);
   return Math.abs(steps - Math.round(steps)) <= 4 * Number.EPSILON * steps;
 }
+
+/** The checks of ajv-formats, in time that grows in proportion to the text. */
+function addFormats(ajv: Ajv): void {
+  const formats = (require('ajv-formats') as typeof import('ajv-formats')).default;
+  formats(ajv);
+  const url = formats.get('url') as RegExp;
+  ajv.addFormat('url', (text) => isUrl(text, url));
+}
+
+/**
+ * The library's expression tries every `:` with every `@` in search of a password. It has nothing
+ * to say about the user and the path but that they hold no space, so it only gets the rest.
+ */
+function isUrl(text: string, expression: RegExp): boolean {
+  const [, scheme, authority] = /^([a-z]+:\/\/)([^/?#]*)/i.exec(text) ?? [];
+  if (!authority || /\s/.test(text)) return false;
+  const host = authority.slice(authority.lastIndexOf('@') + 1);
+  return /^[^:]{1,255}(:\d+)?$/.test(host) && expression.test(`${scheme}${host}`);
+}
+
+// Where two members of an `allOf` declare one recursive property, Ajv checks the child for each,
+// the grandchild four times, and so on. Here each definition remembers the values that passed it.
+
+/** Keywords of toolbind's own, whose value is the set of what has passed. */
+const [HAS_PASSED, REMEMBER] = ['toolbindHasPassed', 'toolbindRemember'];
+
+function addCheckOnceKeywords(ajv: Ajv): void {
+  const has = (passed: Set<unknown>, value: unknown) => passed.has(value);
+  const add = (passed: Set<unknown>, value: unknown) => passed.add(value).size > 0;
+  ajv.addKeyword({ keyword: HAS_PASSED, errors: false, validate: has });
+  ajv.addKeyword({ keyword: REMEMBER, errors: false, validate: add });
+}
+
+/** Whether a recursive schema applies several subschemas to one value. */
+export const hasRecursiveOverlap = (root: JsonSchema): boolean =>
+  recursThrough(
+    root,
+    (schema) =>
+      schema.allOf ??
+      schema.if ??
+      schema.dependentSchemas ??
+      schema.dependencies ??
+      (schema.$ref && (schema.properties ?? schema.items)),
+  );
+
+/** Undefined for a valid value. */
+export type ErrorsIn = (value: unknown) => ErrorObject[] | undefined;
+
+/** `compile` must make a validator that stops at the first error. */
+export function checkingOnce(
+  root: JsonSchema,
+  compile: (schema: JsonSchema) => ErrorsIn,
+): ErrorsIn {
+  // These keywords need to see every check that is made.
+  if (/"unevaluated(Properties|Items)":/.test(JSON.stringify(root))) return compile(root);
+
+  const memories: Set<unknown>[] = [];
+  function remembering(schema: unknown): JsonSchema {
+    const passed = new Set<unknown>();
+    memories.push(passed);
+    return { if: { [HAS_PASSED]: passed }, else: { allOf: [schema, { [REMEMBER]: passed }] } };
+  }
+  const { $defs, ...rules } = root;
+  const definitions = Object.entries(isRecord($defs) ? $defs : {});
+  const errorsIn = compile({
+    ...remembering(rules),
+    $defs: Object.fromEntries(definitions.map(([name, schema]) => [name, remembering(schema)])),
+  });
+  return (value) => {
+    try {
+      return errorsIn(value)?.filter(({ schema }) => !(isRecord(schema) && HAS_PASSED in schema));
+    } finally {
+      for (const passed of memories) passed.clear();
+    }
+  };
+}
+
+// Ajv tries each option of a union in full, which in a recursive one takes exponential time
+// unless it stops at the first error, and meets the option's tag before its children.
+
+/** The same schema, with each object's `const` and `enum` properties before its others. */
+export function withTagsFirst(schema: JsonSchema, root = schema): JsonSchema {
+  const copy = mapSubschemas(schema, (subschema) => withTagsFirst(subschema, root));
+  if (!isRecord(copy.properties)) return copy;
+  const isTag = (property: unknown) =>
+    isRecord(property) && valuesOf(targetOf(property, root) ?? property) !== undefined;
+  const entries = Object.entries(copy.properties);
+  entries.sort(([, a], [, b]) => Number(isTag(b)) - Number(isTag(a)));
+  return { ...copy, properties: Object.fromEntries(entries) };
+}
+
+/** Whether some `anyOf` or `oneOf` can be reached again from inside itself. */
+export const hasRecursiveUnion = (root: JsonSchema): boolean =>
+  recursThrough(root, ({ anyOf, oneOf }) => anyOf ?? oneOf);
+
+/** Whether one of the subschemas that `matches` can be reached again from inside itself. */
+function recursThrough(root: JsonSchema, matches: (schema: JsonSchema) => unknown): boolean {
+  const found = [...reachable(root, root), root].filter(matches);
+  return found.some((schema) => reachable(schema, root).has(schema));
+}
+
+function reachable(from: JsonSchema, root: JsonSchema, found = new Set<JsonSchema>()) {
+  const visit = (next: JsonSchema) => {
+    if (!found.has(next)) reachable(next, root, found.add(next));
+    return next;
+  };
+  mapSubschemas(from, visit);
+  const target = targetOf(from, root);
+  if (target) visit(target);
+  return found;
+}
+
+const targetOf = ({ $ref }: JsonSchema, root: JsonSchema) =>
+  typeof $ref === 'string' ? resolveReference($ref, root) : undefined;

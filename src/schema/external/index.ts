@@ -1,5 +1,5 @@
 import type { StandardSchemaV1 } from '@standard-schema/spec';
-import { onFirstCall } from '../../core/on-first-call';
+import { onFirstCall } from '../../runtime/on-first-call';
 
 export const isStandardSchema = (schema: object): schema is StandardSchemaV1 =>
   '~standard' in schema;

@@ -1,11 +1,20 @@
-import { holdsLibrarySchema, type JsonSchema } from '../../core/json-schema';
-import { modernise } from '../../core/modernise';
+import type { ErrorObject } from 'ajv';
+import type { JsonSchema } from '../../core/tool-info';
+import { holdsLibrarySchema, isRecord, propertiesOf } from '../../json/json-schema';
+import { modernise } from '../../json/modernise';
+import { jsonTypeOf, SchemaShape, valuesOf } from '../../json/schema-shape';
+import { describeSchema, describeValue } from '../describe';
 import type { ExternalType } from '../model';
-import { checkingOnce, type ErrorsIn, hasRecursiveOverlap } from './check-once';
-import { compileSchema } from './compile-schema';
-import { isLargeValue } from './large-value';
-import { reportErrors } from './report-errors';
-import { hasRecursiveUnion, withTagsFirst } from './unions';
+import type { Path, Reading } from '../read/reading';
+import {
+  checkingOnce,
+  compileSchema,
+  type ErrorsIn,
+  hasRecursiveOverlap,
+  hasRecursiveUnion,
+  withTagsFirst,
+} from './compile-schema';
+import { isLargeValue } from './libraries';
 
 const DIALECTS = /draft-0[467]|2019-09|2020-12|json-schema\.org\/schema|spec\.openapis\.org/;
 
@@ -47,4 +56,82 @@ function refuseLibrarySchemas(schema: JsonSchema): void {
     'a zod or other Standard Schema cannot stand inside a JSON Schema, or be copied as JSON. ' +
       'Give it as the whole schema',
   );
+}
+
+const isUnion = ({ keyword }: ErrorObject) => keyword === 'anyOf' || keyword === 'oneOf';
+
+/** The keywords that `describeSchema` puts into words. */
+const DESCRIBED =
+  /^(type|enum|const|format|pattern|multipleOf|uniqueItems|(exclusiveM|m)(in|ax)(imum|Length|Items|Properties))$/;
+
+/** Puts Ajv's errors in the words that every other parameter's problems have. */
+function reportErrors(
+  errors: ErrorObject[],
+  value: unknown,
+  root: JsonSchema,
+  reading: Reading,
+): void {
+  const described = new Set<string>();
+  const unions = errors.filter(isUnion);
+  // Where no option of a union fits, one message names them all.
+  const unionAt = new Map(unions.map((union) => [union.instancePath, union.parentSchema]));
+  for (const error of withoutOtherOptions(errors, value, root)) {
+    const path = pathOf(error.instancePath, value);
+    const schema = (isRecord(error.parentSchema) ? error.parentSchema : {}) as JsonSchema;
+    const params = error.params as Record<string, string | undefined>;
+    const extra = params.additionalProperty ?? params.unevaluatedProperty;
+    if (extra !== undefined) reading.unknownKey(extra, Object.keys(propertiesOf(schema)), path);
+    else if (params.missingProperty !== undefined) {
+      const wanted = { allOf: [propertiesOf(schema)[params.missingProperty] ?? {}] };
+      reading.expected(() => describeSchema(wanted, root), undefined, [
+        ...path,
+        params.missingProperty,
+      ]);
+    } else if (DESCRIBED.test(error.keyword) && (schema.type || /enum|const/.test(error.keyword))) {
+      if (described.has(error.instancePath)) continue;
+      described.add(error.instancePath);
+      const wanted = (unionAt.get(error.instancePath) ?? schema) as JsonSchema;
+      reading.expected(() => describeSchema(wanted, root), error.data, path);
+    } else if (!described.has(error.instancePath)) {
+      reading.report(() => `${error.message} (got ${describeValue(error.data)})`, path);
+    }
+  }
+}
+
+/** Ajv also reports why a union's other options do not fit, which would send the model astray. */
+function withoutOtherOptions(errors: ErrorObject[], value: unknown, root: JsonSchema) {
+  if (!errors.some(isUnion)) return errors;
+  const shape = SchemaShape.of(root);
+  const fitsAnOption = ({ keyword, instancePath, data }: ErrorObject) => {
+    if (!['type', 'const', 'enum'].includes(keyword)) return false;
+    const { types, branches } = shapeAt(pathOf(instancePath, value), value, shape);
+    if (keyword === 'type') return types?.has(jsonTypeOf(data));
+    return branches.some((branch) => valuesOf(branch)?.includes(data));
+  };
+  const causes = errors.filter((error) => !fitsAnOption(error));
+  const explained = new Set(causes.flatMap(({ instancePath }) => placesAbove(instancePath)));
+  return causes.filter((error) => !isUnion(error) || !explained.has(error.instancePath));
+}
+
+function shapeAt([step, ...rest]: Path, value: unknown, shape: SchemaShape): SchemaShape {
+  if (step === undefined) return shape;
+  const holder = value as Record<string, unknown>;
+  const child = typeof step === 'number' ? shape.item(step) : shape.narrow(holder).property(step);
+  return shapeAt(rest, holder[step], child);
+}
+
+const placesAbove = (pointer: string) =>
+  [...pointer.matchAll(/\//g)].map(({ index }) => pointer.slice(0, index));
+
+function pathOf(pointer: string, root: unknown): Path {
+  let value = root;
+  return pointer
+    .split('/')
+    .slice(1)
+    .map((escaped) => {
+      const key = escaped.replaceAll('~1', '/').replaceAll('~0', '~');
+      const step = Array.isArray(value) ? Number(key) : key;
+      value = (value as Record<string, unknown> | undefined)?.[key];
+      return step;
+    });
 }

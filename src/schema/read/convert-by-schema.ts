@@ -1,7 +1,8 @@
-import { isRecord, type JsonSchema } from '../../core/json-schema';
-import { jsonTypeOf, type JsonType, SchemaShape, valuesOf } from '../../core/schema-shape';
+import type { JsonSchema } from '../../core/tool-info';
+import { isRecord } from '../../json/json-schema';
+import { type JsonType, jsonTypeOf, SchemaShape, valuesOf } from '../../json/schema-shape';
 import * as convert from './convert';
-import { Members } from './members';
+import { Members } from './convert';
 import type { Reading } from './reading';
 
 /** In order of preference. No value converts to two of them, integers and numbers aside. */

@@ -1,6 +1,5 @@
-import { SchemaShape } from '../../core/schema-shape';
-import { describeSchema } from '../describe-schema';
-import { describeFailure } from '../describe-value';
+import { SchemaShape } from '../../json/schema-shape';
+import { describeFailure, describeSchema } from '../describe';
 import { type Field, type Rule, type ValueType, withoutNull } from '../model';
 import { schemaOfField } from '../to-json-schema';
 import { toArray } from './convert';

@@ -1,4 +1,4 @@
-import { onFirstCall } from '../../core/on-first-call';
+import { onFirstCall } from '../../runtime/on-first-call';
 
 export const readerOf = onFirstCall(
   () => (require('./reader-of') as typeof import('./reader-of')).readerOf,

@@ -1,9 +1,7 @@
-import { checkKey } from '../json/inspect-value';
+import { checkKey } from '../../json/arguments';
 import { toArray, toRecord } from './convert';
-import { inRounds } from './in-rounds';
 import { type Expectation, mismatch } from './read-scalar';
-import type { Reader, Reading } from './reading';
-import { Trials } from './trials';
+import { inRounds, type Reader, type Reading, Trials } from './reading';
 
 function readItems(items: unknown[], readerAt: (index: number) => Reader, reading: Reading) {
   const result: unknown[] = [];

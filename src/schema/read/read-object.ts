@@ -1,11 +1,12 @@
-import type { ObjectType } from '../model';
-import { checkField } from './check-field';
-import { toRecord } from './convert';
+import { isThenable } from '../../runtime/promises';
+import { describeFailure } from '../describe';
+import type { Checks, ObjectType, Rule } from '../model';
+import { isNullText, toRecord } from './convert';
 import { type FieldPlan, type Instance, planField, sentFor } from './field-plan';
-import { readField } from './read-field';
 import { type Expectation, mismatch } from './read-scalar';
+import { isInstance, readTransformed, transformAbsent } from './read-transformed';
 import type { ReaderFactory } from './reader-of';
-import type { Reader, Reading } from './reading';
+import { inRounds, type Path, type Reader, type Reading } from './reading';
 
 /** Builds an instance from the declared fields alone, then runs the rules on it. */
 export function objectReader(
@@ -65,5 +66,131 @@ function reportUnknownKeys(input: Instance, plans: FieldPlan[], reading: Reading
   const known = new Set(names);
   for (const key of Object.keys(input)) {
     if (!known.has(key) && input[key] !== undefined) reading.unknownKey(key, names);
+  }
+}
+
+/** Sets one property of `instance`, now or through `reading.fillLater`. */
+function readField(
+  plan: FieldPlan,
+  sent: unknown,
+  input: Instance,
+  instance: Instance,
+  reading: Reading,
+): void {
+  const isNull = sent === null || (!plan.takesText && isNullText(sent));
+  if (sent === undefined || (isNull && !plan.takesNull && !plan.required)) {
+    if (isNull) plan.onNullDropped?.();
+    readAbsent(plan, input, instance, reading);
+  } else if (plan.transform && !isNull) {
+    readTransformed(plan, sent, input, reading, (value) => store(plan, instance, value));
+  } else {
+    storeRead(plan, instance, plan.read(sent, reading), reading);
+  }
+}
+
+function readAbsent(plan: FieldPlan, input: Instance, instance: Instance, reading: Reading): void {
+  if (plan.default !== undefined) {
+    const value = isInstance(plan.default) ? plan.default : plan.read(plan.default, reading);
+    storeRead(plan, instance, value, reading);
+  } else if (plan.transform?.always) {
+    transformAbsent(plan, input, reading, (value) => store(plan, instance, value));
+  } else if (plan.required) {
+    reading.expected(plan.expected, undefined);
+  }
+}
+
+/** The reader of a Standard Schema may give a promise. */
+function storeRead(plan: FieldPlan, instance: Instance, value: unknown, reading: Reading): void {
+  if (plan.kind !== 'external' || !(value instanceof Promise)) return store(plan, instance, value);
+  reading.fillLater(value, (settled: unknown) => void (instance[plan.key] = settled));
+}
+
+function store(plan: FieldPlan, instance: Instance, value: unknown): void {
+  if (value === undefined || plan.role === 'tag') return;
+  // Whether a conditional field takes null is known only once the instance is whole.
+  if (value !== null || !plan.checks?.condition) instance[plan.key] = value;
+}
+
+/** Runs a field's validators on the finished instance, which they may look at as a whole. */
+function checkField(
+  plan: FieldPlan,
+  { rules, optional, condition }: Checks,
+  input: Instance,
+  instance: Instance,
+  reading: Reading,
+): void {
+  if (condition) {
+    settleNull(plan, condition, input, instance);
+    if (!condition(instance, instance[plan.key])) return;
+  }
+  const value = instance[plan.key];
+  // Whether an unconditional field may be absent or null was decided when it was read.
+  const settled = !condition && plan.role !== 'hidden' && (value === undefined || value === null);
+  if (settled && optional) return;
+
+  const before = reading.failures;
+  for (const rule of rules) {
+    if (settled && !rule.conditional) continue;
+    // The message for one keyword states them all, and a custom validator may cost a query.
+    if (reading.failures > before && (!rule.builtIn || plan.keywordRules.has(rule))) continue;
+    if (rule.each && isList(value)) checkItems(rule, plan, instance, value, reading);
+    else {
+      const verdict = rule.test(value, instance, value);
+      if (verdict !== true) judge(verdict, rule, plan, instance, value, [plan.name], reading);
+    }
+  }
+}
+
+/** Under `@ValidateIf`, null is a value if the condition lets it through, and otherwise absent. */
+function settleNull(
+  plan: FieldPlan,
+  condition: NonNullable<Checks['condition']>,
+  input: Instance,
+  instance: Instance,
+): void {
+  const sent = sentFor(plan, input);
+  if (!plan.takesNull || (sent !== null && (plan.takesText || !isNullText(sent)))) return;
+  const [had, absent] = [plan.key in instance, instance[plan.key]];
+  instance[plan.key] = null;
+  if (!condition(instance, null)) return;
+  if (had) instance[plan.key] = absent;
+  else delete instance[plan.key];
+}
+
+type List = unknown[] | Set<unknown> | Map<string, unknown>;
+
+const isList = (value: unknown): value is List =>
+  Array.isArray(value) || value instanceof Set || value instanceof Map;
+
+function checkItems(rule: Rule, plan: FieldPlan, instance: Instance, list: List, reading: Reading) {
+  const items = Array.isArray(list) ? list : [...list.values()];
+  const keys = list instanceof Map ? [...list.keys()] : undefined;
+  const checkItem = (index: number, here: Reading) => {
+    const verdict = rule.test(items[index], instance, list);
+    if (verdict === true) return;
+    judge(verdict, rule, plan, instance, items[index], [plan.name, keys?.[index] ?? index], here);
+  };
+  inRounds(items.length, checkItem, reading);
+}
+
+function judge(
+  verdict: unknown,
+  rule: Rule,
+  plan: FieldPlan,
+  instance: Instance,
+  item: unknown,
+  below: Path,
+  reading: Reading,
+): void {
+  if (isThenable(verdict)) {
+    void reading.later(verdict, (passed, then) =>
+      judge(passed, rule, plan, instance, item, below, then),
+    );
+  } else if (!verdict) {
+    reading.report(() => {
+      const fromSchema = below.length > 1 ? plan.expectedItem : plan.expected;
+      const expected = plan.keywordRules.has(rule) ? fromSchema : () => rule.meaning.words;
+      return describeFailure(rule.message(instance, instance[plan.key]), expected, item);
+    }, below);
   }
 }

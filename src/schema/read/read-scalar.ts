@@ -1,10 +1,17 @@
 import { messageOf } from '../../core/errors';
-import { isThenable } from '../../core/maybe-promise';
-import { describeValue } from '../describe-value';
+import { isThenable } from '../../runtime/promises';
+import { describeValue } from '../describe';
 import type { Literal, NumberType } from '../model';
-import { conversionHint, toBigInt, toBoolean, toInteger, toNumber, toText } from './convert';
-import { toDate } from './iso-date';
-import { Members } from './members';
+import {
+  conversionHint,
+  Members,
+  toBigInt,
+  toBoolean,
+  toDate,
+  toInteger,
+  toNumber,
+  toText,
+} from './convert';
 import type { Reader, Reading } from './reading';
 
 /** Words for what a reader wants. They are made only when something is wrong. */

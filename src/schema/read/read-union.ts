@@ -1,9 +1,8 @@
-import { describeValue, listValues } from '../describe-value';
+import { describeValue, listValues } from '../describe';
 import { type Literal, tagValueOf, type ValueType } from '../model';
 import { toRecord } from './convert';
 import { enumReader, type Expectation, mismatch } from './read-scalar';
-import type { Reader, Reading } from './reading';
-import { Trials } from './trials';
+import { type Reader, type Reading, Trials } from './reading';
 
 export function unionReader(
   options: readonly ValueType[],

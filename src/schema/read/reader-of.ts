@@ -1,5 +1,5 @@
-import { SchemaShape } from '../../core/schema-shape';
-import { describeSchema } from '../describe-schema';
+import { SchemaShape } from '../../json/schema-shape';
+import { describeSchema } from '../describe';
 import type { ExternalType, ObjectType, ValueType } from '../model';
 import { toJsonSchema } from '../to-json-schema';
 import { isNullText } from './convert';

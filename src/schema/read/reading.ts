@@ -1,10 +1,9 @@
-import { excerpt, quote } from '../../core/excerpt';
 import type { Limits } from '../../core/limits';
-import type { MaybePromise } from '../../core/maybe-promise';
-import { describeValue, listValues } from '../describe-value';
-import { Spellings } from '../json/spellings';
-import { nearestName } from '../nearest-name';
-import type { Trials } from './trials';
+import { Spellings } from '../../json/parse';
+import { excerpt, quote } from '../../runtime/messages';
+import { nearestName } from '../../runtime/nearest-name';
+import type { MaybePromise } from '../../runtime/promises';
+import { describeValue, listValues } from '../describe';
 
 export type Path = readonly (string | number)[];
 
@@ -152,4 +151,88 @@ function pathText(path: Path): string {
     return index > 0 ? `.${step}` : step;
   });
   return excerpt(steps.join(''), 300) || 'arguments';
+}
+
+/** Shorter text cannot hold enough levels of text for its re-reading to matter. */
+const SHORTEST_TEXT_KEPT = 64;
+
+/**
+ * What the trials under one outermost union have worked out. Without it, each level of a
+ * recursive union would multiply the work below it.
+ */
+export class Trials {
+  private visits = 0;
+  private outcomes: Map<object, Map<object, unknown>> | undefined;
+  private texts: Map<string, { text: string; parsed?: { value: unknown } }> | undefined;
+
+  /** What `choose` gives for a union and the value at `path`, worked out once. */
+  outcome<T>(union: object, value: unknown, path: Path, choose: () => T): T {
+    const visit = ++this.visits;
+    const key = typeof value === 'string' ? this.textAt(path, value) : value;
+    if (typeof key !== 'object' || key === null) return choose();
+    const known = this.outcomes?.get(union)?.get(key);
+    if (known) return known as T;
+    const outcome = choose();
+    // Most values are leaves, with no union inside. They cost less to read again than to keep.
+    if (this.visits > visit) {
+      this.outcomes ??= new Map();
+      const ofUnion = this.outcomes.get(union) ?? new Map<object, unknown>();
+      this.outcomes.set(union, ofUnion.set(key, outcome));
+    }
+    return outcome;
+  }
+
+  /** Gives every trial the same objects for the JSON text at `path`, so that they are recognised. */
+  parsed(text: string, path: Path, parse: () => unknown): unknown {
+    const kept = this.textAt(path, text);
+    return kept ? (kept.parsed ??= { value: parse() }).value : parse();
+  }
+
+  /** By place, since equal texts in two places must not become one object. */
+  private textAt(path: Path, text: string) {
+    if (text.length < SHORTEST_TEXT_KEPT) return undefined;
+    const place = JSON.stringify(path);
+    this.texts ??= new Map();
+    if (this.texts.get(place)?.text !== text) this.texts.set(place, { text });
+    return this.texts.get(place);
+  }
+}
+
+/** How many asynchronous validators may run at once. Each may be a query, and holds memory. */
+const MOST_AT_ONCE = 64;
+
+/** A union picks its option by the items that were read without waiting, so it gets more. */
+const MOST_IN_A_TRIAL = 1024;
+
+/**
+ * Visits the items of a list in order. When asynchronous validators pile up, the remaining items
+ * wait for them, so a long list never starts all its look-ups at once.
+ */
+export function inRounds(
+  count: number,
+  visit: (index: number, reading: Reading) => void,
+  reading: Reading,
+): void {
+  let index = visitRound(0, count, visit, reading);
+  if (index === count || reading.isLost) return;
+  reading.fillLater(Promise.all(reading.pending), async (_, rest) => {
+    while (index < count && !reading.isLost) {
+      await rest.later(Promise.resolve(), (_, round) => {
+        index = visitRound(index, count, visit, round);
+      });
+    }
+  });
+}
+
+/** Gives the index of the first item that was not visited. */
+function visitRound(
+  from: number,
+  count: number,
+  visit: (index: number, reading: Reading) => void,
+  reading: Reading,
+): number {
+  const most = reading.trials ? MOST_IN_A_TRIAL : MOST_AT_ONCE;
+  let index = from;
+  while (index < count && reading.pending.length < most && !reading.isLost) visit(index++, reading);
+  return index;
 }

@@ -1,8 +1,7 @@
-import type { JsonSchema } from '../../core/json-schema';
-import { count, listValues } from '../describe-value';
+import type { JsonSchema } from '../../core/tool-info';
+import { count, listValues } from '../describe';
 import { eachOf, enumValues, isLiteral, type Meaning, type ValueType } from '../model';
-import { dayExists } from '../read/iso-date';
-import { IndexedArray } from './indexed-array';
+import { dayExists } from '../read/convert';
 import { TEXT_FORMATS } from './text-formats';
 
 export interface BuiltIn extends Meaning {
@@ -201,3 +200,20 @@ export const BUILT_INS = new Map<string, Describe>([
     (...constraints) => ({ implies: 'string', words: words + detail(constraints) }),
   ]),
 ]);
+
+/**
+ * An array whose `indexOf` takes constant time. `@ArrayUnique` calls it for every item, and keeps
+ * the user's identifier function to itself, so this is the way to run it in linear time.
+ */
+class IndexedArray extends Array<unknown> {
+  #firstIndex: Map<unknown, number> | undefined;
+
+  override indexOf(item: unknown): number {
+    if (!this.#firstIndex) {
+      this.#firstIndex = new Map();
+      for (let index = this.length - 1; index >= 0; index--)
+        this.#firstIndex.set(this[index], index);
+    }
+    return Number.isNaN(item) ? -1 : (this.#firstIndex.get(item) ?? -1);
+  }
+}

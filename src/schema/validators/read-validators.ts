@@ -1,6 +1,6 @@
-import { onFirstCall } from '../../core/on-first-call';
+import type { Metadata } from '../../metadata/class-validator';
+import { onFirstCall } from '../../runtime/on-first-call';
 import type { Checks } from '../model';
-import type { Metadata } from './storage';
 
 const rulesOf = onFirstCall(() => (require('./rules-of') as typeof import('./rules-of')).rulesOf);
 

@@ -1,0 +1,118 @@
+import { ts } from 'ts-morph';
+import { decoratorsOf, hasModifier, optionOf } from './symbols';
+
+const { ModifierFlags } = ts;
+
+/** Whether a member is a public property whose value the class leaves to others. */
+export function isData(member: ts.Symbol, decorated: boolean, checker: ts.TypeChecker): boolean {
+  const node = member.declarations?.[0];
+  if (!node || !(ts.isPropertyDeclaration(node) || ts.isParameter(node))) return false;
+  if (node.getSourceFile().isDeclarationFile) return false;
+  if (!ts.isIdentifier(node.name) && !ts.isStringLiteral(node.name)) return false;
+  if (hasModifier(node, ModifierFlags.NonPublicAccessibilityModifier | ModifierFlags.Accessor))
+    return false;
+  const type = checker.getNonNullableType(checker.getTypeOfSymbol(member));
+  if (type.getCallSignatures().length > 0) return false;
+  // `readonly id = randomUUID()` is the class's own business.
+  const computed =
+    ts.isPropertyDeclaration(node) && node.initializer && hasModifier(node, ModifierFlags.Readonly);
+  return !computed || decorated || isTag(member, checker);
+}
+
+/** `readonly kind = 'card'`: a property that starts with the only value that it can have. */
+export function isTag(member: ts.Symbol, checker: ts.TypeChecker): boolean {
+  const node = member.declarations?.[0];
+  if (!node || !ts.isPropertyDeclaration(node) || !node.initializer) return false;
+  const type = checker.getTypeAtLocation(node);
+  return type.isStringLiteral() || (type.isLiteral() && !!(type.flags & ts.TypeFlags.EnumLiteral));
+}
+
+/** What `Partial<Dto>` or `Dto & Other` would lose of a class's member, being a plain object. */
+export function lostWithClass(member: ts.Symbol, checker: ts.TypeChecker): string | undefined {
+  const node = member.declarations?.find((one) => ts.isClassElement(one) || ts.isParameter(one));
+  const owner = node && (ts.isParameter(node) ? node.parent.parent : node.parent);
+  if (!node || !owner || !ts.isClassLike(owner)) return undefined;
+  if (node.getSourceFile().isDeclarationFile)
+    return "another package's class, whose validators would not run";
+  // A decorator of the project's own may wrap a validator.
+  const decorated =
+    decoratorsOf(node, checker).length > 0 ||
+    decoratorsOf(owner, checker).some(({ from }) => from === 'class-transformer');
+  if (decorated) return 'a class, whose decorators and validators would not run';
+  return isData(member, false, checker) ? undefined : 'a class that does not let others set it';
+}
+
+/** A DTO is made without arguments and then filled, so its constructor may only store them. */
+export function needsArguments(
+  type: ts.Type,
+  settable: readonly string[],
+  checker: ts.TypeChecker,
+): boolean {
+  const node = checker.getTypeOfSymbol(type.symbol).getConstructSignatures()[0]?.declaration;
+  if (!node || !ts.isConstructorDeclaration(node)) return false;
+  const required = node.parameters.filter(
+    (p) => !checker.isOptionalParameter(p) && !p.dotDotDotToken,
+  );
+  const statements = node.body?.statements.map((one) => one.getText().replace(/[\s;]/g, '')) ?? [];
+  if (required.length === 0) return false;
+  const names = required.map((parameter) => parameter.name.getText());
+  const isStored = (name: string) =>
+    settable.includes(name) || statements.includes(`Object.assign(this,${name})`);
+  const onlyStores = /^(?:this\.([\w$]+)=\1|super\([\w$,]*\)|Object\.assign\(this,[\w$]+\))$/;
+  return !names.every(isStored) || !statements.every((text) => onlyStores.test(text));
+}
+
+/** A property as it appears in a result's JSON. */
+interface WrittenMember {
+  name: string;
+  symbol: ts.Symbol;
+  /** Under `@Transform`, its type says nothing of its JSON. */
+  isTransformed: boolean;
+}
+
+/**
+ * The public properties of a returned object, as class-transformer's decorators leave them. Nothing
+ * for a function or a library's object with methods, whose declaration does not show its JSON.
+ */
+export function writtenMembers(
+  type: ts.Type,
+  checker: ts.TypeChecker,
+): WrittenMember[] | undefined {
+  const isFunction = (symbol: ts.Symbol) =>
+    checker.getNonNullableType(checker.getTypeOfSymbol(symbol)).getCallSignatures().length > 0;
+  const declaration = type.getSymbol()?.declarations?.[0];
+  const isOpaque =
+    declaration?.getSourceFile().isDeclarationFile &&
+    (ts.isClassLike(declaration) || type.getProperties().some(isFunction));
+  if (isOpaque || type.getCallSignatures().length > 0) return undefined;
+
+  const showsOnlyExposed = outgoing('Exclude', declaration, checker) !== undefined;
+  return type.getProperties().flatMap((symbol) => {
+    const node = symbol.declarations?.[0];
+    const expose = outgoing('Expose', node, checker);
+    const needsExpose = showsOnlyExposed || (node && isGetterOfClass(node));
+    const isHidden =
+      /^(__@|__#|#|__proto__$)/.test(symbol.name) ||
+      (node && hasModifier(node, ts.ModifierFlags.NonPublicAccessibilityModifier)) ||
+      outgoing('Exclude', node, checker) ||
+      (expose ? optionOf(expose, 'groups') : needsExpose);
+    if (isHidden || isFunction(symbol)) return [];
+    const renamed = expose && optionOf(expose, 'name');
+    const newName = renamed && checker.getTypeAtLocation(renamed);
+    if (newName && !newName.isStringLiteral()) return [];
+    const isTransformed = outgoing('Transform', node, checker) !== undefined;
+    return { name: newName?.value ?? symbol.name, symbol, isTransformed };
+  });
+}
+
+const isGetterOfClass = (node: ts.Node) => ts.isAccessor(node) && ts.isClassLike(node.parent);
+
+/** One of class-transformer's decorators, unless it is only for what comes in. */
+function outgoing(name: string, node: ts.Node | undefined, checker: ts.TypeChecker) {
+  return (node ? decoratorsOf(node, checker) : []).find(
+    (decorator) =>
+      decorator.name === name &&
+      decorator.from === 'class-transformer' &&
+      optionOf(decorator, 'toClassOnly')?.kind !== ts.SyntaxKind.TrueKeyword,
+  );
+}

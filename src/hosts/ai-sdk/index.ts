@@ -1,0 +1,4 @@
+import './host';
+
+export { type AiSdkOptions, aiSdkTools } from './tools';
+export { type AiSdkApproval, aiSdkApproval } from './tools';

@@ -1,0 +1,83 @@
+import type { ToolResultPart } from 'ai';
+import { type ToolResult, UNKNOWN_OUTCOME } from '../../core/tool-result';
+import { type ImageLimits, resultContent, type ResultPart } from '../../formats/result-parts';
+import { isRecord } from '../../json/json-schema';
+import { warnOnce } from '../../runtime/messages';
+import { sdkMajor } from './host';
+
+type ModelOutput = ToolResultPart['output'];
+type Json = Extract<ModelOutput, { type: 'json' }>['value'];
+type Content = Extract<ModelOutput, { type: 'content' }>['value'];
+
+/** The keys that mark an output as one of ours, and not a tool's own data. */
+const MARKS = ['toolbindContent', 'toolbindModel', 'toolbindProgress'];
+
+/** What the SDK stores and streams to a browser. With a whole `value`, it holds that as well. */
+export function outputOf(result: ToolResult, images: ImageLimits, value: unknown): unknown {
+  const forModel = modelPartOf(result, images);
+  return value === undefined ? forModel : { value, toolbindModel: forModel };
+}
+
+/** Read back from the result's text, so that what is hidden from the model is hidden here too. */
+function modelPartOf(result: ToolResult, images: ImageLimits): unknown {
+  const text = resultContent(result, images);
+  if (typeof text !== 'string') return { toolbindContent: text.map(contentPart) };
+  if (result.status !== 'ok' || typeof result.value === 'string') return text;
+  try {
+    const json: unknown = JSON.parse(text);
+    // Data that only looks like our parts must not be sent as parts.
+    const isMarked = isRecord(json) && MARKS.some((mark) => mark in json);
+    return JSON.stringify(json) === text && !isMarked ? json : text;
+  } catch {
+    // The text was cut, or came from a `toString`.
+    return text;
+  }
+}
+
+export function toModelOutput({ output }: { output: unknown }): ModelOutput {
+  if (isRecord(output) && 'toolbindModel' in output) {
+    return toModelOutput({ output: output.toolbindModel });
+  }
+  // A browser that lost the stream sends the last update back as if it were the result.
+  if (isRecord(output) && 'toolbindProgress' in output) {
+    return { type: 'error-text', value: `The call was cut off while it ran. ${UNKNOWN_OUTCOME}` };
+  }
+  if (typeof output === 'string') return { type: 'text', value: output };
+  return isContent(output)
+    ? { type: 'content', value: output.toolbindContent }
+    : { type: 'json', value: output as Json };
+}
+
+const isContent = (output: unknown): output is { toolbindContent: Content } =>
+  isRecord(output) && Array.isArray(output.toolbindContent);
+
+function contentPart(part: ResultPart): Content[number] {
+  if (part.type === 'text') return part;
+  return { type: 'file', mediaType: part.mimeType, data: { type: 'data', data: part.data } };
+}
+
+/** The SDK does not tell a tool its model, and one API takes an image for text without complaint. */
+export function warnOfUnknownApi(output: ModelOutput): void {
+  if (output.type !== 'content') return;
+  warnOnce(
+    'TOOLBIND_IMAGES_FOR',
+    'A tool returned an image, which Chat Completions would get as base64 text. Name the API ' +
+      "behind the model, as in aiSdkTools(dispatcher, { imagesFor: 'openaiChat' }).",
+  );
+}
+
+// What version 6 of the SDK takes in another form than version 7.
+
+/** Version 7 puts "Error: " before the message. With some providers nothing else marks a failure. */
+export const errorMessageFor = (text: string) => (sdkMajor === 6 ? `Error: ${text}` : text);
+
+/** Converts images on their way to the model. Stored outputs keep one form, to outlast an upgrade. */
+export function forInstalledSdk(output: ModelOutput): ModelOutput {
+  if (sdkMajor !== 6 || output.type !== 'content') return output;
+  const value = output.value.map((part) =>
+    part.type === 'file' && part.data.type === 'data'
+      ? { type: 'image-data' as const, mediaType: part.mediaType, data: part.data.data as string }
+      : part,
+  );
+  return { type: 'content', value };
+}

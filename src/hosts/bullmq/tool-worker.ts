@@ -1,0 +1,187 @@
+import { randomUUID } from 'node:crypto';
+import { type Job, Worker, type WorkerOptions } from 'bullmq';
+import type { Progress, ToolContext } from '../../core/tool-context';
+import { ExecutionMode, type ToolInfo } from '../../core/tool-info';
+import { failure, type Outcome } from '../../core/tool-result';
+import type { Dispatcher } from '../../dispatch/dispatcher';
+import type { DispatchOptions } from '../../dispatch/options';
+import { quote } from '../../runtime/messages';
+import type { MaybePromise } from '../../runtime/promises';
+import { decodeJob, type ToolJob } from './job';
+import { CHECK_MS, Ticket, type TicketFields } from './ticket';
+
+/** Further updates are dropped, so that a tool in a tight loop cannot flood Redis. */
+const MOST_UNSENT_UPDATES = 100;
+
+/**
+ * BullMQ finds a dead worker's job at the first check after its lock of 30 seconds has expired.
+ * With its own interval of 30 seconds, that can be after a call's default timeout.
+ */
+const STALLED_INTERVAL_MS = 5_000;
+
+/** How long a write that was given up on keeps its place among the worker's `concurrency`. */
+const GRACE_MS = 1_000;
+
+/**
+ * Starts a BullMQ worker that runs the calls of a `ToolQueue` through `dispatcher`, with its
+ * tools, container, middleware and `onError`. Stop it with `close()`.
+ *
+ * A function in its place gives the dispatcher for each job, such as Nest's `forRequest()`.
+ */
+export function createToolWorker<State = unknown>(
+  name: string,
+  dispatcher:
+    | Dispatcher
+    | ((caller: Pick<ToolContext<State>, 'state' | 'conversationId'>) => MaybePromise<Dispatcher>),
+  options: WorkerOptions,
+): Worker<unknown, void> {
+  const worker: Worker<unknown, void> = new Worker(name, processJob, {
+    ...options,
+    stalledInterval: options?.stalledInterval ?? STALLED_INTERVAL_MS,
+  });
+
+  // BullMQ gives a signal, for `cancelJob`, only to a processor with three parameters.
+  async function processJob(job: Job<unknown>, _token?: string, cancelled?: AbortSignal) {
+    const data = decodeJob(job.data);
+    const caller = { state: data.state as State, conversationId: data.conversationId };
+    // Before the claim, so that after an exception the caller knows that the call did not run.
+    const own = typeof dispatcher === 'function' ? await dispatcher(caller) : dispatcher;
+    const ticket = await Ticket.of(worker, job.id!, data.version);
+    const claim = await Claim.take(ticket, data.sequential, worker.opts.lockDuration!);
+    if (!claim) return;
+    cancelled?.addEventListener('abort', () => claim.cancel());
+
+    const progress = progressOf(job);
+    let graceTimer: NodeJS.Timeout | undefined;
+    // A write that hangs is left behind: the job ends, and the claim goes on without it.
+    await new Promise<void>((endJob, failJob) => {
+      const ended = runJob(own, data, worker.qualifiedName, {
+        signal: claim.signal,
+        onProgress: progress.send,
+        onGivenUp: () => (graceTimer = setTimeout(endJob, GRACE_MS)),
+      });
+      claim.holdUntil(ended.then(progress.afterSending)).then(endJob, failJob);
+    }).finally(() => clearTimeout(graceTimer));
+  }
+
+  return worker;
+}
+
+/** Passes a tool's progress to the caller. `afterSending` gives a value once all of it is in Redis. */
+function progressOf(job: Job<unknown>) {
+  const unsent = new Set<Promise<unknown>>();
+  const send = ({ progress, total, message }: Progress) => {
+    if (unsent.size >= MOST_UNSENT_UPDATES) return;
+    const sent = job.updateProgress({ progress, total, message }).catch(() => {});
+    unsent.add(sent);
+    void sent.then(() => unsent.delete(sent));
+  };
+  return { send, afterSending: <T>(value: T) => Promise.all(unsent).then(() => value) };
+}
+
+interface JobOptions extends Pick<DispatchOptions, 'signal' | 'onProgress'> {
+  /** The call has timed out or been aborted, and its tool may still be running. */
+  onGivenUp: () => void;
+}
+
+/** Passes a job's call through the worker's dispatcher. A write resolves when it has really ended. */
+async function runJob(
+  dispatcher: Dispatcher,
+  { call, sequential, approved, details, conversationId, state }: ToolJob,
+  queue: string,
+  { onGivenUp, ...options }: JobOptions,
+): Promise<Outcome> {
+  const mismatch = mismatchOf(dispatcher.runnable.get(call.name), call.name, sequential);
+  if (mismatch) {
+    dispatcher.reportError(new Error(mismatch), call);
+    const message = 'The tool is unavailable. It did not run.';
+    return { result: failure(call.id!, call.name, 'internal_error', message), ran: false };
+  }
+
+  // The event has the result in its JSON form, and says whether the tool ran.
+  let outcome: Outcome | undefined;
+  await dispatcher.dispatch([call], {
+    ...options,
+    conversationId,
+    state,
+    handover: { approved, details, via: queue },
+    onEvent(event) {
+      if (event.type !== 'result' || event.parentId !== undefined) return;
+      outcome = event;
+      if (event.ran === 'unknown') onGivenUp();
+    },
+  });
+  if (outcome) return outcome;
+  throw new Error("The worker's dispatcher overrides dispatch(), and must pass its options on.");
+}
+
+/** Not the model's mistake, and it must not be told of tools that only the worker has. */
+function mismatchOf(
+  info: ToolInfo | undefined,
+  name: string,
+  sequential: boolean,
+): string | undefined {
+  if (!info) return `This worker has no tool ${quote(name)}, which its caller has.`;
+  if (sequential || info.executionMode === ExecutionMode.Parallel) return undefined;
+  return `${name} is Sequential on this worker, but Parallel for its caller.`;
+}
+
+/** A worker's hold on a call. It shows the caller that the worker lives, and hears if it gives up. */
+class Claim {
+  private readonly stopper = new AbortController();
+  private readonly timer: NodeJS.Timeout;
+  private isBeating = false;
+
+  private constructor(private readonly ticket: Ticket) {
+    // A write that hangs must not keep the process of a closed worker alive.
+    this.timer = setInterval(() => this.beat(), CHECK_MS).unref();
+  }
+
+  /** Gives nothing if the call must not run here. A read may be taken over from another worker. */
+  static async take(ticket: Ticket, isWrite: boolean, leaseMs: number): Promise<Claim | undefined> {
+    const owner = randomUUID();
+    const fields = await ticket.update({ owner, lease: String(leaseMs) });
+    if (!fields || fields.result) return undefined;
+    if (fields.owner !== owner && (isWrite || fields.stop)) return undefined;
+    const claim = new Claim(ticket);
+    claim.obey(fields);
+    return claim;
+  }
+
+  /** Aborts when the caller waits no longer, or on `cancel`. */
+  get signal(): AbortSignal {
+    return this.stopper.signal;
+  }
+
+  cancel(): void {
+    this.stopper.abort(new DOMException('The call was cancelled.', 'AbortError'));
+  }
+
+  /** Holds the call until it has ended, and leaves its outcome for the caller. */
+  async holdUntil(ended: Promise<Outcome>): Promise<void> {
+    try {
+      const { result, ran } = await ended;
+      await this.ticket.update({ result: JSON.stringify(result), ran: JSON.stringify(ran) });
+    } finally {
+      clearInterval(this.timer);
+    }
+  }
+
+  private beat(): void {
+    if (this.isBeating) return;
+    this.isBeating = true;
+    void this.ticket
+      .update({ beat: randomUUID() })
+      .then(
+        (fields) => this.obey(fields),
+        () => {},
+      )
+      .finally(() => (this.isBeating = false));
+  }
+
+  private obey(fields: TicketFields | undefined): void {
+    if (fields?.stop === 'timeout') {
+      this.stopper.abort(new DOMException('The call timed out.', 'TimeoutError'));
+    } else if (!fields || fields.stop) this.cancel();
+  }
+}

@@ -1,0 +1,168 @@
+import { createHash } from 'node:crypto';
+import { Refusal } from '../core/errors';
+import type { Decision, Pause } from '../core/pause';
+import { resultId, type ToolCall } from '../core/tool-call';
+import { failure, type ToolResult, UNKNOWN_OUTCOME } from '../core/tool-result';
+import type { Dispatcher } from '../dispatch/dispatcher';
+import type { DispatchOptions } from '../dispatch/options';
+import { canonicalJson } from '../json/arguments';
+import type { Tool } from '../registry/tool';
+import { render, toPlain } from '../results';
+
+/** What applies to every call that an agent framework makes to a set of tools. */
+export interface HostOptions<State = unknown> extends Pick<
+  DispatchOptions<State>,
+  'state' | 'resolve' | 'onProgress' | 'onEvent' | 'conversationId'
+> {
+  /**
+   * Names the chat, and is the same for all of its requests. A call that the framework delivers
+   * again then gets its recorded result, and a pause is remembered with what it showed.
+   */
+  idempotencyKey?: string;
+}
+
+/** A message, as far as it tells one turn from another: what the user said, or the calls made. */
+export type TurnMark = { said: string } | { callIds: readonly unknown[] };
+
+/** Picks what `dispatch` takes from an adapter's options. */
+export function hostOptionsOf<State>(options: HostOptions<State>): HostOptions {
+  const { state, resolve, onProgress, onEvent, conversationId, idempotencyKey } = options;
+  if (idempotencyKey !== undefined && (typeof idempotencyKey !== 'string' || !idempotencyKey)) {
+    throw new TypeError(
+      "idempotencyKey must be a string that is not empty, such as the chat's id.",
+    );
+  }
+  return { state, resolve, onProgress, onEvent, conversationId, idempotencyKey };
+}
+
+/**
+ * Names the point in a chat that follows these messages. Some servers count call ids from zero in
+ * each reply, so an id alone does not name a call. Results, the model's text and the calls of older
+ * turns are left out, since applications prune and rewrite those.
+ */
+export function turnAfter(marks: readonly TurnMark[]): unknown {
+  const lastSaid = marks.findLastIndex((mark) => 'said' in mark);
+  return [
+    marks.flatMap((mark) => ('said' in mark ? mark.said : [])),
+    marks.slice(lastSaid + 1).flatMap((mark) => ('callIds' in mark ? mark.callIds : [])),
+  ];
+}
+
+/** The `idempotencyKey` of one call. Journals store it, so its recipe must not change. */
+export function keyOf(place: readonly unknown[], { id, name, ...call }: ToolCall): string {
+  const identity = canonicalJson([place, id, name, call.arguments, call.error?.code]);
+  return createHash('sha256').update(identity).digest('hex');
+}
+
+/** The tool that a call would run, also through a stand-in such as `call_tool`. */
+export function toolBehind(dispatcher: Dispatcher, call: ToolCall): Tool | undefined {
+  return dispatcher.runnable.source.find(dispatcher.unwrap(call).name)?.tool();
+}
+
+/** Whether the call's tool declares a question, an approval or a run in the client. */
+export function mayPause(dispatcher: Dispatcher, call: ToolCall): boolean {
+  const tool = toolBehind(dispatcher, call);
+  return Boolean(tool?.approval || tool?.ask || tool?.external);
+}
+
+/** The id to decide under, if the pause is that of a call inside the pending one, as in a script. */
+export const stepIdOf = ({ approval, question, external }: Pause) =>
+  (approval ?? question ?? external)?.id;
+
+/**
+ * For a framework that cannot pause a tool once it runs: denies any call inside `call` that needs a
+ * decision. The tool hears of that, and so can tell what it had done by then.
+ */
+export function denyingInnerPauses(dispatcher: Dispatcher, call: ToolCall): Dispatcher {
+  return dispatcher.with({
+    approve(_paused, { callId }) {
+      if (callId === resultId(call, 0)) return undefined;
+      throw new Refusal(
+        'denied',
+        'The call did not run. It needs the user, who cannot be asked here about a call made inside another.',
+      );
+    },
+  });
+}
+
+/** Frameworks call tools one by one, so each call is a batch, and a conversation keeps the order. */
+export async function dispatchOne(
+  dispatcher: Dispatcher,
+  call: ToolCall,
+  options: DispatchOptions,
+): Promise<ToolResult> {
+  const [result] = await dispatcher.dispatch([call], options);
+  return result!;
+}
+
+/**
+ * Ends a call's pause, or that of its step with this `id`. A decision on a pause that the journal
+ * does not know releases nothing.
+ */
+export async function resumeOne(
+  dispatcher: Dispatcher,
+  call: ToolCall,
+  decision: Decision,
+  options: DispatchOptions,
+  id = call.id!,
+): Promise<ToolResult> {
+  try {
+    return await dispatchOne(dispatcher, call, { ...options, decisions: { [id]: decision } });
+  } catch (error) {
+    if (id !== call.id) return showAgain(dispatcher, call, options);
+    // The call may need no decision after all. A fault of another kind is thrown again here.
+    const approve = () => Promise.reject(unknownPause(error));
+    return dispatchOne(dispatcher.with({ approve }), call, options);
+  }
+}
+
+/** A call with steps has partly run, so without its record it must not start anew. */
+async function showAgain(dispatcher: Dispatcher, call: ToolCall, options: DispatchOptions) {
+  try {
+    return await dispatchOne(dispatcher, call, { ...options, decisions: {} });
+  } catch (error) {
+    dispatcher.reportError(unknownPause(error).cause, call);
+    const text = `The call was paused halfway, and its record is gone. ${UNKNOWN_OUTCOME}`;
+    return failure(call.id!, call.name, 'internal_error', text);
+  }
+}
+
+function unknownPause(cause: unknown): Refusal {
+  const fix =
+    'A decision came for a call that is not paused in the journal. Give all processes one ' +
+    'journal, and resume with the idempotencyKey and the messages that the call paused with.';
+  return new Refusal(
+    'denied',
+    'The call did not run, because there is no record that the user was asked about it. ' +
+      'If it is still wanted, send it again.',
+    { retryable: true, cause: new Error(fix, { cause }) },
+  );
+}
+
+/** A framework needs an answer to every call, so a pause that it cannot carry is a denial. */
+export function withoutPause(result: ToolResult): ToolResult {
+  if (result.status !== 'pending') return result;
+  const { id, name, problems, question, external } = result;
+  const deny = (why: string) => failure(id, name, 'denied', `The call did not run. ${why}`);
+  if (problems) return deny(`The decision on it was not valid. ${problems}`);
+  if (question)
+    return deny(`It needs an answer, and nobody can be asked here: ${question.message}`);
+  if (external) return deny('It runs in the client, which cannot be reached from here.');
+  return deny('It needs approval, and the user was not asked.');
+}
+
+/**
+ * The JSON form of the value behind a `toModel` text, for a screen. Middleware that redacts a text
+ * may leave the value as it was, so there is none unless the value still gives that very text.
+ */
+export function wholeValueOf(call: ToolCall, result: ToolResult, dispatcher: Dispatcher): unknown {
+  const toModel = toolBehind(dispatcher, call)?.toModel;
+  if (!toModel || result.status !== 'ok') return undefined;
+  try {
+    const rendered = render(toModel(result.value), dispatcher.limits);
+    return 'text' in rendered && rendered.text === result.text ? toPlain(result.value) : undefined;
+  } catch {
+    // The value is middleware's own or a journal's JSON form, which `toModel` was not written for.
+    return undefined;
+  }
+}

@@ -1,0 +1,4 @@
+import './host';
+
+export type { LangChainPause } from './interrupts';
+export { type LangChainOptions, type LangChainTool, langChainTools } from './tools';

@@ -1,0 +1,106 @@
+import { randomUUID } from 'node:crypto';
+import { AIMessage, HumanMessage } from '@langchain/core/messages';
+import type { ToolRunnableConfig } from '@langchain/core/tools';
+import { generatedId } from '../../core/tool-call';
+import { CLEAN as ANTHROPIC } from '../../formats/anthropic';
+import type { Ending } from '../../formats/calls/reply-ending';
+import { CLEAN as CHAT } from '../../formats/openai-chat';
+import { CLEAN as RESPONSES } from '../../formats/openai-responses';
+import { IMAGE_LIMITS, type ImageLimits } from '../../formats/result-parts';
+import { isRecord, listOf } from '../../json/json-schema';
+import { quote } from '../../runtime/messages';
+import { turnAfter, type TurnMark } from '../hosted-call';
+
+type Configurable = {
+  thread_id?: string | number;
+  /** Names the graph's task, and is the same when that is run again. */
+  checkpoint_ns?: string;
+  __pregel_scratchpad?: { currentTaskInput?: { lg_tool_call?: unknown } };
+};
+
+/** A tool's config, with what LangGraph adds to it. */
+export type RunConfig = ToolRunnableConfig<Configurable, unknown> & {
+  /** The config of the graph's task, which all calls of that task share. */
+  config?: object;
+  interrupt?: (value: unknown) => unknown;
+  writer?: object;
+  state?: { messages?: unknown };
+};
+
+const runIds = new WeakMap<object, string>();
+
+export function threadOf({ configurable }: RunConfig): string | undefined {
+  return configurable?.thread_id == null ? undefined : String(configurable.thread_id);
+}
+
+/**
+ * Names the graph's run, which has no id but a stream writer of its own. Outside a
+ * graph nothing tells runs apart, so all calls to one set of tools count as one.
+ */
+export function runIdOf({ writer }: RunConfig, toolSet: object): string {
+  const run = writer ?? toolSet;
+  if (!runIds.has(run)) runIds.set(run, generatedId(randomUUID()));
+  return runIds.get(run)!;
+}
+
+/** The graph's messages. A `ToolNode` also takes them as a bare list. */
+function messagesOf({ state }: RunConfig): unknown[] {
+  const messages = Array.isArray(state) ? state : state?.messages;
+  return Array.isArray(messages) ? messages : [];
+}
+
+/** The model's latest reply, whose calls are being run. */
+export function replyOf(config: RunConfig): AIMessage | undefined {
+  return messagesOf(config).findLast((message) => AIMessage.isInstance(message));
+}
+
+/** The turn that made the call. A node that passes a tool no messages has only its task to go by. */
+export function turnOf(config: RunConfig): unknown {
+  const [messages, reply] = [messagesOf(config), replyOf(config)];
+  if (!reply) return config.configurable?.checkpoint_ns;
+  return turnAfter(messages.slice(0, messages.lastIndexOf(reply)).map(markOf));
+}
+
+function markOf(message: unknown): TurnMark {
+  if (HumanMessage.isInstance(message)) return { said: message.text };
+  const calls = AIMessage.isInstance(message) ? message.tool_calls : undefined;
+  return { callIds: calls?.map(({ id }) => id) ?? [] };
+}
+
+/** LangChain passes on each provider's own words. */
+const REASON_KEYS = [
+  ...['finish_reason', 'finishReason', 'stop_reason', 'stopReason'],
+  ...['native_finish_reason', 'done_reason', 'status'],
+];
+/** Bedrock's, Gemini's, Ollama's and Cohere's are among these. */
+const CLEAN_REASONS = new Set([...CHAT, ...RESPONSES, ...ANTHROPIC]);
+/** A reason that several chunks of a stream carry is joined like text, as in `stopstop`. */
+const CLEAN = new RegExp(`^(?:${[...CLEAN_REASONS].join('|')})*$`, 'i');
+
+/** LangChain completes the JSON of a streamed call that was cut off, and runs it all the same. */
+export function endingOfReply(config: RunConfig): Ending {
+  const reply = replyOf(config);
+  if (!reply?.tool_calls?.some(({ id }) => id === config.toolCall?.id)) return 'clean';
+  const metadata: Record<string, unknown> = reply.response_metadata ?? {};
+  // `ChatOpenAI` passes on a gateway's native reason only in the raw response, if asked to keep it.
+  const raw = reply.additional_kwargs?.__raw_response;
+  const [choice] = isRecord(raw) ? listOf(raw.choices) : [];
+  // Bedrock's stream leaves its last event as it came.
+  const reason = [reply.additional_kwargs, metadata, metadata.messageStop, choice]
+    .filter(isRecord)
+    .flatMap((said) => REASON_KEYS.map((key) => said[key]))
+    .filter((value) => typeof value === 'string')
+    .find((value) => !CLEAN.test(value));
+  return reason ? { cause: `stop reason ${quote(reason)}` } : 'clean';
+}
+
+/** Only Chat Completions ends a reply with these words, which a stream may repeat. */
+const CHAT_ENDING = /^(?:tool_calls|stop)+$/;
+
+/** The image limits of the API that asked for this call, if its reply shows which that is. */
+export function imageLimitsOfReply(config: RunConfig): ImageLimits | undefined {
+  const reply = replyOf(config);
+  const { finish_reason: reason }: Record<string, unknown> = reply?.response_metadata ?? {};
+  const isChat = typeof reason === 'string' && CHAT_ENDING.test(reason);
+  return isChat ? IMAGE_LIMITS.openaiChat : undefined;
+}

@@ -1,0 +1,148 @@
+import { messageOf } from '../../core/errors';
+import { ExecutionMode, Refusal, ToolInfo, ToolRegistry } from '../../index';
+import { modernise } from '../../json/modernise';
+import { behaviourOf } from '../../registry/behaviour';
+import { headOf } from '../../registry/prefix';
+import type { Tool } from '../../registry/tool';
+import { quote, warn, wrongArgument } from '../../runtime/messages';
+import { nearestName } from '../../runtime/nearest-name';
+import { callServer, toModel, valueOf } from './call-server';
+import { ImportedTools } from './imported-tools';
+import { checkOptions, type McpClient, type McpToolsOptions, mistake, settingsOf } from './options';
+import type { Definition } from './read-definition';
+import { type Follower, ServerList } from './server-list';
+import { untrustedReader } from './untrusted-reader';
+
+const CANCEL_WAIT_MS = 60_000;
+
+/**
+ * The tools of a connected client's server, as a registry that follows the server's changes. They
+ * are validated, ordered, approved and journalled like any other. Closing the client is up to you.
+ *
+ * @example const github = await mcpTools(client, { prefix: 'github', defaults: { approval: true } });
+ */
+export async function mcpTools(
+  client: McpClient,
+  options: McpToolsOptions = {},
+): Promise<ToolRegistry> {
+  if (typeof client?.getProtocolEra !== 'function') {
+    throw wrongArgument('mcpTools() needs a Client of @modelcontextprotocol/client 2', client);
+  }
+  checkOptions(options);
+  if (!client.transport) throw mistake('the client is not connected. Await its connect() first.');
+  const server = new ImportedServer(client, options);
+  await server.load();
+  return ToolRegistry.over(server.tools);
+}
+
+/** Makes tools of one server's definitions, with the user's settings. */
+class ImportedServer implements Follower {
+  readonly tools: ImportedTools;
+  readonly #list: ServerList;
+
+  constructor(
+    private readonly client: McpClient,
+    private readonly options: McpToolsOptions,
+  ) {
+    this.#list = ServerList.of(client);
+    this.tools = new ImportedTools(
+      options.prefix === undefined ? '' : headOf(options.prefix),
+      (name, definition) => this.#toolOf(name, definition),
+      (error) => this.#report(error),
+    );
+  }
+
+  async load(): Promise<void> {
+    this.#list.followers.add(this);
+    try {
+      await this.#list.reload().catch((cause) => Promise.reject(unreadable(cause)));
+      this.#assertSettingsApply();
+    } catch (error) {
+      this.#list.followers.delete(this);
+      throw error;
+    }
+  }
+
+  update(listed: readonly unknown[]): void {
+    this.tools.update(listed);
+  }
+
+  fail(cause: unknown): void {
+    this.#report(unreadable(cause));
+  }
+
+  /** Under a misspelt name, `approval` would guard nothing. */
+  #assertSettingsApply(): void {
+    const { listedNames } = this.tools;
+    const stray = Object.keys(this.options.tools ?? {}).find((name) => !listedNames.has(name));
+    if (stray === undefined) return;
+    const nearest = nearestName(stray, [...listedNames]);
+    const fix = nearest ? `Did you mean ${quote(nearest)}?` : 'Use its names, without the prefix.';
+    throw mistake(`the server has no tool ${quote(stray)}. ${fix}`);
+  }
+
+  #toolOf(name: string, definition: Definition): Tool {
+    const { client, options } = this;
+    const { inputSchema, outputSchema, title, hints, isReadOnly } = definition;
+    const settings = settingsOf(definition.name, options);
+    const { description = definition.description, tags } = settings;
+    const isRead = settings.parallel ?? (options.trustReadOnlyHint === true && isReadOnly);
+    const executionMode = isRead ? ExecutionMode.Parallel : ExecutionMode.Sequential;
+    const cancelWaitMs = isRead ? 0 : (options.cancelWaitMs ?? CANCEL_WAIT_MS);
+    // Hooks are held to the names in this schema. `read` does the validating.
+    const parameters = {
+      kind: 'external',
+      get schema() {
+        return modernise(inputSchema);
+      },
+      validate: (value: unknown) => value,
+    } as const;
+    const about = { executionMode, tags, title, hints, output: outputSchema };
+    return {
+      ...behaviourOf(settings, parameters, `The MCP tool "${name}"`),
+      info: new ToolInfo(name, description, inputSchema, about),
+      definition,
+      toModel,
+      givesStepsData: outputSchema?.type === 'object' || outputSchema?.type === 'array',
+      read: untrustedReader(inputSchema, (reason) => this.tools.leaveOut(name, definition, reason)),
+      assertReady: () => this.#assertCurrent(name, definition),
+      invoke: (_instance, args, context) =>
+        callServer(client, definition, args as Record<string, unknown>, context, cancelWaitMs).then(
+          valueOf,
+        ),
+    };
+  }
+
+  /** A call was validated, authorized and approved under one definition, and runs under no other. */
+  async #assertCurrent(name: string, definition: Definition): Promise<void> {
+    try {
+      await this.#list.catchUp();
+    } catch (cause) {
+      const message = "The call did not run, because the tool's server cannot be reached.";
+      throw new Refusal('internal_error', message, { retryable: true, cause });
+    }
+    if (this.tools.find(name)?.definition === definition) return;
+    throw new Refusal(
+      'denied',
+      'The call did not run, because its server has changed or removed the tool meanwhile. ' +
+        'If it is still wanted, send it again.',
+    );
+  }
+
+  /** A listener that throws must not keep the other tools from loading. */
+  #report(error: Error): void {
+    const { onError = warnOfLeftOut } = this.options;
+    try {
+      onError(error);
+    } catch {
+      warnOfLeftOut(error);
+    }
+  }
+}
+
+const unreadable = (cause: unknown) =>
+  new Error(`The MCP server's tools could not be followed: ${quote(messageOf(cause), 300)}`, {
+    cause,
+  });
+
+const warnOfLeftOut = ({ message }: Error) => warn('TOOLBIND_IMPORT_LEFT_OUT', message);

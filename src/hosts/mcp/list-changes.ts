@@ -1,0 +1,72 @@
+// Over HTTP, a client hears of changes on a stream that it keeps open. Each revision has its own.
+import type { IncomingMessage, ServerResponse } from 'node:http';
+import type { ServerEventBus } from '@modelcontextprotocol/server';
+import type { Dispatcher, ToolInfo } from '../../index';
+import { onAnyChange } from '../../registry/sources';
+import { SESSION_HEADER } from './sessions';
+
+/** Proxies close a stream that stays silent. */
+const KEEP_ALIVE_MS = 15_000;
+const LIST_CHANGED = JSON.stringify({ jsonrpc: '2.0', method: 'notifications/tools/list_changed' });
+
+/** Feeds the SDK's `subscriptions/listen`, for a client of 2026-07-28. */
+export function changesOf(view: Dispatcher): ServerEventBus {
+  return {
+    subscribe: (listener) => watchList(view, () => listener({ kind: 'tools_list_changed' })),
+    publish() {
+      // Changes come from `watchList`, so nothing is published to this bus.
+    },
+  };
+}
+
+/** Whether this is a 2025 client's request for its stream, which the SDK would refuse. */
+export function asksForStream({ method, headers }: IncomingMessage): boolean {
+  const takesEvents = headers.accept?.includes('text/event-stream') === true;
+  return method === 'GET' && takesEvents && SESSION_HEADER in headers;
+}
+
+export function streamChanges(view: Dispatcher, response: ServerResponse): void {
+  const stop = watchList(view, () => response.write(`event: message\ndata: ${LIST_CHANGED}\n\n`));
+  const keepAlive = setInterval(() => response.write(': keepalive\n\n'), KEEP_ALIVE_MS).unref();
+  response.on('close', () => {
+    stop();
+    clearInterval(keepAlive);
+  });
+  response.writeHead(200, {
+    'content-type': 'text/event-stream',
+    'cache-control': 'no-cache, no-transform',
+    'x-accel-buffering': 'no',
+  });
+  response.flushHeaders();
+}
+
+/** Changes that come within this time make one notification. */
+const GATHER_MS = 50;
+
+/**
+ * Calls `notify` when the tools of this view have changed, and gives the way to stop. A change to a
+ * tool that the view hides is none of its client's business.
+ */
+export function watchList(view: Dispatcher, notify: () => void): () => void {
+  let known = toolsOf(view);
+  let timer: NodeJS.Timeout | undefined;
+  const compare = () => {
+    const [before, now] = [known, toolsOf(view)];
+    [known, timer] = [now, undefined];
+    if (now.length !== before.length || now.some((info, index) => info !== before[index])) notify();
+  };
+  const stop = onAnyChange(() => (timer ??= setTimeout(compare, GATHER_MS).unref()));
+  return () => {
+    stop();
+    clearTimeout(timer);
+  };
+}
+
+/** None while a tool is declared wrongly. `tools/list` reports that. */
+function toolsOf({ registry }: Dispatcher): ToolInfo[] {
+  try {
+    return registry.toolInfos();
+  } catch {
+    return [];
+  }
+}

@@ -1,0 +1,52 @@
+import { pipeline } from 'node:stream';
+import type { McpServer, McpServerFactory } from '@modelcontextprotocol/server';
+import { serveStdio as serve, StdioServerTransport } from '@modelcontextprotocol/server/stdio';
+import type { Dispatcher } from '../../dispatch/dispatcher';
+import { quote } from '../../runtime/messages';
+import { connectedClient, modernClient } from './client';
+import { type Caller, createServer, type ServerOptions, viewFor } from './create-server';
+import { watchList } from './list-changes';
+import { linesWithoutBulk, messageLimit, TOO_MANY_VALUES } from './message-limit';
+import { reserveStdout } from './reserve-stdout';
+
+export interface StdioOptions<State = unknown>
+  extends ServerOptions, Partial<Omit<Caller<State>, 'dispatcher'>> {}
+
+/**
+ * Serves a dispatcher's tools to the MCP client that started this process, and resolves when that
+ * client has gone. From this call on, what the program writes to stdout goes to stderr.
+ */
+export function serveStdio<State = unknown>(
+  dispatcher: Dispatcher<State>,
+  options: StdioOptions<NoInfer<State>> = {},
+): Promise<void> {
+  const view = viewFor(dispatcher, options);
+  // The message may repeat what the client sent.
+  const log = (message: string) => console.error(`toolbind: MCP error: ${quote(message, 300)}`);
+  const input = linesWithoutBulk(dispatcher, () => log(TOO_MANY_VALUES));
+  pipeline(process.stdin, input, () => {
+    // The transport hears of the end, or of an error, from `input`.
+  });
+  const transport = new StdioServerTransport(input, reserveStdout(), {
+    maxBufferSize: messageLimit(dispatcher),
+  });
+  const clients = { legacy: connectedClient, modern: modernClient };
+  let mcp: McpServer | undefined;
+  const factory: McpServerFactory = ({ era }) =>
+    (mcp = createServer(view, options, options, clients[era]));
+  const onerror = (error: Error) => log(error.message);
+  serve(factory, { transport, onerror });
+  const stopWatching = watchList(view, () => {
+    if (mcp?.isConnected()) mcp.server.sendToolListChanged().catch(onerror);
+  });
+  return new Promise((resolve) => {
+    const { onclose } = transport;
+    transport.onclose = () => {
+      onclose?.();
+      stopWatching();
+      // An open stdin would keep the process alive.
+      process.stdin.unpipe(input);
+      resolve();
+    };
+  });
+}

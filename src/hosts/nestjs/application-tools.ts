@@ -1,0 +1,89 @@
+import { classEntries, mapEntry } from '../../registry/class-entries';
+import { fixedSource } from '../../registry/sources';
+import type { Entry, ToolSource } from '../../registry/tool';
+import type { Application, ToolbindOptions } from './application';
+import { restoreMappedFields, useApiProperties } from './documented-properties';
+import { findOwners, modulesOf, type ToolProvider } from './find-providers';
+import { providerTool } from './provider-tool';
+import { installCheckpoints } from './routes/checkpoints';
+import { routeEntries } from './routes/route-tool';
+import { warnOfProviderTools } from './warnings';
+
+/** The provider or controller that a tool runs on. */
+export interface Owner extends ToolProvider {
+  readonly isController: boolean;
+}
+
+interface Found {
+  source: ToolSource;
+  owners: Map<string, Owner>;
+}
+
+/** The tools of one application's routes and providers. */
+export class ApplicationTools implements ToolSource {
+  #isSearching = false;
+  /** Until Nest has built every provider, a factory may still add tools, so nothing is kept. */
+  #settled: Found | undefined;
+
+  constructor(
+    private readonly application: Application,
+    private readonly options: Pick<ToolbindOptions, 'include' | 'headers' | 'authorize'>,
+  ) {}
+
+  /** Call it before Nest registers its routes. */
+  search(): void {
+    useApiProperties();
+    restoreMappedFields();
+    installCheckpoints(this.#find('controllers'), this.application.config);
+    this.#isSearching = true;
+  }
+
+  settle(): void {
+    if (this.#settled) return;
+    this.#settled = this.#found();
+    const ofProviders = this.entries().filter(({ name }) => !this.ownerOf(name)!.isController);
+    warnOfProviderTools(ofProviders, this.application, this.options.authorize !== undefined);
+  }
+
+  find(name: string): Entry | undefined {
+    return this.#found().source.find(name);
+  }
+
+  entries(): Entry[] {
+    return this.#found().source.entries();
+  }
+
+  ownerOf(name: string): Owner | undefined {
+    return this.#found().owners.get(name);
+  }
+
+  #find(kind: 'providers' | 'controllers'): Owner[] {
+    const modules = modulesOf(this.application.modules, this.options.include);
+    return findOwners(modules, kind).map((found) => ({
+      ...found,
+      isController: kind === 'controllers',
+    }));
+  }
+
+  #found(): Found {
+    if (this.#settled) return this.#settled;
+    const owners = this.#isSearching
+      ? [...this.#find('controllers'), ...this.#find('providers')]
+      : [];
+    const pairs = owners.flatMap((owner) =>
+      this.#entriesOf(owner).map((entry) => [entry, owner] as const),
+    );
+    return {
+      source: fixedSource(pairs.map(([entry]) => entry)),
+      owners: new Map(pairs.map(([entry, owner]) => [entry.name, owner])),
+    };
+  }
+
+  #entriesOf(owner: Owner): Entry[] {
+    const { application, options } = this;
+    if (owner.isController) return routeEntries(owner, application, options.headers);
+    return classEntries(owner.type, application.unvalidated).map((entry) =>
+      mapEntry(entry, (tool) => providerTool(tool, owner, application)),
+    );
+  }
+}

@@ -1,0 +1,133 @@
+import type { CanActivate, ExecutionContext, Type } from '@nestjs/common';
+import type { ApplicationConfig } from '@nestjs/core';
+import { ExecutionContextHost } from '@nestjs/core/helpers/execution-context-host.js';
+import type { Module } from '@nestjs/core/injector/module.js';
+import type { ValidatedCall } from '../../core/tool-call';
+import { classEntries } from '../../registry/class-entries';
+import { finalValue } from '../../results';
+import type { Application } from './application';
+import { classOf, type Handler, handlerOf, merged, type ToolProvider } from './find-providers';
+import { readableError } from './outcomes';
+import { noRequest, type RequestScope } from './request-scope';
+
+/** Gives a guard when its turn comes, since building a request-scoped one may be work. */
+type LazyGuard = () => unknown;
+
+/** Guards that toolbind has added for its own use, and which therefore guard nothing. */
+export const ownGuards = new WeakSet<CanActivate>();
+
+/** The global guards and then a handler's own, in the order in which Nest asks them. */
+export function guardsOf(
+  own: Handler['guards'],
+  module: Module | undefined,
+  scope: RequestScope,
+  config: ApplicationConfig,
+): LazyGuard[] {
+  const global = config.getGlobalGuards().filter((guard) => !ownGuards.has(guard));
+  return [
+    ...global.map((guard) => () => guard),
+    ...config.getGlobalRequestGuards().map((wrapper) => () => scope.instanceOf(wrapper)),
+    ...own.map(
+      (guard) => () => (typeof guard === 'function' ? scope.guardOf(guard, module!) : guard),
+    ),
+  ];
+}
+
+/** Says in which context to ask a guard. Nothing: it is not asked. */
+type Asking = (guard: CanActivate) => ExecutionContext | undefined;
+
+/** Whether every guard agrees. Stops at the first that does not, and passes its exception on. */
+export async function allAgree(guards: readonly LazyGuard[], asking: Asking): Promise<boolean> {
+  for (const getGuard of guards) {
+    const guard = (await getGuard()) as CanActivate;
+    const context = asking(guard);
+    if (context && !(await finalValue(guard.canActivate(context)))) return false;
+  }
+  return true;
+}
+
+export const contextOf = (args: unknown[], type: object, method: object): ExecutionContext =>
+  new ExecutionContextHost(args, type as Type, method as () => void);
+
+// Guards may be asked several times about one call: on a resume, an edit or a repeat. A guard of
+// @nestjs/throttler must count it only once, when it runs.
+
+/** Asks every guard, and tells a throttler to skip as `@SkipThrottle` would. */
+export const withoutCounting =
+  (context: ExecutionContext): Asking =>
+  (guard) => {
+    const names = throttlersOf(guard);
+    if (!names) return context;
+    const skips = () => {};
+    for (const name of names) Reflect.defineMetadata(`THROTTLER:SKIP${name}`, true, skips);
+    return contextOf(context.getArgs(), context.getClass(), merged([context.getHandler(), skips]));
+  };
+
+/** Asks the throttlers alone. */
+export const onlyCounting =
+  (context: ExecutionContext): Asking =>
+  (guard) =>
+    throttlersOf(guard) && counting(context)(guard);
+
+/** Asks every guard. A throttler's headers go nowhere: the chat's response may have begun. */
+export const counting =
+  (context: ExecutionContext): Asking =>
+  (guard) => {
+    if (!throttlersOf(guard)) return context;
+    const nowhere = { header() {}, setHeader() {} };
+    const args = context.getArgs<unknown[]>().with(1, nowhere);
+    return contextOf(args, context.getClass(), context.getHandler());
+  };
+
+interface Throttler {
+  storageService?: { increment?: unknown };
+  options?: { name?: string }[] | { throttlers?: { name?: string }[] };
+}
+
+/** The names of a throttler guard's limits. A guard that is taken for one is still asked. */
+function throttlersOf(guard: CanActivate): string[] | undefined {
+  const { storageService, options } = guard as Throttler;
+  if (typeof storageService?.increment !== 'function') return undefined;
+  const limits = Array.isArray(options) ? options : options?.throttlers;
+  return limits?.map(({ name }) => name ?? 'default');
+}
+
+/** A tool added with `register` has no class or method to carry metadata. */
+class RegisteredTool {}
+const REGISTERED: Handler = { type: RegisteredTool, method: function handler() {}, guards: [] };
+
+/** Asks the guards of a tool that is not a route. Gives `true`, or the reason to refuse. */
+export async function runGuards(
+  call: ValidatedCall,
+  provider: ToolProvider | undefined,
+  scope: RequestScope,
+  application: Application,
+  ask: (context: ExecutionContext) => Asking,
+): Promise<true | string> {
+  try {
+    const { type, method, guards } = provider
+      ? await handlerIn(provider, call, scope, application)
+      : REGISTERED;
+    const all = guardsOf(guards, provider?.wrapper.host, scope, application.config);
+    if (all.length > 0 && !scope.request) throw noRequest(`Guards apply to "${call.name}"`);
+    const context = contextOf([scope.request, scope.response, undefined, call], type, method);
+    return (
+      (await allAgree(all, ask(context))) || 'The user may not make this call. It did not run.'
+    );
+  } catch (error) {
+    const message = readableError(error);
+    if (message === undefined) throw error;
+    return message;
+  }
+}
+
+/** As on a route, the instance comes first: a factory's may have guards of its own. */
+async function handlerIn(
+  { type, wrapper }: ToolProvider,
+  { name }: ValidatedCall,
+  scope: RequestScope,
+  { unvalidated }: Application,
+) {
+  const entry = classEntries(type, unvalidated).find((candidate) => candidate.name === name)!;
+  return handlerOf(entry.tool(), classOf(await scope.instanceOf(wrapper)));
+}

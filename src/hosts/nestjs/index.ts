@@ -1,0 +1,5 @@
+import './host';
+
+export { NestDispatcher } from './nest-dispatcher';
+export type { ToolbindOptions } from './application';
+export { ToolbindModule } from './toolbind-module';

@@ -1,0 +1,57 @@
+import { HttpException } from '@nestjs/common';
+import { Refusal, ToolError } from '../../core/errors';
+import type { Tool } from '../../registry/tool';
+import { externalType } from '../../registry/types/named-type';
+import { finalValue } from '../../results';
+import { argumentReader, type ArgumentReader } from '../../schema/read-arguments';
+import type { Application } from './application';
+import type { ToolProvider } from './find-providers';
+import { onlyCounting, runGuards, withoutCounting } from './guards';
+import { readableError } from './outcomes';
+import { scopeOf } from './request-scope';
+
+/** A tool that runs only behind its guards, and whose outcome is read as Nest would read it. */
+export function providerTool(tool: Tool, provider: ToolProvider, application: Application): Tool {
+  const { name, parameters } = tool.info;
+  let readBySchema: ArgumentReader | undefined;
+  return {
+    ...tool,
+
+    // There are no validated arguments to show the guards. One that looks gets them as the JSON
+    // Schema alone reads them, or else ends the call with that schema's problems, which are no secret.
+    async beforeProblems({ id, arguments: rawArguments }, context, limits) {
+      const call = {
+        ...{ id, name, rawArguments },
+        get arguments() {
+          readBySchema ??= argumentReader(externalType(parameters, { where: name }));
+          return readBySchema(rawArguments, limits);
+        },
+      };
+      const verdict = await runGuards(
+        call,
+        provider,
+        scopeOf(context),
+        application,
+        withoutCounting,
+      );
+      if (verdict !== true) throw new Refusal('denied', verdict);
+    },
+
+    entersLate: true,
+    async invoke(instance, args, context, enter) {
+      const call = { id: context.callId, name, arguments: args, rawArguments: undefined };
+      const verdict = await runGuards(call, provider, scopeOf(context), application, onlyCounting);
+      if (verdict !== true) throw new Refusal('denied', verdict, { retryable: true });
+      enter?.();
+      try {
+        const value = await finalValue(tool.invoke(instance, args, context));
+        // The message of a returned error reaches the model, which that of a 5xx must not.
+        if (value instanceof HttpException) throw value;
+        return value;
+      } catch (error) {
+        const message = readableError(error);
+        throw message === undefined ? error : new ToolError(message, { cause: error });
+      }
+    },
+  };
+}

@@ -1,0 +1,118 @@
+// A tool's request passes two checkpoints in the application: a guard before all others, and the
+// door of the handler. Other requests pass them untouched.
+import type { CanActivate, ExecutionContext, Type } from '@nestjs/common';
+import { METHOD_METADATA, ROUTE_ARGS_METADATA } from '@nestjs/common/constants.js';
+import { RouteParamtypes } from '@nestjs/common/enums/route-paramtypes.enum.js';
+import type { ApplicationConfig } from '@nestjs/core';
+import type { Class } from '../../../../decorators/options';
+import { classRecords } from '../../../registry/class-entries';
+import { lineageOf } from '../../../runtime/classes';
+import type { ToolProvider } from '../find-providers';
+import { ownGuards } from '../guards';
+
+/** What happens to one tool's request at the checkpoints. */
+interface Visit {
+  /** Answers as a guard does, once Nest has chosen a route. */
+  atGuards(context: ExecutionContext): boolean | Promise<boolean>;
+  /** Calls the handler, once guards, interceptors and pipes have let the request through. */
+  atHandler(args: unknown[], handle: (args: unknown[]) => unknown): unknown;
+}
+
+/** By socket, which no client can forge as it could a header. */
+export const visits = new WeakMap<object, Visit>();
+
+/** On a handler with a checkpoint: the name of its method. Decorators that wrap it copy this. */
+const WATCHED = Symbol('toolbind.watched');
+
+type Method = (...args: unknown[]) => unknown;
+
+const visitOf = (request: unknown) =>
+  visits.get((request as { socket?: object } | undefined)?.socket ?? visits);
+
+const firstGuard: CanActivate = {
+  canActivate: (context) =>
+    context.getType() !== 'http' || (visitOf(context.getArgByIndex(0))?.atGuards(context) ?? true),
+};
+ownGuards.add(firstGuard);
+
+/** Call it before Nest registers the routes of these controllers. */
+export function installCheckpoints(
+  controllers: readonly ToolProvider[],
+  config: ApplicationConfig,
+): void {
+  if (controllers.length > 0) config.getGlobalGuards().unshift(firstGuard);
+  for (const { type } of controllers) {
+    for (const { key } of classRecords(type)) if (routeHandlerOf(type, key)) watch(type, key);
+  }
+}
+
+/** A controller's method, if it is a route. */
+export function routeHandlerOf(type: Type, key: string): Method | undefined {
+  const method = (type.prototype as Record<string, unknown>)[key];
+  const isRoute = typeof method === 'function' && Reflect.hasMetadata(METHOD_METADATA, method);
+  return isRoute ? (method as Method) : undefined;
+}
+
+export const isRouteOf = (context: ExecutionContext, type: Type, key: string) =>
+  context.getClass() === type && Reflect.getMetadata(WATCHED, context.getHandler()) === key;
+
+/**
+ * Nest has no hook between pipes and handler, so the method is wrapped. It gets the request as one
+ * more argument, which the wrapper takes off again.
+ */
+function watch(type: Type, key: string): void {
+  const handler = routeHandlerOf(type, key)!;
+  if (Reflect.hasMetadata(WATCHED, handler)) return;
+  // On the class that has the method, since moving it would change the order of the routes.
+  const holder = lineageOf(type.prototype as object).findLast((link) => Object.hasOwn(link, key))!;
+  const declared = (Reflect.getMetadata('design:paramtypes', holder, key) ?? []) as unknown[];
+  const decorated = routeArgumentsOf(type, key).map(({ index }) => index + 1);
+  const count = Math.max(handler.length, declared.length, ...decorated);
+  addRequestArgument(holder.constructor, key, count);
+
+  const watched = new Proxy(handler, {
+    apply(_handler, controller, args: unknown[]) {
+      const handle = (given: unknown[]) => handler.apply(controller, given);
+      if (args.length !== count + 1) return handle(args);
+      const [own, visit] = [args.slice(0, count), visitOf(args[count])];
+      return visit ? visit.atHandler(own, handle) : handle(own);
+    },
+  });
+  for (const name of Reflect.getMetadataKeys(handler)) {
+    Reflect.defineMetadata(name, Reflect.getMetadata(name, handler), watched);
+  }
+  Reflect.defineMetadata(WATCHED, key, watched);
+  Object.defineProperty(holder, key, { value: watched });
+}
+
+/** What one of Nest's parameter decorators recorded. */
+export interface RouteArgument {
+  index: number;
+  /** Undefined for a decorator from `createParamDecorator`. */
+  kind: RouteParamtypes | undefined;
+  /** The `'id'` of `@Param('id')`. */
+  data: unknown;
+  pipes: unknown[];
+  /** A Standard Schema, from Nest 12 on. */
+  schema?: object;
+}
+
+type Recorded = Record<string, Partial<RouteArgument> & { index: number }>;
+
+const recordedOn = (type: Class, key: string) =>
+  (Reflect.getMetadata(ROUTE_ARGS_METADATA, type, key) ?? {}) as Recorded;
+
+export function routeArgumentsOf(type: Class, key: string): RouteArgument[] {
+  return Object.entries(recordedOn(type, key))
+    .map(([name, { index, data, pipes = [], schema }]) => {
+      const kind = /^\d+:/.test(name) ? Number.parseInt(name) : undefined;
+      return { index, kind, data, pipes, schema };
+    })
+    .sort((a, b) => a.index - b.index);
+}
+
+/** Does what `@Req()` on that argument would. */
+function addRequestArgument(type: Class, key: string, index: number): void {
+  const added = { [`${RouteParamtypes.REQUEST}:${index}`]: { index, pipes: [] } };
+  Reflect.defineMetadata(ROUTE_ARGS_METADATA, { ...recordedOn(type, key), ...added }, type, key);
+}

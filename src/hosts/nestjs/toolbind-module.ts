@@ -1,0 +1,103 @@
+import { randomUUID } from 'node:crypto';
+import {
+  type DynamicModule,
+  type FactoryProvider,
+  Inject,
+  Module,
+  type ModuleMetadata,
+  Scope,
+  type Type,
+} from '@nestjs/common';
+import {
+  ApplicationConfig,
+  HttpAdapterHost,
+  ModuleRef,
+  ModulesContainer,
+  NestFactory,
+} from '@nestjs/core';
+import { Dispatcher } from '../../dispatch/dispatcher';
+import { ToolRegistry } from '../../index';
+import { type ToolbindOptions, UnvalidatedProperties } from './application';
+import { ApplicationTools } from './application-tools';
+import { NestDispatcher } from './nest-dispatcher';
+
+const OPTIONS = Symbol('ToolbindOptions');
+/** Gives the options of `forRoot` to the command, which runs no factory. */
+const FIXED_OPTIONS = Symbol('ToolbindFixedOptions');
+const IMPORT_ID = Symbol('ToolbindImportId');
+
+/** Finds the `@Tool` methods of the application's routes and providers, and provides `NestDispatcher`. */
+@Module({})
+export class ToolbindModule {
+  /** @internal */
+  constructor(
+    @Inject(ModulesContainer) modules: ModulesContainer,
+    @Inject(ModuleRef) moduleRef: ModuleRef,
+  ) {
+    // Each dispatcher keeps an order and a journal of its own, so a second would break both.
+    if ([...modules.values()].filter(({ metatype }) => metatype === ToolbindModule).length > 1) {
+      throw new Error('ToolbindModule is imported twice. It is global: keep one forRoot().');
+    }
+    if (moduleRef.introspect(NestDispatcher).scope === Scope.REQUEST) {
+      throw new Error(
+        'ToolbindModule.forRootAsync() injects a request-scoped provider, which would give each ' +
+          'request a dispatcher of its own. Inject singletons, and pass the rest as `state`.',
+      );
+    }
+  }
+
+  /** Import it once, in the root module. The dispatcher can then be injected anywhere. */
+  static forRoot(options: ToolbindOptions = {}): DynamicModule {
+    const module = ToolbindModule.forRootAsync({ useFactory: () => options });
+    module.providers!.push({ provide: FIXED_OPTIONS, useValue: () => options });
+    return module;
+  }
+
+  /** As `forRoot`, with options that are made from other providers. */
+  static forRootAsync({
+    imports,
+    inject,
+    useFactory,
+  }: Pick<ModuleMetadata, 'imports'> &
+    Pick<FactoryProvider<ToolbindOptions>, 'inject' | 'useFactory'>): DynamicModule {
+    return {
+      module: ToolbindModule,
+      global: true,
+      imports,
+      providers: [
+        // Nest 10 merges dynamic modules that look alike, and would drop one's options in silence.
+        { provide: IMPORT_ID, useValue: randomUUID() },
+        { provide: OPTIONS, inject, useFactory },
+        {
+          provide: NestDispatcher,
+          inject: [ModulesContainer, ApplicationConfig, HttpAdapterHost, OPTIONS],
+          useFactory: (
+            modules: ModulesContainer,
+            config: ApplicationConfig,
+            http: HttpAdapterHost,
+            options: ToolbindOptions,
+          ) => {
+            const unvalidated = new UnvalidatedProperties(options.unvalidatedProperties, config);
+            return new NestDispatcher({ modules, config, http, unvalidated }, options);
+          },
+        },
+        { provide: Dispatcher, useExisting: NestDispatcher },
+      ],
+      exports: [NestDispatcher, Dispatcher],
+    };
+  }
+}
+
+/** The tools of a root module, to be read and not run. None of its providers is constructed. */
+export async function inspectModule(root: Type): Promise<ToolRegistry> {
+  const preview = { preview: true, logger: false, abortOnError: false } as const;
+  const modules = (await NestFactory.createApplicationContext(root, preview)).get(ModulesContainer);
+  const fixed = [...modules.values()].find((module) => module.providers.has(FIXED_OPTIONS));
+  const options = fixed?.getProviderByKey<() => ToolbindOptions>(FIXED_OPTIONS).instance() ?? {};
+  const [config, http] = [new ApplicationConfig(), new HttpAdapterHost()];
+  const unvalidated = new UnvalidatedProperties(options.unvalidatedProperties, config);
+  const tools = new ApplicationTools({ modules, config, http, unvalidated }, options);
+  tools.search();
+  tools.settle();
+  return ToolRegistry.over(tools);
+}

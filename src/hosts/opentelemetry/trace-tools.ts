@@ -1,0 +1,116 @@
+import {
+  type Attributes,
+  type Context,
+  context as contexts,
+  diag,
+  propagation,
+  type Span,
+  SpanKind,
+  SpanStatusCode,
+  trace,
+  type TracerProvider,
+} from '@opentelemetry/api';
+import type { Middleware } from '../../core/middleware';
+import { isGeneratedId, type ValidatedCall } from '../../core/tool-call';
+import type { ToolContext } from '../../core/tool-context';
+import type { ToolResult } from '../../core/tool-result';
+import { toPlain } from '../../results';
+import { excerpt } from '../../runtime/messages';
+
+export interface TraceOptions {
+  /** Default: the global one. */
+  tracerProvider?: TracerProvider;
+  /** Records each call's validated arguments, which may be sensitive. Default: false. */
+  recordArguments?: boolean;
+  /** Records the text of each result and failure, which may be sensitive. Default: false. */
+  recordResults?: boolean;
+}
+
+const OPERATION = 'execute_tool';
+const LONGEST_UNKNOWN_NAME = 64;
+
+/**
+ * Middleware that gives each call an `execute_tool` span, by OpenTelemetry's GenAI conventions.
+ * A call that is refused gets one too.
+ *
+ * @example new Dispatcher({ middleware: traceTools() })
+ */
+export function traceTools(options: TraceOptions = {}): Middleware {
+  const { tracerProvider = trace, recordArguments, recordResults } = options;
+  const tracer = tracerProvider.getTracer('toolbind');
+  /** The calls that reached this middleware, and so have their span. */
+  const traced = new WeakSet<ToolContext>();
+
+  function end(span: Span, result: ToolResult): void {
+    const text = recordResults ? result.text : undefined;
+    if (result.status === 'error') {
+      span.setAttribute('error.type', result.error.code);
+      span.setStatus({ code: SpanStatusCode.ERROR, message: text });
+    } else if (text !== undefined) span.setAttribute('gen_ai.tool.call.result', text);
+    span.end();
+  }
+
+  const middleware: Middleware = (call, context, next) => {
+    traced.add(context);
+    const start = { kind: SpanKind.INTERNAL, attributes: attributesOf(call, context) };
+    return tracer.startActiveSpan(nameOf(context), start, parentOf(context), async (span) => {
+      if (recordArguments && span.isRecording()) addArguments(span, call);
+      const result = await next();
+      end(span, result);
+      return result;
+    });
+  };
+
+  // A pending call gets its span when it is decided, and a replayed one has had it.
+  middleware.onResult = ({ result, replayed }, context) => {
+    if (result.status !== 'error' || replayed || (context && traced.has(context))) return;
+    const start = { kind: SpanKind.INTERNAL, attributes: attributesOf(result, context) };
+    end(tracer.startSpan(nameOf(context), start, parentOf(context)), result);
+  };
+
+  middleware.onHandOver = () => {
+    const carrier: Record<string, string> = {};
+    propagation.inject(contexts.active(), carrier);
+    return carrier;
+  };
+
+  return middleware;
+}
+
+/** Backends index spans by name, so a name that a model made up stays out of it. */
+function nameOf(context: ToolContext | undefined): string {
+  return context ? `${OPERATION} ${context.tool.name}` : OPERATION;
+}
+
+/** The span of the dispatcher that handed the call over, or else the active one. */
+function parentOf(context: ToolContext | undefined): Context {
+  const carried = context?.carried;
+  return carried ? propagation.extract(contexts.active(), carried) : contexts.active();
+}
+
+/** The conventions want only real ids, never ones that toolbind made up. */
+function attributesOf(
+  { id, name }: { id?: string; name: string },
+  context: ToolContext | undefined,
+): Attributes {
+  const { conversationId, tool } = context ?? {};
+  return {
+    'gen_ai.operation.name': OPERATION,
+    'gen_ai.tool.name': tool ? name : excerpt(name, LONGEST_UNKNOWN_NAME),
+    'gen_ai.tool.type': 'function',
+    ...(tool?.description && { 'gen_ai.tool.description': tool.description }),
+    ...(isReal(id) && { 'gen_ai.tool.call.id': id }),
+    ...(isReal(conversationId) && { 'gen_ai.conversation.id': conversationId }),
+  };
+}
+
+const isReal = (id: string | undefined) => Boolean(id) && !isGeneratedId(String(id));
+
+/** Writing them down runs the DTO's `toJSON` and `@Transform`, whose failure is not the call's. */
+function addArguments(span: Span, call: ValidatedCall): void {
+  try {
+    span.setAttribute('gen_ai.tool.call.arguments', JSON.stringify(toPlain(call.arguments)));
+  } catch (error) {
+    diag.warn(`toolbind: the arguments of ${call.name} could not be recorded.`, error);
+  }
+}

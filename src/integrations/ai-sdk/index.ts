@@ -1,4 +1,0 @@
-import './host';
-
-export { type AiSdkOptions, aiSdkTools } from './ai-sdk-tools';
-export { type AiSdkApproval, aiSdkApproval } from './approval';

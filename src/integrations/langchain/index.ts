@@ -1,4 +1,0 @@
-import './host';
-
-export type { LangChainPause } from './interrupts';
-export { type LangChainOptions, type LangChainTool, langChainTools } from './langchain-tools';

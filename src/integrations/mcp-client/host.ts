@@ -1,9 +1,0 @@
-import { checkHost } from '../check-host';
-
-checkHost('toolbind/mcp-client', {
-  name: '@modelcontextprotocol/client',
-  oldest: '2.6.0',
-  newestMajor: 2,
-  load: () => require('@modelcontextprotocol/client') as object,
-  marks: ['ProtocolError', 'SdkHttpError'],
-});

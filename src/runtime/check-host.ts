@@ -1,0 +1,71 @@
+// npm refuses an install over an optional peer's range even if the peer is never used. So the
+// ranges in package.json allow everything, and each subpath checks its host here as it loads.
+import { existsSync, readFileSync } from 'node:fs';
+import { join } from 'node:path';
+import { messageOf } from '../core/errors';
+import { warn } from './messages';
+
+export interface Manifest {
+  version: string;
+}
+
+/** A package that an integration is built on. Each `require` is written out, for bundlers. */
+export interface Host {
+  name: string;
+  /** The oldest version that works. */
+  oldest: string;
+  /** The newest major version that is tested. */
+  newestMajor: number;
+  /** What older versions lack. */
+  reason?: string;
+  load: () => object;
+  /** Gives its package.json. Some packages do not export theirs. */
+  manifest?: () => Manifest | undefined;
+  /** Exports that older versions lack. In a bundle they stand in for a manifest. */
+  marks?: readonly string[];
+}
+
+/**
+ * Throws if the host is missing or too old, and warns if it is newer than any that is tested.
+ * Gives its major version, where that can be read.
+ */
+export function checkHost(user: string, host: Host): number | undefined {
+  const { name, oldest, newestMajor, reason, marks = [] } = host;
+  const needs = `${user} needs ${name} ${oldest} or later`;
+  const fix = `Run: npm install ${name}@${newestMajor}`;
+
+  let exported: object;
+  try {
+    exported = host.load();
+  } catch (cause) {
+    const [problem] = messageOf(cause).split('\n');
+    const error = new Error(`${needs}, and could not load it (${problem}). ${fix}`, { cause });
+    // A program may test for MODULE_NOT_FOUND, to do without an integration.
+    throw Object.assign(error, { code: (cause as { code?: unknown } | undefined)?.code });
+  }
+
+  const version = (host.manifest?.() ?? manifestOnDisk(name))?.version;
+  if (version === undefined) {
+    const missing = marks.find((mark) => !(mark in exported));
+    if (missing) throw new Error(`${needs}, and found one without ${missing}. ${fix}`);
+    return undefined;
+  }
+  if (version.localeCompare(oldest, 'en', { numeric: true }) < 0) {
+    throw new Error(`${needs}, and found ${version}${reason ? `, which ${reason}` : ''}. ${fix}`);
+  }
+  const major = Number.parseInt(version);
+  if (major > newestMajor) {
+    warn(
+      'TOOLBIND_UNTESTED_HOST',
+      `${user} is tested up to ${name} ${newestMajor}, and found ${version}.`,
+    );
+  }
+  return major;
+}
+
+/** Looks where Node looks for the package. A module in a bundle has no such paths. */
+function manifestOnDisk(name: string): Manifest | undefined {
+  const folders = (module.paths as string[] | undefined) ?? [];
+  const file = folders.map((folder) => join(folder, name, 'package.json')).find(existsSync);
+  return file === undefined ? undefined : (JSON.parse(readFileSync(file, 'utf8')) as Manifest);
+}

@@ -1,0 +1,17 @@
+import { checkHost, type Manifest } from '../../runtime/check-host';
+
+checkHost('toolbind/code', {
+  name: 'run',
+  oldest: '2.1.5',
+  newestMajor: 2,
+  load: () => require('run') as object,
+  manifest: () => require('run/package.json') as Manifest,
+});
+
+checkHost('toolbind/code', {
+  name: 'sucrase',
+  oldest: '3.35.0',
+  newestMajor: 3,
+  load: () => require('sucrase') as object,
+  manifest: () => require('sucrase/package.json') as Manifest,
+});

@@ -1,0 +1,141 @@
+import { randomInt } from 'node:crypto';
+import { EDIT_NOTE } from '../../core/tool-result';
+import { type Limits, Refusal, type ToolContext, ToolError, type ToolResult } from '../../index';
+import { tryParseJson } from '../../json/parse';
+import { toPlain } from '../../results';
+import type { Reply } from './guest';
+import type { ScriptLimits } from './limits';
+import { runInSandbox, scriptError, toJavaScript } from './sandbox';
+
+/** What all scripts of one view have in common. */
+export interface Setting {
+  limits: ScriptLimits;
+  dispatcherLimits: Limits;
+  /** Whether the model reads a tool's `toModel` in place of its data. */
+  givesText(name: string): boolean;
+}
+
+/** The guest's generator has the states from 1 to this. */
+const LAST_SEED = 2 ** 31 - 2;
+
+/**
+ * The body of `run_code`. Each call of the script is a step, so order, pauses, replay and the list
+ * of writes after a failure are the dispatcher's.
+ */
+export async function runScript(
+  code: string,
+  context: ToolContext,
+  setting: Setting,
+): Promise<unknown> {
+  const { limits, dispatcherLimits } = setting;
+  const pinned = await context.remember('start', {
+    now: Date.now(),
+    seed: 1 + randomInt(LAST_SEED),
+  });
+  const logs: string[] = [];
+  /** Edits by an approver, by the number of the call. A script's own log cannot crowd them out. */
+  const notes: string[] = [];
+  const calls: Promise<Reply>[] = [];
+  let isStopped = false;
+  let stepFailure: unknown;
+
+  async function call(number: number, name: string, json: string): Promise<Reply> {
+    if (isStopped) return { stop: true };
+    try {
+      const result = await context.step(`${number}`, { name, arguments: json });
+      const { reply, note } = replyTo(result, setting.givesText(name), dispatcherLimits);
+      if (note) notes[number] = `tools.${name}: ${note}`;
+      isStopped ||= 'stop' in reply;
+      return reply;
+    } catch (error) {
+      isStopped = true;
+      stepFailure ??= error;
+      return { stop: true };
+    }
+  }
+
+  // `notes` has a gap for each call without an edit, which `flat` leaves out.
+  const allLogs = () => [...notes.flat(), ...logs];
+  try {
+    const { json, thrown } = await runInSandbox({
+      script: toJavaScript(code, limits),
+      start: {
+        ...pinned,
+        maxCalls: limits.maxCalls,
+        maxChars: Math.floor(dispatcherLimits.maxResultChars / 2),
+      },
+      limits,
+      signal: context.signal,
+      call: (name, json) => (calls[calls.length] = call(calls.length + 1, name, json)),
+      log: (lines) => lines.forEach((line) => logs.push(line)),
+    }).finally(() => Promise.all(calls));
+
+    if (stepFailure) throw stepFailure as Error;
+    // The dispatcher answers with the pause in place of this.
+    if (isStopped) return 'The script is waiting for a decision.';
+    if (thrown) throw scriptError(code, thrown.message, thrown.line);
+    return outputOf(json === undefined ? undefined : JSON.parse(json), allLogs());
+  } catch (error) {
+    throw withLogs(error, allLogs());
+  }
+}
+
+function outputOf(result: unknown, logs: string[]): unknown {
+  if (logs.length > 0) return { logs, result };
+  return result === undefined ? 'The script ended, and returned nothing.' : result;
+}
+
+function withLogs(error: unknown, logs: string[]): unknown {
+  if (logs.length === 0 || !(error instanceof ToolError || error instanceof Refusal)) return error;
+  const code = error instanceof Refusal ? error.code : 'tool_error';
+  return new Refusal(code, `${error.message}\n\nLogged:\n${logs.join('\n')}`);
+}
+
+/**
+ * What a script gets for a result, and any note that is for the model. It is made from the text,
+ * which is what the model would read: `value` may hold what middleware or `toModel` keeps back.
+ */
+function replyTo(
+  result: ToolResult,
+  givesText: boolean,
+  { maxResultChars }: Limits,
+): { reply: Reply; note?: string } {
+  if (result.status === 'pending') return { reply: { stop: true } };
+  const { text, note } = splitEditNote(result);
+  if (result.status === 'error')
+    return { note, reply: { error: { code: result.error.code, message: text } } };
+  if (text.length > maxResultChars) {
+    const message = `The call ran, but its result is longer than ${maxResultChars} characters. Ask for less.`;
+    return { note, reply: { error: { code: 'limit_exceeded', message } } };
+  }
+  return { note, reply: givesText || result.content ? { text } : dataOf(text, result.value) };
+}
+
+function splitEditNote(result: ToolResult): { text: string; note?: string } {
+  const { text } = result;
+  const end = text.indexOf('\n');
+  const isToolsOwn = result.status === 'ok' && result.value === text;
+  if (!text.startsWith(EDIT_NOTE) || end < 0 || isToolsOwn) return { text };
+  return { note: text.slice(0, end), text: text.slice(end + 1) };
+}
+
+/**
+ * The text `42` may stand for a string or a number. The value's JSON form decides, and not the value
+ * itself, because a replay from the journal has only that form and must decide the same.
+ */
+function dataOf(text: string, value: unknown): Reply {
+  const isStructure = typeof value === 'object' && /^[[{]/.test(text);
+  const plain = isStructure ? undefined : plainOf(value);
+  if (typeof plain === 'string' && text !== JSON.stringify(plain)) return { text };
+  if (text === '') return { text: undefined };
+  return tryParseJson(text) === undefined ? { text } : { json: text };
+}
+
+/** A class that is written by its `toString` may have no JSON form. A journal then keeps its text. */
+function plainOf(value: unknown): unknown {
+  try {
+    return toPlain(value, 1_000);
+  } catch {
+    return '';
+  }
+}

@@ -1,0 +1,109 @@
+import { VIEW_TOOL } from '../../core/tool-info';
+import { defineTool, Dispatcher, ToolInfo, ToolRegistry } from '../../index';
+import { fixedSource } from '../../registry/sources';
+import type { Tool } from '../../registry/tool';
+import { wrongArgument } from '../../runtime/messages';
+import { declarationsOf, givesText } from './declarations';
+import { limitsOf, type ScriptLimits } from './limits';
+import { runScript, type Setting } from './run-script';
+
+const RUN_CODE = 'run_code';
+
+const PURPOSE = [
+  'Runs a JavaScript or TypeScript script that calls tools. Do a whole job in one script where you can.',
+  'It is the body of an async function: use await, and return what you need to read. You see only that, and what console.log prints.',
+  'It has `tools` and the standard built-ins, and no imports, network, files or timers.',
+  'A failed call throws an error with a `code` and a `message`. Calls that change something run one at a time, in the order you make them, and are not undone if the script fails later.',
+].join('\n');
+
+/** All views share this declaration, so its schema is compiled once and not for each request. */
+const declared = defineTool({
+  name: RUN_CODE,
+  description: PURPOSE,
+  tags: [VIEW_TOOL],
+  // The script has its own limit, and so has each call that it makes.
+  timeoutMs: Infinity,
+  input: {
+    type: 'object',
+    properties: { code: { type: 'string', description: 'The script.' } },
+    required: ['code'],
+    additionalProperties: false,
+  },
+  run() {},
+});
+
+/**
+ * A view that describes `run_code`, with which the model writes a script that calls the tools. Each
+ * call in it is validated, ordered, approved and run at most once, like any other.
+ *
+ * @example withCode(dispatcher, { maxCalls: 100 }).describe(formats.anthropic)
+ */
+export function withCode<View extends Dispatcher>(
+  dispatcher: View,
+  options: Partial<ScriptLimits> = {},
+): View {
+  if (!(dispatcher instanceof Dispatcher)) {
+    throw wrongArgument('withCode() needs a Dispatcher', dispatcher);
+  }
+  const limits = limitsOf(options);
+
+  return dispatcher.present(({ all, described, describe }) => {
+    const setting: Setting = {
+      limits,
+      dispatcherLimits: dispatcher.limits,
+      givesText: (name) => givesText(all.source.find(name)?.tool()),
+    };
+    const entry = { name: RUN_CODE, origin: 'withCode()', tool: runCodeOver(described, setting) };
+    const viewTools = described.filter(isViewTool);
+    return {
+      described: ToolRegistry.of(viewTools, ToolRegistry.over(fixedSource([entry]))),
+      // The view before may word its own tools to suit the options, as for strict mode.
+      describe:
+        describe &&
+        ((format, options) => {
+          const inPlaceOfTools = (infos: readonly ToolInfo[]) =>
+            format.describe(
+              [entry.tool().info, ...infos.filter(({ name }) => viewTools.source.find(name))],
+              options,
+            );
+          return describe({ describe: inPlaceOfTools }, options);
+        }),
+    };
+  });
+}
+
+/** Such as `search_tools`. The model calls these itself. */
+const isViewTool = ({ tags }: ToolInfo) => tags.includes(VIEW_TOOL);
+
+/** Gives `run_code` for the tools that a registry has at the time, since a registry can change. */
+function runCodeOver(registry: ToolRegistry, setting: Setting): () => Tool {
+  let last: { tools: Tool[]; runCode: Tool } | undefined;
+  return () => {
+    const tools = registry.source.entries().map((entry) => entry.tool());
+    const isCurrent =
+      last?.tools.length === tools.length && last.tools.every((tool, at) => tool === tools[at]);
+    if (!isCurrent) last = { tools, runCode: runCodeFor(tools, setting) };
+    return last!.runCode;
+  };
+}
+
+function runCodeFor(tools: readonly Tool[], setting: Setting): Tool {
+  const base = declared.entry.tool();
+  const shown = tools.filter(({ info }) => !isViewTool(info));
+  const description = [
+    PURPOSE,
+    `It may make ${setting.limits.maxCalls} calls.`,
+    ...(shown.length < tools.length
+      ? ['A tool that you find by searching is on `tools` too, under its name.']
+      : []),
+    '',
+    declarationsOf(shown),
+  ].join('\n');
+  return {
+    ...base,
+    info: new ToolInfo(RUN_CODE, description, base.info.parameters, base.info),
+    makesSteps: true,
+    invoke: (_instance, args, context) =>
+      runScript((args as { code: string }).code, context, setting),
+  };
+}

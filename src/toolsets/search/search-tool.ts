@@ -1,0 +1,136 @@
+import { VIEW_TOOL } from '../../core/tool-info';
+import { defineTool, type ToolContext, ToolInfo, ToolRegistry, type ToolResult } from '../../index';
+import { isRecord } from '../../json/json-schema';
+import { mapEntry } from '../../registry/class-entries';
+import { fixedSource } from '../../registry/sources';
+import { wrongArgument } from '../../runtime/messages';
+import { rankByWords } from './rank-by-words';
+
+type Ranked = readonly (string | { readonly name: string })[];
+
+/**
+ * Gives the tools that fit a query, or their names, best first. A name that is not among `tools`
+ * is dropped, so one index of embeddings can serve every view.
+ */
+export type Rank = (
+  query: string,
+  tools: readonly ToolInfo[],
+  options: { limit: number; signal?: AbortSignal },
+) => Ranked | PromiseLike<Ranked>;
+
+export interface SearchOptions {
+  /** The most tools that one search gives. Default: 5. */
+  limit?: number;
+  /** Your own ranking, such as by embeddings. Default: by the words of each definition. */
+  rank?: Rank;
+  /** Passed on to `rank`. */
+  signal?: AbortSignal;
+}
+
+/**
+ * The tools that best fit a query, best first.
+ *
+ * @example await searchTools(registry, 'cancel an order', { limit: 5 })
+ */
+export async function searchTools(
+  registry: ToolRegistry,
+  query: string,
+  options: SearchOptions = {},
+): Promise<ToolInfo[]> {
+  if (!(registry instanceof ToolRegistry)) {
+    throw wrongArgument('searchTools() needs a registry, such as dispatcher.registry', registry);
+  }
+  if (typeof query !== 'string') throw wrongArgument('The query must be a string', query);
+  checkSearchOptions(options);
+  const { limit = 5, rank, signal } = options;
+  if (!rank) {
+    // Not `toolInfos()`: sorting the catalog takes longer than searching it.
+    const tools = registry.source.entries().map((entry) => entry.tool().info);
+    return rankByWords(query, tools).slice(0, limit);
+  }
+
+  const ranked = await rank(query, registry.toolInfos(), { limit, signal });
+  return [...new Set(namesIn(ranked))].flatMap((name) => registry.get(name) ?? []).slice(0, limit);
+}
+
+export function checkSearchOptions({ limit, rank }: SearchOptions): void {
+  if (limit !== undefined && !(Number.isInteger(limit) && limit > 0)) {
+    throw wrongArgument('"limit" must be a whole number above 0', limit);
+  }
+  if (rank !== undefined && typeof rank !== 'function') {
+    throw wrongArgument('"rank" must be a function', rank);
+  }
+}
+
+/** A list of scores would otherwise read as a search that found nothing. */
+function namesIn(ranked: Ranked): string[] {
+  const wrong = (given: unknown) => wrongArgument('"rank" must give tools or their names', given);
+  if (!ranked?.map) throw wrong(ranked);
+  return ranked.map((item) => {
+    const name = typeof item === 'string' ? item : item?.name;
+    if (typeof name !== 'string') throw wrong(item);
+    return name;
+  });
+}
+
+export const SEARCH_TOOLS = 'search_tools';
+
+const PURPOSE =
+  'Finds more tools. Many are available that are not listed here, so search before you decide ' +
+  'that something cannot be done.';
+
+/** One item in the result of `search_tools`. */
+type FoundTool = ReturnType<ToolInfo['toJSON']>;
+
+const NOTHING_FOUND = 'No tool matches. Try other words for the action, or for what it acts on.';
+
+/** All views share this declaration, so its schema is compiled once and not for each request. */
+const declared = defineTool({
+  name: SEARCH_TOOLS,
+  description: `${PURPOSE} Use call_tool to call a tool that you have found.`,
+  tags: [VIEW_TOOL],
+  parallel: true,
+  input: {
+    type: 'object',
+    properties: {
+      query: {
+        type: 'string',
+        description: 'A few words for one task, such as "cancel order", or the name of a tool.',
+        maxLength: 2000,
+      },
+    },
+    required: ['query'],
+    additionalProperties: false,
+  },
+  run: (): FoundTool[] => [],
+  toModel: (found) => (found.length > 0 ? JSON.stringify(found) : NOTHING_FOUND),
+});
+
+/** `search_tools` for a model that calls what it finds directly. */
+export const nativeSearchTool = () => new ToolInfo(SEARCH_TOOLS, PURPOSE, declared.info.parameters);
+
+/** The tools that a search found. None if it failed, or if middleware answered in its place. */
+export function foundIn(result: ToolResult): ToolInfo[] {
+  const value = result.name === SEARCH_TOOLS && result.status === 'ok' ? result.value : undefined;
+  if (!Array.isArray(value) || !value.every(isFoundTool)) return [];
+  return value.map(
+    ({ name, description, parameters }) => new ToolInfo(name, description, parameters),
+  );
+}
+
+const isFoundTool = (item: unknown): item is FoundTool =>
+  isRecord(item) &&
+  typeof item.name === 'string' &&
+  typeof item.description === 'string' &&
+  isRecord(item.parameters);
+
+/** A registry of just `search_tools`, which searches `catalog`. */
+export function searchToolOver(catalog: ToolRegistry, options: SearchOptions): ToolRegistry {
+  async function invoke(_instance: unknown, args: unknown, { signal }: ToolContext) {
+    const { query } = args as { query: string };
+    const found = await searchTools(catalog, query, { ...options, signal });
+    return found.map((tool): FoundTool => tool.clone().toJSON());
+  }
+  const entry = mapEntry(declared.entry, (tool) => ({ ...tool, invoke }));
+  return ToolRegistry.over(fixedSource([entry]));
+}
