@@ -1,7 +1,7 @@
+// `npm test`: the source and the current hosts, with no registry. See jest.slow.config.js for the rest.
 module.exports = {
   roots: ['<rootDir>/tests'],
-  testMatch: ['**/*.test.ts'],
-  modulePathIgnorePatterns: ['<rootDir>/tests/fixtures/.*/node_modules'],
+  testMatch: ['**/*.test.ts', '!**/*.slow.test.ts'],
   transform: { '\\.ts$': ['ts-jest', { diagnostics: false }] },
   moduleNameMapper: {
     '^toolbind$': '<rootDir>/src/index.ts',
@@ -9,6 +9,7 @@ module.exports = {
       (folder) => `<rootDir>/src/${folder}$1/index.ts`,
     ),
   },
-  // Many tests start compilers, servers or an install. None asserts on elapsed time.
+  maxWorkers: '100%',
+  // Many tests start compilers or servers. None asserts on elapsed time.
   testTimeout: 180_000,
 };

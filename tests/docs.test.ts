@@ -1,9 +1,9 @@
 // A ```ts block is an excerpt of the file that a comment above it names, or else a whole program.
 // A program is type-checked and run, and a ```text block right after it is what it prints.
 import { execFileSync, spawnSync } from 'node:child_process';
-import { mkdirSync, readdirSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
+import { existsSync, mkdirSync, readdirSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
 import { dirname, join } from 'node:path';
-import { root, tarball } from './support/user-project';
+import { root, TSC } from './support/user-project';
 
 const read = (path) => readFileSync(join(root, path), 'utf8');
 const manual = readdirSync(join(root, 'docs'), { recursive: true }).filter((name) =>
@@ -29,7 +29,7 @@ describe('an example that is a whole program', () => {
     const compilerOptions = { rootDir: '.', outDir: 'out' };
     const config = { extends: '../../samples/tsconfig.json', compilerOptions, include: ['*.ts'] };
     writeFileSync(join(folder, 'tsconfig.json'), JSON.stringify(config));
-    const tsc = spawnSync(process.execPath, [require.resolve('typescript/bin/tsc'), '-p', folder]);
+    const tsc = spawnSync(process.execPath, [TSC[7], '-p', folder]);
     expect(String(tsc.stdout)).toBe('');
   });
 
@@ -60,8 +60,9 @@ const anchorsOf = (page) =>
   );
 
 it('every link leads to a file in the packed package, and to a heading there', () => {
-  const packed = execFileSync('tar', ['-tzf', tarball], { encoding: 'utf8' }).split('\n');
-  const isPacked = (path) => packed.some((file) => `${file}/`.startsWith(`package/${path}/`));
+  // npm packs these three whatever `files` says.
+  const packed = [...require('../package.json').files, 'README.md', 'LICENSE', 'package.json'];
+  const isPacked = (path) => packed.includes(path.split('/')[0]) && existsSync(join(root, path));
   const broken = pages.flatMap((page) =>
     [...read(page).matchAll(/\]\((?!https?:)([^)#\s]*)(?:#([^)]*))?\)/g)]
       .filter(([, file, anchor]) => {

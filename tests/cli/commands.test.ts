@@ -82,8 +82,8 @@ afterAll(() => project.remove());
 describe('toolbind', () => {
   it('prints its version and its help', () => {
     const { version } = require('../../package.json');
-    expect(project.output(project.bin, ['--version'])).toBe(`${version}\n`);
-    expect(project.output(project.bin, ['--help'])).toMatch(/extract.*list.*call.*check/s);
+    expect(toolbind(['--version']).stdout).toBe(`${version}\n`);
+    expect(toolbind(['--help']).stdout).toMatch(/extract.*list.*call.*check/s);
   });
 
   it.each([

@@ -3,7 +3,7 @@ import { on } from 'node:events';
 import { cpSync, existsSync, readFileSync, rmSync } from 'node:fs';
 import { join } from 'node:path';
 import { createInterface } from 'node:readline';
-import { pinned, root } from '../support/user-project';
+import { root, TSC } from '../support/user-project';
 import { commandProject } from './command-project';
 
 const OUT = 'src/tools.generated.ts';
@@ -19,7 +19,7 @@ const OPTIONS = {
 
 let project;
 beforeAll(() => {
-  project = commandProject(['ts-morph', 'tsx', '@types/node', 'rxjs'].map(pinned));
+  project = commandProject(['ts-morph', 'tsx', '@types/node', 'rxjs']);
 });
 afterAll(() => project.remove());
 
@@ -41,7 +41,7 @@ function app(folder, sources, { type = 'commonjs', options = {} } = {}) {
     ...{ path, write, node },
     read: (name) => readFileSync(path(name), 'utf8'),
     toolbind: (...args) => project.toolbind(args, { folder }),
-    tsc: () => node(join(root, 'node_modules/typescript/bin/tsc')),
+    tsc: () => node(TSC[7]),
     tsx: (file) => node('--import', 'tsx', file),
   };
 }

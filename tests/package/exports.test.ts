@@ -1,5 +1,4 @@
 // Every name here is a promise to users. Adding one is a decision; removing one breaks them.
-import { spawnSync } from 'node:child_process';
 import { join } from 'node:path';
 import ts from 'typescript';
 import { root } from '../support/user-project';
@@ -61,11 +60,4 @@ it('each entry point exports just these values and types', () => {
     names.trim().split(/\s+/).sort(),
   ]);
   expect(found).toEqual(Object.fromEntries(pinned));
-});
-
-it('the public declarations are those in the committed report', () => {
-  const script = join(__dirname, 'api-report.cjs');
-  const { status, stdout, stderr } = spawnSync(process.execPath, [script], { encoding: 'utf8' });
-  if (status !== 0) throw new Error(`If this is meant, run "npm run api".\n${stdout}${stderr}`);
-  expect(stdout).toContain('TypeScript');
 });

@@ -1,21 +1,27 @@
 import { spawnSync } from 'node:child_process';
-import { mkdirSync, mkdtempSync, realpathSync, rmSync, writeFileSync } from 'node:fs';
+import {
+  cpSync,
+  mkdirSync,
+  mkdtempSync,
+  realpathSync,
+  rmSync,
+  symlinkSync,
+  writeFileSync,
+} from 'node:fs';
 import { tmpdir } from 'node:os';
 import { dirname, join, resolve } from 'node:path';
 
 export const root = resolve(__dirname, '../..');
 
-/** Written by `npm run pretest`. */
-export const tarball = join(root, `build/toolbind-${require('../../package.json').version}.tgz`);
+/** The compilers, for Node to run. Version 7 takes a tenth of the time, so `npm test` uses it. */
+export const TSC = {
+  6: join(root, 'node_modules/typescript/bin/tsc'),
+  7: join(root, 'node_modules/typescript7/bin/tsc'),
+};
 
-/** `name@version` of a package as this checkout has it installed. */
-export function pinned(name) {
-  return `${name}@${require(join(root, 'node_modules', name, 'package.json')).version}`;
-}
-
-/** A folder outside the checkout in which toolbind is installed as a user would install it. */
-export function userProject({ install = [], from = tarball, manifest = {}, flags = [] } = {}) {
-  const folder = realpathSync(mkdtempSync(join(tmpdir(), 'toolbind-')));
+/** A new project inside the folder `parent`, with ways to write files and run programs in it. */
+export function projectIn(parent, manifest = {}) {
+  const folder = realpathSync(mkdtempSync(join(parent, 'toolbind-')));
   const project = {
     folder,
     write(files) {
@@ -23,6 +29,18 @@ export function userProject({ install = [], from = tarball, manifest = {}, flags
         mkdirSync(dirname(join(folder, name)), { recursive: true });
         const text = typeof content === 'string' ? content : JSON.stringify(content);
         writeFileSync(join(folder, name), text);
+      }
+    },
+    /** Copies files or folders of the checkout to the same paths in the project. */
+    copy(...paths) {
+      for (const path of paths) cpSync(join(root, path), join(folder, path), { recursive: true });
+    },
+    /** Makes packages of the checkout available, as if they were installed. */
+    link(...names) {
+      for (const name of names) {
+        const link = join(folder, 'node_modules', name);
+        mkdirSync(dirname(link), { recursive: true });
+        symlinkSync(join(root, 'node_modules', name), link);
       }
     },
     /** Runs a program in the folder and gives its `status`, `stdout` and `stderr`. */
@@ -37,14 +55,21 @@ export function userProject({ install = [], from = tarball, manifest = {}, flags
     remove: () => rmSync(folder, { recursive: true, force: true }),
   };
   project.write({ 'package.json': { private: true, ...manifest } });
-  project.output('npm', [
-    'install',
-    '--prefer-offline',
-    '--no-audit',
-    '--no-fund',
-    ...flags,
-    from,
-    ...install,
-  ]);
+  return project;
+}
+
+/**
+ * A folder outside the checkout with the built toolbind, what it depends on, and `packages`.
+ * Nothing is installed. toolbind is a copy, since through a link it would find every host.
+ */
+export function userProject({ packages = [], manifest = {} } = {}) {
+  const project = projectIn(tmpdir(), manifest);
+  for (const path of ['package.json', 'dist']) {
+    const copy = join(project.folder, 'node_modules/toolbind', path);
+    cpSync(join(root, path), copy, { recursive: true });
+  }
+  const { dependencies, peerDependencies, peerDependenciesMeta } = require('../../package.json');
+  const peers = Object.keys(peerDependencies).filter((name) => !peerDependenciesMeta[name]);
+  project.link(...new Set([...Object.keys(dependencies), ...peers, ...packages]));
   return project;
 }

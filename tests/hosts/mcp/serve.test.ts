@@ -6,7 +6,7 @@ import { text as readText } from 'node:stream/consumers';
 import { StreamableHTTPClientTransport } from '@modelcontextprotocol/client';
 import { StdioClientTransport } from '@modelcontextprotocol/client/stdio';
 import { describeWithRedis, useRedis } from '../../support/redis-server';
-import { pinned, root, userProject } from '../../support/user-project';
+import { root, userProject } from '../../support/user-project';
 import { serveOverHttp } from './command';
 import { connect, connectTo, listen, REVISIONS, text } from './connect';
 
@@ -41,8 +41,9 @@ add('events', () => events.join(', '));
 
 let project;
 beforeAll(() => {
-  const install = ['@modelcontextprotocol/server', '@modelcontextprotocol/node'].map(pinned);
-  project = userProject({ install });
+  project = userProject({
+    packages: ['@modelcontextprotocol/server', '@modelcontextprotocol/node'],
+  });
   project.write({
     'tools.js': TOOLS,
     'pool.js': `require('./tools.js'); setInterval(() => {}, 1000);`,

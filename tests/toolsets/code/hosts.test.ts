@@ -12,7 +12,7 @@ import { Dispatcher } from 'toolbind';
 import { createToolWorker, ToolQueue } from 'toolbind/bullmq';
 import { traceTools } from 'toolbind/opentelemetry';
 import { describeWithRedis, useRedis } from '../../support/redis-server';
-import { ALL_PASSED, runNode } from '../../hosts/ai-sdk/run-node';
+import { describeSpec } from '../../support/child-process';
 import { connectTo, REVISIONS, serve } from '../../hosts/mcp/connect';
 
 describe.each(REVISIONS)('over MCP %s', (revision) => {
@@ -79,9 +79,4 @@ describeWithRedis('beside a ToolQueue', () => {
   });
 });
 
-// Jest cannot load the AI SDK or Nest, so Node's own test runner has them.
-it('frameworks.spec.mjs passes', () => {
-  expect(runNode('--test-reporter=tap', join(__dirname, 'frameworks.spec.mjs'))).toMatch(
-    ALL_PASSED,
-  );
-});
+describeSpec(join(__dirname, 'frameworks.spec.mjs'));

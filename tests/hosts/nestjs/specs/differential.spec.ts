@@ -3,10 +3,10 @@ import { describe, it } from 'node:test';
 import { Client, StreamableHTTPClientTransport } from '@modelcontextprotocol/client';
 import fc from 'fast-check';
 import { NestDispatcher } from 'toolbind/nestjs';
-import { AppModule } from '../routes-sample/app.module';
-import { tokenOf } from '../routes-sample/auth';
-import { Database } from '../routes-sample/database';
-import { inTransaction } from '../routes-sample/transactions';
+import { AppModule } from '../../../../samples/nest-routes/app.module';
+import { tokenOf } from '../../../../samples/nest-routes/auth';
+import { Database } from '../../../../samples/nest-routes/database';
+import { inTransaction } from '../../../../samples/nest-routes/transactions';
 import { call, namesOf } from './application';
 import { PLATFORMS, serve } from './platforms';
 

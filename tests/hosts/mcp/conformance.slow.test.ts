@@ -1,11 +1,12 @@
 import { join } from 'node:path';
 import { describeIf } from '../../support/corpus';
-import { root, userProject } from '../../support/user-project';
+import { installedProject } from '../../support/installs';
+import { root } from '../../support/user-project';
 import { serveOverHttp } from './command';
 
 /** The suite needs Node 22 or later. The server runs on the Node that runs the tests. */
 const node =
-  process.env.TOOLBIND_NODE24 ?? (parseInt(process.versions.node) >= 22 && process.execPath);
+  process.env.TOOLBIND_NODE_LTS ?? (parseInt(process.versions.node) >= 22 && process.execPath);
 
 const ELICITATION = [
   'tools-call-elicitation',
@@ -26,10 +27,9 @@ const INPUT_REQUIRED = [
 
 /** The stable release has no scenarios for the newer revision. */
 const SUITES = [
-  { revision: '2025-11-25', version: '0.1.16', flags: [], own: ELICITATION },
+  { revision: '2025-11-25', flags: [], own: ELICITATION },
   {
     revision: '2026-07-28',
-    version: '0.2.0-alpha.12',
     flags: ['--spec-version', '2026-07-28'],
     own: [...INPUT_REQUIRED, 'http-custom-header-server-validation'],
   },
@@ -51,24 +51,17 @@ const SCENARIOS = [
 describeIf(node)('toolbind serve under the official conformance suite', () => {
   let project, server;
   beforeAll(async () => {
-    const install = SUITES.map(
-      ({ revision, version }) =>
-        `suite-${revision}@npm:@modelcontextprotocol/conformance@${version}`,
-    );
-    project = userProject({ install });
+    project = installedProject('between');
     server = await serveOverHttp(join(root, 'dist/src/cli/main.js'), [
       join(root, 'build/samples/mcp/conformance.js'),
       '--client-approves',
     ]);
   });
-  afterAll(() => {
-    server?.stop();
-    project?.remove();
-  });
+  afterAll(() => server?.stop());
 
-  describe.each(SUITES)('$version, for $revision', ({ revision, flags, own }) => {
+  describe.each(SUITES)('for $revision', ({ revision, flags, own }) => {
     it.each([...SCENARIOS, ...own])('passes %s', (scenario) => {
-      const suite = `node_modules/suite-${revision}/dist/index.js`;
+      const suite = `../node_modules/suite-${revision}/dist/index.js`;
       const args = ['server', '--url', server.url.href, '--scenario', scenario, ...flags];
       expect(project.output(node, [suite, ...args])).toMatch(
         /Passed: ([1-9]\d*)\/\1, 0 failed, 0 warnings/,
@@ -79,7 +72,10 @@ describeIf(node)('toolbind serve under the official conformance suite', () => {
   it('gets only a warning for not taking an answer that comes without its requestState', () => {
     const scenario = 'input-required-result-ignore-extra-params';
     const args = ['server', '--url', server.url.href, '--scenario', scenario, ...SUITES[1].flags];
-    const { stdout } = project.run(node, ['node_modules/suite-2026-07-28/dist/index.js', ...args]);
+    const { stdout } = project.run(node, [
+      '../node_modules/suite-2026-07-28/dist/index.js',
+      ...args,
+    ]);
     expect(stdout).toMatch(/0 failed, 1 warnings/);
   });
 });

@@ -1,19 +1,15 @@
 import { join } from 'node:path';
 import { describeWithRedis } from '../../support/redis-server';
-import { root, userProject } from '../../support/user-project';
+import { installedProject } from '../../support/installs';
+import { root } from '../../support/user-project';
 
 describeWithRedis('on the oldest BullMQ that is supported', () => {
-  let project;
-  beforeAll(() => {
-    project = userProject({ install: ['bullmq@5.77.0'], flags: ['--ignore-scripts'] });
-  });
-  afterAll(() => project?.remove());
-
   it.each(['tool-queue', 'interruptions', 'pauses'])('%s.test.ts passes', (suite) => {
+    const project = installedProject('oldest');
     const base = require('../../../jest.config');
     const moduleNameMapper = {
       ...base.moduleNameMapper,
-      '^bullmq(/package.json)?$': join(project.folder, 'node_modules/bullmq$1'),
+      '^bullmq(/package.json)?$': join(project.folder, '../node_modules/bullmq$1'),
     };
     const config = JSON.stringify({ ...base, rootDir: root, moduleNameMapper });
     const jest = [require.resolve('jest/bin/jest'), '--runInBand', '--config', config];

@@ -4,7 +4,8 @@ import { readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { text } from 'node:stream/consumers';
 import { scriptedServer } from './samples/providers/scripted-server';
-import { pinned, root, userProject } from './support/user-project';
+import { installedProject } from './support/installs';
+import { root } from './support/user-project';
 
 const blocksOf = (page, language) =>
   [...readFileSync(join(root, page), 'utf8').matchAll(/^```(\w+)\n([^]*?)^```/gm)]
@@ -14,11 +15,11 @@ const tutorial = (language) => blocksOf('docs/tutorial.md', language);
 
 let project;
 beforeAll(() => {
-  project = userProject({ install: ['class-validator', '@anthropic-ai/sdk', 'tsx'].map(pinned) });
+  project = installedProject('bare');
+  project.link('@anthropic-ai/sdk', 'tsx', '.bin/tsx');
   const [orders, main] = tutorial('ts');
   project.write({ 'tsconfig.json': tutorial('json')[0], 'orders.ts': orders, 'main.ts': main });
 });
-afterAll(() => project.remove());
 
 it('calls the tools from the command line', () => {
   // What npm says of its own settings is no part of the tutorial.

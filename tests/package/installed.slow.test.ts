@@ -1,10 +1,11 @@
 import { transformSync } from '@swc/core';
 import { cpSync, existsSync, readFileSync } from 'node:fs';
+import { tmpdir } from 'node:os';
 import { join } from 'node:path';
-import { root, tarball, userProject } from '../support/user-project';
+import { installed, installedProject, NPM_INSTALL, tarball } from '../support/installs';
+import { projectIn, root, TSC } from '../support/user-project';
 
 const manifest = require('../../package.json');
-const TSC = { 6: 'typescript', 7: 'typescript7' };
 const FLAGS = [
   '--target',
   'es2022',
@@ -15,21 +16,19 @@ const FLAGS = [
 
 let project;
 const node = (...args) => project.output(process.execPath, args);
-const tsc = (version, ...args) =>
-  node(join(root, 'node_modules', TSC[version], 'bin/tsc'), ...args);
+const tsc = (version, ...args) => node(TSC[version], ...args);
 const bin = (name, ...args) => project.output(join(root, 'node_modules/.bin', name), args);
 
 beforeAll(() => {
-  project = userProject();
+  project = installedProject('bare');
   cpSync(join(root, 'tests/fixtures/compilers'), project.folder, { recursive: true });
 });
-afterAll(() => project.remove());
 
 describe('the packed package', () => {
   it('gives one state to import and require, with no optional peer installed', () => {
     const optional = Object.keys(manifest.peerDependenciesMeta);
     expect(
-      optional.filter((name) => existsSync(join(project.folder, 'node_modules', name))),
+      optional.filter((name) => existsSync(join(installed('bare'), 'node_modules', name))),
     ).toEqual([]);
     const script = `import('toolbind').then(({ registry }) => console.log(registry === require('toolbind').registry))`;
     expect(node('-e', script)).toBe('true\n');
@@ -40,6 +39,12 @@ describe('the packed package', () => {
     expect(loaded).toMatch('reflect-metadata');
     expect(loaded).not.toMatch(
       /node_modules\/(ajv|xmlbuilder2|class-validator|commander|lru-cache)/,
+    );
+  });
+
+  it('installs the command', () => {
+    expect(project.output('../node_modules/.bin/toolbind', ['--version'])).toBe(
+      `${manifest.version}\n`,
     );
   });
 
@@ -65,15 +70,16 @@ describe('the packed package', () => {
   });
 
   it('installs from a git URL', () => {
-    const fromGit = userProject({ from: `git+file://${root}` });
+    const fromGit = projectIn(tmpdir());
     try {
+      fromGit.output('npm', [...NPM_INSTALL, `git+file://${root}`]);
       expect(
         fromGit.output(process.execPath, ['-p', `typeof require('toolbind').Dispatcher`]),
       ).toBe('function\n');
     } finally {
       fromGit.remove();
     }
-  }, 600_000);
+  });
 });
 
 describe('one fixture', () => {

@@ -1,6 +1,6 @@
 import { rmSync } from 'node:fs';
 import { join } from 'node:path';
-import { pinned, root, userProject } from '../support/user-project';
+import { root, userProject } from '../support/user-project';
 
 const PROGRAM = `
 import { Dispatcher, Parallel, Tool, type ToolContext, ToolRegistry } from 'toolbind';
@@ -54,7 +54,7 @@ const REFUSED = expect.stringMatching(/standard decorator.*ToolRegistry\.of\(You
 
 let project;
 beforeAll(() => {
-  project = userProject({ install: [pinned('zod')], manifest: { type: 'module' } });
+  project = userProject({ packages: ['zod'], manifest: { type: 'module' } });
   project.write({ 'main.ts': PROGRAM });
 });
 afterAll(() => project.remove());

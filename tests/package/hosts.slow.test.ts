@@ -1,28 +1,14 @@
 import { readFileSync } from 'node:fs';
 import { join } from 'node:path';
-import { pinned, userProject } from '../support/user-project';
+import { installedProject } from '../support/installs';
+import { userProject } from '../support/user-project';
 import { bundle } from './bundle';
-
-const OLDER = [
-  '@nestjs/common@9.4.3',
-  '@nestjs/core@9.4.3',
-  'reflect-metadata@0.1.14',
-  'ai@5.0.299',
-  'bullmq@5.76.0',
-  '@langchain/core@0.3.80',
-  '@modelcontextprotocol/server@2.0.0',
-  'ts-morph@26.0.0',
-];
 
 describe('beside hosts that are too old', () => {
   let project;
   const load = (subpath) => project.run(process.execPath, ['-e', `require('toolbind${subpath}')`]);
 
-  beforeAll(() => {
-    const install = [...OLDER, pinned('rxjs')];
-    project = userProject({ install, flags: ['--ignore-scripts'] });
-  });
-  afterAll(() => project?.remove());
+  beforeAll(() => void (project = installedProject('too-old')));
 
   it('the package installs and loads', () => {
     expect(load('')).toMatchObject({ status: 0, stderr: '' });
@@ -41,7 +27,7 @@ describe('beside hosts that are too old', () => {
   });
 
   it('extract says what it needs', () => {
-    const { status, stderr } = project.run('node_modules/.bin/toolbind', ['extract']);
+    const { status, stderr } = project.run('../node_modules/.bin/toolbind', ['extract']);
     expect(status).not.toBe(0);
     expect(stderr).toMatch('extract needs ts-morph 28.0.0 or later, and found 26.0.0.');
   });
@@ -66,7 +52,11 @@ describe('beside hosts that are too old', () => {
 
 describe('a subpath', () => {
   let project;
-  beforeAll(() => void (project = userProject({ install: [pinned('@opentelemetry/api')] })));
+  beforeAll(() => {
+    project = userProject();
+    // A copy, because a test changes its version.
+    project.copy('node_modules/@opentelemetry/api');
+  });
   afterAll(() => project?.remove());
 
   it('names a host that is missing, and keeps the code of the failure', () => {

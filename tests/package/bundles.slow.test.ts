@@ -1,6 +1,7 @@
 import { cpSync } from 'node:fs';
 import { join } from 'node:path';
-import { root, userProject } from '../support/user-project';
+import { installedProject } from '../support/installs';
+import { root, TSC } from '../support/user-project';
 import { bundle } from './bundle';
 
 let project;
@@ -9,15 +10,13 @@ const run = (file) => project.run(process.execPath, [file]);
 const runBundle = (bundler, settings) => run(bundle(project, bundler, 'out/main.js', settings));
 
 beforeAll(() => {
-  project = userProject({ manifest: { type: 'module' } });
+  project = installedProject('bare', { type: 'module' });
   cpSync(join(root, 'tests/fixtures/bundles'), project.folder, { recursive: true });
   const flags = '--target es2022 --module node20 --experimentalDecorators --emitDecoratorMetadata';
-  const tsc = join(root, 'node_modules/typescript/bin/tsc');
-  const args = [tsc, ...flags.split(' '), '--skipLibCheck', '--outDir', 'out', 'main.ts'];
+  const args = [TSC[7], ...flags.split(' '), '--skipLibCheck', '--outDir', 'out', 'main.ts'];
   project.output(process.execPath, args);
   unbundled = JSON.parse(project.output(process.execPath, ['out/main.js']));
 });
-afterAll(() => project?.remove());
 
 it('unbundled, the program states its rules, transforms, and hides what is excluded', () => {
   expect(unbundled.schema.properties).toMatchObject({
