@@ -54,20 +54,16 @@ export interface Question {
  * A function of a call's validated arguments. It has a method's type, so that it may name a
  * narrower context, such as `ToolContext<User>`, and its service as `this`.
  */
-export type Hook<Args, Result, Context = ToolContext> = {
-  method(this: unknown, args: Args, context: Context): Result | Promise<Result>;
+export type Hook<Args, Result> = {
+  method(this: unknown, args: Args, context: ToolContext): Result | Promise<Result>;
 }['method'];
-
-/** A `ToolContext`, of which a test that calls an `approval` rule need give only three members. */
-export type ApprovalContext = Pick<ToolContext, 'state' | 'callId' | 'signal'> &
-  Partial<Omit<ToolContext, 'state'>>;
 
 /** How a tool's calls are treated. Its hooks get the validated arguments, and must change nothing. */
 export interface ToolBehaviour<Args = Record<string, unknown>> {
   /** Overrides the dispatcher's timeout. */
   timeoutMs?: number;
   /** Holds a call until it is approved: always, or when the validated arguments call for it. */
-  approval?: boolean | Hook<Args, boolean, ApprovalContext>;
+  approval?: boolean | Hook<Args, boolean>;
   /** What the approver sees beside the arguments. If it differs by the time of the run, the call is denied. */
   preview?: Hook<Args, unknown>;
   /** Holds a call until the user has answered. The tool then finds that in `context.answer`. */

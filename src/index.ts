@@ -1,7 +1,6 @@
 export { Context } from '../decorators/context';
 export { Field } from '../decorators/field';
 export type {
-  ApprovalContext,
   Class,
   FieldOptions,
   Hook,
@@ -24,8 +23,7 @@ export {
   TruncatedReplyError,
   UnknownOutcomeError,
 } from './core/errors';
-export type { Format, ProviderFormat, ReplyEnding } from './core/format';
-export type { Delegate, Handover } from './core/handover';
+export type { Format, ProviderFormat, ReplyEnding, ToolLookup } from './core/format';
 export type { JsonSchema } from './core/tool-info';
 export type { Limits } from './core/limits';
 export type { Middleware } from './core/middleware';
@@ -38,16 +36,13 @@ export type { ToolEvent } from './core/tool-event';
 export { ExecutionMode, type ToolHints, ToolInfo } from './core/tool-info';
 export type { ErrorCode, Outcome, ToolResult } from './core/tool-result';
 export { Dispatcher } from './dispatch/dispatcher';
-export type { Journal } from './dispatch/journal/journal';
 export { MemoryJournal } from './dispatch/journal/memory-journal';
-export type { Offer, Presenter } from './dispatch/offering';
 export type { DispatcherOptions, DispatchOptions, Hooks } from './dispatch/options';
-export type { Lock, Locks } from './dispatch/schedule/locks';
 export { MemoryLocks } from './dispatch/schedule/memory-locks';
 export { formats } from './formats';
 export type * from './formats/types';
 export { type DefinedTool, defineTool, type ToolDefinition } from './registry/define-tool';
 export type { ToolHandler } from './registry/define-tool';
-export type { ToolFilter } from './registry/sources';
+export type { ToolFilter } from './registry/tool-sets';
 export { registry, ToolRegistry } from './registry/tool-registry';
 export type { Narrowing } from './registry/narrowing';

@@ -1,6 +1,6 @@
 import { text } from 'node:stream/consumers';
 import { type Command, InvalidArgumentError, Option } from 'commander';
-import { messageOf } from '../core/errors';
+import { messageOf } from '../runtime/messages';
 import type { ToolCall } from '../core/tool-call';
 import type { JsonSchema, ToolInfo } from '../core/tool-info';
 import type { ToolResult } from '../core/tool-result';

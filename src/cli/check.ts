@@ -5,8 +5,8 @@ import type { ToolInfo } from '../core/tool-info';
 import { isRecord, propertiesOf } from '../json/json-schema';
 import { hasWeakDescription } from '../registry/check-tool';
 import { declaringClass, methodEntry } from '../registry/class-entries';
-import { brokenEntry, type Entry, type Tool } from '../registry/tool';
-import { count } from '../schema/describe';
+import { brokenEntry, type ToolEntry, type Tool } from '../registry/tool';
+import { count } from '../runtime/messages';
 import { FORMAT_NAMES, type FormatName, FORMATS, STRICT_FORMATS } from './format-names';
 import { loadTools } from './load-module';
 import { exit, EXIT, inert, keepStdoutForData, printData, printMessage } from './terminal';
@@ -59,9 +59,9 @@ async function check(path: string, options: CheckOptions) {
   await exit(failed ? EXIT.failed : EXIT.ok);
 }
 
-async function entriesOf(path: string): Promise<Entry[]> {
+async function entriesOf(path: string): Promise<ToolEntry[]> {
   try {
-    return (await loadTools(path)).source.entries();
+    return (await loadTools(path)).list();
   } catch (error) {
     if (!(error instanceof ToolDefinitionError)) throw error;
     // A Dispatcher built at load time stops at the first mistake. The classes show the others.
@@ -86,7 +86,7 @@ interface Finding {
 }
 
 /** Builds each tool on its own, so that one mistake does not hide the next. */
-function buildEach(entries: readonly Entry[]): { tools: Tool[]; errors: Finding[] } {
+function buildEach(entries: readonly ToolEntry[]): { tools: Tool[]; errors: Finding[] } {
   const tools: Tool[] = [];
   const messages = entries.flatMap((entry) => mistakesOf(() => tools.push(entry.tool())));
   return { tools, errors: messages.map((message) => ({ level: 'error', message })) };

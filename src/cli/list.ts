@@ -24,7 +24,7 @@ async function list(path: string, { format, strict }: { format?: FormatName; str
   keepStdoutForData();
   const registry = await loadTools(path);
   const infos = registry.toolInfos();
-  const tools = infos.map(({ name }) => registry.source.find(name)!.tool());
+  const tools = infos.map(({ name }) => registry.find(name)!.tool());
   printData(format ? FORMATS[format].describe(infos, { strict }) : toolTable(tools));
   await exit(EXIT.ok);
 }

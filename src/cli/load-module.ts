@@ -5,10 +5,11 @@ import { resolve } from 'node:path';
 import { pathToFileURL } from 'node:url';
 import type { Type } from '@nestjs/common';
 import { records } from '../../decorators/records';
-import { messageOf, ToolDefinitionError } from '../core/errors';
+import { ToolDefinitionError } from '../core/errors';
+import { messageOf } from '../runtime/messages';
 import { Dispatcher } from '../dispatch/dispatcher';
 import { declaringClass } from '../registry/class-entries';
-import type { Entry } from '../registry/tool';
+import type { ToolEntry } from '../registry/tool';
 import { registry, ToolRegistry } from '../registry/tool-registry';
 import { CommandError, printError, redirectConsole } from './terminal';
 
@@ -37,7 +38,7 @@ export async function loadDispatcher(path: string): Promise<Dispatcher> {
 
 function toolsIn(exported: Exports, path: string): Dispatcher | ToolRegistry {
   if (holdsTools(exported.default)) return exported.default;
-  if (registry.source.entries().length > 0) return registry;
+  if (registry.list().length > 0) return registry;
   throw new CommandError(
     `${path} declares no tools. Give a module that loads a class with @Tool methods, or whose ` +
       'default export is a Dispatcher or a ToolRegistry.',
@@ -68,14 +69,14 @@ function ownSetUp(exported: Exports): string | undefined {
 
 /** `@UseGuards` leaves this metadata, and only a Nest application acts on it. */
 function guardsIn(tools: ToolRegistry): string | undefined {
-  const isGuarded = (entry: Entry) => {
+  const isGuarded = (entry: ToolEntry) => {
     const { method } = entry.tool();
     const targets: unknown[] = method
       ? [method.type, Reflect.get(method.type.prototype, method.key)]
       : [];
     return targets.some((target) => target && Reflect.hasMetadata('__guards__', target));
   };
-  const guarded = tools.source.entries().find(isGuarded);
+  const guarded = tools.list().find(isGuarded);
   return guarded && `has Nest guards on ${guarded.origin}`;
 }
 
@@ -84,7 +85,7 @@ function routesIn(tools: ToolRegistry): string | undefined {
   const route = records.log.find(({ holder, key, tool }) => {
     const method: unknown = Reflect.get(holder, key);
     const isRoute = typeof method === 'function' && Reflect.hasMetadata('path', method);
-    return isRoute && tools.source.find(tool?.name ?? key);
+    return isRoute && tools.find(tool?.name ?? key);
   });
   return route && `has the Nest route ${declaringClass(route).name}.${route.key}`;
 }

@@ -2,7 +2,7 @@ import { once } from 'node:events';
 import { createServer } from 'node:http';
 import { type AddressInfo, isIPv6 } from 'node:net';
 import { type Command, InvalidArgumentError } from 'commander';
-import { messageOf } from '../core/errors';
+import { messageOf } from '../runtime/messages';
 import { reserveStdout } from '../hosts/mcp/reserve-stdout';
 import { loadDispatcher } from './load-module';
 import { CommandError } from './terminal';

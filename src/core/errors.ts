@@ -44,12 +44,6 @@ export class TruncatedReplyError extends Error {
   }
 }
 
-/** The message of whatever was thrown. */
-export function messageOf(error: unknown): string {
-  const { message } = Object(error) as { message?: unknown };
-  return typeof message === 'string' ? message : String(error);
-}
-
 /**
  * Answers a call with an error of this code, in words for the model. Throw it from a hook or from
  * middleware. A `cause` goes to `onError`, and never to the model.

@@ -3,17 +3,24 @@ import type { CallStream, ToolCall } from './tool-call';
 import type { ToolInfo } from './tool-info';
 import type { ToolResult } from './tool-result';
 
+/** The tools of a reply, for a format that needs their types to read it: a registry, or a list. */
+export type ToolLookup = { get(name: string): ToolInfo | undefined } | readonly ToolInfo[];
+
+export function findInfo(tools: ToolLookup, name: string): ToolInfo | undefined {
+  return 'get' in tools ? tools.get(name) : tools.find((info) => info.name === name);
+}
+
 /** How one provider writes tool definitions, calls and results. */
 export interface Format<Definitions, Reply, Event, Messages, Options = never> {
   /** The definitions to send with a request. */
   describe(infos: readonly ToolInfo[], options?: Options): Definitions;
   /** The calls in a whole reply. Those of a reply that was cut off carry an `error`. */
-  parse(reply: Reply, infos?: readonly ToolInfo[]): ToolCall[];
+  parse(reply: Reply, tools?: ToolLookup): ToolCall[];
   /**
    * The calls in a streamed reply, each as soon as it is complete. If the reply was cut off, the
    * stream yields a call with a `truncated_call` error or throws a `TruncatedReplyError`.
    */
-  stream(events: AsyncIterable<Event> | Iterable<Event>, infos?: readonly ToolInfo[]): CallStream;
+  stream(events: AsyncIterable<Event> | Iterable<Event>, tools?: ToolLookup): CallStream;
   /** What to append to the conversation. Throws if a result is pending. */
   reply(results: readonly ToolResult[]): Messages;
 }

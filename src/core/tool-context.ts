@@ -24,34 +24,16 @@ export abstract class ToolContext<State = unknown> {
   abstract readonly tool: ToolInfo;
   /** Reports to the caller's `onProgress`. Ignored once the call has been answered. */
   abstract readonly progress: (update: Progress) => void;
-
-  // The members below are not abstract, so that a subclass in a user's tests need not have them.
-
   /** The validated answer to the tool's `ask`, if it had a question. */
-  get answer(): unknown {
-    return undefined;
-  }
-
+  abstract readonly answer: unknown;
   /** What an integration attached to the dispatcher's view with its `host` option. */
-  get host(): unknown {
-    return undefined;
-  }
-
+  abstract readonly host: unknown;
   /** On a call that was handed over: what the sender's middleware gave in `onHandOver`. */
-  get carried(): Readonly<Record<string, string>> | undefined {
-    return undefined;
-  }
-
+  abstract readonly carried: Readonly<Record<string, string>> | undefined;
   /** The same for every attempt at this call, and for no other call. Pass it to a payment API. */
-  get idempotencyKey(): string {
-    throw onlyFromDispatcher('idempotencyKey');
-  }
-
+  abstract readonly idempotencyKey: string;
   /** Runs other tools from inside this one, with the same view, state and signal. */
-  get dispatch(): (calls: readonly ToolCall[]) => Promise<ToolResult[]> {
-    throw onlyFromDispatcher('dispatch');
-  }
-
+  abstract readonly dispatch: (calls: readonly ToolCall[]) => Promise<ToolResult[]>;
   /**
    * As `dispatch`, for a Sequential tool that does nothing but make calls, and so can be run again
    * from its start. Under an `idempotencyKey` the call is recorded by `name`, even if it is a read,
@@ -60,20 +42,9 @@ export abstract class ToolContext<State = unknown> {
    * Rejects once no further step can be made, as when the outcome of a write is unknown. If the tool
    * fails, the model is told which of its writes had run.
    */
-  get step(): (name: string, call: Omit<ToolCall, 'id'>) => Promise<ToolResult> {
-    throw onlyFromDispatcher('step');
-  }
-
+  abstract readonly step: (name: string, call: Omit<ToolCall, 'id'>) => Promise<ToolResult>;
   /** For a tool that makes steps: the JSON `value` that the first attempt gave under this name. */
-  get remember(): <Value>(name: string, value: Value) => Promise<Value> {
-    throw onlyFromDispatcher('remember');
-  }
-
+  abstract readonly remember: <Value>(name: string, value: Value) => Promise<Value>;
   /** For middleware, in place of `next()`: has `delegate` carry the call out somewhere else. */
-  get handOver(): (delegate: Delegate) => Promise<ToolResult> {
-    throw onlyFromDispatcher('handOver');
-  }
+  abstract readonly handOver: (delegate: Delegate) => Promise<ToolResult>;
 }
-
-const onlyFromDispatcher = (member: string) =>
-  new TypeError(`This context is not a dispatcher's, and has no "${member}". Give it one.`);

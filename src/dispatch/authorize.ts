@@ -8,8 +8,8 @@ import type { Scope } from './scope';
  */
 export async function authorize(call: PreparedCall, scope: Scope, runsNext = false): Promise<void> {
   const { tool, args, context } = call;
-  if (tool.precheck && !runsNext) {
-    await scope.waitForCheck(tool.precheck(args, context), tool, 'Checking permission');
+  if (tool.authorize && !runsNext) {
+    await scope.waitForCheck(tool.authorize(args, context), tool, 'Checking permission');
   }
   for (const hook of scope.settings.authorize) {
     const asked = hook(validated(call, scope), call.context);

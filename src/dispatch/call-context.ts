@@ -70,19 +70,19 @@ export class CallContext extends ToolContext {
     };
   }
 
-  override get answer(): unknown {
+  get answer(): unknown {
     return this.#answer;
   }
 
-  override get host(): unknown {
+  get host(): unknown {
     return this.#scope.settings.host;
   }
 
-  override get carried(): ToolContext['carried'] {
+  get carried(): ToolContext['carried'] {
     return detailsOf(this.#scope.options.handover).carried;
   }
 
-  override get idempotencyKey(): string {
+  get idempotencyKey(): string {
     const { handover, idempotencyKey, conversationId } = this.#scope.options;
     this.#idempotencyKey ??= detailsOf(handover).idempotencyKey;
     // Without a key for the batch, this is the only attempt that there will be.
@@ -92,11 +92,11 @@ export class CallContext extends ToolContext {
         : callKey(conversationId, idempotencyKey, this.#call));
   }
 
-  override get dispatch(): ToolContext['dispatch'] {
+  get dispatch(): ToolContext['dispatch'] {
     return (calls) => this.#scope.view.dispatcher.dispatch(calls, this.#nestedOptions());
   }
 
-  override get step(): ToolContext['step'] {
+  get step(): ToolContext['step'] {
     return async (name, call) => {
       const { view, options } = this.#scope;
       const steps = this.#ownSteps();
@@ -110,11 +110,11 @@ export class CallContext extends ToolContext {
     };
   }
 
-  override get remember(): ToolContext['remember'] {
+  get remember(): ToolContext['remember'] {
     return async (name, value) => (await this.#ownSteps().remember(name, value)) as typeof value;
   }
 
-  override get handOver(): (delegate: Delegate) => Promise<ToolResult> {
+  get handOver(): (delegate: Delegate) => Promise<ToolResult> {
     return (delegate) =>
       this.#handOver?.(delegate) ??
       Promise.reject(new TypeError('Only middleware can call context.handOver().'));

@@ -1,25 +1,23 @@
 import { assertFormat, type Format } from '../core/format';
 import type { Limits } from '../core/limits';
 import type { ToolCall } from '../core/tool-call';
-import { toolListOf } from '../core/tool-list';
 import { assertAnswered, type ToolResult } from '../core/tool-result';
 import type { Narrowing } from '../registry/narrowing';
-import type { ToolFilter } from '../registry/sources';
+import type { ToolFilter } from '../registry/tool-sets';
 import { registry as globalRegistry, ToolRegistry } from '../registry/tool-registry';
 import { brand } from '../runtime/classes';
 import { wrongArgument } from '../runtime/messages';
 import { checkDispatcherOptions, checkHooks } from './check-options';
 import { inspectCall } from './inspect-call';
-import { type Offering, offeringOf, type Presenter } from './offering';
 import type { DispatcherOptions, DispatchOptions, Hooks } from './options';
 import { runBatch } from './run-batch';
 import type { View } from './scope';
 import { addHooks, report, type Settings, settingsOf } from './settings';
-import { viewWith } from './view';
+import { ViewTools, type Wrapper } from './view';
 
 // By name, so that another copy of the package can use this one's dispatchers.
-const SETTINGS = Symbol.for('toolbind.settings.1');
-const OFFERING = Symbol.for('toolbind.offering.1');
+const SETTINGS = Symbol.for('toolbind.settings.2');
+const TOOLS = Symbol.for('toolbind.tools.1');
 
 /** Runs a model's calls: validated, in order, and at most once. `State` types `context.state`. */
 export class Dispatcher<State = unknown> {
@@ -27,15 +25,14 @@ export class Dispatcher<State = unknown> {
   readonly registry: ToolRegistry;
   /** @internal */
   private readonly [SETTINGS]: Settings;
-  /**
-   * Only a view has one.
-   * @internal
-   */
-  private readonly [OFFERING]: Offering | undefined;
+  /** @internal */
+  private readonly [TOOLS]: ViewTools;
 
   /** Throws a `ToolDefinitionError` if a tool is declared wrongly. */
   constructor(options: DispatcherOptions<State> = {}) {
+    assertNoOverride(this);
     this.registry = registryOf(options as DispatcherOptions);
+    this[TOOLS] = new ViewTools(this.registry);
     checkDispatcherOptions(options as DispatcherOptions);
     this[SETTINGS] = settingsOf(options as DispatcherOptions);
     this.registry.toolInfos();
@@ -46,10 +43,7 @@ export class Dispatcher<State = unknown> {
     format: Pick<Format<Definitions, never, never, unknown, Options>, 'describe'>,
     options?: NoInfer<Options>,
   ): Definitions {
-    const offering = this[OFFERING];
-    if (!offering?.describe) return this.registry.describe(format, options);
-    assertFormat(format, 'describe');
-    return offering.describe(format, options) as Definitions;
+    return this.registry.describe(format, options);
   }
 
   /** Gives exactly one result for each call, in call order. A model's mistake never throws. */
@@ -67,15 +61,15 @@ export class Dispatcher<State = unknown> {
     options?: DispatchOptions<State>,
   ): Promise<Messages> {
     assertFormat(format, 'parse');
-    const results = await this.dispatch(format.parse(reply, toolListOf(this.registry)), options);
+    const results = await this.dispatch(format.parse(reply, this.runnable), options);
     assertAnswered(results);
     return format.reply(results);
   }
 
   /** A view that describes and runs fewer tools. It shares order, locks and the journal. */
   filter(filter: ToolFilter): Dispatcher<State> {
-    const { own, presenters } = offeringIn(this);
-    return createView(this, offeringOf(own.filter(filter), presenters), this[SETTINGS]);
+    const { own, wrappers } = this[TOOLS];
+    return createView(this, new ViewTools(own.filter(filter), wrappers), this[SETTINGS]);
   }
 
   /**
@@ -85,14 +79,14 @@ export class Dispatcher<State = unknown> {
    * @example dispatcher.narrow('pay', { allow: { card: user.cards } })
    */
   narrow(name: string, narrowing: Narrowing): Dispatcher<State> {
-    const { own, presenters } = offeringIn(this);
-    return createView(this, offeringOf(own.narrow(name, narrowing), presenters), this[SETTINGS]);
+    const { own, wrappers } = this[TOOLS];
+    return createView(this, new ViewTools(own.narrow(name, narrowing), wrappers), this[SETTINGS]);
   }
 
   /** A view with further hooks, such as one request's. It shares order, locks and the journal. */
   with(hooks: Hooks<State>): Dispatcher<State> {
     checkHooks(hooks as Hooks);
-    return createView(this, offeringIn(this), addHooks(this[SETTINGS], hooks as Hooks));
+    return createView(this, this[TOOLS], addHooks(this[SETTINGS], hooks as Hooks));
   }
 
   /**
@@ -105,20 +99,23 @@ export class Dispatcher<State = unknown> {
 
   // What follows is for integrations with hosts that call tools.
 
-  /** A view that offers its tools to the model in another way, as `withSearch` and `withCode` do. */
-  present(presenter: Presenter): this {
-    const { own, presenters } = offeringIn(this);
-    return createView(this, offeringOf(own, [...presenters, presenter]), this[SETTINGS]);
+  /**
+   * A view whose tools are made of this one's, as `withSearch` and `withCode` do. A later `filter`
+   * or `narrow` acts on the tools inside, so `wrapper` never sees one that the view hides.
+   */
+  wrap(wrapper: Wrapper): this {
+    const { own, wrappers } = this[TOOLS];
+    return createView(this, new ViewTools(own, [...wrappers, wrapper]), this[SETTINGS]);
   }
 
-  /** Every tool that a call can reach. On a view from `present`, `registry` has only the described. */
+  /** Every tool that a call can reach. On a view from `wrap`, `registry` has only the described. */
   get runnable(): ToolRegistry {
-    return this[OFFERING]?.all ?? this.registry;
+    return this[TOOLS].runnable;
   }
 
   /** The real call behind one to a stand-in, such as `call_tool`. Any other call is given back. */
   unwrap(call: ToolCall): ToolCall {
-    return this[OFFERING]?.unwrap?.(call) ?? call;
+    return this[TOOLS].unwrap(call, this.limits);
   }
 
   /** The limits in force, with their defaults. */
@@ -162,26 +159,33 @@ export class Dispatcher<State = unknown> {
   }
 }
 
-const offeringIn = (dispatcher: Dispatcher) =>
-  dispatcher[OFFERING] ?? offeringOf(dispatcher.registry, []);
-
 function viewOf(dispatcher: Dispatcher): View {
-  const offering = dispatcher[OFFERING];
-  const { source } = offering?.all ?? dispatcher.registry;
-  return { tools: source, unwrap: offering?.unwrap, settings: dispatcher[SETTINGS], dispatcher };
+  const unwrap = (call: ToolCall) => dispatcher.unwrap(call);
+  return { tools: dispatcher.runnable, unwrap, settings: dispatcher[SETTINGS], dispatcher };
 }
 
-/** A view is the dispatcher itself, with other tools and settings. */
+/** A copy of a dispatcher with other tools and settings. */
 function createView<Original extends Dispatcher>(
   original: Original,
-  offering: Offering,
+  tools: ViewTools,
   settings: Settings,
 ): Original {
-  return viewWith(original, Dispatcher.prototype, {
-    [SETTINGS]: settings,
-    [OFFERING]: offering,
-    registry: offering.described,
-  });
+  // A method that is bound to the original would lead past the view.
+  const fields = Object.entries(original).filter(([key]) => !(key in Dispatcher.prototype));
+  const view = Object.create(Object.getPrototypeOf(original) as object) as Original;
+  const own = { registry: tools.described, [TOOLS]: tools, [SETTINGS]: settings };
+  return Object.assign(view, Object.fromEntries(fields), own);
+}
+
+/** Nested calls, steps and resumes do not pass these methods, so an override would guard only some. */
+function assertNoOverride(dispatcher: Dispatcher): void {
+  for (const method of ['dispatch', 'respond'] as const) {
+    if (dispatcher[method] === Dispatcher.prototype[method]) continue;
+    throw new TypeError(
+      `${dispatcher.constructor.name} overrides ${method}(), which not every call passes. ` +
+        'Move that code to the hooks: authorize, middleware or onEvent.',
+    );
+  }
 }
 
 function registryOf(options: DispatcherOptions): ToolRegistry {

@@ -63,10 +63,8 @@ export class Execution {
       } else {
         let service = scope.serviceOf(tool, context);
         if (service instanceof Promise) service = await service;
-        if (tool.assertReady) await tool.assertReady();
-        const enter = tool.entersLate ? () => this.#start() : undefined;
-        if (enter) this.#assertOpen();
-        else this.#start();
+        this.#assertOpen();
+        const enter = () => this.#start();
         try {
           value = finalValue(await tool.invoke(service, args, context, enter));
           if (value instanceof Promise) value = await value;

@@ -2,7 +2,7 @@ import { Refusal } from '../core/errors';
 import { resultId, type ToolCall, withoutControlToken } from '../core/tool-call';
 import { ExecutionMode } from '../core/tool-info';
 import type { ToolResult } from '../core/tool-result';
-import type { Tool, ToolSource } from '../registry/tool';
+import type { Tool, ToolSet } from '../registry/tool';
 import { quote } from '../runtime/messages';
 import { nearestName } from '../runtime/nearest-name';
 import { listValues } from '../schema/describe';
@@ -66,7 +66,7 @@ export function addressedTo({ standIn, caller }: ReceivedCall, result: ToolResul
 /** Finds the tool that a call names, if the call is fit to be considered at all. Never throws. */
 export function lookUp(
   call: ReceivedCall,
-  tools: ToolSource,
+  tools: ToolSet,
   toolNames: () => string[],
 ): LookedUpCall {
   const { sent, position, id, name } = call;
@@ -83,11 +83,11 @@ export function lookUp(
 }
 
 /** The names of all tools, sorted when they are first asked for. */
-export function toolNamesOf(tools: ToolSource): () => string[] {
+export function toolNamesOf(tools: ToolSet): () => string[] {
   let names: string[] | undefined;
   return () =>
     (names ??= tools
-      .entries()
+      .list()
       .map((entry) => entry.name)
       .sort());
 }
@@ -108,7 +108,7 @@ function assertWellFormed({ sent, name }: ReceivedCall): void {
 function unreadCall(
   { code, message }: NonNullable<ToolCall['error']>,
   name: string,
-  tools: ToolSource,
+  tools: ToolSet,
   toolNames: () => string[],
 ): Refusal {
   const isUnknown = code === 'malformed_call' && name !== '' && !tools.find(name);
@@ -118,7 +118,7 @@ function unreadCall(
   );
 }
 
-function noSuchTool(name: string, tools: ToolSource, known: readonly string[]): string {
+function noSuchTool(name: string, tools: ToolSet, known: readonly string[]): string {
   return `There is no tool named ${quote(name, 80)}. ${hint(name, tools, known)}`;
 }
 
@@ -126,7 +126,7 @@ function noSuchTool(name: string, tools: ToolSource, known: readonly string[]): 
  * A model follows a suggestion, and a write with a similar name may do something else, such as
  * cancel another store's order. So a write is suggested only for another spelling of its own name.
  */
-function hint(name: string, tools: ToolSource, known: readonly string[]): string {
+function hint(name: string, tools: ToolSet, known: readonly string[]): string {
   if (known.length === 0) return 'No tools are available.';
   const nearest = nearestName(name, known);
   const isRead = (found: string) =>

@@ -1,7 +1,4 @@
-import { Refusal } from '../core/errors';
-import type { Limits } from '../core/limits';
-import type { ToolCall, ValidatedCall } from '../core/tool-call';
-import type { Tool } from '../registry/tool';
+import type { ValidatedCall } from '../core/tool-call';
 import type { MaybePromise } from '../runtime/promises';
 import { type CallContext, viaOf } from './call-context';
 import type { Settlements } from './journal/records';
@@ -27,9 +24,7 @@ export function prepare(
   scope: Scope,
 ): MaybePromise<PreparedCall> {
   const { limits } = scope.settings;
-  const args = tool.beforeProblems
-    ? readDiscreetly(tool, { id: sent.id, name, arguments: rawArguments }, context, limits)
-    : tool.read(rawArguments, limits);
+  const args = tool.read(rawArguments, limits, context);
   const call = {
     sent,
     position,
@@ -46,17 +41,6 @@ export function prepare(
   return scope
     .waitForCheck(args, tool, 'Checking the arguments')
     .then((checked: unknown) => ({ ...call, args: checked }));
-}
-
-/** A validator may know what the caller must not, such as that an address is registered. */
-async function readDiscreetly(tool: Tool, call: ToolCall, context: CallContext, limits: Limits) {
-  try {
-    return await tool.read(call.arguments, limits);
-  } catch (error) {
-    const isInvalid = error instanceof Refusal && error.code === 'invalid_arguments';
-    if (isInvalid) await tool.beforeProblems!(call, context, limits);
-    throw error;
-  }
 }
 
 /** The call as hooks and middleware see it. */

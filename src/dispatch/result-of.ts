@@ -20,8 +20,7 @@ export function resultOf(
 }
 
 function toModelOf({ tool }: PreparedCall, { options }: Scope) {
-  const isReadAsData = tool.givesStepsData && (options as NestedOptions)[PARENT]?.step;
-  return isReadAsData ? undefined : tool.toModel;
+  return ((options as NestedOptions)[PARENT]?.step && tool.toStep) || tool.toModel;
 }
 
 async function checked(call: PreparedCall, returned: unknown, scope: Scope): Promise<ToolResult> {

@@ -3,7 +3,7 @@ import { Refusal } from '../core/errors';
 import type { ToolCall } from '../core/tool-call';
 import type { ToolContext } from '../core/tool-context';
 import type { ToolResult } from '../core/tool-result';
-import type { Tool, ToolSource } from '../registry/tool';
+import type { Tool, ToolSet } from '../registry/tool';
 import { isThenable } from '../runtime/promises';
 import { ABORTED, ATTEMPT_ABORTED, type Halt } from './halts';
 import type { DispatchOptions } from './options';
@@ -12,7 +12,7 @@ import { report, type Settings } from './settings';
 
 /** A dispatcher, or a view of one, as a batch uses it. */
 export interface View {
-  readonly tools: ToolSource;
+  readonly tools: ToolSet;
   readonly unwrap: ((call: ToolCall) => ToolCall) | undefined;
   readonly settings: Settings;
   readonly dispatcher: {

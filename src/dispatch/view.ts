@@ -1,51 +1,48 @@
-// A view must do what a subclass of Dispatcher does, so it is a proxy of the dispatcher and no copy.
+import type { Limits } from '../core/limits';
+import type { ToolCall } from '../core/tool-call';
+import type { ToolSet } from '../registry/tool';
+import { ToolRegistry } from '../registry/tool-registry';
 
-type Method = (...args: unknown[]) => unknown;
+/** Makes a view's tools of those that it wraps. It is asked again for each narrower view. */
+export type Wrapper = (tools: ToolSet) => ToolSet;
 
-/** True of the `this` that an overridden `dispatch` gets, and of the views made from that. */
-const INSIDE_OVERRIDE = Symbol('inside override');
+/** The tools of a dispatcher or a view. */
+export class ViewTools {
+  /** What the model is told about. */
+  readonly described: ToolRegistry;
+  /** What a call can reach. */
+  readonly runnable: ToolRegistry;
 
-/** `original` with some members replaced. `base` is the prototype that subclasses derive from. */
-export function viewWith<Original extends object>(
-  original: Original,
-  base: { dispatch: unknown },
-  members: Record<PropertyKey, unknown>,
-): Original {
-  const isBaseMember = (key: PropertyKey) => Object.hasOwn(base, key);
-  /** A method that is assigned to the view, as by a spy, must leave the dispatcher as it is. */
-  const assigned = new Map<PropertyKey, unknown>();
-  // An override may itself make a view and dispatch through it, which must not lead back into it.
-  const isInsideOverride = Reflect.get(original, INSIDE_OVERRIDE) === true;
+  constructor(
+    /** The application's own tools, which `filter` and `narrow` act on. */
+    readonly own: ToolRegistry,
+    readonly wrappers: readonly Wrapper[] = [],
+  ) {
+    this.described = this.runnable = own;
+    if (wrappers.length === 0) return;
+    const layers: ToolSet[] = [own];
+    for (const wrap of wrappers) layers.push(ToolRegistry.over(wrap(layers.at(-1)!)));
+    const outermost = layers.at(-1)!;
+    this.described = ToolRegistry.over({
+      list: (options) => outermost.list(options),
+      find: (name) => outermost.list().find((entry) => entry.name === name),
+    });
+    this.runnable = ToolRegistry.over({
+      list() {
+        const names = layers.flatMap((layer) => layer.list().map(({ name }) => name));
+        return [...new Set(names)].flatMap((name) => outermost.find(name) ?? []);
+      },
+      find: (name) => outermost.find(name),
+    });
+  }
 
-  return new Proxy(thawed(original), {
-    get(target, key, view: Original): unknown {
-      if (Object.hasOwn(members, key)) return members[key];
-      if (key === INSIDE_OVERRIDE) return isInsideOverride;
-      if (!isBaseMember(key)) return Reflect.get(target, key, view);
-      if (assigned.has(key)) return assigned.get(key);
-      // Not the instance's: `this.dispatch = this.dispatch.bind(this)` would lead past the view.
-      const member: unknown = Reflect.get(Object.getPrototypeOf(target) as object, key, view);
-      if (key !== 'dispatch' || member === base.dispatch) return member;
-      if (isInsideOverride) return base.dispatch;
-      return (...args: unknown[]) => (member as Method).apply(markedInside(view), args);
-    },
-    set(target, key, value, view) {
-      if (!isBaseMember(key)) return Reflect.set(target, key, value, view);
-      assigned.set(key, value);
-      return true;
-    },
-    deleteProperty: (target, key) => assigned.delete(key) || Reflect.deleteProperty(target, key),
-  });
-}
-
-function markedInside<View extends object>(view: View): View {
-  return new Proxy(view, {
-    get: (target, key): unknown => key === INSIDE_OVERRIDE || Reflect.get(target, key),
-  });
-}
-
-/** A proxy may not replace the fields of a frozen object, so it stands in front of a copy. */
-function thawed<T extends object>(object: T): T {
-  if (!Object.isFrozen(object)) return object;
-  return Object.assign(Object.create(Object.getPrototypeOf(object) as object) as T, object);
+  /** The real call behind one to a stand-in, such as `call_tool`. Any other call is given back. */
+  unwrap(call: ToolCall, limits: Limits): ToolCall {
+    try {
+      return this.runnable.find(call.name)?.tool().standsFor?.(call, limits) ?? call;
+    } catch {
+      // The tool is declared wrongly, which looking the call up will report.
+      return call;
+    }
+  }
 }

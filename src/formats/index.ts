@@ -30,3 +30,12 @@ export const formats = {
     return (require('./bedrock') as typeof import('./bedrock')).bedrock;
   },
 };
+
+/** The words with which providers end a whole reply. Bedrock's, Gemini's and Ollama's are among them. */
+export function cleanStopReasons(): string[] {
+  return [
+    ...(require('./openai-chat') as typeof import('./openai-chat')).CLEAN,
+    ...(require('./openai-responses') as typeof import('./openai-responses')).CLEAN,
+    ...(require('./anthropic') as typeof import('./anthropic')).CLEAN,
+  ];
+}

@@ -1,13 +1,22 @@
 import { createHash } from 'node:crypto';
-import { Refusal } from '../core/errors';
-import type { Decision, Pause } from '../core/pause';
-import { resultId, type ToolCall } from '../core/tool-call';
-import { failure, type ToolResult, UNKNOWN_OUTCOME } from '../core/tool-result';
-import type { Dispatcher } from '../dispatch/dispatcher';
-import type { DispatchOptions } from '../dispatch/options';
-import { canonicalJson } from '../json/arguments';
-import type { Tool } from '../registry/tool';
-import { render, toPlain } from '../results';
+import {
+  canonicalJson,
+  failure,
+  render,
+  resultId,
+  type Tool,
+  toPlain,
+  UNKNOWN_OUTCOME,
+} from '../extend';
+import {
+  type Decision,
+  type Dispatcher,
+  type DispatchOptions,
+  type Pause,
+  Refusal,
+  type ToolCall,
+  type ToolResult,
+} from '../index';
 
 /** What applies to every call that an agent framework makes to a set of tools. */
 export interface HostOptions<State = unknown> extends Pick<
@@ -56,7 +65,7 @@ export function keyOf(place: readonly unknown[], { id, name, ...call }: ToolCall
 
 /** The tool that a call would run, also through a stand-in such as `call_tool`. */
 export function toolBehind(dispatcher: Dispatcher, call: ToolCall): Tool | undefined {
-  return dispatcher.runnable.source.find(dispatcher.unwrap(call).name)?.tool();
+  return dispatcher.runnable.find(dispatcher.unwrap(call).name)?.tool();
 }
 
 /** Whether the call's tool declares a question, an approval or a run in the client. */

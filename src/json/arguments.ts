@@ -1,6 +1,6 @@
 import { Refusal } from '../core/errors';
 import type { Limits } from '../core/limits';
-import { describeValue } from '../schema/describe';
+import { describeValue } from '../runtime/messages';
 import { isRecord } from './json-schema';
 import { parseLiteral } from './parse';
 

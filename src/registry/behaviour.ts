@@ -6,6 +6,7 @@ import { quote } from '../runtime/messages';
 import { plainObjectType, type ValueType } from '../schema/model';
 import { argumentReader } from '../schema/read-arguments';
 import { toJsonSchema } from '../schema/to-json-schema';
+import { isTimeout, TIMEOUT_RULE } from './check-tool';
 import { mistake } from './mistakes';
 import type { AskedQuestion, Tool } from './tool';
 import { classTypes } from './types/class-types';
@@ -59,11 +60,16 @@ export function behaviourOf(
   };
 }
 
-function checkBehaviour(
-  { approval, preview, ask, external, lock, toModel }: Options<never>,
+/** Throws a `ToolDefinitionError` for options that no tool can have. */
+export function checkBehaviour(
+  { timeoutMs, approval, preview, ask, external, lock, toModel }: Options<never>,
   where: string,
 ): void {
   const fail = (problem: string) => mistake({ where }, problem);
+  if (timeoutMs !== undefined && !isTimeout(timeoutMs)) throw fail(TIMEOUT_RULE);
+  if (!['boolean', 'function', 'undefined'].includes(typeof approval)) {
+    throw fail('approval must be true, false or a function.');
+  }
   for (const [name, hook] of Object.entries({ preview, ask, toModel })) {
     if (hook !== undefined && typeof hook !== 'function') throw fail(`${name} must be a function.`);
   }

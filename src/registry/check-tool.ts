@@ -16,11 +16,7 @@ export const isTimeout = (ms: number) => ms === Infinity || (ms > 0 && ms <= LON
 export const TIMEOUT_RULE = `timeoutMs must be from 1 to ${LONGEST_TIMEOUT}, or Infinity.`;
 
 /** Throws for what no provider would take, and warns once about a weak description. */
-export function checkTool(
-  info: ToolInfo,
-  origin: string,
-  { timeoutMs, approval = false }: ToolOptions<never>,
-): void {
+export function checkTool(info: ToolInfo, origin: string): void {
   const fail = (problem: string) => mistake({ where: origin }, problem);
   if (!VALID_NAME.test(info.name)) {
     const valid = info.name
@@ -36,10 +32,6 @@ export function checkTool(
     throw fail(
       'the parameters must be a schema with "type": "object". Name the parameter, or add that.',
     );
-  }
-  if (timeoutMs !== undefined && !isTimeout(timeoutMs)) throw fail(TIMEOUT_RULE);
-  if (!['boolean', 'function'].includes(typeof approval)) {
-    throw fail('approval must be true, false or a function.');
   }
   if (!['string', 'undefined'].includes(typeof info.title)) throw fail('title must be text.');
   checkOptions('hints', info.hints ?? {}, origin);

@@ -9,10 +9,10 @@ import { parseDocBlock } from './doc-block';
 import { hints, type MethodHints, untilHinted } from './hints';
 import { buildAll, mistake, warnOfSkippedPipes } from './mistakes';
 import { inputSignature, readSignature } from './read-signature';
-import { brokenEntry, type Entry, type Tool } from './tool';
+import { brokenEntry, mapEntry, type ToolEntry, type Tool } from './tool';
 import { OMIT_UNVALIDATED, type UnvalidatedPolicy } from './types/declaration';
 
-const caches = new WeakMap<UnvalidatedPolicy, WeakMap<Class, Entry[]>>();
+const caches = new WeakMap<UnvalidatedPolicy, WeakMap<Class, ToolEntry[]>>();
 
 /** The decorated methods that a class declares or inherits. The nearest declaration counts. */
 export function classRecords(type: Class): MethodRecord[] {
@@ -26,8 +26,8 @@ export function classRecords(type: Class): MethodRecord[] {
 }
 
 /** The tools of a class. */
-export function classEntries(type: Class, unvalidated = OMIT_UNVALIDATED): Entry[] {
-  const cache = caches.get(unvalidated) ?? new WeakMap<Class, Entry[]>();
+export function classEntries(type: Class, unvalidated = OMIT_UNVALIDATED): ToolEntry[] {
+  const cache = caches.get(unvalidated) ?? new WeakMap<Class, ToolEntry[]>();
   caches.set(unvalidated, cache);
   const entries =
     cache.get(type) ?? classRecords(type).map((record) => methodEntry(record, type, unvalidated));
@@ -36,22 +36,10 @@ export function classEntries(type: Class, unvalidated = OMIT_UNVALIDATED): Entry
 }
 
 /** The tools of an instance's class, run on that instance. */
-export function instanceEntries(instance: object): Entry[] {
+export function instanceEntries(instance: object): ToolEntry[] {
   return classEntries(instance.constructor ?? Object).map((entry) =>
     mapEntry(entry, (tool) => (tool.service ? { ...tool, service: undefined, instance } : tool)),
   );
-}
-
-/** An entry whose tool is `change` of another's. */
-export function mapEntry(entry: Entry, change: (tool: Tool) => Tool): Entry {
-  let original: Tool | undefined;
-  let changed: Tool;
-  const tool = () => {
-    const current = entry.tool();
-    if (current !== original) [changed, original] = [change(current), current];
-    return changed;
-  };
-  return { ...entry, tool };
 }
 
 export const declaringClass = ({ holder }: MethodRecord) =>
@@ -62,7 +50,7 @@ export function methodEntry(
   record: MethodRecord,
   type: Class,
   unvalidated = OMIT_UNVALIDATED,
-): Entry {
+): ToolEntry {
   const origin = `${type.name}.${record.key}`;
   if (!record.tool) {
     const stray = record.params.length > 0 ? '@Param' : record.parallel ? '@Parallel' : '@Context';
@@ -112,13 +100,14 @@ function buildTool(
     }),
     method: { type, key },
     ...(isStatic ? { instance: type } : { service: type }),
-    invoke(instance, args, context) {
+    invoke(instance, args, context, enter) {
       const target = instance as Record<string, (...values: unknown[]) => unknown>;
       if (typeof target?.[key] !== 'function') {
         throw new ToolDefinitionError(
           `${origin}: "resolve" must return an instance of ${type.name}.`,
         );
       }
+      enter();
       return target[key](...bindings.map((bind) => bind(args, context)));
     },
   };

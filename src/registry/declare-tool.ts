@@ -44,7 +44,7 @@ export function declareTool(options: ToolRecord, facts: Facts): Omit<Tool, 'invo
     hints: options.hints,
     output: output?.schema ?? facts.returns,
   });
-  checkTool(info, origin, options);
+  checkTool(info, origin);
   return {
     info: withTypeNames(info, typeNamesOf(parameters)),
     read: facts.read ?? argumentReader(parameters),

@@ -17,7 +17,7 @@ import { declareTool, inputType } from './declare-tool';
 import { untilHinted } from './hints';
 import { mistake } from './mistakes';
 import { readOutput } from './output';
-import type { Entry, Tool } from './tool';
+import type { ToolEntry, Tool } from './tool';
 import { externalType } from './types/named-type';
 
 /** A tool that needs no class. It has every option of `@Tool`. */
@@ -38,19 +38,17 @@ export interface ToolDefinition<Input, Output = object, Result = unknown>
   run: InputHook<InputOf<Input>, Result>;
 }
 
-/** What `defineTool` gives. Pass it to `ToolRegistry.of`. */
-export class DefinedTool {
-  /** @internal */
-  readonly entry: Entry;
-
-  /** @internal */
-  constructor(entry: Entry) {
-    this.entry = entry;
-  }
+/** What `defineTool` gives. Pass it to `ToolRegistry.of`, or put it in a set of your own. */
+export class DefinedTool implements ToolEntry {
+  constructor(
+    readonly name: string,
+    readonly origin: string,
+    readonly tool: () => Tool,
+  ) {}
 
   /** What a model is told. Throws a `ToolDefinitionError` if the tool is declared wrongly. */
   get info(): ToolInfo {
-    return this.entry.tool().info;
+    return this.tool().info;
   }
 
   static {
@@ -78,11 +76,11 @@ export function defineTool(given: object): DefinedTool {
   const { name } = definition;
   if (typeof name !== 'string') throw mistake({ where: 'defineTool()' }, 'give it a "name".');
   const origin = `defineTool("${name}")`;
-  return new DefinedTool({
+  return new DefinedTool(
     name,
     origin,
-    tool: untilHinted(() => build(definition, name, origin)),
-  });
+    untilHinted(() => build(definition, name, origin)),
+  );
 }
 
 function build(definition: Definition, name: string, origin: string): Tool {
@@ -93,7 +91,10 @@ function build(definition: Definition, name: string, origin: string): Tool {
     'input' in definition ? inputType(definition, origin) : plainObjectType(name);
   return {
     ...declareTool(definition, { name, origin, parameters, isParallel: parallel === true }),
-    invoke: (_instance, args, context) => run(args, context),
+    invoke(_service, args, context, enter) {
+      enter();
+      return run(args, context);
+    },
   };
 }
 
@@ -107,7 +108,7 @@ export function plainEntry<Args>(
   given: ToolInfo,
   handler: ToolHandler<Args>,
   options: ToolBehaviour<Args> & ResultOptions,
-): Entry {
+): ToolEntry {
   const origin = `register("${given.name}")`;
   const site = { where: origin };
   const library = isLibrarySchema(given.parameters) && externalType(given.parameters, site);
@@ -124,14 +125,17 @@ export function plainEntry<Args>(
   // A copy, so that changing the schema later cannot part what is told from what is enforced.
   const info = withTypeNames(described, given.typeNames).clone();
   checkOptions('register()', options, origin);
-  checkTool(info, origin, options);
+  checkTool(info, origin);
   const parameters = library || externalType(info.parameters, site);
   const tool: Tool = {
     info,
     read: argumentReader(parameters),
     checkOutput: output?.checkOutput,
     ...behaviourOf(options, parameters, origin),
-    invoke: (_instance, args, context) => handler(args as Args, context),
+    invoke(_service, args, context, enter) {
+      enter();
+      return handler(args as Args, context);
+    },
   };
   return { name: info.name, origin, tool: () => tool };
 }

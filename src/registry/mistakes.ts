@@ -1,5 +1,5 @@
-import { messageOf, ToolDefinitionError } from '../core/errors';
-import { warnOnce } from '../runtime/messages';
+import { ToolDefinitionError } from '../core/errors';
+import { messageOf, warnOnce } from '../runtime/messages';
 
 /** A mistake in a declaration, with its place first: `Orders.find, argument 2: …`. */
 export function mistake({ where }: { where: string }, problem: string): ToolDefinitionError {

@@ -6,10 +6,9 @@ import { isRecord, listOf, propertiesOf } from '../json/json-schema';
 import { SchemaShape, valuesOf } from '../json/schema-shape';
 import { quote } from '../runtime/messages';
 import { type Field, isLiteral, type Literal, plainObjectType } from '../schema/model';
-import { argumentReader, type ArgumentReader } from '../schema/read-arguments';
+import { argumentReader } from '../schema/read-arguments';
 import { toJsonSchema } from '../schema/to-json-schema';
-import { mapEntry } from './class-entries';
-import type { Entry, Tool, ToolSource } from './tool';
+import { mapEntry, type Tool, type ToolEntry, type ToolSet } from './tool';
 
 /** What a view changes about one tool. The tool keeps everything else. */
 export interface Narrowing {
@@ -26,7 +25,7 @@ export interface Narrowing {
 const KEPT = ['title', 'description', 'minItems', 'maxItems', 'uniqueItems'];
 
 /** `source` with one tool narrowed. Throws if there is no such tool or parameter to narrow. */
-export function narrowedSource(source: ToolSource, name: string, narrowing: Narrowing): ToolSource {
+export function narrowedSet(source: ToolSet, name: string, narrowing: Narrowing): ToolSet {
   const original = source.find(name);
   if (!original) throw cannotNarrow(name, 'there is no such tool in this view.');
   const stray = Object.keys(narrowing).find((key) => key !== 'description' && key !== 'allow');
@@ -34,8 +33,8 @@ export function narrowedSource(source: ToolSource, name: string, narrowing: Narr
     throw cannotNarrow(name, `there is no option ${quote(stray)}. It has description, allow.`);
   const { description, allow = {} } = narrowing;
 
-  let last: [from: Entry, narrowed: Entry | undefined] | undefined;
-  const narrow = (entry: Entry | undefined) => {
+  let last: [from: ToolEntry, narrowed: ToolEntry | undefined] | undefined;
+  const narrow = (entry: ToolEntry | undefined) => {
     if (entry?.name !== name) return entry;
     if (last?.[0] !== entry) {
       const isUsable = fieldsOf(entry.tool().info, allow) !== undefined;
@@ -48,7 +47,7 @@ export function narrowedSource(source: ToolSource, name: string, narrowing: Narr
   narrow(original);
   return {
     find: (wanted) => narrow(source.find(wanted)),
-    entries: () => source.entries().flatMap((entry) => narrow(entry) ?? []),
+    list: () => source.list().flatMap((entry) => narrow(entry) ?? []),
   };
 }
 
@@ -92,7 +91,7 @@ function narrowedTool(tool: Tool, description: string | undefined, fields: Field
   const narrowed = new ToolInfo(info.name, description ?? info.description, parameters, info);
   const readAllowed = argumentReader(type);
 
-  const read: ArgumentReader = (raw, limits) => {
+  const read: Tool['read'] = (raw, limits, context) => {
     const input = decodeArguments(raw, limits);
     const sent = Object.fromEntries(
       Object.entries(input).filter(([key]) => fields.some(({ name }) => name === key)),
@@ -100,7 +99,7 @@ function narrowedTool(tool: Tool, description: string | undefined, fields: Field
     const allowed = readAllowed(sent, limits) as Record<string, unknown>;
     // The tool must get the allowed value itself, and not whatever was read as that value.
     const isExact = fields.every(({ name }) => isDeepStrictEqual(sent[name], allowed[name]));
-    return tool.read(isExact ? raw : { ...input, ...allowed }, limits);
+    return tool.read(isExact ? raw : { ...input, ...allowed }, limits, context);
   };
   return { ...tool, info: withTypeNames(narrowed, info.typeNames), read };
 }

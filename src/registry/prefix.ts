@@ -1,8 +1,7 @@
 import { createHash } from 'node:crypto';
 import { ToolInfo, withTypeNames } from '../core/tool-info';
 import { wrongArgument } from '../runtime/messages';
-import { mapEntry } from './class-entries';
-import type { Entry, Tool, ToolSource } from './tool';
+import { mapEntry, type Tool, type ToolEntry, type ToolSet } from './tool';
 
 const LONGEST_NAME = 64;
 const HASH_LENGTH = 8;
@@ -33,13 +32,13 @@ export function headOf(prefix: string): string {
 }
 
 /** The tools of `source`, each named `prefix_name`. */
-export function prefixedSource(source: ToolSource, prefix: string): ToolSource {
+export function prefixedSet(source: ToolSet, prefix: string): ToolSet {
   const head = headOf(prefix);
-  const renamed = new WeakMap<Entry, Entry>();
+  const renamed = new WeakMap<ToolEntry, ToolEntry>();
   /** The names that had to be shortened, and so cannot be read backwards. */
   const originals = new Map<string, string>();
 
-  function rename(entry: Entry): Entry {
+  function rename(entry: ToolEntry): ToolEntry {
     if (!renamed.has(entry)) {
       const name = validName(head + entry.name);
       if (name !== head + entry.name) originals.set(name, entry.name);
@@ -48,16 +47,16 @@ export function prefixedSource(source: ToolSource, prefix: string): ToolSource {
     }
     return renamed.get(entry)!;
   }
-  const entries = () => source.entries().map(rename);
+  const list = () => source.list().map(rename);
 
-  function find(name: string): Entry | undefined {
+  function find(name: string): ToolEntry | undefined {
     if (!name.startsWith(head.slice(0, STEM_LENGTH))) return undefined;
     const original = source.find(originals.get(name) ?? name.slice(head.length));
     if (original && rename(original).name === name) return rename(original);
     const mayBeShortened = name.length === LONGEST_NAME;
-    return mayBeShortened ? entries().find((entry) => entry.name === name) : undefined;
+    return mayBeShortened ? list().find((entry) => entry.name === name) : undefined;
   }
-  return { find, entries };
+  return { find, list };
 }
 
 function withName(tool: Tool, name: string): Tool {

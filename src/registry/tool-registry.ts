@@ -4,41 +4,50 @@ import { ToolDefinitionError } from '../core/errors';
 import { assertFormat, type Format } from '../core/format';
 import type { ToolInfo } from '../core/tool-info';
 import { brand } from '../runtime/classes';
+import { wrongArgument } from '../runtime/messages';
 import { classEntries, instanceEntries } from './class-entries';
 import { DefinedTool, plainEntry, type ToolHandler } from './define-tool';
-import { loadedSource } from './loaded-source';
+import { loadedSet } from './loaded-tools';
 import { buildAll, warnOfLostApproval, warnOfNoTools } from './mistakes';
-import { narrowedSource, type Narrowing } from './narrowing';
-import { prefixedSource } from './prefix';
+import { narrowedSet, type Narrowing } from './narrowing';
+import { prefixedSet } from './prefix';
 import {
   announceChange,
   type Change,
-  changedSource,
-  filteredSource,
-  fixedSource,
-  joinedSource,
+  changedSet,
+  filteredSet,
+  fixedSet,
+  joinedSet,
   predicateOf,
   type ToolFilter,
-} from './sources';
-import type { Entry, ToolSource } from './tool';
+} from './tool-sets';
+import type { ToolEntry, ToolSet } from './tool';
 
 /** A set of tools with distinct names. */
-export class ToolRegistry {
-  /** @internal */
-  readonly source: ToolSource;
-  private readonly base: ToolSource;
+export class ToolRegistry implements ToolSet {
+  private readonly tools: ToolSet;
+  private readonly base: ToolSet;
   private readonly changes: Map<string, Change>;
 
-  private constructor(base: ToolSource, changes = new Map<string, Change>()) {
+  private constructor(base: ToolSet, changes = new Map<string, Change>()) {
     this.base = base;
     this.changes = changes;
-    this.source = changedSource(base, changes);
+    this.tools = changedSet(base, changes);
+  }
+
+  /** A registry of the tools in a set of your own, which it follows. See `toolbind/extend`. */
+  static over(tools: ToolSet): ToolRegistry {
+    if (typeof tools?.list !== 'function' || typeof tools.find !== 'function') {
+      throw wrongArgument('ToolRegistry.over() needs a set with list() and find()', tools);
+    }
+    return new ToolRegistry(tools);
   }
 
   /** @internal */
-  static over(base: ToolSource, changes?: Map<string, Change>): ToolRegistry {
-    return new ToolRegistry(base, changes);
-  }
+  static readonly global = new ToolRegistry(
+    loadedSet(),
+    shared('registered.2', () => new Map<string, Change>()),
+  );
 
   /** A registry of just these classes, instances, defined tools and other registries. */
   static of(...providers: object[]): ToolRegistry {
@@ -46,9 +55,8 @@ export class ToolRegistry {
     const own = providers
       .filter((provider) => !(provider instanceof ToolRegistry))
       .flatMap(entriesOf);
-    const sources = registries.map((other) => other.source);
     return new ToolRegistry(
-      joinedSource(own.length > 0 ? [fixedSource(own), ...sources] : sources),
+      joinedSet(own.length > 0 ? [fixedSet(own), ...registries] : registries),
     );
   }
 
@@ -59,7 +67,7 @@ export class ToolRegistry {
     options: ToolBehaviour<Args> & ResultOptions<Output> = {},
   ): this {
     const entry = plainEntry(info, handler, options);
-    const replaced = options.approval === undefined && this.source.find(info.name);
+    const replaced = options.approval === undefined && this.find(info.name);
     if (replaced && needsApproval(replaced)) warnOfLostApproval(replaced.origin, info.name);
     this.change(info.name, entry);
     return this;
@@ -67,34 +75,43 @@ export class ToolRegistry {
 
   /** Removes a tool from this registry, and says whether there was one. */
   unregister(name: string): boolean {
-    const had = this.source.find(name) !== undefined;
+    const had = this.find(name) !== undefined;
     this.change(name, undefined);
     return had;
   }
 
+  list(options?: { strict?: boolean }): ToolEntry[] {
+    return this.tools.list(options);
+  }
+
+  find(name: string): ToolEntry | undefined {
+    return this.tools.find(name);
+  }
+
+  /** What a model is told about one tool. */
   get(name: string): ToolInfo | undefined {
-    return this.source.find(name)?.tool().info;
+    return this.find(name)?.tool().info;
   }
 
   /** All tools, sorted by name. Throws one `ToolDefinitionError` for all that are declared wrongly. */
-  toolInfos(): ToolInfo[] {
-    const infos = buildAll(this.source.entries(), (entry) => entry.tool().info);
+  toolInfos(options?: { strict?: boolean }): ToolInfo[] {
+    const infos = buildAll(this.list(options), (entry) => entry.tool().info);
     return infos.sort((a, b) => (a.name < b.name ? -1 : 1));
   }
 
   /** A narrower registry, which follows later changes to this one. */
   filter(filter: ToolFilter): ToolRegistry {
-    return new ToolRegistry(filteredSource(this.source, predicateOf(filter)));
+    return new ToolRegistry(filteredSet(this, predicateOf(filter)));
   }
 
   /** A registry in which one tool has another description, or fewer allowed values. */
   narrow(name: string, narrowing: Narrowing): ToolRegistry {
-    return new ToolRegistry(narrowedSource(this.source, name, narrowing));
+    return new ToolRegistry(narrowedSet(this, name, narrowing));
   }
 
   /** A registry in which each tool is named `prefix_name`. It follows later changes to this one. */
   prefixed(prefix: string): ToolRegistry {
-    return new ToolRegistry(prefixedSource(this.source, prefix));
+    return new ToolRegistry(prefixedSet(this, prefix));
   }
 
   /** The definitions to send to a model. */
@@ -103,12 +120,13 @@ export class ToolRegistry {
     options?: NoInfer<Options>,
   ): Definitions {
     assertFormat(format, 'describe');
-    const infos = this.toolInfos();
+    const strict = Boolean((options as { strict?: unknown } | undefined)?.strict);
+    const infos = this.toolInfos({ strict });
     if (infos.length === 0 && this === registry) warnOfNoTools();
     return format.describe(infos, options);
   }
 
-  private change(name: string, entry: Entry | undefined): void {
+  private change(name: string, entry: ToolEntry | undefined): void {
     const replaces = this.base.find(name)?.origin;
     if (entry || replaces) this.changes.set(name, { entry, replaces });
     else this.changes.delete(name);
@@ -121,7 +139,7 @@ export class ToolRegistry {
 }
 
 /** False for a tool that is declared wrongly: it could never run, so it has no approval to lose. */
-function needsApproval(entry: Entry): boolean {
+function needsApproval(entry: ToolEntry): boolean {
   try {
     return Boolean(entry.tool().approval);
   } catch {
@@ -129,8 +147,8 @@ function needsApproval(entry: Entry): boolean {
   }
 }
 
-function entriesOf(provider: object, index: number): Entry[] {
-  if (provider instanceof DefinedTool) return [provider.entry];
+function entriesOf(provider: object, index: number): ToolEntry[] {
+  if (provider instanceof DefinedTool) return [provider];
   const isClass = typeof provider === 'function';
   const entries = provider && (isClass ? classEntries(provider) : instanceEntries(provider));
   if (entries?.length > 0) return entries;
@@ -142,7 +160,4 @@ function entriesOf(provider: object, index: number): Entry[] {
 }
 
 /** Every decorated class loaded so far, and whatever has been added with `register`. */
-export const registry = ToolRegistry.over(
-  loadedSource(),
-  shared('registered.1', () => new Map<string, Change>()),
-);
+export const registry: ToolRegistry = ToolRegistry.global;

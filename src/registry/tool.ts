@@ -4,13 +4,56 @@ import type { Limits } from '../core/limits';
 import type { ToolCall } from '../core/tool-call';
 import type { ToolContext } from '../core/tool-context';
 import type { JsonSchema, ToolInfo } from '../core/tool-info';
-import type { ArgumentReader } from '../schema/read-arguments';
 import { warnOfShadowedImport } from './mistakes';
 
-/** A tool as the dispatcher runs it. */
+/**
+ * A set of tools with distinct names. It is asked anew each time, so it may change. A registry is
+ * one, and filters, prefixes, search, scripts and imported servers each wrap or implement one.
+ */
+export interface ToolSet {
+  /** The tools to describe to a model. With `strict`, it is for a provider's strict mode. */
+  list(options?: { strict?: boolean }): ToolEntry[];
+  /** The tool that a call of this name runs. It need not be listed, as when it must be searched for. */
+  find(name: string): ToolEntry | undefined;
+}
+
+/** A name in a set, such as `defineTool` gives. Its tool is built on first use. */
+export interface ToolEntry {
+  readonly name: string;
+  /** For messages: `Orders.find`. */
+  readonly origin: string;
+  /** Throws a `ToolDefinitionError` if the tool is declared wrongly. */
+  readonly tool: () => Tool;
+  /** For a name that an outside party chose: higher for later names. The earlier of two stands. */
+  readonly arrival?: number;
+}
+
+/** A tool as the dispatcher runs it. To change one, copy it with other members in `mapEntry`. */
 export interface Tool {
   readonly info: ToolInfo;
-  readonly read: ArgumentReader;
+  /** Gives validated arguments, or a promise of them. Throws a `Refusal` that names the problems. */
+  readonly read: (raw: unknown, limits: Limits, context: ToolContext) => unknown;
+  /**
+   * Does the work. It must call `enter` just before anything takes effect: until then the call
+   * counts as not run. `enter` throws if the call has been given up on.
+   */
+  readonly invoke: (
+    service: unknown,
+    args: unknown,
+    context: ToolContext,
+    enter: () => void,
+  ) => unknown;
+  /**
+   * Makes the permission checks of `invoke` on their own, and rejects with a `Refusal`. Asked where
+   * something else would act on the call first: a pause, middleware, or a recorded result.
+   */
+  readonly authorize?: (args: unknown, context: ToolContext) => Promise<void>;
+  /** Makes the tool a stand-in, such as `call_tool`: gives the real call, or else the same one. */
+  readonly standsFor?: (call: ToolCall, limits: Limits) => ToolCall;
+  /** JSON that changes when the tool's meaning does. A yes given under one is void under another. */
+  readonly revision?: unknown;
+
+  // The options of `@Tool`, as the dispatcher uses them.
   readonly timeoutMs?: number;
   readonly approval?: boolean | ((args: unknown, context: ToolContext) => Promise<boolean>);
   readonly preview?: (service: unknown, args: unknown, context: ToolContext) => Promise<unknown>;
@@ -20,8 +63,6 @@ export interface Tool {
     context: ToolContext,
   ) => Promise<AskedQuestion | undefined>;
   readonly external?: boolean;
-  /** It calls other tools through `context.step`, so a host must be ready for their pauses. */
-  readonly makesSteps?: boolean;
   readonly lock?: (args: unknown, context: ToolContext) => Promise<string[]>;
   /**
    * Gives a returned value, or a promise of it, without what its `output` does not declare. Throws
@@ -30,35 +71,15 @@ export interface Tool {
   readonly checkOutput?: (value: unknown, limits: Limits) => unknown;
   /** What the model reads in place of the value. */
   readonly toModel?: (value: unknown) => unknown;
-  /** A step, such as a call in a script, gets the value in place of what `toModel` gives. */
-  readonly givesStepsData?: boolean;
+  /** What another tool's step, such as a call in a script, reads. Default: what the model does. */
+  readonly toStep?: (value: unknown) => unknown;
+
   /** Where a decorated tool is declared. `type` is the class that offers it. */
   readonly method?: { readonly type: Class; readonly key: string };
   /** The class to resolve an instance of. */
   readonly service?: Class;
   /** What the tool runs on if it has no `service`: an instance, or the class of a static method. */
   readonly instance?: object;
-  /** The JSON by which someone else defines the tool. An approval covers it, as it may change. */
-  readonly definition?: unknown;
-  /** Asked just before `invoke`. Rejects with a `Refusal` if the tool cannot be entered now. */
-  readonly assertReady?: () => Promise<void>;
-  /**
-   * For a tool whose permission checks are part of `invoke`, as a route's guards are. It makes them
-   * alone and rejects with a `Refusal`. Asked wherever something else would act on the call first:
-   * a pause, middleware, or an earlier attempt's result.
-   */
-  readonly precheck?: (args: unknown, context: ToolContext) => Promise<void>;
-  /** Rejects with a `Refusal` if the caller may not learn why the arguments of `call` are invalid. */
-  readonly beforeProblems?: (call: ToolCall, context: ToolContext, limits: Limits) => Promise<void>;
-  /** `invoke` has steps before the user's method. The call has not run until it calls `enter`. */
-  readonly entersLate?: boolean;
-  /** `enter` throws if the call has been given up on. */
-  readonly invoke: (
-    instance: unknown,
-    args: unknown,
-    context: ToolContext,
-    enter?: () => void,
-  ) => unknown;
 }
 
 /** A question from a tool's `ask`, with the means to check its answer. */
@@ -69,23 +90,19 @@ export interface AskedQuestion {
   readonly read: (answer: unknown, limits: Limits) => Promise<unknown>;
 }
 
-/** A name in a registry. The tool behind it is built on first use, and may prove a mistake. */
-export interface Entry {
-  readonly name: string;
-  /** For messages: `Orders.find`. */
-  readonly origin: string;
-  readonly tool: () => Tool;
-  /** For a tool whose name a server chose: a number that is higher for names that came later. */
-  readonly arrival?: number;
+/** An entry whose tool is `change` of another's. */
+export function mapEntry(entry: ToolEntry, change: (tool: Tool) => Tool): ToolEntry {
+  let original: Tool | undefined;
+  let changed: Tool;
+  const tool = () => {
+    const current = entry.tool();
+    if (current !== original) [changed, original] = [change(current), current];
+    return changed;
+  };
+  return { ...entry, tool };
 }
 
-/** Where a registry's tools come from. It is asked anew each time, so it may change. */
-export interface ToolSource {
-  find(name: string): Entry | undefined;
-  entries(): Entry[];
-}
-
-export function brokenEntry(name: string, origin: string, message: string): Entry {
+export function brokenEntry(name: string, origin: string, message: string): ToolEntry {
   const tool = () => {
     throw new ToolDefinitionError(message);
   };
@@ -93,7 +110,7 @@ export function brokenEntry(name: string, origin: string, message: string): Entr
 }
 
 /** What stands under a name that two entries claim. */
-export function clash(first: Entry, second: Entry): Entry {
+export function clash(first: ToolEntry, second: ToolEntry): ToolEntry {
   if (first === second) return first;
   // A server must be able neither to take another tool's name nor to break it by claiming that.
   if (first.arrival !== undefined || second.arrival !== undefined) {

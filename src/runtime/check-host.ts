@@ -2,8 +2,9 @@
 // ranges in package.json allow everything, and each subpath checks its host here as it loads.
 import { existsSync, readFileSync } from 'node:fs';
 import { join } from 'node:path';
-import { messageOf } from '../core/errors';
-import { warn } from './messages';
+import majorOf from 'semver/functions/major';
+import satisfies from 'semver/functions/satisfies';
+import { messageOf, warn } from './messages';
 
 export interface Manifest {
   version: string;
@@ -12,11 +13,11 @@ export interface Manifest {
 /** A package that an integration is built on. Each `require` is written out, for bundlers. */
 export interface Host {
   name: string;
-  /** The oldest version that works. */
-  oldest: string;
+  /** The versions that work, as a semver range. */
+  works: string;
   /** The newest major version that is tested. */
   newestMajor: number;
-  /** What older versions lack. */
+  /** What other versions lack. */
   reason?: string;
   load: () => object;
   /** Gives its package.json. Some packages do not export theirs. */
@@ -30,8 +31,8 @@ export interface Host {
  * Gives its major version, where that can be read.
  */
 export function checkHost(user: string, host: Host): number | undefined {
-  const { name, oldest, newestMajor, reason, marks = [] } = host;
-  const needs = `${user} needs ${name} ${oldest} or later`;
+  const { name, works, newestMajor, reason, marks = [] } = host;
+  const needs = `${user} needs ${name} ${works}`;
   const fix = `Run: npm install ${name}@${newestMajor}`;
 
   let exported: object;
@@ -50,10 +51,10 @@ export function checkHost(user: string, host: Host): number | undefined {
     if (missing) throw new Error(`${needs}, and found one without ${missing}. ${fix}`);
     return undefined;
   }
-  if (version.localeCompare(oldest, 'en', { numeric: true }) < 0) {
+  if (!satisfies(version, works, { includePrerelease: true })) {
     throw new Error(`${needs}, and found ${version}${reason ? `, which ${reason}` : ''}. ${fix}`);
   }
-  const major = Number.parseInt(version);
+  const major = majorOf(version);
   if (major > newestMajor) {
     warn(
       'TOOLBIND_UNTESTED_HOST',

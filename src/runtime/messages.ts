@@ -51,3 +51,25 @@ export function warnOnce(code: `TOOLBIND_${string}`, message: string): void {
   warned.add(message);
   warn(code, message);
 }
+
+/** The message of whatever was thrown. */
+export function messageOf(error: unknown): string {
+  const { message } = Object(error) as { message?: unknown };
+  return typeof message === 'string' ? message : String(error);
+}
+
+/** A short account of what a model sent, for "got …". */
+export function describeValue(value: unknown): string {
+  if (value === undefined) return 'nothing';
+  if (typeof value === 'string') {
+    return value.length > 60 ? `${quote(value)} (${value.length} characters)` : quote(value);
+  }
+  if (Array.isArray(value)) return `an array of ${count(value.length, 'item')}`;
+  if (value instanceof Date) return value.toJSON() ?? 'an invalid date';
+  if (['number', 'bigint', 'boolean'].includes(typeof value) || value === null) {
+    return excerpt(`${value as number | bigint | boolean | null}`, 40);
+  }
+  return 'an object';
+}
+
+export const count = (n: number, noun: string) => `${n} ${noun}${n === 1 ? '' : 's'}`;

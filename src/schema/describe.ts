@@ -1,7 +1,7 @@
 import type { JsonSchema } from '../core/tool-info';
 import { isRecord, jsonText } from '../json/json-schema';
 import { SchemaShape, valuesOf } from '../json/schema-shape';
-import { excerpt, quote } from '../runtime/messages';
+import { count, describeValue, excerpt, quote } from '../runtime/messages';
 
 /** What a schema wants, for "expected …": `an integer from 1 to 99`. */
 export function describeSchema(schema: JsonSchema, root: JsonSchema = schema): string {
@@ -60,27 +60,11 @@ function size(min: unknown, max: unknown, noun: string): string {
   return ` of ${least ? `${least} to` : 'at most'} ${count(max, noun)}`;
 }
 
-/** A short account of what a model sent, for "got …". */
-export function describeValue(value: unknown): string {
-  if (value === undefined) return 'nothing';
-  if (typeof value === 'string') {
-    return value.length > 60 ? `${quote(value)} (${value.length} characters)` : quote(value);
-  }
-  if (Array.isArray(value)) return `an array of ${count(value.length, 'item')}`;
-  if (value instanceof Date) return value.toJSON() ?? 'an invalid date';
-  if (['number', 'bigint', 'boolean'].includes(typeof value) || value === null) {
-    return excerpt(`${value as number | bigint | boolean | null}`, 40);
-  }
-  return 'an object';
-}
-
 /** Why a validator refused a value: in its own words, if it has any. */
 export function describeFailure(own: string | undefined, expected: () => string, value: unknown) {
   const got = describeValue(value);
   return own ? `${own.replace(/\.$/, '')} (got ${got})` : `expected ${expected()}, got ${got}`;
 }
-
-export const count = (n: number, noun: string) => `${n} ${noun}${n === 1 ? '' : 's'}`;
 
 /** A list of values in a message: `"a", "b" or "c"`. */
 export function listValues(values: readonly unknown[], word = 'or', most = Infinity): string {

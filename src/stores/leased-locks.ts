@@ -1,6 +1,6 @@
 import { setTimeout as sleep } from 'node:timers/promises';
-import type { Lock, Locks } from '../dispatch/schedule/locks';
-import { MemoryLocks } from '../dispatch/schedule/memory-locks';
+import type { Lock, Locks } from '../extend';
+import { MemoryLocks } from '../index';
 
 export interface LeaseOptions {
   /** How long a process that has gone silent keeps its locks. Default: 10 seconds. */

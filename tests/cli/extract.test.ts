@@ -111,11 +111,13 @@ describe('toolbind extract', () => {
   it('writes the committed file for the fixture project, even where null checks are off', () => {
     const fixture = 'tests/fixtures/generated/project';
     const types = app('types', fixture, { options: { strict: false } });
-    // The fixture has version 1, with which --check compares byte by byte.
-    types.write({ [OUT]: readFileSync(join(root, fixture, 'tools.generated.ts'), 'utf8') });
-    expect(types.toolbind('extract', '--check').status).toBe(0);
+    const old = readFileSync(join(root, fixture, 'tools.generated.ts'), 'utf8');
+    types.write({ [OUT]: old });
+    expect(types.toolbind('extract', '--check').stderr).toMatch('is stale');
     expect(types.toolbind('extract').status).toBe(0);
-    expect(types.read(OUT)).toMatch(/version: 2,.*returns: /s);
+    // The fixture has version 1, which had no return types.
+    const returns = /^( +)returns: (?:.*,\n|[^]*?^\1\},\n)/gm;
+    expect(types.read(OUT).replace(returns, '')).toBe(old.replace('version: 1,', 'version: 2,'));
   });
 
   it('writes return types as the fixture of version 2 has them', () => {

@@ -1,4 +1,4 @@
-import { Dispatcher, ToolContext, ToolInfo, ToolRegistry } from 'toolbind';
+import { Dispatcher, ToolInfo, ToolRegistry } from 'toolbind';
 import { ABOUT, settle } from '../support/tools';
 import { callsTo, gate, outcomes, shop } from './journal/shop';
 
@@ -97,12 +97,6 @@ describe('context.idempotencyKey', () => {
     ];
     expect(new Set((await Promise.all(batches.map(keysOf))).flat()).size).toBe(10);
   });
-});
-
-it("a user's own context says what it lacks", () => {
-  class Fake extends ToolContext {}
-  expect(() => new Fake().dispatch).toThrow('has no "dispatch"');
-  expect(new Fake().answer).toBeUndefined();
 });
 
 describe('a nested write that is given up on', () => {

@@ -306,18 +306,13 @@ describe('a view', () => {
     ]);
   });
 
-  it("keeps a subclass's override and fields", async () => {
+  it.each(['dispatch', 'respond'])('cannot be made of a subclass that overrides %s', (method) => {
     class Counting extends Dispatcher {
-      batches = 0;
-      override dispatch(calls, options) {
-        this.batches++;
-        return super.dispatch(calls, options);
-      }
+      [method]() {}
     }
-    const counting = new Counting({ registry: shop().dispatcher.registry });
-    const view = counting.filter(/note/).with({});
-    expect(outcomes(await view.dispatch(callsTo('note', 'mail')))).toEqual(['ok', 'unknown_tool']);
-    expect([counting.batches, view instanceof Counting]).toEqual([1, true]);
+    expect(() => new Counting()).toThrow(
+      `Counting overrides ${method}(), which not every call passes`,
+    );
   });
 
   it('can be made of a frozen dispatcher', async () => {
@@ -334,25 +329,6 @@ describe('a view', () => {
     expect(spy.mock.calls).toEqual([[callsTo('note', 'mail')]]);
     spy.mockRestore();
     expect(outcomes(await view.dispatch(callsTo('note')))).toEqual(['ok']);
-  });
-
-  it('that an override makes and dispatches through does not lead back into it for ever', async () => {
-    class Careful extends Dispatcher {
-      override async dispatch(calls, options) {
-        await Promise.resolve();
-        return this.filter(/note|find/).dispatch(calls, options);
-      }
-    }
-    const { dispatcher, ran } = shop();
-    const careful = new Careful({ registry: dispatcher.registry });
-    const through = async (view) => outcomes(await view.dispatch(callsTo('note', 'find', 'mail')));
-    expect(await through(careful)).toEqual(['ok', 'ok', 'unknown_tool']);
-    expect(await through(careful.filter(/note|mail/))).toEqual([
-      'ok',
-      'unknown_tool',
-      'unknown_tool',
-    ]);
-    expect(ran).toEqual(['note', 'find', 'note']);
   });
 
   it('is not bypassed by a dispatch that was bound to the dispatcher', async () => {

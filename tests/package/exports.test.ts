@@ -7,15 +7,15 @@ const EXPORTS = {
   '.': `
     Tool Param Parallel Field Context ToolOptions ParamOptions FieldOptions
     defineTool DefinedTool ToolDefinition InputToolOptions ResultOptions ToolDecorator
-    InputOf OutputOf ReturnOf WrittenAs Hook InputHook ApprovalContext
+    InputOf OutputOf ReturnOf WrittenAs Hook InputHook
     Class TypeOption ToolHandler ToolFilter
     registry ToolRegistry ToolInfo ToolHints ExecutionMode JsonSchema
-    Dispatcher DispatcherOptions DispatchOptions Limits Middleware Journal MemoryJournal
+    Dispatcher DispatcherOptions DispatchOptions Limits Middleware MemoryJournal
     ToolCall ValidatedCall ToolResult ErrorCode ToolContext Progress ToolContent ContentPart
-    Hooks ToolEvent Outcome CallStream Refusal Delegate Handover
-    ToolBehaviour Question Narrowing Offer Presenter Pause PausedCall PausedStep Decision Locks Lock MemoryLocks
+    Hooks ToolEvent Outcome CallStream Refusal
+    ToolBehaviour Question Narrowing Pause PausedCall PausedStep Decision MemoryLocks
     ToolError ToolDefinitionError TruncatedReplyError UnknownOutcomeError
-    formats Format DescribeOptions XmlFormat OpenAIChatFormat
+    formats Format ToolLookup DescribeOptions XmlFormat OpenAIChatFormat
     ProviderFormat ReplyEnding OpenAIResponsesFormat ChatChunk ChatCompletion
     InteractionEvent InteractionReply InteractionResult InteractionTool
     AnthropicEvent AnthropicMessage AnthropicResultMessage AnthropicTool AnthropicToolOptions
@@ -26,6 +26,15 @@ const EXPORTS = {
   './ai-sdk': 'aiSdkTools aiSdkApproval AiSdkApproval AiSdkOptions',
   './bullmq': 'ToolQueue ToolQueueOptions createToolWorker',
   './code': 'withCode ScriptLimits',
+  './extend': `
+    Wrapper AskedQuestion mapEntry Tool ToolEntry ToolSet announceChange fixedSet predicateOf
+    VIEW_TOOL checkBehaviour isTimeout hashedName headOf validName untrustedTool
+    checkUntrustedSchema Delegate Handover Journal Lock Locks generatedId isGeneratedId resultId
+    partsAsText EDIT_NOTE failure UNKNOWN_OUTCOME cleanStopReasons Ending withEnding subscribe
+    defineTools IMAGE_LIMITS ImageLimits imageLimitsOf ImageOptions labelledText readImage resultContent
+    ResultPart resultText render toPlain checkHost Manifest canonicalJson decodeArguments
+    isRecord listOf mapSubschemas propertiesOf resolveReference tryParseJson messageOf excerpt
+    quote warn warnOnce wrongArgument nearestName withinTimeLimit`,
   './generated': 'declareTools Declarations',
   './dialects': 'dialects withDialect Dialect DialectFormat HermesFormat',
   './langchain': 'langChainTools LangChainOptions LangChainPause LangChainTool',

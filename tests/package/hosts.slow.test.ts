@@ -15,11 +15,11 @@ describe('beside hosts that are too old', () => {
   });
 
   it.each([
-    ['nestjs', '@nestjs/core 10.0.0 or later, and found 9.4.3. Run: npm install @nestjs/core@12'],
-    ['ai-sdk', 'ai 6.0.260 or later, and found 5.0.299, which can run a call without approval'],
-    ['bullmq', 'bullmq 5.77.0 or later, and found 5.76.0, which lacks the Redis client interface'],
-    ['langchain', '@langchain/core 1.5.0 or later, and found 0.3.80.'],
-    ['mcp', '@modelcontextprotocol/server 2.6.0 or later, and found 2.0.0.'],
+    ['nestjs', '@nestjs/core >=10.0.0, and found 9.4.3. Run: npm install @nestjs/core@12'],
+    ['ai-sdk', 'ai ^6.0.260 || >=7.0.70, and found 5.0.299, which can run a call without approval'],
+    ['bullmq', 'bullmq >=5.77.0, and found 5.76.0, which lacks the Redis client interface'],
+    ['langchain', '@langchain/core >=1.5.0, and found 0.3.80.'],
+    ['mcp', '@modelcontextprotocol/server >=2.6.0, and found 2.0.0.'],
   ])('toolbind/%s says what it needs', (subpath, needs) => {
     const { status, stderr } = load(`/${subpath}`);
     expect(status).toBe(1);
@@ -29,7 +29,7 @@ describe('beside hosts that are too old', () => {
   it('extract says what it needs', () => {
     const { status, stderr } = project.run('../node_modules/.bin/toolbind', ['extract']);
     expect(status).not.toBe(0);
-    expect(stderr).toMatch('extract needs ts-morph 28.0.0 or later, and found 26.0.0.');
+    expect(stderr).toMatch('extract needs ts-morph >=28.0.0, and found 26.0.0.');
   });
 
   it.each([

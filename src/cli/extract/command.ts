@@ -1,6 +1,6 @@
 import { resolve } from 'node:path';
 import { type Command, Option } from 'commander';
-import { messageOf } from '../../core/errors';
+import { messageOf } from '../../runtime/messages';
 import { checkHost, type Manifest } from '../../runtime/check-host';
 import { CommandError } from '../terminal';
 
@@ -43,7 +43,7 @@ function assertCompiler(): void {
   try {
     checkHost('extract', {
       name: 'ts-morph',
-      oldest: '28.0.0',
+      works: '>=28.0.0',
       newestMajor: 28,
       load: () => require('ts-morph') as object,
       manifest: () => require('ts-morph/package.json') as Manifest,

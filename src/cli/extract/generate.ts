@@ -1,8 +1,7 @@
 import { existsSync, mkdirSync, readFileSync, writeFileSync } from 'node:fs';
 import { dirname, relative, resolve, sep } from 'node:path';
 import { ts } from 'ts-morph';
-import { messageOf } from '../../core/errors';
-import { count } from '../../schema/describe';
+import { count, messageOf } from '../../runtime/messages';
 import { CommandError, EXIT, printMessage } from '../terminal';
 import { Extraction, located, specifiersOf } from './extraction';
 import type { Sources } from './open-project';
@@ -14,9 +13,7 @@ import { manifestOf, original, packageOf } from './symbols';
 export function generate(sources: Sources, out: string, check = false): void {
   const shown = relative('.', out);
   const before = readGenerated(out, shown);
-  // A file of an older version still works, so an update of toolbind alone fails no check.
-  const isOlder = check && before?.includes('\n  version: 1,\n');
-  const { text, tools } = extract(sources, out, isOlder ? 1 : undefined);
+  const { text, tools } = extract(sources, out);
   if (text === before) return printMessage(`${shown} is up to date.`);
   if (check) {
     const state = before === undefined ? 'does not exist' : 'is stale';
@@ -32,7 +29,7 @@ export function generate(sources: Sources, out: string, check = false): void {
   printMessage(`Wrote ${count(tools, 'tool')} to ${shown}.`);
 }
 
-function extract(sources: Sources, out: string, version?: number): { text: string; tools: number } {
+function extract(sources: Sources, out: string): { text: string; tools: number } {
   refuse(sources.syntaxErrors);
   const found = new Extraction(sources);
   const { tools, problems } = readTools(found);
@@ -49,7 +46,7 @@ function extract(sources: Sources, out: string, version?: number): { text: strin
   for (const warning of [...unexported, ...earlyDispatchers(found, out)]) {
     printMessage(`warning: ${warning}`);
   }
-  return { text: printFile(tools, found, importPaths(sources, out), version), tools: tools.length };
+  return { text: printFile(tools, found, importPaths(sources, out)), tools: tools.length };
 }
 
 function refuse(problems: string[]): void {

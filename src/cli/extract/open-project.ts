@@ -1,7 +1,7 @@
 import { statSync } from 'node:fs';
 import { join, resolve } from 'node:path';
 import { getCompilerOptionsFromTsConfig, Project, ts } from 'ts-morph';
-import { messageOf } from '../../core/errors';
+import { messageOf } from '../../runtime/messages';
 import { CommandError } from '../terminal';
 import { placeOf } from './extraction';
 

@@ -12,7 +12,6 @@ export function printFile(
   tools: ToolDeclaration[],
   found: Extraction,
   pathTo: (file: string) => string,
-  version = VERSION,
 ): string {
   const classes = [...found.classes.values()];
   const imports = new Map<string, string[]>();
@@ -24,9 +23,9 @@ export function printFile(
   const byName = <T>(entries: Iterable<{ name: string; properties: T }>) =>
     Object.fromEntries(Array.from(entries, ({ name, properties }) => [name, properties]));
   const declarations: Record<keyof Declarations, unknown> = {
-    version,
+    version: VERSION,
     classes: Object.fromEntries(classes.map(({ name }) => [name, new Code(`() => ${name}`)])),
-    tools: version === 1 ? tools.map(({ returns, ...tool }) => tool) : tools,
+    tools,
     dtos: byName(found.dtos.values()),
     interfaces: byName(found.interfaces.values()),
   };

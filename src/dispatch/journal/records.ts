@@ -1,12 +1,11 @@
 import { createHash } from 'node:crypto';
-import { messageOf } from '../../core/errors';
 import type { Limits } from '../../core/limits';
 import type { ToolCall } from '../../core/tool-call';
 import { type ErrorCode, failure, type Outcome, type ToolResult } from '../../core/tool-result';
 import { canonicalJson, decodeArguments } from '../../json/arguments';
 import { parseJson, parseLiteral } from '../../json/parse';
 import { toPlain } from '../../results';
-import { excerpt } from '../../runtime/messages';
+import { excerpt, messageOf } from '../../runtime/messages';
 
 // The format of a batch in a journal. Every later release must still read what this file writes.
 //

@@ -95,13 +95,13 @@ async function describe(call: PreparedCall, scope: Scope) {
   const shown = await recordArguments(call, scope);
   const preview = await previewOf(call, scope);
   if (call.tool.preview) shown.preview = digestOf(preview);
-  if (call.tool.definition) shown.definition = digestOf(call.tool.definition);
+  if (call.tool.revision) shown.definition = digestOf(call.tool.revision);
   return { shown, preview };
 }
 
 /** Gives the call's preview, having checked that it and the arguments are what was `shown`. */
 async function confirm(call: PreparedCall, shown: Shown, scope: Scope): Promise<unknown> {
-  if (shown.definition !== undefined && shown.definition !== digestOf(call.tool.definition))
+  if (shown.definition !== undefined && shown.definition !== digestOf(call.tool.revision))
     throw changed("its tool's definition");
   restorePinned(call, shown);
   if (!hasSameArguments(call, shown)) throw changed('its arguments');

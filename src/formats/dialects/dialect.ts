@@ -1,5 +1,5 @@
 import type { CallStream, ToolCall } from '../../core/tool-call';
-import type { ToolInfo } from '../../core/tool-info';
+import { findInfo, type ToolLookup } from '../../core/format';
 import { readWholeLiteral } from '../../json/literal';
 import { modernise } from '../../json/modernise';
 import { type JsonType, SchemaShape } from '../../json/schema-shape';
@@ -14,20 +14,20 @@ import { Cursor, type Parameter, type WrittenCall } from './readers';
 /** How one family of open models writes calls in its text. */
 export interface Dialect {
   readonly name: 'hermes' | 'qwenCoder' | 'glm' | 'deepseek' | 'kimi' | 'mistral' | 'minimax';
-  /** The calls in a reply's text. Without `infos`, values that the dialect leaves untyped stay text. */
-  parse(text: string, infos?: readonly ToolInfo[]): ToolCall[];
+  /** The calls in a reply's text. Without `tools`, values that the dialect leaves untyped stay text. */
+  parse(text: string, tools?: ToolLookup): ToolCall[];
   /** The same calls, once the last piece has come: until then, any may prove to be reasoning. */
-  stream(pieces: AsyncIterable<string> | Iterable<string>, infos?: readonly ToolInfo[]): CallStream;
+  stream(pieces: AsyncIterable<string> | Iterable<string>, tools?: ToolLookup): CallStream;
 }
 
 export function dialect(name: Dialect['name']): Dialect {
-  function parse(text: string, infos?: readonly ToolInfo[]): ToolCall[] {
+  function parse(text: string, tools?: ToolLookup): ToolCall[] {
     if (typeof text !== 'string')
       throw wrongArgument(`dialects.${name}.parse needs the reply's text`, text);
-    return scanReply(GRAMMARS[name], text, infos).calls;
+    return scanReply(GRAMMARS[name], text, tools).calls;
   }
 
-  async function* read(pieces: Events<unknown>, infos?: readonly ToolInfo[]) {
+  async function* read(pieces: Events<unknown>, tools?: ToolLookup) {
     const [text, budget] = [new TextBuffer(), new ReplyBudget()];
     for await (const piece of pieces) {
       // An SDK's delta without text, such as the first and the last.
@@ -38,10 +38,10 @@ export function dialect(name: Dialect['name']): Dialect {
       budget.add(piece.length);
       if (budget.excess) break;
     }
-    yield* parse(text.toString(), infos);
+    yield* parse(text.toString(), tools);
   }
 
-  return { name, parse, stream: (pieces, infos) => read(subscribe(name, pieces), infos) };
+  return { name, parse, stream: (pieces, tools) => read(subscribe(name, pieces), tools) };
 }
 
 /** The calls in a reply's text, and the text without them. */
@@ -56,11 +56,7 @@ const IN_BACKTICKS = /(?<=(?:^|[\s("'*])`)/;
 const LINE_START = '(?<![^\\n])[ \\t]*';
 const FENCE = new RegExp(`${LINE_START}(?:\`{3,}(?![^\`\\n]*\`)|~{3,})`);
 
-export function scanReply(
-  grammar: Grammar,
-  text: string,
-  infos: readonly ToolInfo[] = [],
-): ScannedReply {
+export function scanReply(grammar: Grammar, text: string, tools: ToolLookup = []): ScannedReply {
   const budget = new ReplyBudget();
   budget.add(text.length);
   let runs: Run[];
@@ -76,7 +72,7 @@ export function scanReply(
   written.forEach(() => budget.addCall());
   if (budget.excess) return { calls: [overBudget({ name: '' }, budget.excess)], prose: text };
 
-  const shapeOf = shapesOf(infos);
+  const shapeOf = shapesOf(tools);
   const between = [...runs, undefined].map((run, index) =>
     text.slice(runs[index - 1]?.end, run?.start),
   );
@@ -147,10 +143,10 @@ function after({ source }: RegExp, text: string, start: number): number | undefi
 
 type ShapeOf = (tool: string) => SchemaShape | undefined;
 
-function shapesOf(infos: readonly ToolInfo[]): ShapeOf {
+function shapesOf(tools: ToolLookup): ShapeOf {
   const shapes = new Map<string, SchemaShape>();
   return (tool) => {
-    const info = shapes.has(tool) ? undefined : infos.find(({ name }) => name === tool);
+    const info = shapes.has(tool) ? undefined : findInfo(tools, tool);
     if (info) shapes.set(tool, SchemaShape.of(modernise(info.parameters)));
     return shapes.get(tool);
   };

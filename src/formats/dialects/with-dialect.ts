@@ -1,7 +1,7 @@
 import { createHash } from 'node:crypto';
 import type { ProviderFormat } from '../../core/format';
 import type { CallStream, ToolCall } from '../../core/tool-call';
-import type { ToolInfo } from '../../core/tool-info';
+import type { ToolLookup } from '../../core/format';
 import { isRecord } from '../../json/json-schema';
 import { wrongArgument } from '../../runtime/messages';
 import { ReplyBudget, TextBuffer } from '../calls/read-call';
@@ -34,7 +34,7 @@ export interface DialectFormat extends ProviderFormat<
   /** The turn for the history, with the calls moved from its text to its `tool_calls`. */
   assistantMessage(
     reply: Iterable<ChatChunk> | ChatCompletion,
-    infos?: readonly ToolInfo[],
+    tools?: ToolLookup,
   ): ChatAssistantMessage;
 }
 
@@ -50,9 +50,9 @@ export function withDialect(format: typeof openaiChat, dialect: Dialect): Dialec
     throw wrongArgument('withDialect needs a dialect, such as dialects.hermes', dialect);
   }
 
-  function recover(reply: ReplyText, infos?: readonly ToolInfo[]) {
+  function recover(reply: ReplyText, tools?: ToolLookup) {
     const text = reply.text.toString();
-    const { calls, prose } = scanReply(GRAMMARS[dialect.name], text, infos);
+    const { calls, prose } = scanReply(GRAMMARS[dialect.name], text, tools);
     const seed = calls.length > 0 ? digest([reply.id, text]) : '';
     // The same reply gives the same ids, of the nine letters and digits that Mistral demands.
     const withIds = calls.map((call, n) => ({
@@ -62,26 +62,26 @@ export function withDialect(format: typeof openaiChat, dialect: Dialect): Dialec
     return { calls: withEnding(withIds, reply.ending ?? UNFINISHED), prose };
   }
 
-  async function* orRecovered(native: CallStream, reply: ReplyText, infos?: readonly ToolInfo[]) {
+  async function* orRecovered(native: CallStream, reply: ReplyText, tools?: ToolLookup) {
     let hasNative = false;
     for await (const call of native) {
       hasNative = true;
       yield call;
     }
-    if (!hasNative) yield* recover(reply, infos).calls;
+    if (!hasNative) yield* recover(reply, tools).calls;
   }
 
   return {
     ...format,
-    parse(completion, infos) {
-      const native = format.parse(completion, infos);
-      return native.length > 0 ? native : recover(ReplyText.of(completion), infos).calls;
+    parse(completion, tools) {
+      const native = format.parse(completion, tools);
+      return native.length > 0 ? native : recover(ReplyText.of(completion), tools).calls;
     },
-    stream(chunks, infos) {
+    stream(chunks, tools) {
       const reply = new ReplyText();
-      const native = format.stream(reply.following(subscribe('openaiChat', chunks)), infos);
+      const native = format.stream(reply.following(subscribe('openaiChat', chunks)), tools);
       const watchArguments = native.watchArguments?.bind(native);
-      return Object.assign(orRecovered(native, reply, infos), { watchArguments });
+      return Object.assign(orRecovered(native, reply, tools), { watchArguments });
     },
     ending(given) {
       const native = format.ending(given);
@@ -90,11 +90,11 @@ export function withDialect(format: typeof openaiChat, dialect: Dialect): Dialec
         return native;
       return { kind: 'calls', reason: dialect.name };
     },
-    assistantMessage(given, infos) {
+    assistantMessage(given, tools) {
       const reply = 'choices' in given ? given : [...given];
       const turn = format.assistantMessage(reply);
       if (turn.tool_calls) return turn;
-      const { calls, prose } = recover(ReplyText.of(reply), infos);
+      const { calls, prose } = recover(ReplyText.of(reply), tools);
       return calls.length > 0
         ? { ...turn, content: prose.trim() || null, tool_calls: calls.map(keptCall) }
         : turn;

@@ -1,6 +1,5 @@
 import type { ToolCall } from '../../core/tool-call';
-import type { ToolInfo } from '../../core/tool-info';
-import { findInfo } from '../../core/tool-list';
+import { findInfo, type ToolLookup } from '../../core/format';
 import { modernise } from '../../json/modernise';
 import { SchemaShape } from '../../json/schema-shape';
 import { overBudget, PART, ReplyBudget } from '../calls/read-call';
@@ -52,7 +51,7 @@ export class CallScanner {
   /** Calls outside a certain block wait: one further on makes them mere examples. */
   private held: ToolCall[] = [];
 
-  constructor(private readonly infos: readonly ToolInfo[] = []) {}
+  constructor(private readonly tools: ToolLookup = []) {}
 
   /** The calls that this piece completes. */
   write(piece: string): ToolCall[] {
@@ -205,7 +204,7 @@ export class CallScanner {
   }
 
   private shapeOf(tool: string): SchemaShape | undefined {
-    const info = this.shapes.has(tool) ? undefined : findInfo(this.infos, tool);
+    const info = this.shapes.has(tool) ? undefined : findInfo(this.tools, tool);
     if (info) this.shapes.set(tool, SchemaShape.of(modernise(info.parameters)));
     return this.shapes.get(tool);
   }

@@ -1,15 +1,18 @@
 import { randomUUID } from 'node:crypto';
 import { isDeepStrictEqual } from 'node:util';
 import type { ModelMessage } from 'ai';
-import { Refusal } from '../../core/errors';
-import type { Decision, Pause, PausedCall } from '../../core/pause';
-import { generatedId, type ToolCall } from '../../core/tool-call';
-import { ExecutionMode } from '../../core/tool-info';
-import type { ToolResult } from '../../core/tool-result';
-import type { Dispatcher } from '../../dispatch/dispatcher';
-import type { DispatchOptions } from '../../dispatch/options';
-import { isRecord } from '../../json/json-schema';
-import { tryParseJson } from '../../json/parse';
+import { generatedId, isRecord, tryParseJson } from '../../extend';
+import {
+  type Decision,
+  type Dispatcher,
+  type DispatchOptions,
+  ExecutionMode,
+  type Pause,
+  type PausedCall,
+  Refusal,
+  type ToolCall,
+  type ToolResult,
+} from '../../index';
 import {
   denyingInnerPauses,
   dispatchOne,

@@ -1,8 +1,13 @@
 import type { ToolResultPart } from 'ai';
-import { type ToolResult, UNKNOWN_OUTCOME } from '../../core/tool-result';
-import { type ImageLimits, resultContent, type ResultPart } from '../../formats/result-parts';
-import { isRecord } from '../../json/json-schema';
-import { warnOnce } from '../../runtime/messages';
+import {
+  type ImageLimits,
+  isRecord,
+  resultContent,
+  type ResultPart,
+  UNKNOWN_OUTCOME,
+  warnOnce,
+} from '../../extend';
+import type { ToolResult } from '../../index';
 import { sdkMajor } from './host';
 
 type ModelOutput = ToolResultPart['output'];

@@ -1,14 +1,15 @@
 import { EventEmitter, once } from 'node:events';
 import { jsonSchema, type ModelMessage, type Tool } from 'ai';
-import { Refusal } from '../../core/errors';
-import type { Pause } from '../../core/pause';
-import type { Progress } from '../../core/tool-context';
-import type { JsonSchema } from '../../core/tool-info';
-import type { Dispatcher } from '../../dispatch/dispatcher';
-import type { DispatchOptions } from '../../dispatch/options';
-import { defineTools, type DescribeOptions } from '../../formats/definitions/define-tools';
-import { imageLimitsOf, type ImageOptions, resultText } from '../../formats/result-parts';
-import { render } from '../../results';
+import { defineTools, imageLimitsOf, type ImageOptions, render, resultText } from '../../extend';
+import {
+  type DescribeOptions,
+  type Dispatcher,
+  type DispatchOptions,
+  type JsonSchema,
+  type Pause,
+  type Progress,
+  Refusal,
+} from '../../index';
 import { type HostOptions, hostOptionsOf, wholeValueOf, withoutPause } from '../hosted-call';
 import { Chat } from './chat';
 import {
@@ -150,7 +151,7 @@ export function aiSdkApproval(tools: Readonly<Record<string, object>>): AiSdkApp
  * so a tool that must first wait for a person is not one.
  */
 function isClientTool({ registry }: Dispatcher, name: string): boolean {
-  const { external, approval, ask } = registry.source.find(name)!.tool();
+  const { external, approval, ask } = registry.find(name)!.tool();
   return external === true && !approval && !ask;
 }
 
@@ -160,7 +161,7 @@ function clientTool(
   { name, description, schema }: { name: string; description?: string; schema: JsonSchema },
   { state, resolve, conversationId }: HostOptions,
 ): Tool<unknown, unknown> {
-  const { checkOutput, toModel } = dispatcher.registry.source.find(name)!.tool();
+  const { checkOutput, toModel } = dispatcher.registry.find(name)!.tool();
   const { limits } = dispatcher;
 
   async function validate(input: unknown) {

@@ -1,8 +1,8 @@
-import { checkHost, type Manifest } from '../../runtime/check-host';
+import { checkHost, type Manifest } from '../../extend';
 
 checkHost('toolbind/bullmq', {
   name: 'bullmq',
-  oldest: '5.77.0',
+  works: '>=5.77.0',
   newestMajor: 6,
   reason: 'lacks the Redis client interface through which a worker claims a call',
   load: () => require('bullmq') as object,

@@ -1,9 +1,6 @@
 import { types } from 'node:util';
-import type { Handover } from '../../core/handover';
-import type { ToolCall, ValidatedCall } from '../../core/tool-call';
-import type { ToolContext } from '../../core/tool-context';
-import { ExecutionMode } from '../../core/tool-info';
-import { isRecord } from '../../json/json-schema';
+import { type Handover, isRecord } from '../../extend';
+import { ExecutionMode, type ToolCall, type ToolContext, type ValidatedCall } from '../../index';
 
 /**
  * The versions of a job and its ticket. Every later release must still read them all.

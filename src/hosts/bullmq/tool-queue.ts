@@ -1,13 +1,24 @@
 import { randomUUID } from 'node:crypto';
 import { once } from 'node:events';
 import { type ConnectionOptions, Queue, QueueEvents } from 'bullmq';
-import { Refusal } from '../../core/errors';
-import type { Delegate, Handover } from '../../core/handover';
-import type { Middleware } from '../../core/middleware';
-import type { Progress, ToolContext } from '../../core/tool-context';
-import { type ToolInfo, VIEW_TOOL } from '../../core/tool-info';
-import { failure, type Outcome, type ToolResult, UNKNOWN_OUTCOME } from '../../core/tool-result';
-import { predicateOf, type ToolFilter } from '../../registry/sources';
+import {
+  type Delegate,
+  failure,
+  type Handover,
+  predicateOf,
+  UNKNOWN_OUTCOME,
+  VIEW_TOOL,
+} from '../../extend';
+import {
+  type Middleware,
+  type Outcome,
+  type Progress,
+  Refusal,
+  type ToolContext,
+  type ToolFilter,
+  type ToolInfo,
+  type ToolResult,
+} from '../../index';
 import { encodeJob, type JobDraft, type ToolJob } from './job';
 import { backendOf, CHECK_MS, Ticket, type TicketFields } from './ticket';
 

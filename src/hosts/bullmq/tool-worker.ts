@@ -1,12 +1,15 @@
 import { randomUUID } from 'node:crypto';
 import { type Job, Worker, type WorkerOptions } from 'bullmq';
-import type { Progress, ToolContext } from '../../core/tool-context';
-import { ExecutionMode, type ToolInfo } from '../../core/tool-info';
-import { failure, type Outcome } from '../../core/tool-result';
-import type { Dispatcher } from '../../dispatch/dispatcher';
-import type { DispatchOptions } from '../../dispatch/options';
-import { quote } from '../../runtime/messages';
-import type { MaybePromise } from '../../runtime/promises';
+import { failure, quote } from '../../extend';
+import {
+  type Dispatcher,
+  type DispatchOptions,
+  ExecutionMode,
+  type Outcome,
+  type Progress,
+  type ToolContext,
+  type ToolInfo,
+} from '../../index';
 import { decodeJob, type ToolJob } from './job';
 import { CHECK_MS, Ticket, type TicketFields } from './ticket';
 
@@ -32,7 +35,9 @@ export function createToolWorker<State = unknown>(
   name: string,
   dispatcher:
     | Dispatcher
-    | ((caller: Pick<ToolContext<State>, 'state' | 'conversationId'>) => MaybePromise<Dispatcher>),
+    | ((
+        caller: Pick<ToolContext<State>, 'state' | 'conversationId'>,
+      ) => Dispatcher | Promise<Dispatcher>),
   options: WorkerOptions,
 ): Worker<unknown, void> {
   const worker: Worker<unknown, void> = new Worker(name, processJob, {
@@ -111,8 +116,7 @@ async function runJob(
       if (event.ran === 'unknown') onGivenUp();
     },
   });
-  if (outcome) return outcome;
-  throw new Error("The worker's dispatcher overrides dispatch(), and must pass its options on.");
+  return outcome!;
 }
 
 /** Not the model's mistake, and it must not be told of tools that only the worker has. */

@@ -1,13 +1,17 @@
 // LangGraph resumes a task by running it again, and gives each `interrupt()` the resume value of the
 // same position. The journal skips pauses that are over, so positions would not match, and a yes
 // could reach another call. Therefore only the latest value counts, and the journal knows the rest.
-import type { Decision, Pause } from '../../core/pause';
-import type { ToolCall } from '../../core/tool-call';
-import type { ToolContext } from '../../core/tool-context';
-import type { ToolResult } from '../../core/tool-result';
-import type { Dispatcher } from '../../dispatch/dispatcher';
-import type { DispatchOptions } from '../../dispatch/options';
-import { isRecord } from '../../json/json-schema';
+import { isRecord } from '../../extend';
+import {
+  type Decision,
+  type Dispatcher,
+  type DispatchOptions,
+  ExecutionMode,
+  type Pause,
+  type ToolCall,
+  type ToolContext,
+  type ToolResult,
+} from '../../index';
 import {
   denyingInnerPauses,
   dispatchOne,
@@ -51,10 +55,10 @@ export async function dispatchOrInterrupt(
 ): Promise<ToolResult> {
   const task = tasks.get(config.config ?? config) ?? { running: [] };
   tasks.set(config.config ?? config, task);
+  // Any write may make a step that pauses.
+  const isWrite = toolBehind(dispatcher, call)?.info.executionMode === ExecutionMode.Sequential;
   const resumes =
-    mayPause(dispatcher, call) || toolBehind(dispatcher, call)?.makesSteps
-      ? (task.resumes ??= readResumes(config))
-      : 'cannot pause';
+    isWrite || mayPause(dispatcher, call) ? (task.resumes ??= readResumes(config)) : 'cannot pause';
   const { id, decision, problems }: Reading =
     resumes === 'cannot pause' ? {} : readDecision(resumes.at(-1), call.id!, config);
 

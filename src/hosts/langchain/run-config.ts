@@ -1,14 +1,16 @@
 import { randomUUID } from 'node:crypto';
 import { AIMessage, HumanMessage } from '@langchain/core/messages';
 import type { ToolRunnableConfig } from '@langchain/core/tools';
-import { generatedId } from '../../core/tool-call';
-import { CLEAN as ANTHROPIC } from '../../formats/anthropic';
-import type { Ending } from '../../formats/calls/reply-ending';
-import { CLEAN as CHAT } from '../../formats/openai-chat';
-import { CLEAN as RESPONSES } from '../../formats/openai-responses';
-import { IMAGE_LIMITS, type ImageLimits } from '../../formats/result-parts';
-import { isRecord, listOf } from '../../json/json-schema';
-import { quote } from '../../runtime/messages';
+import {
+  cleanStopReasons,
+  type Ending,
+  generatedId,
+  IMAGE_LIMITS,
+  type ImageLimits,
+  isRecord,
+  listOf,
+  quote,
+} from '../../extend';
 import { turnAfter, type TurnMark } from '../hosted-call';
 
 type Configurable = {
@@ -72,10 +74,8 @@ const REASON_KEYS = [
   ...['finish_reason', 'finishReason', 'stop_reason', 'stopReason'],
   ...['native_finish_reason', 'done_reason', 'status'],
 ];
-/** Bedrock's, Gemini's, Ollama's and Cohere's are among these. */
-const CLEAN_REASONS = new Set([...CHAT, ...RESPONSES, ...ANTHROPIC]);
 /** A reason that several chunks of a stream carry is joined like text, as in `stopstop`. */
-const CLEAN = new RegExp(`^(?:${[...CLEAN_REASONS].join('|')})*$`, 'i');
+const CLEAN = new RegExp(`^(?:${cleanStopReasons().join('|')})*$`, 'i');
 
 /** LangChain completes the JSON of a streamed call that was cut off, and runs it all the same. */
 export function endingOfReply(config: RunConfig): Ending {

@@ -1,16 +1,15 @@
 import { ToolMessage } from '@langchain/core/messages';
 import { DynamicStructuredTool, type StructuredToolInterface } from '@langchain/core/tools';
 import type * as esm from '@langchain/core/tools' with { 'resolution-mode': 'import' };
-import type { ToolCall } from '../../core/tool-call';
-import type { Dispatcher } from '../../dispatch/dispatcher';
-import { withEnding } from '../../formats/calls/reply-ending';
-import { defineTools, type DescribeOptions } from '../../formats/definitions/define-tools';
 import {
+  defineTools,
   imageLimitsOf,
   type ImageOptions,
   labelledText,
   resultContent,
-} from '../../formats/result-parts';
+  withEnding,
+} from '../../extend';
+import type { DescribeOptions, Dispatcher, ToolCall } from '../../index';
 import {
   dispatchOne,
   type HostOptions,

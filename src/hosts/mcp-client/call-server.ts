@@ -5,7 +5,7 @@ import {
   type Tool as McpTool,
   UnauthorizedError,
 } from '@modelcontextprotocol/client';
-import { partsAsText } from '../../core/tool-content';
+import { excerpt, partsAsText } from '../../extend';
 import {
   Refusal,
   ToolContent,
@@ -13,7 +13,6 @@ import {
   ToolError,
   UnknownOutcomeError,
 } from '../../index';
-import { excerpt } from '../../runtime/messages';
 import type { McpClient } from './options';
 import type { Definition } from './read-definition';
 

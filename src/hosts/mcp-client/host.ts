@@ -1,8 +1,8 @@
-import { checkHost } from '../../runtime/check-host';
+import { checkHost } from '../../extend';
 
 checkHost('toolbind/mcp-client', {
   name: '@modelcontextprotocol/client',
-  oldest: '2.6.0',
+  works: '>=2.6.0',
   newestMajor: 2,
   load: () => require('@modelcontextprotocol/client') as object,
   marks: ['ProtocolError', 'SdkHttpError'],

@@ -1,25 +1,31 @@
 import { isDeepStrictEqual } from 'node:util';
-import { messageOf, ToolDefinitionError } from '../../core/errors';
-import { isRecord } from '../../json/json-schema';
-import { hashedName, validName } from '../../registry/prefix';
-import { announceChange } from '../../registry/sources';
-import type { Entry, Tool, ToolSource } from '../../registry/tool';
-import { quote } from '../../runtime/messages';
+import {
+  announceChange,
+  hashedName,
+  isRecord,
+  messageOf,
+  quote,
+  type Tool,
+  type ToolEntry,
+  type ToolSet,
+  validName,
+} from '../../extend';
+import { ToolDefinitionError } from '../../index';
 import { type Definition, readDefinition } from './read-definition';
 
 const LONGEST_NAME = 1_000;
 
-/** Counts the names that servers have brought. See `Entry.arrival`. */
+/** Counts the names that servers have brought. See `ToolEntry.arrival`. */
 let arrivals = 0;
 
-interface Imported extends Entry {
+interface Imported extends ToolEntry {
   readonly definition: Definition;
   /** Its schema failed when it was called. It is back once the server has changed it. */
   isUnusable?: true;
 }
 
 /** The usable tools among those that a server lists, under valid and distinct names. */
-export class ImportedTools implements ToolSource {
+export class ImportedTools implements ToolSet {
   /** The server's own names for all that it lists. */
   listedNames = new Set<string>();
   #byName = new Map<string, Imported>();
@@ -38,7 +44,7 @@ export class ImportedTools implements ToolSource {
     return imported?.isUnusable ? undefined : imported;
   }
 
-  entries(): Entry[] {
+  list(): ToolEntry[] {
     return [...this.#byName.values()].filter(({ isUnusable }) => !isUnusable);
   }
 

@@ -1,17 +1,19 @@
-import { messageOf } from '../../core/errors';
+import {
+  headOf,
+  messageOf,
+  nearestName,
+  quote,
+  type Tool,
+  untrustedTool,
+  warn,
+  wrongArgument,
+} from '../../extend';
 import { ExecutionMode, Refusal, ToolInfo, ToolRegistry } from '../../index';
-import { modernise } from '../../json/modernise';
-import { behaviourOf } from '../../registry/behaviour';
-import { headOf } from '../../registry/prefix';
-import type { Tool } from '../../registry/tool';
-import { quote, warn, wrongArgument } from '../../runtime/messages';
-import { nearestName } from '../../runtime/nearest-name';
 import { callServer, toModel, valueOf } from './call-server';
 import { ImportedTools } from './imported-tools';
 import { checkOptions, type McpClient, type McpToolsOptions, mistake, settingsOf } from './options';
 import type { Definition } from './read-definition';
 import { type Follower, ServerList } from './server-list';
-import { untrustedReader } from './untrusted-reader';
 
 const CANCEL_WAIT_MS = 60_000;
 
@@ -89,27 +91,21 @@ class ImportedServer implements Follower {
     const isRead = settings.parallel ?? (options.trustReadOnlyHint === true && isReadOnly);
     const executionMode = isRead ? ExecutionMode.Parallel : ExecutionMode.Sequential;
     const cancelWaitMs = isRead ? 0 : (options.cancelWaitMs ?? CANCEL_WAIT_MS);
-    // Hooks are held to the names in this schema. `read` does the validating.
-    const parameters = {
-      kind: 'external',
-      get schema() {
-        return modernise(inputSchema);
-      },
-      validate: (value: unknown) => value,
-    } as const;
     const about = { executionMode, tags, title, hints, output: outputSchema };
+    const info = new ToolInfo(name, description, inputSchema, about);
+    const leaveOut = (reason: unknown) => this.tools.leaveOut(name, definition, reason);
+    const givesData = outputSchema?.type === 'object' || outputSchema?.type === 'array';
     return {
-      ...behaviourOf(settings, parameters, `The MCP tool "${name}"`),
-      info: new ToolInfo(name, description, inputSchema, about),
-      definition,
+      ...untrustedTool(info, settings, `The MCP tool "${name}"`, leaveOut),
+      revision: definition,
       toModel,
-      givesStepsData: outputSchema?.type === 'object' || outputSchema?.type === 'array',
-      read: untrustedReader(inputSchema, (reason) => this.tools.leaveOut(name, definition, reason)),
-      assertReady: () => this.#assertCurrent(name, definition),
-      invoke: (_instance, args, context) =>
-        callServer(client, definition, args as Record<string, unknown>, context, cancelWaitMs).then(
-          valueOf,
-        ),
+      toStep: givesData ? (value) => value : undefined,
+      invoke: async (_service, args, context, enter) => {
+        await this.#assertCurrent(name, definition);
+        enter();
+        const input = args as Record<string, unknown>;
+        return valueOf(await callServer(client, definition, input, context, cancelWaitMs));
+      },
     };
   }
 

@@ -1,10 +1,6 @@
 import type { Client } from '@modelcontextprotocol/client';
-import { ToolDefinitionError } from '../../core/errors';
-import type { ToolBehaviour } from '../../index';
-import { isRecord } from '../../json/json-schema';
-import { behaviourOf } from '../../registry/behaviour';
-import { isTimeout, TIMEOUT_RULE } from '../../registry/check-tool';
-import { quote } from '../../runtime/messages';
+import { checkBehaviour, isRecord, isTimeout, quote } from '../../extend';
+import { type ToolBehaviour, ToolDefinitionError } from '../../index';
 
 /** The SDK's `Client`, whether your program imports or requires it. */
 export type McpClient = Pick<
@@ -71,10 +67,10 @@ export function checkOptions(options: McpToolsOptions): void {
     throw mistake('cancelWaitMs must be from 0 to 2147483647, or Infinity.');
   }
   checkTypes(defaults, SETTINGS, 'defaults');
-  checkSettings(defaults, 'defaults');
+  checkBehaviour(defaults, 'mcpTools(), defaults');
   for (const [name, settings] of Object.entries(tools)) {
     checkTypes(settings, SETTINGS, `tools[${quote(name)}]`);
-    checkSettings(settingsOf(name, options), `tools[${quote(name)}]`);
+    checkBehaviour(settingsOf(name, options), `mcpTools(), tools[${quote(name)}]`);
   }
 }
 
@@ -85,11 +81,6 @@ export function settingsOf(
   const own = Object.entries(Object.hasOwn(tools, name) ? tools[name]! : {});
   // `approval: undefined` must not undo a default.
   return { ...defaults, ...Object.fromEntries(own.filter(([, value]) => value !== undefined)) };
-}
-
-function checkSettings(settings: McpToolSettings, where: string): void {
-  if (!isTimeout(settings.timeoutMs ?? Infinity)) throw mistake(`in ${where}, ${TIMEOUT_RULE}`);
-  behaviourOf(settings, { kind: 'any' }, `mcpTools(), ${where}`);
 }
 
 function checkTypes(given: unknown, types: Record<string, string>, where: string): void {

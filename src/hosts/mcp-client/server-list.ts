@@ -1,6 +1,6 @@
 import { setTimeout as delay } from 'node:timers/promises';
 import type { StandardSchemaV1 } from '@standard-schema/spec';
-import { isRecord } from '../../json/json-schema';
+import { isRecord } from '../../extend';
 import type { McpClient } from './options';
 
 const MAX_TOOLS = 10_000;

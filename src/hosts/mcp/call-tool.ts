@@ -9,9 +9,9 @@ import {
 import { Refusal, ToolDefinitionError } from '../../core/errors';
 import type { Decision, PausedCall } from '../../core/pause';
 import { resultId, type ToolCall } from '../../core/tool-call';
+import { ExecutionMode } from '../../core/tool-info';
 import type { ToolResult } from '../../core/tool-result';
-import type { Dispatcher } from '../../dispatch/dispatcher';
-import type { DispatchOptions } from '../../dispatch/options';
+import type { Dispatcher, DispatchOptions } from '../../index';
 import type { Tool } from '../../registry/tool';
 import type { Client, McpRequest } from './client';
 import { decisionOf, decodeState, encodeState, type Form, formOf, formSchema } from './forms';
@@ -78,8 +78,11 @@ export async function callTool(incoming: IncomingCall): Promise<ToolResult | Inp
  */
 function mayAsk({ tool, client, request, clientApproves }: IncomingCall): boolean {
   if (!tool || tool.external || !client.showsForms(request)) return false;
-  return Boolean(tool.ask || tool.makesSteps || (tool.approval && clientApproves));
+  return isWrite(tool) || Boolean(tool.ask || (tool.approval && clientApproves));
 }
+
+/** Any write may make a step that pauses. */
+const isWrite = ({ info }: Tool) => info.executionMode === ExecutionMode.Sequential;
 
 /** Goes on with the call that the client's `requestState` names. */
 async function resume(incoming: IncomingCall): Promise<{ token: string; result: ToolResult }> {
@@ -112,7 +115,7 @@ async function attempt(
 /** The last `approve` hook. What it leaves undecided goes to the client, if it can be asked. */
 function denyUnaskable(paused: PausedCall, incoming: IncomingCall): Decision | undefined {
   const { view, client, request, clientApproves } = incoming;
-  if (paused.external && incoming.tool?.makesSteps) throw NO_CLIENT_TOOLS;
+  if (paused.external && !incoming.tool?.external) throw NO_CLIENT_TOOLS;
   if (paused.approval && !clientApproves) return DENIED.notTrusted;
   if (paused.approval && !client.showsForms(request)) return DENIED.noForms;
   if (!paused.question || formSchema(paused.question.schema)) return undefined;

@@ -7,9 +7,8 @@ import {
   type Transport,
 } from '@modelcontextprotocol/server';
 import { generatedId } from '../../core/tool-call';
-import type { Dispatcher } from '../../dispatch/dispatcher';
-import type { DispatchOptions } from '../../dispatch/options';
-import type { ToolFilter } from '../../registry/sources';
+import type { Dispatcher, DispatchOptions } from '../../index';
+import type { ToolFilter } from '../../registry/tool-sets';
 import type { Tool } from '../../registry/tool';
 import { callTool } from './call-tool';
 import type { Client } from './client';
@@ -143,7 +142,7 @@ export function createServer(
 /** Nothing for a tool that is declared wrongly, too. `dispatch` masks and reports that. */
 function findTool({ runnable }: Dispatcher, name: string): Tool | undefined {
   try {
-    return runnable.source.find(name)?.tool();
+    return runnable.find(name)?.tool();
   } catch {
     return undefined;
   }

@@ -2,7 +2,7 @@ import { checkHost } from '../../runtime/check-host';
 
 checkHost('toolbind/mcp', {
   name: '@modelcontextprotocol/server',
-  oldest: '2.6.0',
+  works: '>=2.6.0',
   newestMajor: 2,
   load: () => require('@modelcontextprotocol/server') as object,
   marks: ['createMcpHandler', 'readRequestBody', 'requireScopes'],
@@ -10,7 +10,7 @@ checkHost('toolbind/mcp', {
 
 checkHost('toolbind/mcp', {
   name: '@modelcontextprotocol/node',
-  oldest: '2.1.0',
+  works: '>=2.1.0',
   newestMajor: 2,
   load: () => require('@modelcontextprotocol/node') as object,
   marks: ['toNodeHandler', 'hostHeaderValidation', 'originValidation'],

@@ -6,7 +6,7 @@ import {
   localhostAllowedOrigins,
   type McpServerFactory,
 } from '@modelcontextprotocol/server';
-import type { Dispatcher } from '../../dispatch/dispatcher';
+import type { Dispatcher } from '../../index';
 import { modernClient } from './client';
 import { type Caller, createServer, type ServerOptions, viewFor } from './create-server';
 import { asksForStream, changesOf, streamChanges } from './list-changes';

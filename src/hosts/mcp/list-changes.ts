@@ -2,7 +2,7 @@
 import type { IncomingMessage, ServerResponse } from 'node:http';
 import type { ServerEventBus } from '@modelcontextprotocol/server';
 import type { Dispatcher, ToolInfo } from '../../index';
-import { onAnyChange } from '../../registry/sources';
+import { onAnyChange } from '../../registry/tool-sets';
 import { SESSION_HEADER } from './sessions';
 
 /** Proxies close a stream that stays silent. */

@@ -1,5 +1,5 @@
 import { Transform } from 'node:stream';
-import type { Dispatcher } from '../../dispatch/dispatcher';
+import type { Dispatcher } from '../../index';
 
 const ENVELOPE_BYTES = 1024 * 1024;
 /** The brackets, commas and colons that a message may have around its arguments. */

@@ -1,7 +1,7 @@
 import { pipeline } from 'node:stream';
 import type { McpServer, McpServerFactory } from '@modelcontextprotocol/server';
 import { serveStdio as serve, StdioServerTransport } from '@modelcontextprotocol/server/stdio';
-import type { Dispatcher } from '../../dispatch/dispatcher';
+import type { Dispatcher } from '../../index';
 import { quote } from '../../runtime/messages';
 import { connectedClient, modernClient } from './client';
 import { type Caller, createServer, type ServerOptions, viewFor } from './create-server';

@@ -1,6 +1,6 @@
-import { classEntries, mapEntry } from '../../registry/class-entries';
-import { fixedSource } from '../../registry/sources';
-import type { Entry, ToolSource } from '../../registry/tool';
+import { classEntries } from '../../registry/class-entries';
+import { fixedSet } from '../../registry/tool-sets';
+import { mapEntry, type ToolEntry, type ToolSet } from '../../registry/tool';
 import type { Application, ToolbindOptions } from './application';
 import { restoreMappedFields, useApiProperties } from './documented-properties';
 import { findOwners, modulesOf, type ToolProvider } from './find-providers';
@@ -15,12 +15,12 @@ export interface Owner extends ToolProvider {
 }
 
 interface Found {
-  source: ToolSource;
+  source: ToolSet;
   owners: Map<string, Owner>;
 }
 
 /** The tools of one application's routes and providers. */
-export class ApplicationTools implements ToolSource {
+export class ApplicationTools implements ToolSet {
   #isSearching = false;
   /** Until Nest has built every provider, a factory may still add tools, so nothing is kept. */
   #settled: Found | undefined;
@@ -41,16 +41,16 @@ export class ApplicationTools implements ToolSource {
   settle(): void {
     if (this.#settled) return;
     this.#settled = this.#found();
-    const ofProviders = this.entries().filter(({ name }) => !this.ownerOf(name)!.isController);
+    const ofProviders = this.list().filter(({ name }) => !this.ownerOf(name)!.isController);
     warnOfProviderTools(ofProviders, this.application, this.options.authorize !== undefined);
   }
 
-  find(name: string): Entry | undefined {
+  find(name: string): ToolEntry | undefined {
     return this.#found().source.find(name);
   }
 
-  entries(): Entry[] {
-    return this.#found().source.entries();
+  list(): ToolEntry[] {
+    return this.#found().source.list();
   }
 
   ownerOf(name: string): Owner | undefined {
@@ -74,12 +74,12 @@ export class ApplicationTools implements ToolSource {
       this.#entriesOf(owner).map((entry) => [entry, owner] as const),
     );
     return {
-      source: fixedSource(pairs.map(([entry]) => entry)),
+      source: fixedSet(pairs.map(([entry]) => entry)),
       owners: new Map(pairs.map(([entry, owner]) => [entry.name, owner])),
     };
   }
 
-  #entriesOf(owner: Owner): Entry[] {
+  #entriesOf(owner: Owner): ToolEntry[] {
     const { application, options } = this;
     if (owner.isController) return routeEntries(owner, application, options.headers);
     return classEntries(owner.type, application.unvalidated).map((entry) =>

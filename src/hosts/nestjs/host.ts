@@ -2,7 +2,7 @@ import { checkHost, type Manifest } from '../../runtime/check-host';
 
 checkHost('toolbind/nestjs', {
   name: '@nestjs/core',
-  oldest: '10.0.0',
+  works: '>=10.0.0',
   newestMajor: 12,
   load: () => require('@nestjs/core') as object,
   manifest() {

@@ -42,7 +42,7 @@ export class NestDispatcher<State = unknown> extends Dispatcher<State> {
         return verdict === true ? authorize(call, context) : verdict;
       },
     });
-    const originOf = (name: string) => this.registry.source.find(name)?.origin;
+    const originOf = (name: string) => this.registry.find(name)?.origin;
     // Not before: the constructor above would have read the tools before their providers exist.
     tools.search();
     this.tools = tools;
@@ -102,7 +102,7 @@ async function refusedTools(
   config: ApplicationConfig,
 ): Promise<Set<string>> {
   const refused = new Set<string>();
-  for (const { name, tool } of tools.entries()) {
+  for (const { name, tool } of tools.list()) {
     const { type, method, guards } = handlerOf(tool());
     const all = guardsOf(guards, tools.ownerOf(name)!.wrapper.host, scope, config);
     const context = contextOf([scope.request, scope.response], type, method);

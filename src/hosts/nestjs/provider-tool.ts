@@ -1,5 +1,7 @@
 import { HttpException } from '@nestjs/common';
 import { Refusal, ToolError } from '../../core/errors';
+import type { Limits } from '../../core/limits';
+import type { ToolContext } from '../../core/tool-context';
 import type { Tool } from '../../registry/tool';
 import { externalType } from '../../registry/types/named-type';
 import { finalValue } from '../../results';
@@ -14,37 +16,42 @@ import { scopeOf } from './request-scope';
 export function providerTool(tool: Tool, provider: ToolProvider, application: Application): Tool {
   const { name, parameters } = tool.info;
   let readBySchema: ArgumentReader | undefined;
+
+  /**
+   * A validator may know what the caller must not, such as that an address is registered. A guard
+   * that looks at the arguments gets them as the JSON Schema alone reads them.
+   */
+  async function assertMayLearnProblems(raw: unknown, limits: Limits, context: ToolContext) {
+    const call = {
+      ...{ id: context.callId, name, rawArguments: raw },
+      get arguments() {
+        readBySchema ??= argumentReader(externalType(parameters, { where: name }));
+        return readBySchema(raw, limits);
+      },
+    };
+    const verdict = await runGuards(call, provider, scopeOf(context), application, withoutCounting);
+    if (verdict !== true) throw new Refusal('denied', verdict);
+  }
+
   return {
     ...tool,
 
-    // There are no validated arguments to show the guards. One that looks gets them as the JSON
-    // Schema alone reads them, or else ends the call with that schema's problems, which are no secret.
-    async beforeProblems({ id, arguments: rawArguments }, context, limits) {
-      const call = {
-        ...{ id, name, rawArguments },
-        get arguments() {
-          readBySchema ??= argumentReader(externalType(parameters, { where: name }));
-          return readBySchema(rawArguments, limits);
-        },
-      };
-      const verdict = await runGuards(
-        call,
-        provider,
-        scopeOf(context),
-        application,
-        withoutCounting,
-      );
-      if (verdict !== true) throw new Refusal('denied', verdict);
+    async read(raw, limits, context) {
+      try {
+        return await tool.read(raw, limits, context);
+      } catch (error) {
+        const isInvalid = error instanceof Refusal && error.code === 'invalid_arguments';
+        if (isInvalid) await assertMayLearnProblems(raw, limits, context);
+        throw error;
+      }
     },
 
-    entersLate: true,
     async invoke(instance, args, context, enter) {
       const call = { id: context.callId, name, arguments: args, rawArguments: undefined };
       const verdict = await runGuards(call, provider, scopeOf(context), application, onlyCounting);
       if (verdict !== true) throw new Refusal('denied', verdict, { retryable: true });
-      enter?.();
       try {
-        const value = await finalValue(tool.invoke(instance, args, context));
+        const value = await finalValue(tool.invoke(instance, args, context, enter));
         // The message of a returned error reaches the model, which that of a 5xx must not.
         if (value instanceof HttpException) throw value;
         return value;

@@ -15,7 +15,7 @@ import {
   ModulesContainer,
   NestFactory,
 } from '@nestjs/core';
-import { Dispatcher } from '../../dispatch/dispatcher';
+import { Dispatcher } from '../../index';
 import { ToolRegistry } from '../../index';
 import { type ToolbindOptions, UnvalidatedProperties } from './application';
 import { ApplicationTools } from './application-tools';

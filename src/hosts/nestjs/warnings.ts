@@ -7,7 +7,7 @@ import {
 } from '@nestjs/common/constants.js';
 import { MetadataScanner } from '@nestjs/core';
 import { ToolDefinitionError } from '../../core/errors';
-import type { Entry, Tool } from '../../registry/tool';
+import type { ToolEntry, Tool } from '../../registry/tool';
 import { warn } from '../../runtime/messages';
 import type { Application } from './application';
 import { classOf, handlerOf } from './find-providers';
@@ -24,7 +24,7 @@ const REPLACED: unknown[] = [ValidationPipe, ClassSerializerInterceptor];
 
 /** Reports what would apply to a route, and does not to the tools of providers. */
 export function warnOfProviderTools(
-  entries: readonly Entry[],
+  entries: readonly ToolEntry[],
   application: Application,
   hasAuthorize: boolean,
 ): void {
@@ -61,7 +61,7 @@ export function warnOfProviderTools(
 }
 
 /** A tool that is declared wrongly is reported when the registry is read, with all the others. */
-function built({ origin, tool }: Entry): { origin: string; tool: Tool }[] {
+function built({ origin, tool }: ToolEntry): { origin: string; tool: Tool }[] {
   try {
     return [{ origin, tool: tool() }];
   } catch (error) {

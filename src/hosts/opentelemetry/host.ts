@@ -1,8 +1,8 @@
-import { checkHost } from '../../runtime/check-host';
+import { checkHost } from '../../extend';
 
 checkHost('toolbind/opentelemetry', {
   name: '@opentelemetry/api',
-  oldest: '1.0.0',
+  works: '>=1.0.0',
   newestMajor: 1,
   load: () => require('@opentelemetry/api') as object,
   marks: ['trace', 'diag', 'SpanStatusCode'],

@@ -10,12 +10,8 @@ import {
   trace,
   type TracerProvider,
 } from '@opentelemetry/api';
-import type { Middleware } from '../../core/middleware';
-import { isGeneratedId, type ValidatedCall } from '../../core/tool-call';
-import type { ToolContext } from '../../core/tool-context';
-import type { ToolResult } from '../../core/tool-result';
-import { toPlain } from '../../results';
-import { excerpt } from '../../runtime/messages';
+import { excerpt, isGeneratedId, toPlain } from '../../extend';
+import type { Middleware, ToolContext, ToolResult, ValidatedCall } from '../../index';
 
 export interface TraceOptions {
   /** Default: the global one. */

@@ -1,6 +1,7 @@
 import { DEFAULT_LIMITS } from '../../core/limits';
 import type { JsonSchema } from '../../core/tool-info';
-import { count, showValue } from '../../schema/describe';
+import { count } from '../../runtime/messages';
+import { showValue } from '../../schema/describe';
 import { eachOf, type Field, type Rule, type ValueType, withoutNull } from '../../schema/model';
 import { readerOf } from '../../schema/read';
 import { Reading } from '../../schema/read/reading';

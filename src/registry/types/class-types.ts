@@ -1,6 +1,6 @@
 import { isDeepStrictEqual } from 'node:util';
 import type { Class } from '../../../decorators/options';
-import { messageOf } from '../../core/errors';
+import { messageOf } from '../../runtime/messages';
 import { TransformationType } from '../../metadata/class-transformer';
 import { metadataOf } from '../../metadata/class-validator';
 import { lineageOf } from '../../runtime/classes';

@@ -3,7 +3,8 @@ import type { JsonSchema } from '../../core/tool-info';
 import { holdsLibrarySchema, isRecord, propertiesOf } from '../../json/json-schema';
 import { modernise } from '../../json/modernise';
 import { jsonTypeOf, SchemaShape, valuesOf } from '../../json/schema-shape';
-import { describeSchema, describeValue } from '../describe';
+import { describeValue } from '../../runtime/messages';
+import { describeSchema } from '../describe';
 import type { ExternalType } from '../model';
 import type { Path, Reading } from '../read/reading';
 import {

@@ -4,7 +4,7 @@ import { isRecord, propertiesOf, withoutKeyword } from '../../json/json-schema';
 import { jsonTypeOf, SchemaShape } from '../../json/schema-shape';
 import { nearestName } from '../../runtime/nearest-name';
 import { isThenable } from '../../runtime/promises';
-import { describeValue } from '../describe';
+import { describeValue } from '../../runtime/messages';
 import type { ExternalType } from '../model';
 import { toDate } from '../read/convert';
 import type { Path, Reading } from '../read/reading';

@@ -1,6 +1,5 @@
-import { messageOf } from '../../core/errors';
+import { describeValue, messageOf } from '../../runtime/messages';
 import { isThenable } from '../../runtime/promises';
-import { describeValue } from '../describe';
 import type { Literal, NumberType } from '../model';
 import {
   conversionHint,

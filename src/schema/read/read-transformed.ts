@@ -3,7 +3,7 @@ import type { ValidationError } from 'class-validator';
 import { measure } from '../../json/arguments';
 import { promiseIn } from '../../metadata/class-transformer';
 import type { MaybePromise } from '../../runtime/promises';
-import { describeValue } from '../describe';
+import { describeValue } from '../../runtime/messages';
 import type { ValueType } from '../model';
 import { toArray, toRecord, toText } from './convert';
 import type { FieldPlan, Instance } from './field-plan';

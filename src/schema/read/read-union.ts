@@ -1,4 +1,5 @@
-import { describeValue, listValues } from '../describe';
+import { describeValue } from '../../runtime/messages';
+import { listValues } from '../describe';
 import { type Literal, tagValueOf, type ValueType } from '../model';
 import { toRecord } from './convert';
 import { enumReader, type Expectation, mismatch } from './read-scalar';

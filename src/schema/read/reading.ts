@@ -1,9 +1,9 @@
 import type { Limits } from '../../core/limits';
 import { Spellings } from '../../json/parse';
-import { excerpt, quote } from '../../runtime/messages';
+import { describeValue, excerpt, quote } from '../../runtime/messages';
 import { nearestName } from '../../runtime/nearest-name';
 import type { MaybePromise } from '../../runtime/promises';
-import { describeValue, listValues } from '../describe';
+import { listValues } from '../describe';
 
 export type Path = readonly (string | number)[];
 

@@ -1,5 +1,6 @@
 import type { JsonSchema } from '../../core/tool-info';
-import { count, listValues } from '../describe';
+import { count } from '../../runtime/messages';
+import { listValues } from '../describe';
 import { eachOf, enumValues, isLiteral, type Meaning, type ValueType } from '../model';
 import { dayExists } from '../read/convert';
 import { TEXT_FORMATS } from './text-formats';

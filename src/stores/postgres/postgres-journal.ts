@@ -1,5 +1,5 @@
 import { createHash } from 'node:crypto';
-import type { Journal } from '../../dispatch/journal/journal';
+import type { Journal } from '../../extend';
 import { retentionOf } from '../journal-retention';
 import { journalSql } from './journal-sql';
 import { assertPool, type PostgresPool, type Row } from './pool';

@@ -1,5 +1,5 @@
 import { createHash } from 'node:crypto';
-import type { Lock, Locks } from '../../dispatch/schedule/locks';
+import type { Lock, Locks } from '../../extend';
 import { type Lease, LeasedLocks, type LeaseOptions, leaseTimes } from '../leased-locks';
 import { assertRoom, LockSession } from './lock-session';
 import { assertPool, type PostgresPool } from './pool';

@@ -1,4 +1,4 @@
-import type { Journal } from '../../dispatch/journal/journal';
+import type { Journal } from '../../extend';
 import { retentionOf } from '../journal-retention';
 import { assertClient, type RedisClient, runScript } from './run-script';
 

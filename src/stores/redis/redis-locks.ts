@@ -1,5 +1,5 @@
 import { randomUUID } from 'node:crypto';
-import type { Lock, Locks } from '../../dispatch/schedule/locks';
+import type { Lock, Locks } from '../../extend';
 import { LeasedLocks, type LeaseOptions, leaseTimes } from '../leased-locks';
 import { assertClient, type RedisClient, runScript } from './run-script';
 

@@ -1,6 +1,5 @@
-import type { JsonSchema } from '../../core/tool-info';
-import { isRecord, listOf, propertiesOf, resolveReference } from '../../json/json-schema';
-import type { Tool } from '../../registry/tool';
+import { isRecord, listOf, propertiesOf, resolveReference, type Tool } from '../../extend';
+import type { JsonSchema } from '../../index';
 
 interface Declaration {
   method: string;
@@ -26,8 +25,7 @@ export function declarationsOf(tools: readonly Tool[]): string {
 }
 
 /** Whether a script gets the text from a tool's `toModel` in place of its data. */
-export const givesText = (tool: Tool | undefined) =>
-  tool?.toModel !== undefined && !tool.givesStepsData;
+export const givesText = (tool: Tool | undefined) => tool?.toModel !== undefined && !tool.toStep;
 
 function declare(tool: Tool): Declaration {
   const { name, description, parameters, output } = tool.info;

@@ -1,8 +1,8 @@
-import { checkHost, type Manifest } from '../../runtime/check-host';
+import { checkHost, type Manifest } from '../../extend';
 
 checkHost('toolbind/code', {
   name: 'run',
-  oldest: '2.1.5',
+  works: '>=2.1.5',
   newestMajor: 2,
   load: () => require('run') as object,
   manifest: () => require('run/package.json') as Manifest,
@@ -10,7 +10,7 @@ checkHost('toolbind/code', {
 
 checkHost('toolbind/code', {
   name: 'sucrase',
-  oldest: '3.35.0',
+  works: '>=3.35.0',
   newestMajor: 3,
   load: () => require('sucrase') as object,
   manifest: () => require('sucrase/package.json') as Manifest,

@@ -1,4 +1,4 @@
-import { Refusal } from '../../core/errors';
+import { Refusal } from '../../index';
 
 /** Bounds on one script. A resume runs the script from its start, and has them anew. */
 export interface ScriptLimits {

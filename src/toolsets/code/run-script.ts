@@ -1,8 +1,6 @@
 import { randomInt } from 'node:crypto';
-import { EDIT_NOTE } from '../../core/tool-result';
+import { EDIT_NOTE, toPlain, tryParseJson } from '../../extend';
 import { type Limits, Refusal, type ToolContext, ToolError, type ToolResult } from '../../index';
-import { tryParseJson } from '../../json/parse';
-import { toPlain } from '../../results';
 import type { Reply } from './guest';
 import type { ScriptLimits } from './limits';
 import { runInSandbox, scriptError, toJavaScript } from './sandbox';

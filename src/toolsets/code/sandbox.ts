@@ -1,9 +1,8 @@
 import { setTimeout as delay } from 'node:timers/promises';
 import { createRunner, type RunLimits } from 'run';
 import { transform } from 'sucrase';
-import { messageOf, Refusal, ToolError } from '../../core/errors';
-import { excerpt } from '../../runtime/messages';
-import { withinTimeLimit } from '../../runtime/time-limit';
+import { excerpt, messageOf, withinTimeLimit } from '../../extend';
+import { Refusal, ToolError } from '../../index';
 import { type Ending, guestSource, type Reply, type Start } from './guest';
 import { exceeded, type ScriptLimits } from './limits';
 

@@ -1,8 +1,5 @@
-import { VIEW_TOOL } from '../../core/tool-info';
+import { fixedSet, type Tool, type ToolSet, VIEW_TOOL, wrongArgument } from '../../extend';
 import { defineTool, Dispatcher, ToolInfo, ToolRegistry } from '../../index';
-import { fixedSource } from '../../registry/sources';
-import type { Tool } from '../../registry/tool';
-import { wrongArgument } from '../../runtime/messages';
 import { declarationsOf, givesText } from './declarations';
 import { limitsOf, type ScriptLimits } from './limits';
 import { runScript, type Setting } from './run-script';
@@ -47,39 +44,29 @@ export function withCode<View extends Dispatcher>(
   }
   const limits = limitsOf(options);
 
-  return dispatcher.present(({ all, described, describe }) => {
+  return dispatcher.wrap((tools) => {
     const setting: Setting = {
       limits,
       dispatcherLimits: dispatcher.limits,
-      givesText: (name) => givesText(all.source.find(name)?.tool()),
+      givesText: (name) => givesText(tools.find(name)?.tool()),
     };
-    const entry = { name: RUN_CODE, origin: 'withCode()', tool: runCodeOver(described, setting) };
-    const viewTools = described.filter(isViewTool);
-    return {
-      described: ToolRegistry.of(viewTools, ToolRegistry.over(fixedSource([entry]))),
-      // The view before may word its own tools to suit the options, as for strict mode.
-      describe:
-        describe &&
-        ((format, options) => {
-          const inPlaceOfTools = (infos: readonly ToolInfo[]) =>
-            format.describe(
-              [entry.tool().info, ...infos.filter(({ name }) => viewTools.source.find(name))],
-              options,
-            );
-          return describe({ describe: inPlaceOfTools }, options);
-        }),
-    };
+    const entry = { name: RUN_CODE, origin: 'withCode()', tool: runCodeOver(tools, setting) };
+    const own = ToolRegistry.over(fixedSet([entry]));
+    const offered = ToolRegistry.over(tools);
+    const described = ToolRegistry.of(offered.filter(isViewTool), own);
+    const all = ToolRegistry.of(offered, own);
+    return { list: (options) => described.list(options), find: (name) => all.find(name) };
   });
 }
 
 /** Such as `search_tools`. The model calls these itself. */
 const isViewTool = ({ tags }: ToolInfo) => tags.includes(VIEW_TOOL);
 
-/** Gives `run_code` for the tools that a registry has at the time, since a registry can change. */
-function runCodeOver(registry: ToolRegistry, setting: Setting): () => Tool {
+/** Gives `run_code` for the tools that a set has at the time, since a set can change. */
+function runCodeOver(set: ToolSet, setting: Setting): () => Tool {
   let last: { tools: Tool[]; runCode: Tool } | undefined;
   return () => {
-    const tools = registry.source.entries().map((entry) => entry.tool());
+    const tools = set.list().map((entry) => entry.tool());
     const isCurrent =
       last?.tools.length === tools.length && last.tools.every((tool, at) => tool === tools[at]);
     if (!isCurrent) last = { tools, runCode: runCodeFor(tools, setting) };
@@ -88,7 +75,7 @@ function runCodeOver(registry: ToolRegistry, setting: Setting): () => Tool {
 }
 
 function runCodeFor(tools: readonly Tool[], setting: Setting): Tool {
-  const base = declared.entry.tool();
+  const base = declared.tool();
   const shown = tools.filter(({ info }) => !isViewTool(info));
   const description = [
     PURPOSE,
@@ -102,8 +89,9 @@ function runCodeFor(tools: readonly Tool[], setting: Setting): Tool {
   return {
     ...base,
     info: new ToolInfo(RUN_CODE, description, base.info.parameters, base.info),
-    makesSteps: true,
-    invoke: (_instance, args, context) =>
-      runScript((args as { code: string }).code, context, setting),
+    invoke(_service, args, context, enter) {
+      enter();
+      return runScript((args as { code: string }).code, context, setting);
+    },
   };
 }

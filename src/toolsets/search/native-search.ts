@@ -1,9 +1,8 @@
-import type { AnthropicToolResult } from '../../formats/anthropic';
-import { type Events, subscribe } from '../../formats/calls/streamed-reply';
-import type { ResponsesItem } from '../../formats/openai-responses';
+import { subscribe } from '../../extend';
 import {
   type AnthropicEvent,
   type AnthropicMessage,
+  type AnthropicResultMessage,
   type AnthropicTool,
   type AnthropicToolOptions,
   type DescribeOptions,
@@ -20,7 +19,7 @@ import {
   type ToolInfo,
   type ToolResult,
 } from '../../index';
-import { foundIn, nativeSearchTool, SEARCH_TOOLS } from './search-tool';
+import { CALL_TOOL, catalogOf, foundIn, nativeSearchTool, SEARCH_TOOLS } from './search-tool';
 
 /**
  * Formats for a view from `withSearch`, in which the provider loads a found tool and the model
@@ -30,31 +29,25 @@ import { foundIn, nativeSearchTool, SEARCH_TOOLS } from './search-tool';
  */
 export const nativeSearch = { anthropic, openaiResponses };
 
-// By name, so that a format from another copy of the package is recognised.
-export const DESCRIBE_DEFERRED = Symbol.for('toolbind.search.describe-deferred.1');
-
-/** How a view from `withSearch` asks a native format for its definitions. */
-interface DescribesDeferred<Definitions> {
-  [DESCRIBE_DEFERRED](kept: readonly ToolInfo[], deferred: readonly ToolInfo[]): Definitions;
-}
-
-export const isNative = (format: object): format is DescribesDeferred<unknown> =>
-  DESCRIBE_DEFERRED in format;
-
-/** The describing half of a native format. A plain list would not say which tools are deferred. */
+/** A format's `describe`, from a function that is told which tools are deferred. */
 function describing<Definitions>(
-  describeDeferred: DescribesDeferred<Definitions>[typeof DESCRIBE_DEFERRED],
-): DescribesDeferred<Definitions> & Pick<Format<Definitions, never, never, unknown>, 'describe'> {
+  describe: (kept: readonly ToolInfo[], deferred: readonly ToolInfo[]) => Definitions,
+): Pick<Format<Definitions, never, never, unknown>, 'describe'> {
   return {
-    [DESCRIBE_DEFERRED]: describeDeferred,
-    describe() {
-      throw new TypeError(
-        'A format from nativeSearch needs withSearch(dispatcher).describe(format). Under ' +
-          "another wrapper, such as withCode, use the provider's plain format.",
-      );
+    describe(infos, options) {
+      if (options !== undefined) throw new TypeError('Give the options to nativeSearch.');
+      const catalog = catalogOf(infos);
+      if (!catalog) {
+        throw new TypeError('A format from nativeSearch needs withSearch(dispatcher).describe().');
+      }
+      const kept = infos.filter(({ name }) => name !== SEARCH_TOOLS && name !== CALL_TOOL);
+      return describe(kept, catalog.toolInfos());
     },
   };
 }
+
+type AnthropicToolResult = AnthropicResultMessage['content'][number];
+type ResponsesItem = ResponsesReply['output'][number];
 
 type ReferencesResult = Omit<AnthropicToolResult, 'content'> & {
   content: { type: 'tool_reference'; tool_name: string }[];
@@ -187,7 +180,9 @@ function withSearchCalls<Reply extends Partial<ResponsesReply> | undefined>(repl
   return reply?.output?.map ? { ...reply, output: reply.output.map(asCall) } : reply;
 }
 
-async function* translate(events: Events<ResponsesEvent>): AsyncGenerator<ResponsesEvent> {
+async function* translate(
+  events: AsyncIterable<ResponsesEvent> | Iterable<ResponsesEvent>,
+): AsyncGenerator<ResponsesEvent> {
   for await (const event of events) {
     if (event?.item) yield { ...event, item: asCall(event.item) };
     else if (event?.response) yield { ...event, response: withSearchCalls(event.response) };

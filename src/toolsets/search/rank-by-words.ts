@@ -1,6 +1,6 @@
 // BM25F: Robertson and Zaragoza, "The Probabilistic Relevance Framework: BM25 and Beyond" (2009).
-import type { JsonSchema, ToolInfo } from '../../core/tool-info';
-import { listOf, mapSubschemas, propertiesOf } from '../../json/json-schema';
+import { listOf, mapSubschemas, propertiesOf } from '../../extend';
+import type { JsonSchema, ToolInfo } from '../../index';
 import { termsOf } from './terms';
 
 const WEIGHTS: ByField = { name: 2, description: 1, parameters: 0.4 };

@@ -1,9 +1,5 @@
-import { VIEW_TOOL } from '../../core/tool-info';
-import { defineTool, type ToolContext, ToolInfo, ToolRegistry, type ToolResult } from '../../index';
-import { isRecord } from '../../json/json-schema';
-import { mapEntry } from '../../registry/class-entries';
-import { fixedSource } from '../../registry/sources';
-import { wrongArgument } from '../../runtime/messages';
+import { isRecord, mapEntry, type ToolEntry, VIEW_TOOL, wrongArgument } from '../../extend';
+import { defineTool, ToolInfo, ToolRegistry, type ToolResult } from '../../index';
 import { rankByWords } from './rank-by-words';
 
 type Ranked = readonly (string | { readonly name: string })[];
@@ -45,7 +41,7 @@ export async function searchTools(
   const { limit = 5, rank, signal } = options;
   if (!rank) {
     // Not `toolInfos()`: sorting the catalog takes longer than searching it.
-    const tools = registry.source.entries().map((entry) => entry.tool().info);
+    const tools = registry.list().map((entry) => entry.tool().info);
     return rankByWords(query, tools).slice(0, limit);
   }
 
@@ -74,6 +70,10 @@ function namesIn(ranked: Ranked): string[] {
 }
 
 export const SEARCH_TOOLS = 'search_tools';
+export const CALL_TOOL = 'call_tool';
+
+// By name, so that a format from another copy of the package finds it.
+const CATALOG = Symbol.for('toolbind.search.catalog.1');
 
 const PURPOSE =
   'Finds more tools. Many are available that are not listed here, so search before you decide ' +
@@ -124,13 +124,22 @@ const isFoundTool = (item: unknown): item is FoundTool =>
   typeof item.description === 'string' &&
   isRecord(item.parameters);
 
-/** A registry of just `search_tools`, which searches `catalog`. */
-export function searchToolOver(catalog: ToolRegistry, options: SearchOptions): ToolRegistry {
-  async function invoke(_instance: unknown, args: unknown, { signal }: ToolContext) {
-    const { query } = args as { query: string };
-    const found = await searchTools(catalog, query, { ...options, signal });
-    return found.map((tool): FoundTool => tool.clone().toJSON());
-  }
-  const entry = mapEntry(declared.entry, (tool) => ({ ...tool, invoke }));
-  return ToolRegistry.over(fixedSource([entry]));
+/** `search_tools` for one catalog. */
+export function searchToolOver(catalog: ToolRegistry, options: SearchOptions): ToolEntry {
+  return mapEntry(declared, (tool) => ({
+    ...tool,
+    info: Object.defineProperty(tool.info.clone(), CATALOG, { value: catalog }),
+    async invoke(_service, args, { signal }, enter) {
+      enter();
+      const { query } = args as { query: string };
+      const found = await searchTools(catalog, query, { ...options, signal });
+      return found.map((info): FoundTool => info.clone().toJSON());
+    },
+  }));
+}
+
+/** The catalog that the `search_tools` among these tools searches. */
+export function catalogOf(infos: readonly ToolInfo[]): ToolRegistry | undefined {
+  const search = infos.find((info) => CATALOG in info);
+  return search && (Reflect.get(search, CATALOG) as ToolRegistry);
 }

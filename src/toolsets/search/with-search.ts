@@ -1,19 +1,22 @@
-import type { Limits } from '../../core/limits';
-import type { ToolCall } from '../../core/tool-call';
-import { ToolInfo, VIEW_TOOL } from '../../core/tool-info';
+import {
+  decodeArguments,
+  fixedSet,
+  mapEntry,
+  predicateOf,
+  VIEW_TOOL,
+  wrongArgument,
+} from '../../extend';
 import {
   defineTool,
-  type DescribeOptions,
   Dispatcher,
+  type Limits,
+  type ToolCall,
   ToolError,
   type ToolFilter,
+  ToolInfo,
   ToolRegistry,
 } from '../../index';
-import { decodeArguments } from '../../json/arguments';
-import { predicateOf } from '../../registry/sources';
-import { wrongArgument } from '../../runtime/messages';
-import { DESCRIBE_DEFERRED, isNative } from './native-search';
-import { checkSearchOptions, type SearchOptions, searchToolOver } from './search-tool';
+import { CALL_TOOL, checkSearchOptions, type SearchOptions, searchToolOver } from './search-tool';
 
 export interface WithSearchOptions extends Omit<SearchOptions, 'signal'> {
   /** The tools that are described from the start. The others must be found. Default: none. */
@@ -37,32 +40,22 @@ export function withSearch<View extends Dispatcher>(
   const isChosen = predicateOf(keep);
   const isKept = (tool: ToolInfo) => tool.tags.includes(VIEW_TOOL) || isChosen(tool);
 
-  return dispatcher.present(({ described: offered }) => {
-    const catalog = offered.filter((tool) => !isKept(tool));
-    const described = ToolRegistry.of(
-      offered.filter(isKept),
-      searchToolOver(catalog, search),
-      callTool,
+  return dispatcher.wrap((tools) => {
+    const offered = ToolRegistry.over(tools);
+    const searchTool = searchToolOver(
+      offered.filter((tool) => !isKept(tool)),
+      search,
     );
+    const own = ToolRegistry.over(fixedSet([searchTool, callTool]));
+    const strict = ToolRegistry.over(fixedSet([searchTool, strictCallTool]));
+    const all = ToolRegistry.of(offered, own);
     return {
-      described,
-      unwrap: (call) => unwrap(call, dispatcher.limits),
-      describe(format, options) {
-        if (isNative(format)) {
-          if (options !== undefined) throw new TypeError('Give the options to nativeSearch.');
-          return format[DESCRIBE_DEFERRED](offered.filter(isKept).toolInfos(), catalog.toolInfos());
-        }
-        const isStrict = (options as DescribeOptions | undefined)?.strict;
-        const tools = described
-          .toolInfos()
-          .map((tool) => (isStrict && tool.name === CALL_TOOL ? STRICT_CALL_TOOL : tool));
-        return format.describe(tools, options);
-      },
+      list: (options) =>
+        ToolRegistry.of(offered.filter(isKept), options?.strict ? strict : own).list(options),
+      find: (name) => all.find(name),
     };
   });
 }
-
-const CALL_TOOL = 'call_tool';
 
 const DESCRIPTION = 'Calls a tool that search_tools has found.';
 
@@ -80,7 +73,7 @@ const parametersWith = (args: object) => ({
  * It is reached only by a call that could not be unwrapped. Nobody knows what that call was meant
  * to do, so the tool is Sequential, and the call counts as a write that failed.
  */
-const callTool = defineTool({
+const declared = defineTool({
   name: CALL_TOOL,
   description: DESCRIPTION,
   tags: [VIEW_TOOL],
@@ -94,16 +87,17 @@ const callTool = defineTool({
   },
 });
 
+const callTool = mapEntry(declared, (tool) => ({ ...tool, standsFor }));
+
 /** Strict modes have no open objects, so there the arguments travel as text. */
-const STRICT_CALL_TOOL = new ToolInfo(
-  CALL_TOOL,
-  DESCRIPTION,
-  parametersWith({ type: 'string', description: "The tool's arguments, as a JSON object." }),
-);
+const strictCallTool = mapEntry(callTool, (tool) => {
+  const asText = { type: 'string', description: "The tool's arguments, as a JSON object." };
+  return { ...tool, info: new ToolInfo(CALL_TOOL, DESCRIPTION, parametersWith(asText), tool.info) };
+});
 
 /** The call that a call to `call_tool` stands for. One that is not plainly that is left as it is. */
-function unwrap(call: ToolCall, limits: Limits): ToolCall {
-  if (call.name !== CALL_TOOL || call.error) return call;
+function standsFor(call: ToolCall, limits: Limits): ToolCall {
+  if (call.error) return call;
   const { name, arguments: args, ...stray } = envelopeOf(call, limits);
   // Stray keys may be arguments in the wrong place, and the tool must not run without them.
   if (typeof name !== 'string' || Object.keys(stray).length > 0) return call;

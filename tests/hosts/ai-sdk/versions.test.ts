@@ -10,15 +10,14 @@ function loadBeside(version) {
   return emitWarning.mock.calls.map(([message]) => message);
 }
 
-describe('a version of the SDK that runs the calls of a cut-off reply', () => {
-  it('is refused in version 6', () => {
-    expect(() => loadBeside('6.0.259')).toThrow('needs ai 6.0.260 or later, and found 6.0.259');
-  });
-
-  it.each(['7.0.8', '7.0.69'])('gets a warning in %s', (version) => {
-    expect(loadBeside(version)).toEqual([expect.stringMatching('reply that was cut off')]);
-  });
-});
+it.each(['6.0.259', '7.0.0', '7.0.69'])(
+  '%s runs the calls of a cut-off reply, and is refused',
+  (version) => {
+    expect(() => loadBeside(version)).toThrow(
+      `needs ai ^6.0.260 || >=7.0.70, and found ${version}`,
+    );
+  },
+);
 
 it.each(['6.0.260', '7.0.70', '7.0.100', '7.1.0'])('%s loads without a warning', (version) => {
   expect(loadBeside(version)).toEqual([]);

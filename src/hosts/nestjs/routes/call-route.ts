@@ -34,7 +34,7 @@ export async function callRoute(
   route: Route,
   args: unknown,
   context: ToolContext,
-  enter?: () => void,
+  enter: () => void,
 ): Promise<unknown> {
   const isWrite = context.tool.executionMode === ExecutionMode.Sequential;
   let handling: Promise<unknown> | undefined;
@@ -46,7 +46,7 @@ export async function callRoute(
       // An interceptor with a timeout of its own may answer while a pipe is still at work.
       if (isAnswered) return stop();
       try {
-        enter?.();
+        enter();
       } catch (error) {
         givenUp = { error };
         return stop();

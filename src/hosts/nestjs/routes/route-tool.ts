@@ -12,7 +12,7 @@ import {
 import { declareTool } from '../../../registry/declare-tool';
 import { hints, untilHinted } from '../../../registry/hints';
 import { mistake } from '../../../registry/mistakes';
-import type { Entry, Tool } from '../../../registry/tool';
+import type { ToolEntry, Tool } from '../../../registry/tool';
 import { externalType } from '../../../registry/types/named-type';
 import {
   type Field,
@@ -42,7 +42,7 @@ export function routeEntries(
   controller: ToolProvider,
   application: Application,
   headers: Route['headers'],
-): Entry[] {
+): ToolEntry[] {
   return classRecords(controller.type).map((record) => {
     const entry = methodEntry(record, controller.type);
     if (!record.tool) return entry;
@@ -51,7 +51,7 @@ export function routeEntries(
   });
 }
 
-function routeTool(record: MethodRecord, { name, origin }: Entry, setting: Setting): Tool {
+function routeTool(record: MethodRecord, { name, origin }: ToolEntry, setting: Setting): Tool {
   const { type } = setting.controller;
   const { holder, key, contexts, tool: options = {} } = record;
   const handler = routeHandlerOf(type, key);
@@ -98,8 +98,7 @@ function routeTool(record: MethodRecord, { name, origin }: Entry, setting: Setti
     method,
     // A request builds its own controller, so only these hooks need one.
     ...((options.preview ?? options.ask) ? { service: type } : {}),
-    precheck: (args, context) => askGuards(route, args, context),
-    entersLate: true,
+    authorize: (args, context) => askGuards(route, args, context),
     invoke: (_controller, args, context, enter) => callRoute(route, args, context, enter),
   };
 }

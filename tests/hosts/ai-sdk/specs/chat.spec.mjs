@@ -381,18 +381,12 @@ describe('in a browser', () => {
 
 const callDirectly = (tool) => tool.execute({}, { toolCallId: 'c1', messages: [] });
 
-it("sends events, and keeps a subclass's dispatch", async () => {
+it('sends events', async () => {
   const seen = [];
-  class Audited extends Dispatcher {
-    dispatch(calls, options) {
-      seen.push('audit');
-      return super.dispatch(calls, options);
-    }
-  }
   const { registry } = shop().dispatcher;
   const onEvent = ({ type }) => seen.push(type);
-  await callDirectly(aiSdkTools(new Audited({ registry }), { onEvent }).note);
-  assert.deepEqual(seen, ['audit', 'call', 'start', 'result']);
+  await callDirectly(aiSdkTools(new Dispatcher({ registry }), { onEvent }).note);
+  assert.deepEqual(seen, ['call', 'start', 'result']);
 });
 
 it('refuses an empty key', () => {

@@ -3,38 +3,40 @@ import type { ToolInfo } from '../core/tool-info';
 import { wrongArgument } from '../runtime/messages';
 import { isThenable } from '../runtime/promises';
 import { buildAll } from './mistakes';
-import { clash, type Entry, type ToolSource } from './tool';
+import { clash, type ToolEntry, type ToolSet } from './tool';
 
-function byName(entries: readonly Entry[]): Map<string, Entry> {
-  const named = new Map<string, Entry>();
+function byName(entries: readonly ToolEntry[]): Map<string, ToolEntry> {
+  const named = new Map<string, ToolEntry>();
   for (const entry of entries) named.set(entry.name, clash(named.get(entry.name) ?? entry, entry));
   return named;
 }
 
-export function fixedSource(entries: readonly Entry[]): ToolSource {
+/** A set of just these tools. */
+export function fixedSet(entries: readonly ToolEntry[]): ToolSet {
   const named = byName(entries);
-  return { find: (name) => named.get(name), entries: () => [...named.values()] };
+  return { find: (name) => named.get(name), list: () => [...named.values()] };
 }
 
-export function joinedSource(sources: readonly ToolSource[]): ToolSource {
+export function joinedSet(sources: readonly ToolSet[]): ToolSet {
   if (sources.length === 1) return sources[0]!;
   return {
     find: (name) => byName(sources.flatMap((source) => source.find(name) ?? [])).get(name),
-    entries: () => [...byName(sources.flatMap((source) => source.entries())).values()],
+    list: (options) => [...byName(sources.flatMap((source) => source.list(options))).values()],
   };
 }
 
-export function filteredSource(source: ToolSource, keeps: (info: ToolInfo) => boolean): ToolSource {
-  const kept = (entry: Entry | undefined) => entry !== undefined && keeps(entry.tool().info);
+export function filteredSet(source: ToolSet, keeps: (info: ToolInfo) => boolean): ToolSet {
+  const kept = (entry: ToolEntry | undefined) => entry !== undefined && keeps(entry.tool().info);
   return {
     find: (name) => [source.find(name)].find(kept),
-    entries: () => buildAll(source.entries(), (entry) => (kept(entry) ? [entry] : [])).flat(),
+    list: (options) =>
+      buildAll(source.list(options), (entry) => (kept(entry) ? [entry] : [])).flat(),
   };
 }
 
 /** What `register` and `unregister` did to one name. */
 export interface Change {
-  entry: Entry | undefined;
+  entry: ToolEntry | undefined;
   /**
    * The origin of the tool that had the name before the change. The change holds while that origin
    * does, as after a reload of its class. A tool of any other origin clashes with it.
@@ -42,10 +44,7 @@ export interface Change {
   replaces: string | undefined;
 }
 
-export function changedSource(
-  source: ToolSource,
-  changes: ReadonlyMap<string, Change>,
-): ToolSource {
+export function changedSet(source: ToolSet, changes: ReadonlyMap<string, Change>): ToolSet {
   const find = (name: string) => {
     const below = source.find(name);
     const change = changes.get(name);
@@ -55,8 +54,8 @@ export function changedSource(
   };
   return {
     find,
-    entries: () => [
-      ...source.entries().filter((entry) => !changes.has(entry.name)),
+    list: (options) => [
+      ...source.list(options).filter((entry) => !changes.has(entry.name)),
       ...[...changes.keys()].flatMap((name) => find(name) ?? []),
     ],
   };
@@ -91,6 +90,7 @@ export function onAnyChange(listener: () => void): () => void {
   return () => void listeners.delete(listener);
 }
 
+/** A set whose tools have changed calls this, so that an MCP server tells its clients. */
 export function announceChange(): void {
   for (const listener of listeners) listener();
 }

@@ -2,15 +2,15 @@ import { type MethodRecord, records } from '../../decorators/records';
 import { standardRecords } from '../../decorators/standard';
 import { declaringClass, methodEntry } from './class-entries';
 import { warnOfReplacedTool } from './mistakes';
-import { brokenEntry, clash, type Entry, type ToolSource } from './tool';
+import { brokenEntry, clash, type ToolEntry, type ToolSet } from './tool';
 
 interface Claim {
   record: MethodRecord;
-  entry: Entry;
+  entry: ToolEntry;
 }
 
 /** Every decorated method loaded so far, each on the class that declares it. */
-export function loadedSource(): ToolSource {
+export function loadedSet(): ToolSet {
   const claims = new Map<string, Claim[]>();
   let seen = 0;
 
@@ -35,7 +35,7 @@ export function loadedSource(): ToolSource {
       const rivals = claims.get(name);
       return rivals ? settle(rivals) : outOfReach().find((entry) => entry.name === name);
     },
-    entries() {
+    list() {
       catchUp();
       return [...[...claims.values()].map(settle), ...outOfReach()];
     },
@@ -45,7 +45,7 @@ export function loadedSource(): ToolSource {
 /**
  * Tools with standard decorators, whose class is unknown here. Each throws rather than go missing.
  */
-function outOfReach(): Entry[] {
+function outOfReach(): ToolEntry[] {
   return standardRecords.log.map(({ key, tool }) =>
     brokenEntry(
       tool?.name ?? key,

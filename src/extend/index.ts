@@ -1,0 +1,63 @@
+// What an integration needs beside the root. toolbind's own are built from these two alone.
+
+// Sets of tools
+export type { Wrapper } from '../dispatch/view';
+export {
+  type AskedQuestion,
+  mapEntry,
+  type Tool,
+  type ToolEntry,
+  type ToolSet,
+} from '../registry/tool';
+export { announceChange, fixedSet, predicateOf } from '../registry/tool-sets';
+export { VIEW_TOOL } from '../core/tool-info';
+
+// Tools that an outside party defines
+export { checkBehaviour } from '../registry/behaviour';
+export { isTimeout } from '../registry/check-tool';
+export { hashedName, headOf, validName } from '../registry/prefix';
+export { untrustedTool } from '../registry/untrusted-tool';
+export { checkUntrustedSchema } from '../schema/external/untrusted';
+
+// Stores, and calls that run elsewhere
+export type { Delegate, Handover } from '../core/handover';
+export type { Journal } from '../dispatch/journal/journal';
+export type { Lock, Locks } from '../dispatch/schedule/locks';
+
+// Hosts that call tools
+export { generatedId, isGeneratedId, resultId } from '../core/tool-call';
+export { partsAsText } from '../core/tool-content';
+export { EDIT_NOTE, failure, UNKNOWN_OUTCOME } from '../core/tool-result';
+export { cleanStopReasons } from '../formats';
+export { type Ending, withEnding } from '../formats/calls/reply-ending';
+export { subscribe } from '../formats/calls/streamed-reply';
+export { defineTools } from '../formats/definitions/define-tools';
+export {
+  IMAGE_LIMITS,
+  type ImageLimits,
+  imageLimitsOf,
+  type ImageOptions,
+  labelledText,
+  readImage,
+  resultContent,
+  type ResultPart,
+  resultText,
+} from '../formats/result-parts';
+export { render, toPlain } from '../results';
+export { checkHost, type Manifest } from '../runtime/check-host';
+
+// JSON and JSON Schema
+export { canonicalJson, decodeArguments } from '../json/arguments';
+export {
+  isRecord,
+  listOf,
+  mapSubschemas,
+  propertiesOf,
+  resolveReference,
+} from '../json/json-schema';
+export { tryParseJson } from '../json/parse';
+
+// Messages
+export { excerpt, messageOf, quote, warn, warnOnce, wrongArgument } from '../runtime/messages';
+export { nearestName } from '../runtime/nearest-name';
+export { withinTimeLimit } from '../runtime/time-limit';
