@@ -1,7 +1,7 @@
 import type { JsonSchema } from '../core/tool-info';
 import { isRecord, jsonText } from '../json/json-schema';
 import { SchemaShape, valuesOf } from '../json/schema-shape';
-import { count, describeValue, excerpt, quote } from '../runtime/messages';
+import { count, describeValue } from '../runtime/messages';
 
 /** What a schema wants, for "expected …": `an integer from 1 to 99`. */
 export function describeSchema(schema: JsonSchema, root: JsonSchema = schema): string {
