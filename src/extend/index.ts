@@ -32,8 +32,8 @@ export { cleanStopReasons } from '../formats';
 export { type Ending, withEnding } from '../formats/calls/reply-ending';
 export { subscribe } from '../formats/calls/streamed-reply';
 export { defineTools } from '../formats/definitions/define-tools';
+export { portableSchema } from '../formats/definitions/portable';
 export {
-  IMAGE_LIMITS,
   type ImageLimits,
   imageLimitsOf,
   type ImageOptions,

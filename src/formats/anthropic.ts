@@ -5,7 +5,7 @@ import type { JsonSchema, ToolInfo } from '../core/tool-info';
 import { assertAnswered, type ToolResult } from '../core/tool-result';
 import { propertiesOf } from '../json/json-schema';
 import { quote } from '../runtime/messages';
-import { type Maybe, readCall, wrongReply } from './calls/read-call';
+import { type Maybe, readCall, refuseRenamed, wrongReply } from './calls/read-call';
 import {
   type Ending,
   endingFrom,
@@ -192,6 +192,7 @@ const afterFallback = (blocks: readonly AnthropicBlock[]) =>
 function parse(message: AnthropicMessage): ToolCall[] {
   if (!isMessage(message))
     throw wrongReply('anthropic', 'a message, with its "content" blocks', message);
+  refuseRenamed('anthropic', message, ['stopReason']);
   const { content, stop_reason = 'end_turn' } = message;
   // A null reason marks a stream's snapshot, whose half-written input the SDK has patched up.
   return withEnding(

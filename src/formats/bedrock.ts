@@ -2,7 +2,7 @@ import type { ProviderFormat } from '../core/format';
 import type { CallStream, ToolCall } from '../core/tool-call';
 import type { ToolInfo } from '../core/tool-info';
 import { assertAnswered, type ToolResult } from '../core/tool-result';
-import { readCall, wrongReply } from './calls/read-call';
+import { readCall, refuseRenamed, wrongReply } from './calls/read-call';
 import { endingFrom, endingOf, FAILED, withEnding } from './calls/reply-ending';
 import { ContentBlocks, type Source, StreamedReply } from './calls/streamed-reply';
 import {
@@ -106,6 +106,7 @@ function parse(response: BedrockResponse): ToolCall[] {
   const { output, stopReason = 'end_turn' } = response ?? {};
   if (!output?.message)
     throw wrongReply('bedrock', 'a Converse response, with its "output"', response);
+  refuseRenamed('bedrock', response, ['stop_reason']);
   const calls = (output.message.content ?? []).flatMap((block) => callOf(block.toolUse) ?? []);
   return withEnding(calls, endingOf(stopReason, CLEAN));
 }

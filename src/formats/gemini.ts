@@ -4,9 +4,9 @@ import { type CallStream, isGeneratedId, type ToolCall } from '../core/tool-call
 import type { JsonSchema, ToolInfo } from '../core/tool-info';
 import { assertAnswered, type ToolResult } from '../core/tool-result';
 import { mergeAllOf } from '../json/intersect';
-import { listOf, mapSubschemas, propertiesOf } from '../json/json-schema';
+import { listOf, mapSubschemas } from '../json/json-schema';
 import { quote } from '../runtime/messages';
-import { readCall, wrongReply } from './calls/read-call';
+import { readCall, refuseRenamed, wrongReply } from './calls/read-call';
 import {
   type Ending,
   endingFrom,
@@ -18,7 +18,7 @@ import {
 } from './calls/reply-ending';
 import { type Draft, type Source, StreamedReply } from './calls/streamed-reply';
 import { defineTools, type DescribeOptions, type ObjectSchema } from './definitions/define-tools';
-import { describeRules, type Keywords, moveRules } from './definitions/reshape';
+import { type Keywords, moveRules, withRequiredDeclared } from './definitions/reshape';
 import { ArgumentsText, PartialArguments } from './gemini-arguments';
 import { IMAGE_LIMITS, resultContent, resultText } from './result-parts';
 
@@ -139,14 +139,6 @@ function toSubset(node: JsonSchema): JsonSchema {
   return mapSubschemas(moveRules(withRequiredDeclared(schema), KEYWORDS), toSubset);
 }
 
-/** Gemini refuses a `required` that names a key which is not among the `properties` beside it. */
-function withRequiredDeclared(schema: JsonSchema): JsonSchema {
-  const { required, ...rest } = schema;
-  const isDeclared = (key: unknown) => Object.hasOwn(propertiesOf(schema), String(key));
-  if (listOf(required).every(isDeclared)) return schema;
-  return describeRules({ ...rest, required: listOf(required).filter(isDeclared) }, { required });
-}
-
 const UNEXPECTED_CALL = {
   cause: 'it called a tool that the request did not offer',
   reason: 'UNEXPECTED_TOOL_CALL',
@@ -165,8 +157,10 @@ class FunctionCalls {
   /** Reads the first candidate's calls, and gives its finish reason. */
   read(response: GeminiResponse): string | undefined {
     const candidate = candidateOf(response);
-    for (const { functionCall } of candidate?.content?.parts ?? []) {
-      if (functionCall) this.add(functionCall);
+    refuseRenamed('gemini', candidate, ['finish_reason']);
+    for (const part of candidate?.content?.parts ?? []) {
+      refuseRenamed('gemini', part, ['function_call']);
+      if (part.functionCall) this.add(part.functionCall);
     }
     const reason = candidate?.finishReason ?? response.promptFeedback?.blockReason;
     return reason === 'FINISH_REASON_UNSPECIFIED' ? undefined : reason;

@@ -97,7 +97,11 @@ export class CallDeltas {
     return this.byId.get(idKey(delta)) ?? placed ?? (goesOn ? named : undefined);
   }
 
-  private startsAnother(delta: ChatToolCall, { draft: { call }, braces }: Joined): boolean {
+  private startsAnother(delta: ChatToolCall, joined: Joined): boolean {
+    const {
+      draft: { call },
+      braces,
+    } = joined;
     const { name, arguments: piece } = delta.function ?? {};
     const hasOtherId = Boolean(delta.id) && delta.id !== call.id;
     if (!isFunctionCall(delta)) return hasOtherId;
@@ -107,7 +111,8 @@ export class CallDeltas {
     // Before any arguments, another name under the same id is the rest of the name.
     if (call.name !== '' && name !== call.name) return hasOtherId || hasArguments;
     const opensObject = asText(piece).trimStart().startsWith('{');
-    if (!call.id || !this.idsHold) return braces.closed && opensObject;
+    // With no id to tell two calls apart, a `{}` is the placeholder of the arguments that follow.
+    if (!call.id || !this.idsHold) return braces.closed && opensObject && !holdsPlaceholder(joined);
     const isInterleaved = delta.index == null && hasArguments && opensObject;
     return hasOtherId && (braces.closed || isInterleaved || call.name === '');
   }
@@ -164,10 +169,13 @@ export class CallDeltas {
     joined.isReported = true;
   }
 
-  /** No event ends a call. One is complete when the model has left it with its object closed. */
+  /**
+   * No event ends a call. One is complete when the model has left it with its object closed, unless
+   * that is a placeholder: a server may open all calls first, and come back with their arguments.
+   */
   private leaveLast(): void {
     const { last } = this;
-    if (!last || last.draft.complete || !last.braces.closed) return;
+    if (!last || last.draft.complete || !last.braces.closed || holdsPlaceholder(last)) return;
     const { name, arguments: args } = last.draft.call;
     last.draft.complete = name !== '' && isWhole(args);
     if (last.draft.complete) this.settle(last);
@@ -188,7 +196,7 @@ export class CallDeltas {
   }
 }
 
-const holdsPlaceholder = ({ text }: Joined) => text.length === 2 && isPlaceholder(text.toString());
+const holdsPlaceholder = ({ text }: Joined) => text.length < 8 && isPlaceholder(text.toString());
 
 /** The same id may come under two indexes, for two calls. */
 const idKey = ({ id, index }: ChatToolCall) => (index == null ? `${id}` : `${index} ${id}`);

@@ -8,7 +8,7 @@ import {
 import { assertAnswered } from '../core/tool-result';
 import { isRecord } from '../json/json-schema';
 import { readWholeLiteral } from '../json/literal';
-import { isWhole, type Maybe, readCall, wrongReply } from './calls/read-call';
+import { isWhole, type Maybe, readCall, refuseRenamed, wrongReply } from './calls/read-call';
 import {
   type Ending,
   endingFrom,
@@ -110,6 +110,8 @@ const IN_FURTHER_CHOICE = {
 
 /** A gateway may say `tool_calls` of a reply that the model behind it did not finish. */
 export function choiceEnding(choice: ChatChoice, content: Maybe<ChatContent>): Ending {
+  refuseRenamed('openaiChat', choice, ['finishReason']);
+  refuseRenamed('openaiChat', content, ['toolCalls', 'functionCall']);
   if (choice.error) return FAILED;
   if (content?.refusal) return REFUSED;
   const reasons = [choice.finish_reason, choice.native_finish_reason];
@@ -244,6 +246,7 @@ function assistantMessage(reply: Iterable<ChatChunk> | ChatCompletion): ChatAssi
 }
 
 function turnOf(parts: readonly ChatContent[], calls: KeptCall[]): ChatAssistantMessage {
+  for (const part of parts) refuseRenamed('openaiChat', part, ['toolCalls', 'functionCall']);
   return {
     content: calls.length > 0 ? null : '',
     ...joinFields(parts),

@@ -2,7 +2,14 @@ import type { ProviderFormat } from '../core/format';
 import { type CallStream, isGeneratedId, type ToolCall } from '../core/tool-call';
 import { assertAnswered, type ToolResult } from '../core/tool-result';
 import { isRecord, listOf } from '../json/json-schema';
-import { isPlaceholder, isWhole, type Maybe, readCall, wrongReply } from './calls/read-call';
+import {
+  isPlaceholder,
+  isWhole,
+  type Maybe,
+  readCall,
+  refuseRenamed,
+  wrongReply,
+} from './calls/read-call';
 import {
   type Ending,
   endingFrom,
@@ -103,6 +110,7 @@ function callOf(item: ResponsesItem, namespaces: readonly string[]): ToolCall {
   const { call_id, name, namespace, caller } = item;
   // A deferred tool comes in a namespace of its own name. In any other, it may be another's tool.
   const isOurs = !namespace || namespace === name || namespaces.includes(namespace);
+  refuseRenamed('openaiResponses', item, ['callId']);
   const call = readCall(call_id, isOurs ? name : `${namespace}.${name}`, item.arguments);
   if (caller?.type === 'program' && caller.caller_id) {
     call.caller = { type: 'program', id: caller.caller_id };

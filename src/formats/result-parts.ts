@@ -80,15 +80,13 @@ export const IMAGE_LIMITS = {
 /** For an adapter, since a framework does not tell a tool which model called it. */
 export interface ImageOptions {
   /**
-   * The API behind the model. An image that it would refuse becomes a note, and under `openaiChat`
-   * every image does. Default: images go out if they are small enough for every provider.
+   * The API behind the model. An image that it would refuse becomes a note. Where the API is not
+   * known every image does, since Chat Completions would get its base64 as text.
    */
   imagesFor?: 'openaiChat' | 'openaiResponses' | 'anthropic' | 'gemini' | 'bedrock';
 }
 
-export function imageLimitsOf({ imagesFor }: ImageOptions): ImageLimits {
-  // No provider takes less than Bedrock's sizes.
-  if (imagesFor === undefined) return IMAGE_LIMITS.bedrock;
+export function imageLimitsOf({ imagesFor = 'openaiChat' }: ImageOptions): ImageLimits {
   if (Object.hasOwn(IMAGE_LIMITS, imagesFor)) return IMAGE_LIMITS[imagesFor];
   throw new TypeError(`imagesFor must be one of ${Object.keys(IMAGE_LIMITS).join(', ')}.`);
 }

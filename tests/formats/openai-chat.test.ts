@@ -176,7 +176,7 @@ describe('openaiChat.stream', () => {
 
   it('distrusts a reply in which a finished call goes on', async () => {
     const calls = await read(
-      piece(0, 'a', 't', '{}'),
+      piece(0, 'a', 't', '{"n":0}'),
       piece(1, 'b', 't', ''),
       piece(0, _, _, '{"n":1}'),
     );
@@ -184,7 +184,7 @@ describe('openaiChat.stream', () => {
   });
 
   it('needs another ending for a call that follows one', async () => {
-    const chunks = [piece(0, 'a', 't', '{}'), END, piece(1, 'b', 't', '')];
+    const chunks = [piece(0, 'a', 't', '{"n":0}'), END, piece(1, 'b', 't', '')];
     expect(codes(await collect(format.stream(chunks)))).toEqual([undefined, 'truncated_call']);
   });
 
@@ -246,5 +246,36 @@ describe('openaiChat.reply', () => {
 
   it('answers a call without an id under the empty id that its turn has', () => {
     expect(format.reply([{ ...ok('x'), id: 'toolbind_0' }])[0].tool_call_id).toBe('');
+  });
+});
+
+describe('a stream without ids that opens a call with {}', () => {
+  const REAL = '{"n":1}';
+  it.each([
+    ['the name again', [piece(0, _, 't', '{}'), piece(0, _, 't', REAL)]],
+    ['no index', [piece(_, _, 't', '{}'), piece(_, _, 't', REAL)]],
+    ['an object', [piece(0, _, 't', {}), piece(0, _, 't', { n: 1 })]],
+    ['spaces', [piece(0, _, 't', '{ }'), piece(0, _, 't', REAL)]],
+    ['two of them', [piece(0, _, 't', '{}'), piece(0, _, 't', '{}'), piece(0, _, 't', REAL)]],
+    ['a late id', [piece(0, _, 't', '{}'), piece(0, 'a', 't', REAL)]],
+    ['pieces', [piece(0, _, 't', '{}'), piece(0, _, 't', '{"n"'), piece(0, _, 't', ':1}')]],
+  ])('gives one call, with the real arguments: %s', async (_case, chunks) => {
+    expect(
+      (await read(...chunks)).map(({ error, ...call }) => [
+        error,
+        typeof call.arguments === 'string' ? JSON.parse(call.arguments) : call.arguments,
+      ]),
+    ).toEqual([[undefined, { n: 1 }]]);
+    const { tool_calls } = format.assistantMessage([...chunks, END]);
+    expect(tool_calls.map((call) => call.function.arguments)).toEqual([REAL]);
+  });
+
+  it('waits for the arguments of calls that are all opened first', async () => {
+    const opened = [piece(0, _, 't', '{}'), piece(1, _, 'u', '{}')];
+    const calls = await read(...opened, piece(0, _, 't', REAL), piece(1, _, 'u', '{"n":2}'));
+    expect(calls).toEqual([
+      { name: 't', arguments: REAL },
+      { name: 'u', arguments: '{"n":2}' },
+    ]);
   });
 });

@@ -31,7 +31,7 @@ const EXPORTS = {
     VIEW_TOOL checkBehaviour isTimeout hashedName headOf validName untrustedTool
     checkUntrustedSchema Delegate Handover Journal Lock Locks generatedId isGeneratedId resultId
     partsAsText EDIT_NOTE failure UNKNOWN_OUTCOME cleanStopReasons Ending withEnding subscribe
-    defineTools IMAGE_LIMITS ImageLimits imageLimitsOf ImageOptions labelledText readImage resultContent
+    defineTools portableSchema ImageLimits imageLimitsOf ImageOptions labelledText readImage resultContent
     ResultPart resultText render toPlain checkHost Manifest canonicalJson decodeArguments
     isRecord listOf mapSubschemas propertiesOf resolveReference tryParseJson messageOf excerpt
     quote warn warnOnce wrongArgument nearestName withinTimeLimit`,

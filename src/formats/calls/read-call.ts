@@ -1,5 +1,6 @@
 import { DEFAULT_LIMITS } from '../../core/limits';
 import type { ToolCall } from '../../core/tool-call';
+import { isRecord } from '../../json/json-schema';
 import { wrongArgument } from '../../runtime/messages';
 
 /** A field that a server may leave out or set to null. */
@@ -29,11 +30,25 @@ export function isWhole(args: unknown): boolean {
 }
 
 /** Some servers open every call with `{}`, and send its real arguments afterwards. */
-export const isPlaceholder = (args: unknown) => args === '{}';
+export const isPlaceholder = (args: unknown) =>
+  typeof args === 'string' && /^\s*\{\s*\}\s*$/.test(args);
 
 /** A reply of another shape would otherwise read as one without calls, and end the user's loop. */
 export function wrongReply(format: string, expected: string, given: unknown): TypeError {
   return wrongArgument(`formats.${format}.parse needs ${expected}`, given);
+}
+
+/**
+ * Some SDKs rename the API's fields, as `tool_calls` to `toolCalls`. Such a reply would read as one
+ * without calls, or as one that ended well.
+ */
+export function refuseRenamed(format: string, part: unknown, renamed: readonly string[]): void {
+  const key = isRecord(part) && renamed.find((name) => part[name] != null);
+  if (!key) return;
+  throw new TypeError(
+    `formats.${format} reads replies as the API writes them, and this one has "${key}": its SDK ` +
+      "has renamed the fields. Use the API's own SDK with this server's URL, or pass the raw JSON.",
+  );
 }
 
 /** Follows JSON text piece by piece, so that asking whether it has closed never rereads it. */

@@ -173,3 +173,11 @@ export const oneOf =
   (...allowed: unknown[]) =>
   (value: unknown) =>
     allowed.includes(value);
+
+/** Gemini refuses a `required` that names a key which is not among the `properties` beside it. */
+export function withRequiredDeclared(schema: JsonSchema): JsonSchema {
+  const { required, ...rest } = schema;
+  const isDeclared = (key: unknown) => Object.hasOwn(propertiesOf(schema), String(key));
+  if (listOf(required).every(isDeclared)) return schema;
+  return describeRules({ ...rest, required: listOf(required).filter(isDeclared) }, { required });
+}

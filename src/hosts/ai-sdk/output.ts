@@ -5,7 +5,6 @@ import {
   resultContent,
   type ResultPart,
   UNKNOWN_OUTCOME,
-  warnOnce,
 } from '../../extend';
 import type { ToolResult } from '../../index';
 import { sdkMajor } from './host';
@@ -61,13 +60,12 @@ function contentPart(part: ResultPart): Content[number] {
   return { type: 'file', mediaType: part.mimeType, data: { type: 'data', data: part.data } };
 }
 
-/** The SDK does not tell a tool its model, and one API takes an image for text without complaint. */
-export function warnOfUnknownApi(output: ModelOutput): void {
-  if (output.type !== 'content') return;
-  warnOnce(
-    'TOOLBIND_IMAGES_FOR',
-    'A tool returned an image, which Chat Completions would get as base64 text. Name the API ' +
-      "behind the model, as in aiSdkTools(dispatcher, { imagesFor: 'openaiChat' }).",
+/** The SDK does not tell a tool its model, so without `imagesFor` an image is held back. */
+export function unsentImageIn(result: ToolResult): Error | undefined {
+  if (result.status !== 'ok' || !result.content?.some(({ type }) => type === 'image')) return;
+  return new Error(
+    `${result.name} returned an image, and the model got a note in its place. Name the API behind ` +
+      "the model, as in aiSdkTools(dispatcher, { imagesFor: 'anthropic' }).",
   );
 }
 

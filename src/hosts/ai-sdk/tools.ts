@@ -12,13 +12,7 @@ import {
 } from '../../index';
 import { type HostOptions, hostOptionsOf, wholeValueOf, withoutPause } from '../hosted-call';
 import { Chat } from './chat';
-import {
-  errorMessageFor,
-  forInstalledSdk,
-  outputOf,
-  toModelOutput,
-  warnOfUnknownApi,
-} from './output';
+import { errorMessageFor, forInstalledSdk, outputOf, toModelOutput, unsentImageIn } from './output';
 
 export interface AiSdkOptions<State = unknown>
   extends HostOptions<State>, ImageOptions, Pick<DescribeOptions, 'onSkip'> {
@@ -61,6 +55,8 @@ export function aiSdkTools<State = unknown>(
     if (result.status === 'error') {
       throw new Error(errorMessageFor(resultText(result)), { cause: result.error });
     }
+    const unsent = options.imagesFor === undefined && unsentImageIn(result);
+    if (unsent) dispatcher.reportError(unsent, call);
     return outputOf(result, images, wholeValueOf(call, result, dispatcher));
   }
 
@@ -86,11 +82,7 @@ export function aiSdkTools<State = unknown>(
         options.streamProgress
           ? withProgress((report) => run(name, input, step, report))
           : run(name, input, step),
-      toModelOutput(result) {
-        const output = toModelOutput(result);
-        if (options.imagesFor === undefined) warnOfUnknownApi(output);
-        return forInstalledSdk(output);
-      },
+      toModelOutput: (result) => forInstalledSdk(toModelOutput(result)),
     };
     return [name, tool] as const;
   });

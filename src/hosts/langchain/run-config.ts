@@ -1,16 +1,7 @@
 import { randomUUID } from 'node:crypto';
 import { AIMessage, HumanMessage } from '@langchain/core/messages';
 import type { ToolRunnableConfig } from '@langchain/core/tools';
-import {
-  cleanStopReasons,
-  type Ending,
-  generatedId,
-  IMAGE_LIMITS,
-  type ImageLimits,
-  isRecord,
-  listOf,
-  quote,
-} from '../../extend';
+import { generatedId } from '../../extend';
 import { turnAfter, type TurnMark } from '../hosted-call';
 
 type Configurable = {
@@ -67,40 +58,4 @@ function markOf(message: unknown): TurnMark {
   if (HumanMessage.isInstance(message)) return { said: message.text };
   const calls = AIMessage.isInstance(message) ? message.tool_calls : undefined;
   return { callIds: calls?.map(({ id }) => id) ?? [] };
-}
-
-/** LangChain passes on each provider's own words. */
-const REASON_KEYS = [
-  ...['finish_reason', 'finishReason', 'stop_reason', 'stopReason'],
-  ...['native_finish_reason', 'done_reason', 'status'],
-];
-/** A reason that several chunks of a stream carry is joined like text, as in `stopstop`. */
-const CLEAN = new RegExp(`^(?:${cleanStopReasons().join('|')})*$`, 'i');
-
-/** LangChain completes the JSON of a streamed call that was cut off, and runs it all the same. */
-export function endingOfReply(config: RunConfig): Ending {
-  const reply = replyOf(config);
-  if (!reply?.tool_calls?.some(({ id }) => id === config.toolCall?.id)) return 'clean';
-  const metadata: Record<string, unknown> = reply.response_metadata ?? {};
-  // `ChatOpenAI` passes on a gateway's native reason only in the raw response, if asked to keep it.
-  const raw = reply.additional_kwargs?.__raw_response;
-  const [choice] = isRecord(raw) ? listOf(raw.choices) : [];
-  // Bedrock's stream leaves its last event as it came.
-  const reason = [reply.additional_kwargs, metadata, metadata.messageStop, choice]
-    .filter(isRecord)
-    .flatMap((said) => REASON_KEYS.map((key) => said[key]))
-    .filter((value) => typeof value === 'string')
-    .find((value) => !CLEAN.test(value));
-  return reason ? { cause: `stop reason ${quote(reason)}` } : 'clean';
-}
-
-/** Only Chat Completions ends a reply with these words, which a stream may repeat. */
-const CHAT_ENDING = /^(?:tool_calls|stop)+$/;
-
-/** The image limits of the API that asked for this call, if its reply shows which that is. */
-export function imageLimitsOfReply(config: RunConfig): ImageLimits | undefined {
-  const reply = replyOf(config);
-  const { finish_reason: reason }: Record<string, unknown> = reply?.response_metadata ?? {};
-  const isChat = typeof reason === 'string' && CHAT_ENDING.test(reason);
-  return isChat ? IMAGE_LIMITS.openaiChat : undefined;
 }

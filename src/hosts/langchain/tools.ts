@@ -5,8 +5,8 @@ import {
   defineTools,
   imageLimitsOf,
   type ImageOptions,
-  labelledText,
-  resultContent,
+  portableSchema,
+  propertiesOf,
   withEnding,
 } from '../../extend';
 import type { DescribeOptions, Dispatcher, ToolCall } from '../../index';
@@ -19,14 +19,8 @@ import {
   withoutPause,
 } from '../hosted-call';
 import { dispatchOrInterrupt, explainOwnInterrupt } from './interrupts';
-import {
-  endingOfReply,
-  imageLimitsOfReply,
-  type RunConfig,
-  runIdOf,
-  threadOf,
-  turnOf,
-} from './run-config';
+import { contentFor, endingFor } from './reply';
+import { replyOf, type RunConfig, runIdOf, threadOf, turnOf } from './run-config';
 
 /** LangChain's CommonJS and ES module types do not accept each other, though its code does. */
 export type LangChainTool = StructuredToolInterface & esm.StructuredToolInterface;
@@ -44,9 +38,17 @@ export function langChainTools<State = unknown>(
   dispatcher: Dispatcher<State>,
   options: LangChainOptions<NoInfer<State>> = {},
 ): LangChainTool[] {
-  const images = imageLimitsOf(options);
+  // Refuses a wrong `imagesFor` now, and not at the first image.
+  imageLimitsOf(options);
   const infos = dispatcher.registry.toolInfos();
-  const definitions = defineTools(infos, { name: 'LangChain' }, { onSkip: options.onSkip });
+  // A tool is not told which model it is bound to.
+  const target = { name: 'LangChain', rewrite: portableSchema };
+  const definitions = defineTools(infos, target, { onSkip: options.onSkip });
+  const takesArguments = (name: string) =>
+    !definitions.some(
+      ({ heading, schema }) =>
+        heading.name === name && Object.keys(propertiesOf(schema)).length === 0,
+    );
   const { idempotencyKey: chat, ...host } = hostOptionsOf(options);
   const view: Dispatcher = dispatcher.with({ mapError: explainOwnInterrupt(dispatcher) });
 
@@ -66,10 +68,11 @@ export function langChainTools<State = unknown>(
 
   async function run(name: string, input: unknown, config: RunConfig = {}) {
     const id = config.toolCall?.id;
-    const [call] = withEnding([{ id, name, arguments: input }], endingOfReply(config));
+    const reply = replyOf(config);
+    const ending = endingFor(reply, id, takesArguments);
+    const [call] = withEnding([{ id, name, arguments: input }], ending);
     const result = withoutPause(await answer(call!, config));
-    const limits = options.imagesFor ? images : (imageLimitsOfReply(config) ?? images);
-    const content = resultContent(result, limits, labelledText);
+    const content = contentFor(result, reply, options);
     if (!id) return content;
     const status = result.status === 'ok' ? 'success' : 'error';
     const artifact = wholeValueOf(call!, result, view);

@@ -62,3 +62,17 @@ export function checkGemini(root) {
     );
   });
 }
+
+/** The older field of a declaration, which takes a subset of OpenAPI. */
+export function checkGeminiParameters(root) {
+  walk(root, (schema) => {
+    onlyKeywords(
+      schema,
+      'type nullable format title description default example enum items properties required anyOf ' +
+        'pattern minimum maximum minLength maxLength minItems maxItems minProperties maxProperties',
+    );
+    assert(!Array.isArray(schema.type), 'a list of types');
+    assert(!has(schema, 'array') || schema.items, 'array without items');
+    for (const value of schema.enum ?? []) assert.match(value, /./, 'an enum takes only text');
+  });
+}

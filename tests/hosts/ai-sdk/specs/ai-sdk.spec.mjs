@@ -109,7 +109,9 @@ for (const generate of [generateText, streamText]) {
 
     it('sends an image as an image', async () => {
       const image = { type: 'image', data: GIF, mimeType: 'image/gif' };
-      const tools = aiSdkTools(dispatcherOf({ label: () => new ToolContent('Label:', image) }));
+      const tools = aiSdkTools(dispatcherOf({ label: () => new ToolContent('Label:', image) }), {
+        imagesFor: 'anthropic',
+      });
       const { outputs } = await play(tools, [[call('label')]]);
       assert.deepEqual(JSON.parse(JSON.stringify(outputs[0].value)), [
         { type: 'text', text: 'Label:' },

@@ -1,5 +1,4 @@
 import assert from 'node:assert/strict';
-import { once } from 'node:events';
 import { createRequire } from 'node:module';
 import { describe, it } from 'node:test';
 import { setImmediate as tick } from 'node:timers/promises';
@@ -12,7 +11,7 @@ import {
   streamText,
 } from 'ai';
 import { Exclude } from 'class-transformer';
-import { defineTool, Dispatcher, ToolContent, ToolRegistry } from 'toolbind';
+import { defineTool, Dispatcher, ToolRegistry } from 'toolbind';
 import { aiSdkApproval, aiSdkTools } from 'toolbind/ai-sdk';
 import { withSearch } from 'toolbind/search';
 import { z } from 'zod';
@@ -391,17 +390,4 @@ it('sends events', async () => {
 
 it('refuses an empty key', () => {
   assert.throws(() => aiSdkTools(shop().dispatcher, { idempotencyKey: '' }), /not empty/);
-});
-
-it('warns of an image only where the API is not named', async () => {
-  const data = 'R0lGODlhAQABAIAAAAAAAP///yH5BAEAAAAALAAAAAABAAEAAAIBRAA7';
-  const label = () => new ToolContent({ type: 'image', data, mimeType: 'image/gif' });
-  const codes = [];
-  void once(process, 'warning').then(([{ code }]) => codes.push(code));
-  for (const imagesFor of ['anthropic', undefined]) {
-    const tool = aiSdkTools(dispatcherOf({ label }), { imagesFor }).label;
-    tool.toModelOutput({ output: await callDirectly(tool) });
-    await tick();
-    assert.deepEqual(codes, imagesFor ? [] : ['TOOLBIND_IMAGES_FOR']);
-  }
 });

@@ -100,26 +100,13 @@ it('can be invoked outside a graph, where writes take turns and callbacks fire',
 const GIF = 'R0lGODlhAQABAIAAAAAAAP///yH5BAEAAAAALAAAAAABAAEAAAIBRAA7';
 const image = { type: 'image', data: GIF, mimeType: 'image/gif' };
 
-it('sends an image as an image', async () => {
-  const tools = langChainTools(dispatcherOf({ label: () => new ToolContent('Label:', image) }));
-  const [reply] = await play(tools, [[call('label')]]);
-  assert.deepEqual(reply.contentBlocks, [{ type: 'text', text: 'Label:' }, image]);
-});
-
-it('sends a note to Chat Completions, which takes no image in a result', async () => {
+it('sends a note for an image, unless the API behind the model is known', async () => {
   const dispatcher = dispatcherOf({ label: () => new ToolContent(image) });
-  const sent = async (response_metadata, options) => {
-    const turn = new AIMessage({ content: '', tool_calls: [call('label')], response_metadata });
-    return (await play(langChainTools(dispatcher, options), [turn]))[0].content;
-  };
-  const [chat, note] = [
-    { finish_reason: 'tool_calls' },
-    '[image (image/gif) cannot be shown here]',
-  ];
-  assert.equal(await sent(chat), note);
-  assert.equal(await sent({}, { imagesFor: 'openaiChat' }), note);
-  assert.deepEqual(await sent({ stop_reason: 'tool_use' }), [image]);
-  assert.deepEqual(await sent(chat, { imagesFor: 'anthropic' }), [image]);
+  const sent = async (options) =>
+    (await play(langChainTools(dispatcher, options), [[call('label')]]))[0].content;
+  assert.equal(await sent(), '[image (image/gif) cannot be shown here]');
+  assert.deepEqual(await sent({ imagesFor: 'bedrock' }), [image]);
+  assert.throws(() => langChainTools(dispatcher, { imagesFor: 'gpt' }), /one of/);
 });
 
 for (const response_metadata of [
