@@ -4,7 +4,6 @@ import { cpus } from 'node:os';
 
 const SECTIONS: Record<string, () => Promise<void>> = {
   overhead: async () => (await import('./overhead.js')).overhead(),
-  release: async () => (await import('./against-release.js')).againstRelease(),
   scale: async () => (await import('./scale.js')).scale(),
   scheduling: async () => (await import('./scheduling.js')).scheduling(),
   search: async () => (await import('./search.js')).search(),

@@ -1,8 +1,8 @@
-// A ```ts block is an excerpt of the file that a comment above it names, or else a whole program.
-// A program is type-checked and run, and a ```text block right after it is what it prints.
+// Today's pages: each program is type-checked and run, each excerpt is true, each link leads somewhere.
 import { execFileSync, spawnSync } from 'node:child_process';
 import { existsSync, mkdirSync, readdirSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
 import { dirname, join } from 'node:path';
+import { examplesIn } from './support/examples';
 import { root, TSC } from './support/user-project';
 
 const read = (path) => readFileSync(join(root, path), 'utf8');
@@ -11,13 +11,7 @@ const manual = readdirSync(join(root, 'docs'), { recursive: true }).filter((name
 );
 const pages = ['README.md', 'CHANGELOG.md', ...manual.map((name) => `docs/${name}`)];
 
-const BLOCK = /(?:<!-- from (\S+) -->\s+)?^```ts\n([^]*?)^```\n(?:\s*```text\n([^]*?)^```)?/gm;
-const blocks = pages.flatMap((page) =>
-  [...read(page).matchAll(BLOCK)].map(([, from, code, output], index) => ({
-    name: `${page.replace(/\W/g, '-')}-${index + 1}`,
-    ...{ from, code, output },
-  })),
-);
+const blocks = examplesIn(pages, read);
 const programs = blocks.filter((block) => !block.from);
 const folder = join(root, 'build/docs');
 

@@ -99,7 +99,10 @@ describeWithRedis('workers that crash', () => {
     }
     for (const { id, status, text } of results) if (status === 'ok') expect(text).toBe(id);
     const unknown = writes.filter(({ text }) => text.includes('outcome is unknown'));
-    expect(unknown.map(({ id }) => id)).toEqual(expect.arrayContaining(crashesAt));
+    // A crash of Redis can leave an earlier write unknown, and then the one behind it never starts.
+    const crashed = crashesAt.filter((id) => log.includes(id));
+    expect(crashed).not.toEqual([]);
+    expect(unknown.map(({ id }) => id)).toEqual(expect.arrayContaining(crashed));
     expect(results.filter(({ status }) => status === 'ok').length).toBeGreaterThan(300);
 
     const repeated = (await dispatchAll()).flat();
