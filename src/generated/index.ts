@@ -35,7 +35,7 @@ export function declareTools(declarations: Declarations): void {
 }
 
 /** The generated file's tools, for the prototype or class that declares them. */
-export function methodHints(
+function methodHints(
   tools: readonly ToolDeclaration[],
   classes: ClassTable,
   build: TypeBuilder,

@@ -1,56 +1,9 @@
-import { spawn } from 'node:child_process';
-import { on } from 'node:events';
-import { cpSync, existsSync, readFileSync, rmSync } from 'node:fs';
+import { existsSync, readFileSync } from 'node:fs';
 import { join } from 'node:path';
-import { createInterface } from 'node:readline';
-import { root, TSC } from '../support/user-project';
-import { commandProject } from './command-project';
+import { root } from '../support/user-project';
+import { OUT, toolClass, useExtractProject } from './extract-project';
 
-const OUT = 'src/tools.generated.ts';
-const OPTIONS = {
-  ...{ target: 'ES2022', module: 'nodenext', rootDir: 'src', outDir: 'dist', lib: ['ES2022'] },
-  ...{
-    strict: true,
-    skipLibCheck: true,
-    experimentalDecorators: true,
-    emitDecoratorMetadata: true,
-  },
-};
-
-let project;
-beforeAll(() => {
-  project = commandProject(['ts-morph', 'tsx', '@types/node', 'rxjs']);
-});
-afterAll(() => project.remove());
-
-/** A package of its own inside the project, with sources copied from the checkout or given. */
-function app(folder, sources, { type = 'commonjs', options = {} } = {}) {
-  const path = (name) => join(project.folder, folder, name);
-  const write = (files) =>
-    project.write(
-      Object.fromEntries(Object.entries(files).map(([name, text]) => [`${folder}/${name}`, text])),
-    );
-  const compilerOptions = { ...OPTIONS, ...options };
-  write({ 'package.json': { type }, 'tsconfig.json': { compilerOptions, include: ['src'] } });
-  const filter = (file) => !/generated\.ts$|tsconfig\.json$/.test(file);
-  if (typeof sources === 'string')
-    cpSync(join(root, sources), path('src'), { recursive: true, filter });
-  else write(sources);
-  const node = (...args) => project.output(process.execPath, args, { cwd: path('.') });
-  return {
-    ...{ path, write, node },
-    read: (name) => readFileSync(path(name), 'utf8'),
-    toolbind: (...args) => project.toolbind(args, { folder }),
-    tsc: () => node(TSC[7]),
-    tsx: (file) => node('--import', 'tsx', file),
-  };
-}
-
-const toolClass = (name, signature) => `import { Tool } from 'toolbind';
-export class ${name} {
-  /** Greets somebody by name. */
-  @Tool() ${signature} { return 'Hello'; }
-}`;
+const { project, app } = useExtractProject();
 
 describe('the doc-comments sample', () => {
   const SAMPLE = 'samples/doc-comments';
@@ -60,30 +13,6 @@ describe('the doc-comments sample', () => {
   it('has a fresh generated file', () => {
     const options = ['--project', SAMPLE, '--out', `${SAMPLE}/tools.generated.ts`];
     expect(inCheckout('extract', '--check', ...options)).toBe('');
-  });
-
-  it.each(['commonjs', 'module'])('is the same under tsc and tsx, as %s', (type) => {
-    const sample = app(`sample-${type}`, SAMPLE, { type, options: { types: ['node'] } });
-    expect(sample.toolbind('extract')).toMatchObject({ status: 0, stdout: '' });
-    sample.tsc();
-
-    const definitions = inCheckout(
-      'list',
-      'build/samples/doc-comments/tools.generated.js',
-      '-f',
-      'xml',
-    );
-    for (const module of ['dist/tools.generated.js', OUT]) {
-      expect(sample.toolbind('list', module, '-f', 'xml')).toMatchObject({
-        stdout: definitions,
-        stderr: '',
-      });
-    }
-    for (const output of [sample.node('dist/main.js'), sample.tsx('src/main.ts')]) {
-      expect(output).toMatch(/^A slow trip of 3 nights: Ghent, Lille.\n/);
-      expect(output).toMatch(/stops\[0\]\.city: .*pace: expected one of "slow" or "fast"/s);
-      expect(output).toMatch(/Booked a ferry at 2030-05-01T00:00:00.000Z.\n$/);
-    }
   });
 
   it("gives clust's XML for the incrementer, without loading ts-morph", () => {
@@ -219,50 +148,5 @@ describe('toolbind extract', () => {
     const hello = app('library', { 'src/hello.ts': source });
     hello.toolbind('extract');
     expect(hello.toolbind('list', OUT, '-f', 'xml').stdout).toContain('<type>Colour</type>');
-  });
-
-  it.each(['commonjs', 'module'])(
-    'serves a %s module that builds its Dispatcher at load time',
-    (type) => {
-      const source = `import { Dispatcher } from 'toolbind';
-      ${toolClass('Hello', 'greet(name: string)')}
-      export default new Dispatcher();`;
-      const hello = app(`at-load-${type}`, { 'src/hello.ts': source }, { type });
-      expect(hello.toolbind('extract').stderr).toMatch(
-        /^warning: src\/hello.ts:\d+:\d+: .*Import the generated file/,
-      );
-      hello.write({ 'src/hello.ts': `import './tools.generated.js';\n${source}` });
-      expect(hello.toolbind('extract').stderr).toBe(`${OUT} is up to date.\n`);
-      hello.tsc();
-      for (const module of ['src/hello.ts', 'dist/hello.js']) {
-        expect(hello.toolbind('call', module, 'greet', '{"name":"Ada"}').stdout).toBe('Hello\n');
-      }
-    },
-  );
-
-  it('follows edits, new files and removals with --watch, and outlasts a syntax error', async () => {
-    const hello = app('watch', { 'src/hello.ts': toolClass('Hello', 'greet(name: string)') });
-    const watcher = spawn(process.execPath, [project.bin, 'extract', '--watch'], {
-      cwd: hello.path('.'),
-    });
-    const lines = on(createInterface({ input: watcher.stderr }), 'line', { close: ['close'] });
-    const says = async (pattern) => {
-      while (!pattern.test((await lines.next()).value[0]));
-    };
-    try {
-      await says(/Wrote 1 tool/);
-      hello.write({ 'src/hello.ts': toolClass('Hello', 'greet(name: ') });
-      await says(/^error: src\/hello.ts:4:/);
-      hello.write({ 'src/hello.ts': toolClass('Hello', 'greet(nickname: string)') });
-      await says(/Wrote 1 tool/);
-      expect(hello.read(OUT)).toContain('nickname');
-      hello.write({ 'src/more/bye.ts': toolClass('Bye', 'wave()') });
-      await says(/Wrote 2 tools/);
-      rmSync(hello.path('src/hello.ts'));
-      await says(/Wrote 1 tool/);
-      expect(hello.read(OUT)).not.toContain('Hello');
-    } finally {
-      watcher.kill();
-    }
   });
 });

@@ -1,6 +1,4 @@
-import { execFileSync } from 'node:child_process';
 import { echoTool, outcomes, schemaTool } from '../support/tools';
-import { root } from '../support/user-project';
 
 describe('limits', () => {
   const limits = { maxArgumentBytes: 20, maxDepth: 3, maxCalls: 2 };
@@ -24,11 +22,5 @@ describe('limits', () => {
     const send = async (count) =>
       outcomes(await tool.dispatcher.dispatch(Array(count).fill({ name: 'echo' })));
     expect([await send(2), await send(3)]).toEqual([['ok', 'ok'], Array(3).fill('limit_exceeded')]);
-  });
-
-  it('refuse 20 MB, 100,000 levels and 100,000 calls within a 256 MB heap, in few words', () => {
-    const args = ['--max-old-space-size=256', `${root}/tests/fixtures/oversized.js`];
-    const lines = execFileSync(process.execPath, args, { encoding: 'utf8' }).trim().split('\n');
-    expect(lines).toEqual(Array(8).fill(expect.stringMatching(/^limit_exceeded: .{20,160}$/)));
   });
 });

@@ -18,9 +18,9 @@ export function runNode(...args) {
 }
 
 /** What the compiler says of one file that uses the built package. */
-export function typeErrorsIn(file) {
+export function typeErrorsIn(file, tsc = TSC[7]) {
   const flags = '--ignoreConfig --noEmit --strict --skipLibCheck --module nodenext --types node';
-  return runNode(TSC[7], ...flags.split(' '), file);
+  return runNode(tsc, ...flags.split(' '), file);
 }
 
 /**

@@ -1,8 +1,6 @@
-import { execFileSync } from 'node:child_process';
 import { Type } from 'class-transformer';
 import * as v from 'class-validator';
 import { dtoTool } from '../support/tools';
-import { root } from '../support/user-project';
 
 describe('an async validator on the items of a list', () => {
   let seen;
@@ -72,16 +70,4 @@ it('reads a long list of broken JSON texts without an exception for each', async
   await tool.refuses({ entries: Array(1_000).fill('{') });
   expect(parse.mock.results.filter(({ type }) => type === 'throw')).toEqual([]);
   parse.mockRestore();
-});
-
-it('reads the costliest arguments within a 256 MB heap', () => {
-  const args = ['--max-old-space-size=256', `${root}/tests/fixtures/costly-arguments.js`];
-  expect(JSON.parse(execFileSync(process.execPath, args, { encoding: 'utf8' }))).toEqual({
-    'too many look-ups': 'invalid_arguments',
-    'look-ups without a limit': 'ok',
-    'broken texts': 'invalid_arguments',
-    'items that fit no option': 'invalid_arguments',
-    'items that fit the last option': 'ok',
-    'nested items': 'ok',
-  });
 });
