@@ -107,7 +107,7 @@ it('show only the kept tools under withSearch, and a script can call a found one
   );
   const view = withCode(withSearch(new Dispatcher({ registry }), { keep: /kept/ }));
   const described = view.describe(formats.openaiResponses, { strict: true });
-  expect(described.map(({ name }) => name)).toEqual(['run_code', 'call_tool', 'search_tools']);
+  expect(described.map(({ name }) => name)).toEqual(['call_tool', 'run_code', 'search_tools']);
   expect(declarationsIn(view).match(/\w+(?=\(args)/g)).toEqual(['kept']);
 
   const script = (code) => ({ name: 'run_code', arguments: { code } });
