@@ -4,7 +4,6 @@ import { ThrottlerGuard, ThrottlerModule } from '@nestjs/throttler';
 import { ToolbindModule } from 'toolbind/nestjs';
 import { JwtStrategy, requireApiKey } from './auth';
 import { Database } from './database';
-import { McpController } from './mcp.controller';
 import { NotesController } from './notes.controller';
 import { ReportsController } from './reports.controller';
 import { ConflictFilter, RedactCards } from './responses';
@@ -16,7 +15,7 @@ import { UsersController } from './users.controller';
     ToolbindModule.forRoot(),
     ThrottlerModule.forRoot([{ ttl: 600_000, limit: 1000 }]),
   ],
-  controllers: [UsersController, NotesController, ReportsController, McpController],
+  controllers: [UsersController, NotesController, ReportsController],
   providers: [
     Database,
     JwtStrategy,

@@ -19,12 +19,19 @@ export interface Host {
   newestMajor: number;
   /** What other versions lack. */
   reason?: string;
-  load: () => object;
+  /**
+   * Leave it out for an ES module that is needed only later, and give `manifest`. Node cannot
+   * `require` one that an `import()` is still loading.
+   */
+  load?: () => object;
   /** Gives its package.json. Some packages do not export theirs. */
   manifest?: () => Manifest | undefined;
   /** Exports that older versions lack. In a bundle they stand in for a manifest. */
   marks?: readonly string[];
 }
+
+/** How Node 20, and later versions, refuse to `require` a module that is still being imported. */
+const RACES: unknown[] = ['ERR_INTERNAL_ASSERTION', 'ERR_REQUIRE_ESM_RACE_CONDITION'];
 
 /**
  * Throws if the host is missing or too old, and warns if it is newer than any that is tested.
@@ -35,17 +42,22 @@ export function checkHost(user: string, host: Host): number | undefined {
   const needs = `${user} needs ${name} ${works}`;
   const fix = `Run: npm install ${name}@${newestMajor}`;
 
-  let exported: object;
+  let exported: object, manifest: Manifest | undefined;
   try {
-    exported = host.load();
+    exported = host.load?.() ?? {};
+    manifest = host.manifest?.();
   } catch (cause) {
     const [problem] = messageOf(cause).split('\n');
-    const error = new Error(`${needs}, and could not load it (${problem}). ${fix}`, { cause });
+    const { code } = Object(cause) as { code?: string };
+    const advice = RACES.includes(code)
+      ? `Await the import of ${name} before that of ${user}.`
+      : fix;
+    const error = new Error(`${needs}, and could not load it (${problem}). ${advice}`, { cause });
     // A program may test for MODULE_NOT_FOUND, to do without an integration.
-    throw Object.assign(error, { code: (cause as { code?: unknown } | undefined)?.code });
+    throw Object.assign(error, { code });
   }
 
-  const version = (host.manifest?.() ?? manifestOnDisk(name))?.version;
+  const version = (manifest ?? manifestOnDisk(name))?.version;
   if (version === undefined) {
     const missing = marks.find((mark) => !(mark in exported));
     if (missing) throw new Error(`${needs}, and found one without ${missing}. ${fix}`);

@@ -39,9 +39,9 @@ const EXPORTS = {
   './dialects': 'dialects withDialect Dialect DialectFormat HermesFormat',
   './langchain': 'langChainTools LangChainOptions LangChainPause LangChainTool',
   './mcp':
-    'serveStdio createHttpHandler Caller GuardOptions HttpHandler HttpOptions ServerOptions StdioOptions',
+    'serveStdio createHttpHandler Caller GuardOptions HttpHandler HttpOptions OAuthOptions TokenClaims ServerOptions StdioOptions',
   './mcp-client': 'mcpTools McpClient McpToolSettings McpToolsOptions',
-  './nestjs': 'ToolbindModule NestDispatcher ToolbindOptions',
+  './nestjs': 'ToolbindModule NestDispatcher NestMcpCaller NestMcpOptions ToolbindOptions',
   './opentelemetry': 'traceTools TraceOptions',
   './postgres':
     'PostgresJournal PostgresJournalOptions PostgresLocks PostgresLocksOptions PostgresPool',

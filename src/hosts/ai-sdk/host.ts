@@ -7,6 +7,8 @@ export const sdkMajor = checkHost('toolbind/ai-sdk', {
   works: '^6.0.260 || >=7.0.70',
   newestMajor: 7,
   reason: 'can run a call without approval, or from a reply that was cut off',
-  load: () => require('ai') as object,
   manifest: () => require('ai/package.json') as Manifest,
 });
+
+/** The SDK, at its first use. An `import()` of it may still be under way while this module loads. */
+export const sdk = () => require('ai') as typeof import('ai');

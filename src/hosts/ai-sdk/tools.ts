@@ -1,5 +1,5 @@
 import { EventEmitter, once } from 'node:events';
-import { jsonSchema, type ModelMessage, type Tool } from 'ai';
+import type { ModelMessage, Tool } from 'ai';
 import { defineTools, imageLimitsOf, type ImageOptions, render, resultText } from '../../extend';
 import {
   type DescribeOptions,
@@ -12,6 +12,7 @@ import {
 } from '../../index';
 import { type HostOptions, hostOptionsOf, wholeValueOf, withoutPause } from '../hosted-call';
 import { Chat } from './chat';
+import { sdk } from './host';
 import { errorMessageFor, forInstalledSdk, outputOf, toModelOutput, unsentImageIn } from './output';
 
 export interface AiSdkOptions<State = unknown>
@@ -69,7 +70,7 @@ export function aiSdkTools<State = unknown>(
     const tool: Tool<unknown, unknown> = {
       description,
       // Without a `validate` function the SDK checks nothing, and leaves that to the dispatcher.
-      inputSchema: jsonSchema(schema),
+      inputSchema: sdk().jsonSchema(schema),
       ...asking((input, { toolCallId, messages }) =>
         chat.ask({ id: toolCallId, name, arguments: input }, messages),
       ),
@@ -168,8 +169,8 @@ function clientTool(
 
   return {
     description,
-    inputSchema: jsonSchema(schema, { validate }),
-    outputSchema: jsonSchema({}),
+    inputSchema: sdk().jsonSchema(schema, { validate }),
+    outputSchema: sdk().jsonSchema({}),
     async toModelOutput({ toolCallId, input, output }) {
       try {
         const value = checkOutput ? await checkOutput(output, limits) : output;

@@ -1,3 +1,4 @@
+import * as bullmq from 'bullmq';
 import type { IRedisClient, Queue, Worker } from 'bullmq';
 
 /** How often caller and worker each look at the ticket of a call in progress. */
@@ -86,4 +87,17 @@ interface Backend {
 /** BullMQ 6 has a method for it. BullMQ 5 keeps the same members in a protected field. */
 export function backendOf(part: { getBackend?: () => Backend }): Backend {
   return part.getBackend?.() ?? (part as { connection: Backend }).connection;
+}
+
+/** A ticket is a Redis script, so BullMQ 6's Postgres backends cannot hold one. */
+export function assertRedisBackend(user: string): void {
+  const { getDefaultBackendFactory, createPostgresBackend, createPostgresRelayBackend } =
+    bullmq as Partial<typeof bullmq>;
+  const factory: unknown = getDefaultBackendFactory?.();
+  if (!factory || (factory !== createPostgresBackend && factory !== createPostgresRelayBackend))
+    return;
+  throw new TypeError(
+    `${user} needs BullMQ on Redis, and its default backend is Postgres. Remove ` +
+      'setDefaultBackendFactory(), and give createPostgresBackend to your other queues one by one.',
+  );
 }

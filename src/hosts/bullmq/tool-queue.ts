@@ -20,7 +20,7 @@ import {
   type ToolResult,
 } from '../../index';
 import { encodeJob, type JobDraft, type ToolJob } from './job';
-import { backendOf, CHECK_MS, Ticket, type TicketFields } from './ticket';
+import { assertRedisBackend, backendOf, CHECK_MS, Ticket, type TicketFields } from './ticket';
 
 export interface ToolQueueOptions {
   /** BullMQ's `connection`: options such as `{ url }`, or a client. */
@@ -49,6 +49,7 @@ export class ToolQueue {
   constructor(name: string, options: ToolQueueOptions) {
     const { connection, prefix, tools = () => true, onConnectionError } = options;
     if (!connection) throw new TypeError('ToolQueue needs a connection, such as { url }.');
+    assertRedisBackend('ToolQueue');
     this.#options = options;
     const isChosen = predicateOf(tools);
     this.#isRemote = (info) => !info.tags.includes(VIEW_TOOL) && isChosen(info);

@@ -11,7 +11,7 @@ import {
   type ToolInfo,
 } from '../../index';
 import { decodeJob, type ToolJob } from './job';
-import { CHECK_MS, Ticket, type TicketFields } from './ticket';
+import { assertRedisBackend, CHECK_MS, Ticket, type TicketFields } from './ticket';
 
 /** Further updates are dropped, so that a tool in a tight loop cannot flood Redis. */
 const MOST_UNSENT_UPDATES = 100;
@@ -40,6 +40,7 @@ export function createToolWorker<State = unknown>(
       ) => Dispatcher | Promise<Dispatcher>),
   options: WorkerOptions,
 ): Worker<unknown, void> {
+  assertRedisBackend('createToolWorker');
   const worker: Worker<unknown, void> = new Worker(name, processJob, {
     ...options,
     stalledInterval: options?.stalledInterval ?? STALLED_INTERVAL_MS,

@@ -3,45 +3,17 @@ import {
   McpServer,
   ProtocolError,
   ProtocolErrorCode,
-  type ServerContext,
   type Transport,
 } from '@modelcontextprotocol/server';
 import { generatedId } from '../../core/tool-call';
-import type { Dispatcher, DispatchOptions } from '../../index';
-import type { ToolFilter } from '../../registry/tool-sets';
+import type { Dispatcher } from '../../index';
 import type { Tool } from '../../registry/tool';
 import { callTool } from './call-tool';
 import type { Client } from './client';
 import { describeTool, outputSchemaOf, writeResult } from './messages';
-
-/** What a server takes on any transport. */
-export interface ServerOptions {
-  /** What the server calls itself. Default: `toolbind`. */
-  name?: string;
-  /** Your server's version. Default: `0.0.0`. */
-  version?: string;
-  /** Tells the client's model how to use the tools together. */
-  instructions?: string;
-  /** Turns on the MCP SDK's own spans, which continue the client's trace. Default: false. */
-  openTelemetry?: boolean;
-  /**
-   * Lets a client approve its own calls, by asking its user. The server cannot tell whether a person
-   * answered, so whoever may call a tool may then approve it. Default: false.
-   */
-  clientApproves?: boolean;
-}
-
-/** On whose behalf calls run. */
-export interface Caller<State = unknown> extends Pick<DispatchOptions<State>, 'state' | 'resolve'> {
-  /** Calls with the same id keep one order, so their writes never overlap. Often the user's id. */
-  conversationId: string;
-  /** The tools that this caller may see and run. Default: all of the dispatcher's. */
-  tools?: ToolFilter;
-  /** A view of the server's dispatcher to use for this caller, such as Nest's `forRequest()`. */
-  dispatcher?: Dispatcher<State>;
-  /** Whether this caller may approve its own calls. Default: the server's `clientApproves`. */
-  clientApproves?: boolean;
-}
+import type { Grant } from './oauth';
+import type { Caller, ServerOptions } from './options';
+import { ProgressNotes } from './progress';
 
 /** Callers that cannot be told apart share one order. */
 const SHARED_CONVERSATION = generatedId('mcp');
@@ -77,6 +49,17 @@ export class ToolServer extends McpServer {
     return findTool(this.view, name)?.info.parameters;
   }
 
+  /** Has the SDK answer 403 to a call whose tool needs more scopes, so that the client asks for them. */
+  challengeFor(scopesToAskFor: Grant['scopesToAskFor']): void {
+    this.resolveScopeChallenge = ({ request: { method, params } }) => {
+      if (method !== 'tools/call' || typeof params?.name !== 'string') return undefined;
+      const { name } = this.view.unwrap({ name: params.name, arguments: params.arguments });
+      const tool = findTool(this.view, name);
+      const scopes = tool && scopesToAskFor(tool.info);
+      return scopes && { scopes };
+    };
+  }
+
   override connect(transport: Transport): Promise<void> {
     // The SDK keeps a listener that it finds, and calls it first.
     if (this.onMessage) transport.onmessage = this.onMessage;
@@ -91,9 +74,10 @@ export function createServer(
   caller: Partial<Caller>,
   clientOf: (mcp: ToolServer) => Client,
   listChanged = true,
-): McpServer {
+): ToolServer {
   const { state, resolve, conversationId } = caller;
   const clientApproves = (caller.clientApproves ?? options.clientApproves) === true;
+  const { wholeValues = false } = options;
   const mcp = new ToolServer(view, options);
   const client = clientOf(mcp);
   // Not `registerTool`, which would validate the arguments before the dispatcher converts them.
@@ -104,7 +88,7 @@ export function createServer(
     if (params?.cursor) throw invalidParams('Unknown cursor: all tools are on the first page.');
     try {
       const infos = view.registry.toolInfos();
-      return { tools: infos.map(({ name }) => describeTool(findTool(view, name)!)) };
+      return { tools: infos.map(({ name }) => describeTool(findTool(view, name)!, wholeValues)) };
     } catch (error) {
       // The SDK would send the exception's message to the client.
       view.reportError(error, { name: 'tools/list' });
@@ -117,14 +101,23 @@ export function createServer(
     const call = { name: params.name, arguments: params.arguments };
     const realName = view.unwrap(call).name;
     const tool = findTool(view, realName);
+    const progress = new ProgressNotes(request);
     const options = {
       state,
       resolve,
       conversationId: conversationId ?? SHARED_CONVERSATION,
       signal: request.signal,
-      onProgress: forwardProgress(request),
+      onProgress: progress.isWanted ? progress.forward : undefined,
     };
-    const incoming = { call, tool, view, options, request, client, clientApproves };
+    const incoming = {
+      call,
+      tool,
+      view,
+      options,
+      request,
+      client: progress.duringForms(client),
+      clientApproves,
+    };
     const result = await callTool(incoming).finally(unwatch);
     if ('resultType' in result) return result;
     // To the client, a call through a stand-in such as `call_tool` is a call of that stand-in.
@@ -133,8 +126,8 @@ export function createServer(
       throw invalidParams(result.text);
     }
     const called = isDirect ? tool : findTool(view, call.name);
-    const written = await writeResult(result, called, view);
-    return server.projectCallToolResult(written, called && outputSchemaOf(called));
+    const schema = called && outputSchemaOf(called, wholeValues);
+    return server.projectCallToolResult(await writeResult(result, called, schema, view), schema);
   });
   return mcp;
 }
@@ -150,18 +143,3 @@ function findTool({ runnable }: Dispatcher, name: string): Tool | undefined {
 
 const invalidParams = (message: string) =>
   new ProtocolError(ProtocolErrorCode.InvalidParams, message);
-
-/** Sends a tool's progress to a client that asked for it. MCP allows only rising values. */
-function forwardProgress(request: ServerContext['mcpReq']): DispatchOptions['onProgress'] {
-  const progressToken = request._meta?.progressToken;
-  if (progressToken === undefined) return undefined;
-  let last = -Infinity;
-  return ({ progress, total, message }) => {
-    if (!Number.isFinite(progress) || progress <= last) return;
-    last = progress;
-    return request.notify({
-      method: 'notifications/progress',
-      params: { progressToken, progress, message, ...(Number.isFinite(total) && { total }) },
-    });
-  };
-}

@@ -1,6 +1,7 @@
 import type { IncomingMessage, ServerResponse } from 'node:http';
 import { hostHeaderValidation, originValidation, toNodeHandler } from '@modelcontextprotocol/node';
 import {
+  type AuthInfo,
   createMcpHandler,
   localhostAllowedHostnames,
   localhostAllowedOrigins,
@@ -8,27 +9,12 @@ import {
 } from '@modelcontextprotocol/server';
 import type { Dispatcher } from '../../index';
 import { modernClient } from './client';
-import { type Caller, createServer, type ServerOptions, viewFor } from './create-server';
+import { createServer, type ToolServer, viewFor } from './create-server';
 import { asksForStream, changesOf, streamChanges } from './list-changes';
 import { messageLimit, TOO_MANY_VALUES, withoutBulk } from './message-limit';
+import { type Grant, ProtectedResource, withinScopes } from './oauth';
+import type { Caller, GuardOptions, HttpOptions, TokenClaims } from './options';
 import { Sessions } from './sessions';
-
-export interface HttpOptions<Request = IncomingMessage, Response = ServerResponse, State = unknown>
-  extends ServerOptions, GuardOptions {
-  /**
-   * Says who sent a request. `undefined` refuses it with 401, unless you have answered it yourself.
-   * Without this option everyone is let in, as one caller.
-   */
-  authenticate?: (
-    request: Request,
-    response: Response,
-  ) => Caller<State> | undefined | PromiseLike<Caller<State> | undefined>;
-  /**
-   * Tells clients of the 2025 revisions, too, when the tools change. Each then keeps a connection
-   * open, which `server.close()` waits for. Default: false.
-   */
-  notifyOlderClients?: boolean;
-}
 
 /** A listener for `node:http` or Express. Pass `body` where a framework has already parsed it. */
 export type HttpHandler<Request = IncomingMessage, Response = ServerResponse> = (
@@ -45,53 +31,81 @@ export function createHttpHandler<
 >(
   dispatcher: Dispatcher<State>,
   options: HttpOptions<Request, Response, NoInfer<State>> = {},
-): HttpHandler<Request, Response> {
-  const admits = requestGuard(options);
+): HttpHandler<Request, Response> & {
+  /** With `oauth`, where clients look for its metadata. Mount the handler on this path too. */
+  readonly metadataPath: string | undefined;
+} {
+  const resource = options.oauth && new ProtectedResource(options.oauth, dispatcher);
+  const admits = requestGuard(options, resource?.url.hostname);
   const { notifyOlderClients = false } = options;
   const sessions = new Sessions();
   const limit = { maxRequestBodySize: messageLimit(dispatcher) };
 
-  return async (request, response, body) => {
-    if (!admits(request, response)) return;
+  async function callerOf(request: Request, response: Response, grant: Grant | undefined) {
+    if (!options.authenticate) return { conversationId: grant?.subject };
+    const caller = await options.authenticate(request, response, grant?.claims as TokenClaims);
+    if (!caller) return undefined;
+    const { conversationId = grant?.subject } = caller;
+    // Callers without one would share their order, and could answer each other's forms.
+    if (conversationId === undefined) throw new TypeError('authenticate gave no conversationId.');
+    return { ...caller, conversationId };
+  }
+
+  const handler: HttpHandler<Request, Response> = async (request, response, body) => {
+    if (resource?.servesMetadata(request, response) || !admits(request, response)) return;
+    const grant = await resource?.admit(request, response);
+    if (resource && !grant) return;
     let caller: Partial<Caller> | undefined;
     let view: Dispatcher;
     try {
-      caller = options.authenticate ? await options.authenticate(request, response) : {};
-      view = viewFor(dispatcher, caller || {});
+      caller = await callerOf(request, response, grant);
+      view = viewFor(dispatcher, caller ?? {});
+      if (grant) view = withinScopes(view, grant);
     } catch (error) {
       dispatcher.reportError(error, { name: 'authenticate' });
       return refuse(response, 500, 'Internal server error');
     }
-    if (!caller || response.headersSent) return refuse(response, 401, 'Unauthorized');
+    if (response.headersSent) return;
+    if (!caller)
+      return resource ? resource.challenge(response) : refuse(response, 401, 'Unauthorized');
     // The SDK would still start the call of a 2025 client that left during authentication.
     if (response.destroyed) return;
     if (notifyOlderClients && asksForStream(request)) return streamChanges(view, response);
 
-    const factory: McpServerFactory = ({ era }) =>
-      createServer(
+    const factory: McpServerFactory = ({ era }) => {
+      const clientOf = (mcp: ToolServer) =>
+        era === 'legacy'
+          ? sessions.link(mcp, request, response, caller.conversationId)
+          : modernClient();
+      const mcp = createServer(
         view,
         options,
         caller,
-        (mcp) =>
-          era === 'legacy'
-            ? sessions.link(mcp, request, response, caller.conversationId)
-            : modernClient(),
+        clientOf,
         era !== 'legacy' || notifyOlderClients,
       );
-    const handler = createMcpHandler(factory, { ...limit, bus: changesOf(view) });
-    const handle = toNodeHandler(guardBulk(handler, dispatcher), limit);
+      if (grant) mcp.challengeFor(grant.scopesToAskFor);
+      return mcp;
+    };
+    const sdk = createMcpHandler(factory, { ...limit, bus: changesOf(view) });
+    const handle = toNodeHandler(guardBulk(sdk, dispatcher, grant?.authInfo), limit);
     await handle(request, response, parsedBody(request, body));
   };
+  return Object.assign(handler, { metadataPath: resource?.metadataUrl.pathname });
 }
 
 type FetchHandler = Parameters<typeof toNodeHandler>[0];
 
 /** Looks at a body after the SDK has read it within its limit, and before the SDK parses it. */
-function guardBulk(handler: FetchHandler, dispatcher: Dispatcher): FetchHandler {
+function guardBulk(
+  handler: FetchHandler,
+  dispatcher: Dispatcher,
+  authInfo: AuthInfo | undefined,
+): FetchHandler {
   return {
-    async fetch(request, options) {
-      if (!request.body || options?.parsedBody !== undefined)
-        return handler.fetch(request, options);
+    async fetch(request, given) {
+      const options = { ...given, authInfo };
+      if (!request.body || options.parsedBody !== undefined) return handler.fetch(request, options);
       const body = withoutBulk(await request.text(), dispatcher);
       if (body === undefined) return Response.json(rpcError(TOO_MANY_VALUES), { status: 413 });
       const lighter = new Request(request, { body });
@@ -122,19 +136,15 @@ const rpcError = (message: string) => ({
   id: null,
 });
 
-/** Which hosts and web pages an HTTP handler answers. */
-export interface GuardOptions {
-  /** The names that the Host header may have. Default: `localhost`, `127.0.0.1` and `[::1]`. */
-  allowedHosts?: readonly string[];
-  /** The host names of the web pages that may send requests. Default: the same three. */
-  allowedOrigins?: readonly string[];
-}
-
 /** Against DNS rebinding and cross-site requests. Where it gives false, it has answered 403. */
-function requestGuard({
-  allowedHosts = localhostAllowedHostnames(),
-  allowedOrigins = localhostAllowedOrigins(),
-}: GuardOptions): (request: IncomingMessage, response: ServerResponse) => boolean {
+function requestGuard(
+  options: GuardOptions,
+  ownHost: string | undefined,
+): (request: IncomingMessage, response: ServerResponse) => boolean {
+  const {
+    allowedHosts = localhostAllowedHostnames().concat(ownHost ?? []),
+    allowedOrigins = localhostAllowedOrigins(),
+  } = options;
   const hostFits = hostHeaderValidation(allowedHosts.map(checkHostName));
   const originFits = originValidation(allowedOrigins.map(checkHostName));
   return (request, response) => hostFits(request, response) && originFits(request, response);

@@ -1,6 +1,5 @@
 import './host';
 
-export type { GuardOptions } from './http-handler';
-export { createHttpHandler, type HttpHandler, type HttpOptions } from './http-handler';
-export type { Caller, ServerOptions } from './create-server';
+export { createHttpHandler, type HttpHandler } from './http-handler';
+export type * from './options';
 export { serveStdio, type StdioOptions } from './serve-stdio';

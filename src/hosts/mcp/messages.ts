@@ -17,9 +17,9 @@ import type { Tool } from '../../registry/tool';
 import { render, toPlain } from '../../results';
 
 /** A tool as `tools/list` gives it. */
-export function describeTool(tool: Tool): McpTool {
+export function describeTool(tool: Tool, wholeValues: boolean): McpTool {
   const { name, title, description, parameters, executionMode, hints = {} } = tool.info;
-  const output = outputSchemaOf(tool);
+  const output = outputSchemaOf(tool, wholeValues);
   return {
     name,
     title,
@@ -35,9 +35,12 @@ export function describeTool(tool: Tool): McpTool {
   };
 }
 
-/** A client rejects a result that departs from `outputSchema`, so only a checked one is sent. */
-export function outputSchemaOf({ info, checkOutput }: Tool): JsonSchema | undefined {
-  return checkOutput && info.output;
+/**
+ * A client rejects a result that departs from `outputSchema`, so only a checked one is sent. A tool
+ * that sends just the short form of `toModel` has none.
+ */
+export function outputSchemaOf(tool: Tool, wholeValues: boolean): JsonSchema | undefined {
+  return tool.checkOutput && (wholeValues || !tool.toModel) ? tool.info.output : undefined;
 }
 
 /** Clients on version 1 of the SDK drop the whole list if a property's schema is a boolean. */
@@ -52,17 +55,17 @@ function withObjectProperties(schema: JsonSchema): JsonSchema {
 
 const TEXT_ONLY = 'The tool ran and succeeded, but its result can be given only as this text:';
 
-/** A result as MCP writes it. */
+/** A result as MCP writes it. `schema` is the tool's `outputSchema`. */
 export async function writeResult(
   result: ToolResult,
   tool: Tool | undefined,
+  schema: JsonSchema | undefined,
   view: Dispatcher,
 ): Promise<CallToolResult> {
   const text = [{ type: 'text' as const, text: resultText(result) }];
   if (result.status !== 'ok') return { content: text, isError: true };
   const content = result.content?.length ? result.content.map(withTrueLabel) : text;
-  const schema = tool && outputSchemaOf(tool);
-  if (!schema) return { content, structuredContent: undeclaredStructure(result) };
+  if (!tool || !schema) return { content, structuredContent: undeclaredStructure(result) };
 
   try {
     const structuredContent = await declaredStructure(result, tool, schema, view.limits);

@@ -4,9 +4,10 @@ import { serveStdio as serve, StdioServerTransport } from '@modelcontextprotocol
 import type { Dispatcher } from '../../index';
 import { quote } from '../../runtime/messages';
 import { connectedClient, modernClient } from './client';
-import { type Caller, createServer, type ServerOptions, viewFor } from './create-server';
+import { createServer, viewFor } from './create-server';
 import { watchList } from './list-changes';
 import { linesWithoutBulk, messageLimit, TOO_MANY_VALUES } from './message-limit';
+import type { Caller, ServerOptions } from './options';
 import { reserveStdout } from './reserve-stdout';
 
 export interface StdioOptions<State = unknown>

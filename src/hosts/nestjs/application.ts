@@ -6,12 +6,15 @@ import { ToolDefinitionError } from '../../core/errors';
 import type { DispatcherOptions, ToolContext } from '../../index';
 import type { UnvalidatedPolicy } from '../../registry/types/declaration';
 import { warn } from '../../runtime/messages';
+import type { NestMcpOptions } from './mcp-endpoint';
 
 /** A dispatcher's options, without those that the application supplies. */
 export interface ToolbindOptions<State = unknown> extends Omit<
   DispatcherOptions<State>,
   'registry' | 'resolve' | 'host'
 > {
+  /** Serves the tools over MCP. It needs `@modelcontextprotocol/server` and `/node`. */
+  mcp?: NestMcpOptions<State>;
   /** The modules whose own providers and controllers are searched for tools. Default: all. */
   include?: readonly Type[];
   /**

@@ -19,6 +19,7 @@ import { Dispatcher } from '../../index';
 import { ToolRegistry } from '../../index';
 import { type ToolbindOptions, UnvalidatedProperties } from './application';
 import { ApplicationTools } from './application-tools';
+import { serveMcp } from './mcp-endpoint';
 import { NestDispatcher } from './nest-dispatcher';
 
 const OPTIONS = Symbol('ToolbindOptions');
@@ -32,7 +33,7 @@ export class ToolbindModule {
   /** @internal */
   constructor(
     @Inject(ModulesContainer) modules: ModulesContainer,
-    @Inject(ModuleRef) moduleRef: ModuleRef,
+    @Inject(ModuleRef) private readonly moduleRef: ModuleRef,
   ) {
     // Each dispatcher keeps an order and a journal of its own, so a second would break both.
     if ([...modules.values()].filter(({ metatype }) => metatype === ToolbindModule).length > 1) {
@@ -44,6 +45,18 @@ export class ToolbindModule {
           'request a dispatcher of its own. Inject singletons, and pass the rest as `state`.',
       );
     }
+  }
+
+  /**
+   * Nest calls this as it sets up an HTTP application's middleware.
+   * @internal
+   */
+  configure(): void {
+    const { moduleRef } = this;
+    const { mcp } = moduleRef.get<ToolbindOptions>(OPTIONS);
+    if (!mcp) return;
+    const http = moduleRef.get(HttpAdapterHost, { strict: false });
+    serveMcp(moduleRef.get(NestDispatcher), mcp, http, moduleRef.get(ApplicationConfig));
   }
 
   /** Import it once, in the root module. The dispatcher can then be injected anywhere. */

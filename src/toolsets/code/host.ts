@@ -4,7 +4,6 @@ checkHost('toolbind/code', {
   name: 'run',
   works: '>=2.1.5',
   newestMajor: 2,
-  load: () => require('run') as object,
   manifest: () => require('run/package.json') as Manifest,
 });
 

@@ -1,5 +1,5 @@
 import { setTimeout as delay } from 'node:timers/promises';
-import { createRunner, type RunLimits } from 'run';
+import type { RunLimits } from 'run';
 import { transform } from 'sucrase';
 import { excerpt, messageOf, withinTimeLimit } from '../../extend';
 import { Refusal, ToolError } from '../../index';
@@ -11,7 +11,8 @@ const UNLIMITED = 2 ** 31 - 1;
 const BUSY_POLL_MS = 50;
 const LONGEST_WAIT_MS = 60_000;
 
-const runner = createRunner();
+/** Loaded with the first script. An `import()` of it may still be under way while this module loads. */
+const sandbox = () => require('run') as typeof import('run');
 
 /** One run of a script, and all that it can reach. */
 interface Job {
@@ -61,7 +62,7 @@ export async function runInSandbox(job: Job): Promise<Omit<Ending, 'logs'>> {
   signal.addEventListener('abort', stop);
   try {
     const result = await whenThereIsRoom(() =>
-      runner.run<string>({
+      sandbox().run<string>({
         source: guestSource(job.script),
         hostFunctions: { __toolbind: host },
         abortSignal: stopper.signal,

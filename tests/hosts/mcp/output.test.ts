@@ -17,7 +17,7 @@ const redacting = changing(({ text }) => ({ text: text.replaceAll('4242', '****'
 
 describe.each(REVISIONS)('output schemas, for clients of %s', (revision) => {
   /** Having listed the tool, the official client rejects a result that departs from its schema. */
-  async function call(definition, options = {}) {
+  async function call(definition, options = {}, server = { wholeValues: true }) {
     const tool = defineTool({
       name: 'pay',
       description: 'A tool for a test.',
@@ -27,7 +27,7 @@ describe.each(REVISIONS)('output schemas, for clients of %s', (revision) => {
     });
     const onError = jest.fn();
     const dispatcher = new Dispatcher({ registry: ToolRegistry.of(tool), onError, ...options });
-    const client = await connect(await serve(dispatcher), revision);
+    const client = await connect(await serve(dispatcher, server), revision);
     const [{ outputSchema }] = (await client.listTools()).tools;
     return { ...(await client.callTool({ name: 'pay' })), outputSchema, onError };
   }
@@ -57,6 +57,12 @@ describe.each(REVISIONS)('output schemas, for clients of %s', (revision) => {
   ])('gives %s in the shape of the revision', async (_kind, output, value) => {
     const { structuredContent } = await call({ output, run: () => value });
     expect(structuredContent).toEqual(revision.startsWith('2025') ? { result: value } : value);
+  });
+
+  it('sends only the short form of a tool with toModel, unless asked', async () => {
+    const { content, structuredContent, outputSchema } = await call({ toModel }, {}, {});
+    expect(content).toEqual(text('Card 4242 paid in 1970.'));
+    expect([structuredContent, outputSchema]).toEqual([undefined, undefined]);
   });
 
   it.each([

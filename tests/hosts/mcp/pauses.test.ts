@@ -320,3 +320,35 @@ describe('the requestState of 2026-07-28', () => {
     expect(refund).not.toHaveBeenCalled();
   });
 });
+
+it('sends progress while the form of a 2025 client is open, so that its call does not time out', async () => {
+  jest.useFakeTimers({
+    doNotFake: [
+      'nextTick',
+      'setImmediate',
+      'queueMicrotask',
+      'setTimeout',
+      'clearTimeout',
+      'Date',
+      'performance',
+    ],
+  });
+  try {
+    const url = await serve(shop({ approval: true }).dispatcher, TRUSTING);
+    const capabilities = { elicitation: {} };
+    const client = await connectTo(new StreamableHTTPClientTransport(url), REVISIONS[0], {
+      capabilities,
+    });
+    const [values, fourth] = [[], deferred()];
+    client.setRequestHandler('elicitation/create', async () => {
+      jest.advanceTimersByTime(60_000);
+      await fourth;
+      return accept();
+    });
+    const onprogress = ({ progress }) => values.push(progress) === 4 && fourth.resolve();
+    expect((await client.callTool(REFUND, { onprogress })).content).toEqual(text('refunded'));
+    expect(values.every((value, at) => value > (values[at - 1] ?? 0))).toBe(true);
+  } finally {
+    jest.useRealTimers();
+  }
+});

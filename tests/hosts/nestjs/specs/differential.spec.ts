@@ -1,6 +1,5 @@
 import assert from 'node:assert/strict';
 import { describe, it } from 'node:test';
-import { Client, StreamableHTTPClientTransport } from '@modelcontextprotocol/client';
 import fc from 'fast-check';
 import { NestDispatcher } from 'toolbind/nestjs';
 import { AppModule } from '../../../../samples/nest-routes/app.module';
@@ -158,24 +157,6 @@ for (const [platform, Adapter] of Object.entries(PLATFORMS)) {
         assert.match(await call(view, 'showNote', { id: (id % 100) + 1 }), /^denied/);
       };
       await Promise.all(Array.from({ length: 100 }, (_, index) => visit(index + 1)));
-    });
-
-    it('serves MCP behind its own authentication, with the tools that a role may call', async () => {
-      const { url } = await start();
-      const connect = async (headers) => {
-        const client = new Client({ name: 'test', version: '1' });
-        await client.connect(
-          new StreamableHTTPClientTransport(new URL(`${url}/mcp`), { requestInit: { headers } }),
-        );
-        return client;
-      };
-      await assert.rejects(connect({}));
-      const [admin, member] = [await connect(bearer(1)), await connect(bearer(2))];
-      assert.equal((await admin.listTools()).tools.length, 10);
-      assert.equal((await member.listTools()).tools.length, 8);
-      const { content } = await member.callTool({ name: 'showMe', arguments: {} });
-      assert.match(JSON.stringify(content), /user2@example/);
-      await Promise.all([admin.close(), member.close()]);
     });
 
     it('the transaction recipe commits a call that succeeds, and rolls back one that fails', async () => {
