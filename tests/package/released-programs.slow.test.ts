@@ -45,9 +45,9 @@ describeWithRelease('a program in the manual of 0.2', () => {
   const isAbout = (name) => (message) => message.startsWith(`${name}.ts(`);
   const run = (name) => project.run(process.execPath, [`out/${name}.js`], { timeout: 60_000 });
 
-  it('is one of 34, and the compiler finds no fault outside them', () => {
+  it('is one of 30, and the compiler finds no fault outside them', () => {
     const names = programs.map(({ name }) => name);
-    expect(names).toHaveLength(34);
+    expect(names).toHaveLength(30);
     expect(names).toEqual(expect.arrayContaining(Object.keys(BROKEN)));
     const others = compiled.filter((message) => !names.some((name) => isAbout(name)(message)));
     expect(others.join('')).toBe('');

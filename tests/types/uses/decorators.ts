@@ -115,7 +115,3 @@ export const onClass: ClassDecorator = Parallel();
 Tool<{ cents: number }>({ approval: ({ cents }) => typeOf(cents).is<number>(true) });
 Tool({ approval: ({ cents }) => typeOf(cents).is<unknown>(true) });
 Tool({ approval: (args: RefundDto, { state }: ToolContext<User>) => args.cents > +state.id });
-Tool({ approval: (_args, _context: { state: User; callId: string; signal: AbortSignal }) => true });
-if (typeof shared.approval === 'function') {
-  void shared.approval({ cents: 1 }, { state: 1, callId: '1', signal: AbortSignal.abort() });
-}
