@@ -16,18 +16,18 @@ interface Candidate {
 }
 
 /**
- * The tools that share a word with the query, best first. A tool whose name is the query leads.
+ * The tools that share a word with the query, best first. Those that it names lead.
  * All statistics are taken from `tools`, so a tool that is not among them has no effect.
  */
 export function rankByWords(query: string, tools: readonly ToolInfo[]): ToolInfo[] {
-  const wanted = query.trim();
+  const named = namesIn(query, tools);
   const candidates = new Map<Indexed, Candidate>();
   for (const tool of tools) {
     const entry = index(tool);
     candidates.set(entry, {
       tool,
       lengths: entry.lengths,
-      score: tool.name === wanted ? Infinity : 0,
+      score: named.includes(tool.name) ? Infinity : 0,
     });
   }
   const all = [...candidates.values()];
@@ -46,10 +46,22 @@ export function rankByWords(query: string, tools: readonly ToolInfo[]): ToolInfo
     }
   }
 
+  const tieBreak = ({ name: a }: ToolInfo, { name: b }: ToolInfo) =>
+    named.indexOf(a) - named.indexOf(b) || (a < b ? -1 : 1);
   return all
     .filter(({ score }) => score > 0)
-    .sort((a, b) => b.score - a.score || (a.tool.name < b.tool.name ? -1 : 1))
+    .sort((a, b) => b.score - a.score || tieBreak(a.tool, b.tool))
     .map(({ tool }) => tool);
+}
+
+/** Such as `get_order` or `getOrder`, which no one writes for its meaning alone. */
+const IDENTIFIER = /_|[a-z][A-Z]/;
+
+/** The words of a query that may be tools' names. A plain word counts only in a list of names. */
+function namesIn(query: string, tools: readonly ToolInfo[]): string[] {
+  const words = query.split(/[\s,;:"'`()]+/).filter(Boolean);
+  const isList = words.every((word) => tools.some(({ name }) => name === word));
+  return isList ? words : words.filter((word) => IDENTIFIER.test(word));
 }
 
 function averageLengths(candidates: readonly Candidate[]): ByField {

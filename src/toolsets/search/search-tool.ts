@@ -1,6 +1,7 @@
 import { isRecord, mapEntry, type ToolEntry, VIEW_TOOL, wrongArgument } from '../../extend';
 import { defineTool, ToolInfo, ToolRegistry, type ToolResult } from '../../index';
 import { rankByWords } from './rank-by-words';
+import { type FoundTool, showHits } from './show-hits';
 
 type Ranked = readonly (string | { readonly name: string })[];
 
@@ -79,9 +80,6 @@ const PURPOSE =
   'Finds more tools. Many are available that are not listed here, so search before you decide ' +
   'that something cannot be done.';
 
-/** One item in the result of `search_tools`. */
-type FoundTool = ReturnType<ToolInfo['toJSON']>;
-
 const NOTHING_FOUND = 'No tool matches. Try other words for the action, or for what it acts on.';
 
 /** All views share this declaration, so its schema is compiled once and not for each request. */
@@ -95,7 +93,7 @@ const declared = defineTool({
     properties: {
       query: {
         type: 'string',
-        description: 'A few words for one task, such as "cancel order", or the name of a tool.',
+        description: 'A few words for one task, such as "cancel order", or the names of tools.',
         maxLength: 2000,
       },
     },
@@ -103,7 +101,6 @@ const declared = defineTool({
     additionalProperties: false,
   },
   run: (): FoundTool[] => [],
-  toModel: (found) => (found.length > 0 ? JSON.stringify(found) : NOTHING_FOUND),
 });
 
 /** `search_tools` for a model that calls what it finds directly. */
@@ -124,11 +121,19 @@ const isFoundTool = (item: unknown): item is FoundTool =>
   typeof item.description === 'string' &&
   isRecord(item.parameters);
 
-/** `search_tools` for one catalog. */
-export function searchToolOver(catalog: ToolRegistry, options: SearchOptions): ToolEntry {
+/** `search_tools` for one catalog. `room` is the most characters that its result may have. */
+export function searchToolOver(
+  catalog: ToolRegistry,
+  options: SearchOptions,
+  room: number,
+): ToolEntry {
   return mapEntry(declared, (tool) => ({
     ...tool,
     info: Object.defineProperty(tool.info.clone(), CATALOG, { value: catalog }),
+    toModel(value) {
+      const found = value as FoundTool[];
+      return found.length > 0 ? showHits(found, room) : NOTHING_FOUND;
+    },
     async invoke(_service, args, { signal }, enter) {
       enter();
       const { query } = args as { query: string };

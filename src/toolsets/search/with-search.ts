@@ -45,6 +45,7 @@ export function withSearch<View extends Dispatcher>(
     const searchTool = searchToolOver(
       offered.filter((tool) => !isKept(tool)),
       search,
+      dispatcher.limits.maxResultChars,
     );
     const own = ToolRegistry.over(fixedSet([searchTool, callTool]));
     const strict = ToolRegistry.over(fixedSet([searchTool, strictCallTool]));

@@ -1,5 +1,5 @@
 import { StreamableHTTPClientTransport } from '@modelcontextprotocol/client';
-import { formats } from 'toolbind';
+import { Dispatcher, formats, ToolInfo, ToolRegistry } from 'toolbind';
 import { withSearch } from 'toolbind/search';
 import { connectTo, REVISIONS, serve, text } from '../../hosts/mcp/connect';
 import { namesOf, shop } from './shop';
@@ -116,4 +116,54 @@ describe.each(REVISIONS)('over MCP %s', (revision) => {
     expect([shown, ran]).toEqual([[expect.stringMatching(/^Allow refund\?/)], ['refund 1']]);
     expect(await client.callTool(via('nothing'))).toMatchObject({ isError: true });
   });
+});
+
+function viewOver(infos, limits = {}) {
+  const registry = ToolRegistry.of();
+  for (const info of infos) registry.register(info, () => 'ok');
+  return withSearch(new Dispatcher({ registry, limits }));
+}
+
+it.each([
+  'get_order list_customers create_invoice',
+  'select:get_order,list_customers,create_invoice',
+  'I need `get_order`, list_customers and create_invoice',
+])('gives first the tools that %j names', async (query) => {
+  const named = ['get_order', 'list_customers', 'create_invoice'];
+  const rivals = [1, 2, 3, 4, 5].map((n) => `create_customer_invoice_list_${n}`);
+  const about = (name) =>
+    rivals.includes(name) ? 'Lists and creates invoices of customers.' : 'A tool for a test.';
+  const view = viewOver([...rivals, ...named].map((name) => new ToolInfo(name, about(name))));
+  const [{ text }] = await view.dispatch([search(query)]);
+  expect(namesOf(JSON.parse(text)).slice(0, 3)).toEqual(named);
+});
+
+it.each([
+  [10, { properties: { p0: { type: 'string' } }, required: ['p0'] }],
+  [200, undefined],
+])('shows every hit beside one with %d long parameters', async (count, parameters) => {
+  const property = { type: 'string', description: 'x'.repeat(1000) };
+  const properties = Object.fromEntries(
+    Array.from({ length: count }, (_, n) => [`p${n}`, property]),
+  );
+  const small = { type: 'object', properties: { id: { type: 'string', description: 'The id.' } } };
+  const infos = [
+    new ToolInfo('order', 'Does something to orders.', {
+      type: 'object',
+      properties,
+      required: ['p0'],
+    }),
+    ...['orderA', 'orderB'].map((name) => new ToolInfo(name, 'Does something to orders.', small)),
+  ];
+  const [{ text, value }] = await viewOver(infos, { maxResultChars: 2000 }).dispatch([
+    search('order'),
+  ]);
+  const [huge, ...others] = JSON.parse(text);
+  expect(huge).toMatchObject({
+    name: 'order',
+    note: expect.stringMatching(/^Shortened/),
+    ...(parameters && { parameters }),
+  });
+  expect(others.map((hit) => hit.parameters)).toEqual([small, small]);
+  expect(value[0].parameters.properties).toEqual(properties);
 });
