@@ -13,7 +13,17 @@ import { Cursor, type Parameter, type WrittenCall } from './readers';
 
 /** How one family of open models writes calls in its text. */
 export interface Dialect {
-  readonly name: 'hermes' | 'qwenCoder' | 'glm' | 'deepseek' | 'kimi' | 'mistral' | 'minimax';
+  readonly name:
+    | 'hermes'
+    | 'qwenCoder'
+    | 'glm'
+    | 'deepseek'
+    | 'kimi'
+    | 'mistral'
+    | 'minimax'
+    | 'gemma'
+    | 'harmony'
+    | 'llama';
   /** The calls in a reply's text. Without `tools`, values that the dialect leaves untyped stay text. */
   parse(text: string, tools?: ToolLookup): ToolCall[];
   /** The same calls, once the last piece has come: until then, any may prove to be reasoning. */
@@ -50,8 +60,9 @@ interface ScannedReply {
   prose: string;
 }
 
-const THOUGHT = /<think(?:ing)?>|\[THINK\]|◁think▷/;
-const END_OF_THOUGHT = /<\/think(?:ing)?>|\[\/THINK\]|◁\/think▷/;
+const THOUGHT = /<think(?:ing)?>|\[THINK\]|◁think▷|<\|channel>|<\|open\|> ?think ?<\|sep\|>/;
+const END_OF_THOUGHT =
+  /<\/think(?:ing)?>|\[\/THINK\]|◁\/think▷|<channel\|>|<\|close\|> ?think ?<\|sep\|>/;
 const IN_BACKTICKS = /(?<=(?:^|[\s("'*])`)/;
 const LINE_START = '(?<![^\\n])[ \\t]*';
 const FENCE = new RegExp(`${LINE_START}(?:\`{3,}(?![^\`\\n]*\`)|~{3,})`);
@@ -92,7 +103,8 @@ function findRuns(grammar: Grammar, text: string): Run[] {
   let runs: Run[] = [];
   let stray: string | undefined;
   for (let mark; (mark = marks.exec(text));) {
-    const { thought, endOfThought, fence, result, part } = mark.groups!;
+    const { wholeThought, thought, endOfThought, fence, result, part } = mark.groups!;
+    if (wholeThought) continue;
     if (thought) {
       marks.lastIndex = after(END_OF_THOUGHT, text, marks.lastIndex) ?? text.length;
     } else if (fence) {
@@ -122,8 +134,9 @@ function findRuns(grammar: Grammar, text: string): Run[] {
 }
 
 /** Finds whatever matters in prose. A mark that starts a span of code is only being named. */
-function marksOf({ notations, result, stray }: Grammar): RegExp {
+function marksOf({ notations, result, stray, thought }: Grammar): RegExp {
   const patterns = {
+    ...(thought && { wholeThought: thought }),
     thought: THOUGHT,
     endOfThought: END_OF_THOUGHT,
     fence: FENCE,
@@ -191,7 +204,7 @@ function typedValue({ key, text, isString }: Parameter, shape: SchemaShape | und
   if (isString) return asString;
   const { json } = readWholeLiteral(text);
   if (isString === false) {
-    if (json === undefined) throw refusal('it is marked string="false", and is not JSON.');
+    if (json === undefined) throw refusal('it is marked as JSON, and is not.');
     return json;
   }
   // Without a schema, the text as it was written is the one reading that loses nothing.

@@ -1,4 +1,17 @@
-import { envelopes, nameThenJson, NO_MORE_JSON, type Reader, section, tagged } from './readers';
+import { DSML, UNMARKED_JSON, UNMARKED_PYTHON } from './markup';
+import {
+  bareObject,
+  endedBy,
+  envelopes,
+  nameThenJson,
+  NO_MORE_JSON,
+  pythonCall,
+  pythonCalls,
+  type Reader,
+  section,
+  tag,
+  tagged,
+} from './readers';
 
 /** How one family of models writes calls, as its makers' chat templates show. */
 export interface Grammar {
@@ -6,11 +19,15 @@ export interface Grammar {
   notations: [opening: RegExp, read: Reader][];
   /** What is only ever part of a call. Outside one, it shows that some call was misread. */
   stray: RegExp;
+  /** Matches a whole thought, where the mark that ends one also ends other things. */
+  thought?: RegExp;
   /** What starts a tool's result. */
   result: RegExp;
   /** Shown to a model whose call could not be read. */
   layout: string;
 }
+
+const sticky = (source: string) => new RegExp(source, 'y');
 
 /** The tag, unless what follows shows that prose only mentions it. */
 const TOOL_CALL =
@@ -28,8 +45,8 @@ const hermesCalls: Reader = (cursor) => {
 const qwenCall = tagged({
   head: /<function=(?<name>[^<>\n]+)>/y,
   parameter: /<parameter=(?<key>[^<>\n]+)>/y,
-  endOfValue: '</parameter>',
-  notInValue: '<parameter=',
+  endOfValue: tag('</parameter>'),
+  notInValue: tag('<parameter='),
   onOwnLines: true,
   tail: /<\/function>(?:\s*<\/tool_call>)?/y,
 });
@@ -37,8 +54,8 @@ const qwenCall = tagged({
 const glmCall = tagged({
   head: /(?<name>[^\s<{]+)/y,
   parameter: /<arg_key>(?<key>.{1,1000}?)<\/arg_key>\s*<arg_value>/y,
-  endOfValue: '</arg_value>',
-  notInValue: '<arg_key>',
+  endOfValue: tag('</arg_value>'),
+  notInValue: tag('<arg_key>'),
   tail: /<\/tool_call>/y,
 });
 
@@ -50,17 +67,63 @@ const deepseekCall = nameThenJson(
 
 /** From V3.2 on. */
 const dsmlCall = tagged({
-  head: /<｜DSML｜invoke name="(?<name>[^"\n]+)">/y,
-  parameter: /<｜DSML｜parameter name="(?<key>[^"\n]+)"(?: string="(?<string>true|false)")?>/y,
-  endOfValue: '</｜DSML｜parameter>',
-  notInValue: '<｜DSML｜parameter',
-  tail: /<\/｜DSML｜invoke>/y,
+  head: sticky(`<${DSML}invoke name="(?<name>[^"\\n]+)">`),
+  parameter: sticky(
+    `<${DSML}parameter name="(?<key>[^"\\n]+)"(?: string="(?:(?<string>true)|(?<json>false))")?>`,
+  ),
+  endOfValue: tag('</｜DSML｜parameter>', `</${DSML}parameter>`),
+  notInValue: tag('<｜DSML｜parameter', `<${DSML}parameter`),
+  tail: sticky(`</${DSML}invoke>`),
 });
+
+/** Each version has its own name for it, and models mix them up. */
+const DSML_SECTION = `${DSML}(?:(?:function_|tool_?)?calls?|tool)>`;
 
 const kimiCall = nameThenJson(
   /<\|tool_call_begin\|>\s*(?<id>(?:functions\.)?(?<name>[^\s<:]+):\d+)\s*<\|tool_call_argument_begin\|>/y,
   /<\|tool_call_end\|>/y,
 );
+
+/** A tag of Kimi K3. Some servers put spaces between its tokens. */
+const xtml = (side: 'open' | 'close', content: string) =>
+  `<\\|${side}\\|> ?${content} ?<\\|sep\\|>`;
+
+const xtmlCall = tagged({
+  head: sticky(xtml('open', 'call tool="(?<name>[^"&\\n]+)"(?: index="\\d+")?')),
+  parameter: sticky(
+    xtml(
+      'open',
+      'argument key="(?<key>[^"&\\n]+)"(?: type="(?:(?<string>string)|(?<json>\\w+))")?',
+    ),
+  ),
+  endOfValue: tag('<|close|>argument<|sep|>', xtml('close', 'argument')),
+  notInValue: tag('<|open|>argument'),
+  tail: sticky(xtml('close', 'call')),
+});
+
+const GEMMA_HEAD = /call:(?<name>[^\s{<]+)/y;
+const gemmaCall = nameThenJson(GEMMA_HEAD, /<tool_call\|>|$/y, bareObject(tag('<|"|>')));
+const functionGemmaCall = nameThenJson(
+  GEMMA_HEAD,
+  /<end_function_call>|$/y,
+  bareObject(tag('<escape>')),
+);
+
+/** The recipient may stand before the channel or after it. Servers stop at `<|call|>`, and cut it off. */
+const harmonyCall = nameThenJson(
+  /to=(?:functions\.)?(?<name>[\w.-]+)(?: ?<\|(?:channel|constrain)\|> ?\w+| \w+){0,4} ?<\|message\|>/y,
+  /<\|(?:call|end)\|>|$/y,
+);
+
+/** Llama puts semicolons between calls in JSON. */
+const llamaJson: Reader = (cursor) => {
+  const calls = envelopes(cursor);
+  while (cursor.take(/;/y) && !cursor.isAtEnd) calls.push(...envelopes(cursor));
+  return calls;
+};
+
+/** With no mark before a call, only the reply's end shows that it is not the start of an answer. */
+const LLAMA_END = /<\|eo[mt](?:_id)?\|>|$/y;
 
 const mistralCall = nameThenJson(
   /(?<name>[^\s[{]+)(?:\[CALL_ID\]\w+)?(?:\[ARGS\]|(?=\{))/y,
@@ -70,8 +133,8 @@ const mistralCall = nameThenJson(
 const minimaxCall = tagged({
   head: /<invoke name=(["']?)(?<name>[^"'<>\n]+)\1>/y,
   parameter: /<parameter name=(["']?)(?<key>[^"'<>\n]+)\1>/y,
-  endOfValue: '</parameter>',
-  notInValue: '<parameter name=',
+  endOfValue: tag('</parameter>'),
+  notInValue: tag('<parameter name='),
   tail: /<\/invoke>/y,
 });
 
@@ -101,23 +164,22 @@ export const GRAMMARS = {
   deepseek: {
     notations: [
       [/<｜tool▁calls▁begin｜>/, section(deepseekCall, /<｜tool▁calls▁end｜>/y)],
-      [
-        /<｜DSML｜(?:function|tool)_calls>/,
-        section(dsmlCall, /<\/｜DSML｜(?:function|tool)_calls>/y),
-      ],
+      [new RegExp(`<${DSML_SECTION}`), section(dsmlCall, sticky(`</${DSML_SECTION}`))],
+      // In a long context these models leave the section's start out.
+      [new RegExp(`(?=<${DSML}invoke )`), endedBy(dsmlCall, sticky(`(?:</${DSML_SECTION})?`))],
     ],
-    stray: /<｜tool▁call▁|<\/?｜DSML｜/,
+    stray: new RegExp(`<｜tool▁call▁|</?${DSML}`),
     result: /<｜tool▁outputs?▁begin｜>|<function_results>|<tool_result>/,
     layout: 'the instructions for tools show',
   },
   kimi: {
     notations: [
       [/<\|tool_calls_section_begin\|>/, section(kimiCall, /<\|tool_calls_section_end\|>/y)],
+      [new RegExp(xtml('open', 'tools')), section(xtmlCall, sticky(xtml('close', 'tools')))],
     ],
-    stray: /<\|tool_call_/,
+    stray: /<\|tool_call_|<\|(?:open|close)\|> ?(?:call|argument)\b/,
     result: /## Return of /,
-    layout:
-      '<|tool_call_begin|>functions.TOOL:0<|tool_call_argument_begin|>{…}<|tool_call_end|>, inside its section',
+    layout: 'the instructions for tools show',
   },
   mistral: {
     notations: [
@@ -136,5 +198,41 @@ export const GRAMMARS = {
     result: /<response>/,
     layout:
       '<minimax:tool_call><invoke name="TOOL"><parameter name="KEY">VALUE</parameter></invoke></minimax:tool_call>',
+  },
+  gemma: {
+    notations: [
+      [/<\|tool_call>/, gemmaCall],
+      [/<start_function_call>/, functionGemmaCall],
+    ],
+    stray: /<tool_call\|>|<end_function_call>|<\|"\|>|<escape>/,
+    result: /<\|tool_response>|<start_function_response>/,
+    layout: 'call:TOOL{KEY:VALUE} between the tokens of a call, with each string between its own',
+  },
+  harmony: {
+    notations: [
+      [
+        /(?:^|(?:<\|start\|>assistant)?<\|channel\|>\w+|<\|start\|>assistant) ?(?=to=\w)/,
+        harmonyCall,
+      ],
+    ],
+    stray: /<\|(?:call|constrain)\|>/,
+    thought: /<\|channel\|>analysis<\|message\|>[^]*?(?:<\|end\|>|(?=<\|start\|>)|$)/,
+    result: /<\|start\|>[\w.-]+ to=assistant/,
+    layout: '<|channel|>commentary to=functions.TOOL <|constrain|>json<|message|>{…}<|call|>',
+  },
+  llama: {
+    notations: [
+      [/<\|python_tag\|>(?=\s*\{)/, llamaJson],
+      [/<\|python_tag\|>(?=\s*\[)/, pythonCalls],
+      [/<\|python_start\|>/, endedBy(pythonCalls, /<\|python_end\|>|$/y)],
+      // LFM2 and Olmo 3 write the same calls between marks of their own.
+      [/<function_calls>(?=\s*[\w.-]+\()/, section(pythonCall, /<\/function_calls>/y)],
+      [/<\|tool_call_start\|>/, endedBy(pythonCalls, /<\|tool_call_end\|>|$/y)],
+      [new RegExp(`^(?=${UNMARKED_JSON})`), endedBy(llamaJson, LLAMA_END)],
+      [new RegExp(`^(?=${UNMARKED_PYTHON})`), endedBy(pythonCalls, LLAMA_END)],
+    ],
+    stray: /<\|python_(?:tag|end)\|>/,
+    result: /<\|(?:start_header_id|header_start)\|>ipython/,
+    layout: '{"name": "TOOL", "parameters": {…}} or [TOOL(KEY=VALUE)], and nothing else',
   },
 } satisfies Record<string, Grammar>;

@@ -13,12 +13,18 @@ export const dialects = {
   qwenCoder: dialect('qwenCoder'),
   /** `<arg_key>` and `<arg_value>`: GLM-4.5 to 4.7. */
   glm: dialect('glm'),
-  /** The tokens of DeepSeek R1, V3 and V3.1, and the DSML of V3.2 and V4. */
+  /** The tokens of DeepSeek R1, V3 and V3.1, and the DSML of V3.2 to V4.1. */
   deepseek: dialect('deepseek'),
-  /** `<|tool_call_begin|>`: Kimi K2. */
+  /** `<|tool_call_begin|>` of Kimi K2, and `<|open|>tools<|sep|>` of K3. */
   kimi: dialect('kimi'),
   /** `[TOOL_CALLS]`, with a list or with `[ARGS]`. */
   mistral: dialect('mistral'),
   /** `<minimax:tool_call>`: MiniMax M2. */
   minimax: dialect('minimax'),
+  /** `call:name{key:value}`: Gemma 4 and FunctionGemma. */
+  gemma: dialect('gemma'),
+  /** `to=functions.name`: gpt-oss. */
+  harmony: dialect('harmony'),
+  /** JSON or a Python list of calls, as the whole reply or after a token: Llama 3 and 4. */
+  llama: dialect('llama'),
 };

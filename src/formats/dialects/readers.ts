@@ -4,6 +4,17 @@ import { UnreadableCall } from '../xml/markup';
 
 const SPACE = /\s*/y;
 
+/** Markup to search for, and how a model is told of it. */
+interface Tag {
+  pattern: RegExp;
+  shown: string;
+}
+
+/** Give `spellings` where models write the tag in more ways than one. */
+export function tag(shown: string, spellings?: string): Tag {
+  return { shown, pattern: new RegExp(spellings ?? shown.replace(/[|[\]]/g, '\\$&'), 'g') };
+}
+
 /** A place in a reply's text. What does not find what it must throws an `UnreadableCall`. */
 export class Cursor {
   constructor(
@@ -35,11 +46,14 @@ export class Cursor {
   }
 
   /** The text as it stands up to `closer`, which is passed too. */
-  until(closer: string): string {
-    const [start, end] = [this.at, this.text.indexOf(closer, this.at)];
-    if (end < 0) throw new UnreadableCall(`The reply ended before ${closer}.`, 'truncated_call');
-    this.at = end + closer.length;
-    return this.text.slice(start, end);
+  until(closer: Tag): string {
+    const start = this.at;
+    const { pattern, shown } = closer;
+    pattern.lastIndex = start;
+    const found = pattern.exec(this.text);
+    if (!found) throw new UnreadableCall(`The reply ended before ${shown}.`, 'truncated_call');
+    this.at = pattern.lastIndex;
+    return this.text.slice(start, found.index);
   }
 
   fail(): never {
@@ -120,7 +134,7 @@ function unquoted(json: string): string {
 function untilCloser<T>(cursor: Cursor, closer: RegExp, read: () => T): T[] {
   const items: T[] = [];
   do items.push(read());
-  while (cursor.take(/,(?!\s*[\]}])/y));
+  while (cursor.take(/,(?!\s*[\]})])/y));
   cursor.take(/,/y);
   cursor.expect(closer);
   return items;
@@ -128,22 +142,60 @@ function untilCloser<T>(cursor: Cursor, closer: RegExp, read: () => T): T[] {
 
 /** A head that captures `name` and perhaps `id`, then the arguments as one object. */
 export const nameThenJson =
-  (head: RegExp, tail: RegExp): Reader =>
+  (head: RegExp, tail: RegExp, readObject = (cursor: Cursor) => cursor.literal()): Reader =>
   (cursor) => {
     const { name, id } = cursor.expect(head).groups!;
-    const json = cursor.literal();
+    const json = readObject(cursor);
     cursor.expect(tail);
     return [{ ...(id && { id }), name: name!.trim(), arguments: json }];
   };
 
+/** Reads an object whose keys are bare, and whose strings stand unescaped between two `quote`s. */
+export function bareObject(quote: Tag): (cursor: Cursor) => string {
+  const opensString = new RegExp(quote.pattern.source, 'y');
+  return (cursor) => {
+    cursor.expect(/(?=\{)/y);
+    const tokens: string[] = [];
+    let depth = 0;
+    do {
+      const mark = cursor.take(/[{}[\],:]/y)?.[0];
+      if (mark === '{' || mark === '[') depth++;
+      if (mark === '}' || mark === ']') depth--;
+      if (mark) tokens.push(mark);
+      else if (cursor.take(opensString)) tokens.push(JSON.stringify(cursor.until(quote)));
+      else {
+        const key = cursor.take(/[^:,{}[\]<"'\n]{1,200}(?=:)/y)?.[0];
+        tokens.push(key ? JSON.stringify(key.trim()) : cursor.literal());
+      }
+    } while (depth > 0);
+    const { json } = readWholeLiteral(tokens.join(' '));
+    if (json === undefined) throw new UnreadableCall('The arguments are not one object.');
+    return json;
+  };
+}
+
+/** `name(key=literal, …)` */
+export const pythonCall: Reader = (cursor) => {
+  const name = cursor.expect(/([\w.-]+)\s*\(/y)[1]!;
+  const member = () => `${JSON.stringify(cursor.expect(/([\w-]+)\s*=/y)[1])}:${cursor.literal()}`;
+  const members = cursor.take(/\)/y) ? [] : untilCloser(cursor, /\)/y, member);
+  return [{ name, arguments: `{${members.join(',')}}` }];
+};
+
+/** A list of those. */
+export const pythonCalls: Reader = (cursor) => {
+  cursor.expect(/\[/y);
+  return untilCloser(cursor, /\]/y, () => pythonCall(cursor)).flat();
+};
+
 interface Tags {
   /** Captures `name`. */
   head: RegExp;
-  /** Captures `key`, and perhaps `string` as "true" or "false". */
+  /** Captures `key`, and perhaps `string` or `json` where the tag says that the value is one. */
   parameter: RegExp;
-  endOfValue: string;
+  endOfValue: Tag;
   /** What starts a parameter. Inside a value it may mean that the value's end is missing. */
-  notInValue: string;
+  notInValue: Tag;
   /** Whether a value stands between line breaks that are no part of it. */
   onOwnLines?: true;
   tail: RegExp;
@@ -162,16 +214,16 @@ export const tagged =
 function parameters(cursor: Cursor, tags: Tags): Parameter[] {
   const found: Parameter[] = [];
   for (let opening; (opening = cursor.take(tags.parameter));) {
-    const { key = '', string } = opening.groups!;
+    const { key = '', string, json } = opening.groups!;
     const text = cursor.until(tags.endOfValue);
-    if (text.includes(tags.notInValue)) {
-      const problem = `The value of ${quote(key)} lacks ${tags.endOfValue}, or holds the tags of a call.`;
+    if (text.search(tags.notInValue.pattern) >= 0) {
+      const problem = `The value of ${quote(key)} lacks ${tags.endOfValue.shown}, or holds the tags of a call.`;
       throw new UnreadableCall(problem);
     }
     found.push({
       key: key.trim(),
       text: tags.onOwnLines ? withoutOwnLines(text) : text,
-      ...(string && { isString: string === 'true' }),
+      ...((string ?? json) && { isString: string !== undefined }),
     });
   }
   return found;
@@ -185,6 +237,15 @@ function withoutOwnLines(text: string): string {
   const rest = text.startsWith(lineBreak) ? text.slice(lineBreak.length) : text;
   return rest.endsWith(lineBreak) ? rest.slice(0, -lineBreak.length) : rest;
 }
+
+/** Calls that must be followed by `tail`. */
+export const endedBy =
+  (read: Reader, tail: RegExp): Reader =>
+  (cursor) => {
+    const calls = read(cursor);
+    cursor.expect(tail);
+    return calls;
+  };
 
 /** Calls one after another, up to the end of their section. */
 export const section =

@@ -136,6 +136,74 @@ it.each([
   expect(Object.values(dialects).flatMap((dialect) => dialect.parse(text))).toEqual([]),
 );
 
+it.each([
+  [
+    'gemma',
+    '<|channel>thought\n<|tool_call>call:draft{}<tool_call|><channel|><|tool_call>call:f{a b:1}<tool_call|><|tool_response>',
+  ],
+  [
+    'kimi',
+    '<|open|> tools <|sep|> <|open|> call tool="f" index="1" <|sep|> <|open|> argument key="a b" type="number" <|sep|> 1 <|close|> argument <|sep|> <|close|> call <|sep|> <|close|> tools <|sep|>',
+  ],
+  [
+    'harmony',
+    '<|channel|>analysis<|message|><|channel|>commentary to=functions.draft<|message|>{}<|end|><|start|>assistant<|channel|>commentary to=functions.f<|message|>{"a b":1}',
+  ],
+  ['harmony', ' to=functions.f<|channel|>commentary <|constrain|>json<|message|>{"a b":1}'],
+  ['llama', ' {"name": "f", "parameters": {"a b": 1}}'],
+])('%s reads %j', (name, text) => {
+  const calls = dialects[name].parse(text);
+  expect(calls.map((call) => [call.name, JSON.parse(call.arguments)])).toEqual([
+    ['f', { 'a b': 1 }],
+  ]);
+});
+
+it.each([
+  ['gemma', '<|tool_call>call:f{city:Paris}<tool_call|>'],
+  ['gemma', '<|tool_call>call:f{a:1 2}<tool_call|>'],
+  ['gemma', '<|tool_call>call:f{a:<|"|>x<|"|>y<|"|>}<tool_call|>'],
+  ['llama', '<|python_start|>[f(1)]'],
+  ['llama', '[f(a=1)](https://example.com) is a link.'],
+])('%s guesses nothing from %j', (name, text) => {
+  expect(dialects[name].parse(text)).toMatchObject([{ error: { code: 'malformed_call' } }]);
+});
+
+const CALL = '{"name": "f", "arguments": {}}';
+
+it.each([
+  ['muse', '<atem:function_calls>\n<atem:invoke name="f">'],
+  ['muse', 'to=f<|message|><atem:invoke name="f">'],
+  ['minimaxM3', ']<]minimax[>[<tool_call>\n]<]minimax[>[<invoke name="f">'],
+  ['nemotron', `<TOOLCALL>[${CALL}]</TOOLCALL>`],
+  ['cohere', '<|START_ACTION|>[{"tool_name": "f"}]<|END_ACTION|>'],
+  ['kimi', '<|open|> tools <|sep|>'],
+  ['kimi', '<|open|>call tool="f" index="1"<|sep|>'],
+  ['deepseek', '<| DSML | calls>'],
+  ['harmony', 'analysisWe look it up.assistantcommentary to=functions.f json{}'],
+  ['internlm', `<|action_start|><|plugin|>${CALL}`],
+  ['apertus', '<|tools_prefix|>[{"f": {}}]'],
+  ['plamo', '<|plamo:begin_tool_requests:plamo|>'],
+  ['inkling', '<|content_invoke_tool_json|>{"name": "f"}'],
+  ['step', '<｜tool_calls_begin｜>'],
+  ['gigachat', `function call<|role_sep|>\n${CALL}`],
+  ['phi', `functools[${CALL}]`],
+  ['minicpm', '<function name="f">\n<param name="a">1</param>'],
+  ['other', `<longcat_tool_call>${CALL}`],
+  ['other', `<tool_calls>[${CALL}]`],
+  ['other', `<|tool_call|>[${CALL}]`],
+  ['other', `<function_call> ${CALL}`],
+  ['other', '<ifm|tool_call>f<ifm|arg_key>a</ifm|arg_key>'],
+  ['other', '<tool_call:opensource>f<tool_sep:opensource>'],
+  ['other', `\`\`\`json\n[${CALL}]\n\`\`\``],
+  [
+    undefined,
+    'Nemotron has a <TOOLCALL> tag, and LongCat <longcat_tool_call></longcat_tool_call>.',
+  ],
+  [undefined, `A call looks like ${CALL}.`],
+])('the markup of %s is seen in %j', (name, text) => {
+  expect(findCallMarkup(text)).toBe(name);
+});
+
 it('hermes is a whole format, whose results cannot hold a call', async () => {
   const { dispatcher } = schemaTool({});
   expect(dialects.hermes.prompt(dispatcher.registry.toolInfos())).toContain('"name":"echo"');
@@ -154,6 +222,11 @@ describeWithCorpus("the test vectors of servers' parsers", () => {
     kimi: 'kimi',
     mistral: 'mistral',
     minimax: 'minimax',
+    gemma4: 'gemma',
+    functiongemma: 'gemma',
+    harmony: 'harmony',
+    llama3: 'llama',
+    pythonic: 'llama',
   };
 
   it('give their calls or a refusal, and never other arguments', () => {
@@ -169,9 +242,11 @@ describeWithCorpus("the test vectors of servers' parsers", () => {
         for (const info of infos) info.parameters.additionalProperties = { type: 'string' };
       const calls = dialects[name].parse(text, infos);
       // The dispatcher refuses a repeated key.
-      const isRefused = calls.some(
-        (call) => call.error || /^\{"(\w+)":.*,"\1":/.test(call.arguments),
-      );
+      // A Python list amid prose has no mark, and may be an example.
+      const isAmidProse = dialect === 'pythonic' && calls.length === 0 && /^[^[<]+\[/.test(text);
+      const isRefused =
+        isAmidProse ||
+        calls.some((call) => call.error || /^\{"(\w+)":.*,"\1":/.test(call.arguments));
       (counts[name] ??= [0, 0])[Number(isRefused)]++;
       if (isRefused) continue;
       const read = calls.map((call) => ({
@@ -189,20 +264,23 @@ describeWithCorpus("the test vectors of servers' parsers", () => {
       kimi: [6, 0],
       mistral: [5, 0],
       minimax: [8, 2],
+      gemma: [38, 0],
+      harmony: [2, 0],
+      llama: [47, 2],
     });
   });
 
-  it('in other dialects run nothing, and are recognised', () => {
-    const others = readCorpus('dialects.jsonl').filter(
-      ({ dialect }) => !PREFIXES[dialect.split('-')[0]],
-    );
-    const parsed = others.flatMap(({ text }) =>
-      Object.values(dialects).flatMap((one) => one.parse(text)),
-    );
-    expect(parsed.filter((call) => !call.error)).toEqual([]);
-    const withCalls = others.filter(({ expected }) => expected.length > 0);
-    expect([withCalls.length, withCalls.filter(({ text }) => findCallMarkup(text)).length]).toEqual(
-      [87, 86],
-    );
+  it('are recognised as calls, and run under no other dialect', () => {
+    const withCalls = readCorpus('dialects.jsonl').filter(({ expected }) => expected.length > 0);
+    expect(withCalls.filter(({ text }) => !findCallMarkup(text))).toHaveLength(1);
+    for (const { dialect, text } of withCalls) {
+      const others = Object.values(dialects).filter(
+        ({ name }) => name !== PREFIXES[dialect.split('-')[0]],
+      );
+      expect([
+        text,
+        others.flatMap((one) => one.parse(text)).filter((call) => !call.error),
+      ]).toEqual([text, []]);
+    }
   });
 });

@@ -32,7 +32,9 @@ it.each(NOTATIONS)(
       content: 'One moment.',
       tool_calls: [{ id: result.tool_call_id }],
     });
-    expect(result.tool_call_id).toMatch(name === 'kimi' ? /^functions\.echo:0$/ : /^[a-z\d]{9}$/);
+    expect(result.tool_call_id).toMatch(
+      content.includes('functions.echo:0') ? /^functions\.echo:0$/ : /^[a-z\d]{9}$/,
+    );
     expect(formats.openaiChat.parse(whole(turn))).toEqual(format.parse(reply, infos));
 
     expect(await collect(format.stream(chunks, infos))).toEqual(format.parse(reply, infos));

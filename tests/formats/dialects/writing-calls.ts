@@ -11,6 +11,20 @@ const qwen = (print) => (name, args) =>
 const deepseek = (call) =>
   `<｜tool▁calls▁begin｜><｜tool▁call▁begin｜>${call}<｜tool▁call▁end｜><｜tool▁calls▁end｜>`;
 
+const dsml =
+  (mark, start, end = start) =>
+  (name, args) =>
+    `${start && `<${mark}${start}>\n`}<${mark}invoke name="${name}">\n${each(args, (k, v) => `<${mark}parameter name="${k}" string="${typeof v === 'string'}">${bare(v)}</${mark}parameter>\n`)}</${mark}invoke>\n</${mark}${end}>`;
+
+const gemma = (quote) =>
+  function write(value) {
+    if (typeof value === 'string') return quote + value + quote;
+    if (Array.isArray(value)) return `[${value.map(write).join(',')}]`;
+    if (typeof value !== 'object' || value === null) return json(value);
+    const key = (name) => (/^\w+$/.test(name) ? name : write(name));
+    return `{${Object.entries(value).map(([name, inner]) => `${key(name)}:${write(inner)}`)}}`;
+  };
+
 /** A label, a dialect, and one call as that model's chat template writes it. */
 export const NOTATIONS = [
   [
@@ -37,11 +51,47 @@ export const NOTATIONS = [
     (name, args) => deepseek(`function<｜tool▁sep｜>${name}\n\`\`\`json\n${json(args)}\n\`\`\``),
   ],
   ['DeepSeek V3.1', 'deepseek', (name, args) => deepseek(`${name}<｜tool▁sep｜>${json(args)}`)],
+  ['DeepSeek V3.2', 'deepseek', dsml('｜DSML｜', 'function_calls')],
+  ['DeepSeek V4.1', 'deepseek', dsml('｜DSML｜ ', 'calls')],
+  ['DeepSeek V4.1 with mixed tags', 'deepseek', dsml('｜｜DSML｜｜ ', 'toolcalls', 'calls')],
+  ['DeepSeek V4 without its start', 'deepseek', dsml('｜DSML｜', '', 'tool_calls')],
   [
-    'DeepSeek V3.2',
-    'deepseek',
+    'Kimi K3',
+    'kimi',
     (name, args) =>
-      `<｜DSML｜function_calls>\n<｜DSML｜invoke name="${name}">\n${each(args, (k, v) => `<｜DSML｜parameter name="${k}" string="${typeof v === 'string'}">${bare(v)}</｜DSML｜parameter>\n`)}</｜DSML｜invoke>\n</｜DSML｜function_calls>`,
+      `<|open|>tools<|sep|><|open|>call tool="${name}" index="1"<|sep|>${each(args, (k, v) => `<|open|>argument key="${k}" type="${typeOf(v)}"<|sep|>${bare(v)}<|close|>argument<|sep|>`)}<|close|>call<|sep|><|close|>tools<|sep|>`,
+  ],
+  [
+    'Gemma 4',
+    'gemma',
+    (name, args) => `<|tool_call>call:${name}${gemma('<|"|>')(args)}<tool_call|>`,
+  ],
+  [
+    'FunctionGemma',
+    'gemma',
+    (name, args) =>
+      `<start_function_call>call:${name}${gemma('<escape>')(args)}<end_function_call>`,
+  ],
+  [
+    'gpt-oss',
+    'harmony',
+    (name, args) =>
+      `<|start|>assistant<|channel|>commentary to=functions.${name} <|constrain|>json<|message|>${json(args)}<|call|>`,
+  ],
+  [
+    'gpt-oss, recipient first',
+    'harmony',
+    (name, args) =>
+      `<|start|>assistant to=functions.${name}<|channel|>commentary json<|message|>${json(args)}<|call|>`,
+  ],
+  ['Llama 3', 'llama', (name, args) => `<|python_tag|>${json({ name, parameters: args })}`],
+  [
+    'Llama 4',
+    'llama',
+    (name, args) =>
+      `<|python_start|>[${name}(${Object.entries(args)
+        .map(([k, v]) => `${k}=${python(v)}`)
+        .join(', ')})]<|python_end|>`,
   ],
   [
     'Kimi K2',
