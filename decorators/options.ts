@@ -83,6 +83,8 @@ export interface ResultOptions<Output = object, Value = OutputOf<Output>> {
   output?: Output;
   /** Gives the model a short form of the result. The result's `value` stays whole. */
   toModel?(this: void, value: Value): string | ToolContent;
+  /** Overrides the dispatcher's `limits.maxResultChars`, beyond which the model reads a cut result. */
+  maxResultChars?: number;
 }
 
 export interface ToolOptions<Args = Record<string, unknown>, Output = object>

@@ -4,10 +4,10 @@ import {
   exposureOf,
   type Target,
   TransformationType,
-  transformerStorage,
+  typeDecoratorOf,
   transformOf,
 } from '../metadata/class-transformer';
-import { metadataOf, validatorStorage } from '../metadata/class-validator';
+import { hasValidators, metadataOf } from '../metadata/class-validator';
 import type { FieldHintSource, Hint } from '../registry/hints';
 import { builtInName } from '../registry/types/named-type';
 import { lineageOf } from '../runtime/classes';
@@ -54,8 +54,7 @@ export function fieldHints(
   };
 }
 
-const isValidated = (dto: Class) =>
-  lineageOf(dto).some((link) => validatorStorage().validationMetadatas.has(link));
+const isValidated = (dto: Class) => lineageOf(dto).some(hasValidators);
 
 /** Whether a class's decorators already declare a property, in these validation groups. */
 function declaredBy(dto: Class, groups: readonly string[]): (key: string) => boolean {
@@ -64,8 +63,7 @@ function declaredBy(dto: Class, groups: readonly string[]): (key: string) => boo
   const validated = metadataOf(lineage, groups);
   const { exposed } = exposureOf(target, TransformationType.PLAIN_TO_CLASS, groups);
   const isTransformed = (key: string) =>
-    !!transformerStorage.findTypeMetadata(target, key) ||
-    !!transformOf(target, key, TransformationType.PLAIN_TO_CLASS);
+    !!typeDecoratorOf(target, key) || !!transformOf(target, key, TransformationType.PLAIN_TO_CLASS);
   return (key) =>
     validated.has(key) ||
     exposed.includes(key) ||
@@ -75,7 +73,7 @@ function declaredBy(dto: Class, groups: readonly string[]): (key: string) => boo
 
 /** `@Type(() => AddressDto) address: Address` is read as the class, with its validators. */
 function classOfTypeDecorator(dto: Class, key: string): Class | undefined {
-  const metadata = transformerStorage.findTypeMetadata(dto as unknown as Target, key);
+  const metadata = typeDecoratorOf(dto as unknown as Target, key);
   const named: unknown = metadata?.typeFunction?.length === 0 && metadata.typeFunction();
   return typeof named === 'function' && !builtInName(named) ? named : undefined;
 }

@@ -1,3 +1,4 @@
+import type { TransformFnParams, TypeMetadata } from 'class-transformer';
 import type { MetadataStorage } from 'class-transformer/types/MetadataStorage';
 import { isThenable } from '../runtime/promises';
 
@@ -68,6 +69,50 @@ export function exposureOf(target: Target, type: Direction, groups: readonly str
   };
 }
 
+/** A property's `@Type`. */
+export function typeDecoratorOf(target: Target, key: string): TypeMetadata | undefined {
+  return transformerStorage.findTypeMetadata(target, key);
+}
+
+/** The properties with `@Type` or `@Transform`, which the storage has no method to list. */
+export function transformedKeysOf(lineage: readonly object[]): string[] {
+  const { _typeMetadatas, _transformMetadatas } = transformerStorage as unknown as Tables;
+  return [_typeMetadatas, _transformMetadatas].flatMap((table) =>
+    lineage.flatMap((type) => [...((table.get(type) as Map<string, unknown>)?.keys() ?? [])]),
+  );
+}
+
+/**
+ * Runs `work`, and tells `onRun` of each `@Transform` callback that class-transformer runs for it
+ * while it writes an object. Nothing else says whether a `toJSON` has applied them already. The
+ * storages are as they were by the time this returns.
+ */
+export function watchTransforms<T>(
+  work: () => T,
+  onRun: (holder: object, key: string, output: unknown) => void,
+): T {
+  const watched = (run: (params: TransformFnParams) => unknown) => (params: TransformFnParams) => {
+    const output = run(params);
+    if (params.type === TransformationType.CLASS_TO_PLAIN)
+      onRun(params.obj as object, params.key, output);
+    return output;
+  };
+  const undo = [...storages].map((storageOf) => {
+    const storage = storageOf() as unknown as Pick<MetadataStorage, 'findTransformMetadatas'>;
+    const find = storage.findTransformMetadatas;
+    storage.findTransformMetadatas = (...query) =>
+      find
+        .apply(storage, query)
+        .map((step) => ({ ...step, transformFn: watched(step.transformFn) }));
+    return () => (storage.findTransformMetadatas = find);
+  });
+  try {
+    return work();
+  } finally {
+    for (const restore of undo.reverse()) restore();
+  }
+}
+
 /** The storage's private maps, each keyed by class. */
 const TABLES = [
   '_typeMetadatas',
@@ -123,9 +168,10 @@ function sharedStorages(): ReadonlySet<() => Tables> {
   return storages.add(() => (own ??= liveStorage()));
 }
 
+const storages = sharedStorages();
+
 /** The methods of class-transformer's storage, reading from the tables of all storages. */
 function joinedStorage(): MetadataStorage {
-  const storages = sharedStorages();
   const tables = TABLES.map((table) => {
     const get = (target: unknown) => {
       for (const storage of storages) {
@@ -141,4 +187,4 @@ function joinedStorage(): MetadataStorage {
 }
 
 /** What `@Type`, `@Transform`, `@Expose` and `@Exclude` recorded. For reading only. */
-export const transformerStorage = joinedStorage();
+const transformerStorage = joinedStorage();

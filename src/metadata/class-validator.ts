@@ -15,7 +15,7 @@ let storage: Storage | undefined;
  * Every build and copy of class-validator shares one storage, through a global. The package's root
  * would give the same one, but load all its validators, phone-number tables included.
  */
-export function validatorStorage(): Storage {
+function validatorStorage(): Storage {
   type Module = { getMetadataStorage(): Storage };
   return (storage ??= (
     require('class-validator/cjs/metadata/MetadataStorage.js') as Module
@@ -47,4 +47,33 @@ export function metadataOf(lineage: readonly object[], groups: readonly string[]
     byProperty.set(entry.propertyName, [...(byProperty.get(entry.propertyName) ?? []), entry]);
   }
   return byProperty;
+}
+
+/** Whether this class itself has a validator. */
+export const hasValidators = (type: object) => validatorStorage().validationMetadatas.has(type);
+
+/** Every validator of every class in the process. */
+export const allMetadata = (): Metadata[] =>
+  [...validatorStorage().validationMetadatas.values()].flat();
+
+/** What validates for one decorator. */
+export const constraintsOf = (entry: Metadata): Constraint[] =>
+  validatorStorage().getTargetValidatorConstraints(entry.constraintCls);
+
+/**
+ * What was recorded for a throwaway class, which is then forgotten: every `validate` call in the
+ * process scans the classes that are kept.
+ */
+export function takeMetadata(type: object): Metadata[] {
+  const { validationMetadatas } = validatorStorage();
+  const entries = validationMetadatas.get(type) ?? [];
+  validationMetadatas.delete(type);
+  return entries;
+}
+
+/** As `takeMetadata`, for the constraint of a built-in decorator, which each use records anew. */
+export function takeConstraint(entry: Metadata): Constraint {
+  const [constraint] = constraintsOf(entry);
+  validatorStorage().constraintMetadatas.delete(entry.constraintCls);
+  return constraint!;
 }

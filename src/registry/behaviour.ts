@@ -14,9 +14,9 @@ import { externalType, isDtoClass } from './types/named-type';
 
 type Behaviour = Pick<
   Tool,
-  'timeoutMs' | 'approval' | 'preview' | 'ask' | 'external' | 'lock' | 'toModel'
+  'timeoutMs' | 'approval' | 'preview' | 'ask' | 'external' | 'lock' | 'toModel' | 'maxResultChars'
 >;
-type Options<Args> = ToolBehaviour<Args> & Pick<ResultOptions, 'toModel'>;
+type Options<Args> = ToolBehaviour<Args> & Pick<ResultOptions, 'toModel' | 'maxResultChars'>;
 
 /** A tool's options as the dispatcher uses them. `parameters` is what its hooks may read. */
 export function behaviourOf(
@@ -25,7 +25,7 @@ export function behaviourOf(
   where: string,
 ): Behaviour {
   checkBehaviour(options, where);
-  const { timeoutMs, approval, preview, ask, external, lock, toModel } =
+  const { timeoutMs, approval, preview, ask, external, lock, toModel, maxResultChars } =
     options as Options<unknown>;
   const guarded = <T>(hook: string, args: unknown, use: (args: unknown) => T) =>
     guardArguments(args, namesOf(parameters), `${where}: its "${hook}"`, use);
@@ -33,6 +33,7 @@ export function behaviourOf(
     timeoutMs,
     external,
     toModel,
+    maxResultChars,
     approval:
       typeof approval === 'function'
         ? (args, context) => guarded('approval', args, (seen) => approval(seen, context))
@@ -62,11 +63,21 @@ export function behaviourOf(
 
 /** Throws a `ToolDefinitionError` for options that no tool can have. */
 export function checkBehaviour(
-  { timeoutMs, approval, preview, ask, external, lock, toModel }: Options<never>,
+  { timeoutMs, approval, preview, ask, external, lock, toModel, maxResultChars }: Options<never>,
   where: string,
 ): void {
   const fail = (problem: string) => mistake({ where }, problem);
   if (timeoutMs !== undefined && !isTimeout(timeoutMs)) throw fail(TIMEOUT_RULE);
+  if (
+    maxResultChars !== undefined &&
+    !(
+      typeof maxResultChars === 'number' &&
+      maxResultChars >= 1 &&
+      Math.floor(maxResultChars) === maxResultChars
+    )
+  ) {
+    throw fail('maxResultChars must be a whole number above 0, or Infinity.');
+  }
   if (!['boolean', 'function', 'undefined'].includes(typeof approval)) {
     throw fail('approval must be true, false or a function.');
   }

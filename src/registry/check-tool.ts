@@ -48,6 +48,7 @@ const PLAIN: (keyof ToolOptions)[] = [
   'lock',
   'output',
   'toModel',
+  'maxResultChars',
 ];
 const LABELS: (keyof ToolOptions)[] = ['name', 'description', 'tags', 'title', 'hints'];
 

@@ -1,3 +1,4 @@
+import { randomUUID } from 'node:crypto';
 import type { Class } from '../../decorators/options';
 import { Refusal, ToolDefinitionError } from '../core/errors';
 import { ToolContent } from '../core/tool-content';
@@ -25,7 +26,10 @@ export function readOutput(
   const dto = isDtoClass(item) ? item : undefined;
   try {
     const { schema, check } = dto ? dtoOutput(dto, item !== output, where) : schemaOutput(output);
-    return { schema, checkOutput: (value, limits) => check(jsonOf(value, dto), limits) };
+    return {
+      schema,
+      checkOutput: (value, limits) => checked(value, dto, (json) => check(json, limits)),
+    };
   } catch (error) {
     if (error instanceof ToolDefinitionError) throw error;
     throw unusableSchema({ where }, error);
@@ -38,18 +42,38 @@ function dtoOutput(dto: Class, isList: boolean, where: string): OutputType {
 }
 
 function schemaOutput(output: unknown): OutputType {
-  if (isLibrarySchema(output)) return standardOutput(output, jsonOf);
+  if (isLibrarySchema(output)) return standardOutput(output, (value) => jsonOf(value));
   if (isRecord(output)) return jsonSchemaOutput(structuredClone(output));
   throw new Error('it is not a Standard Schema, a DTO class, [Dto] or a JSON Schema');
 }
 
+/**
+ * What may be a hidden value gives way to a mark, since the check may well leave that place out.
+ * If the mark is still there after it, the result is withheld.
+ */
+function checked(value: unknown, dto: Class | undefined, check: (json: unknown) => unknown) {
+  const doubts = new Map<string, Error>();
+  const json = jsonOf(value, dto, (problem) => {
+    const mark = `[withheld ${randomUUID()}]`;
+    doubts.set(mark, problem);
+    return mark;
+  });
+  if (doubts.size === 0) return check(json);
+  return (async () => {
+    const left = await check(json);
+    const marks = JSON.stringify(jsonOf(left))?.match(/\[withheld [\da-f-]{36}\]/g) ?? [];
+    for (const mark of marks) if (doubts.has(mark)) throw doubts.get(mark)!;
+    return left;
+  })();
+}
+
 /** JSON comes first, so that no schema can copy what `@Exclude` hides out of its class. */
-function jsonOf(value: unknown, dto?: Class): unknown {
+function jsonOf(value: unknown, dto?: Class, onDoubt?: (problem: Error) => unknown): unknown {
   const refuse = (problem: string) => new Refusal('internal_error', problem);
   if (value instanceof ToolContent) {
     throw refuse('It is a ToolContent. Return the data, and make the content in toModel.');
   }
-  const json = toPlain(value, LARGEST_RESULT, dto && (() => dto as unknown as Target));
+  const json = toPlain(value, LARGEST_RESULT, dto && (() => dto as unknown as Target), onDoubt);
   if ((JSON.stringify(json) ?? '').length <= LARGEST_RESULT) return json;
   throw refuse(`It has over ${LARGEST_RESULT} characters of JSON. Return less.`);
 }

@@ -1,7 +1,7 @@
 import type { MethodRecord, ParamRecord } from '../../decorators/records';
 import { ToolContext } from '../core/tool-context';
 import { TransformationType, transformOf } from '../metadata/class-transformer';
-import { validatorStorage } from '../metadata/class-validator';
+import { takeMetadata } from '../metadata/class-validator';
 import { type Field, plainObjectType, type ValueType } from '../schema/model';
 import type { ArgumentReader } from '../schema/read-arguments';
 import { readValidators } from '../schema/validators/read-validators';
@@ -130,12 +130,8 @@ function applyDecorators(decorators: readonly PropertyDecorator[], name: string)
   if (decorators.length === 0) return { validators: readValidators([]) };
   class Arguments {}
   for (const decorate of decorators) decorate(Arguments.prototype, name);
-  const { validationMetadatas } = validatorStorage();
-  const validators = readValidators(validationMetadatas.get(Arguments) ?? []);
-  // Every `validate` call in the process scans the classes that are kept there.
-  validationMetadatas.delete(Arguments);
   return {
-    validators,
+    validators: readValidators(takeMetadata(Arguments)),
     transform: transformOf(Arguments, name, TransformationType.PLAIN_TO_CLASS),
   };
 }

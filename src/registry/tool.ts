@@ -71,6 +71,8 @@ export interface Tool {
   readonly checkOutput?: (value: unknown, limits: Limits) => unknown;
   /** What the model reads in place of the value. */
   readonly toModel?: (value: unknown) => unknown;
+  /** Overrides the dispatcher's limit on a result's text. */
+  readonly maxResultChars?: number;
   /** What another tool's step, such as a call in a script, reads. Default: what the model does. */
   readonly toStep?: (value: unknown) => unknown;
 

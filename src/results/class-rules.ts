@@ -3,10 +3,11 @@ import {
   type Target,
   type Transform,
   TransformationType,
-  transformerStorage,
   transformOf,
+  typeDecoratorOf,
 } from '../metadata/class-transformer';
-import { lazyRelationOf } from './orms';
+import { isPlainObject } from './kinds';
+import { isLazyRelation, lazyRelationOf } from './orms';
 
 const OUT = TransformationType.CLASS_TO_PLAIN;
 
@@ -33,6 +34,8 @@ export class ClassRules {
   readonly exposed: readonly string[];
   /** The properties that an `@Exclude` names. */
   readonly excluded: readonly string[];
+  /** The decorated properties that `Object.keys` may not list, and that can be read without a query. */
+  readonly getters: readonly string[];
   readonly #exposure: ReturnType<typeof exposureOf>;
   readonly #fields = new Map<string, PropertyRules>();
 
@@ -40,6 +43,10 @@ export class ClassRules {
     this.#exposure = exposureOf(target, OUT);
     this.exposed = [...new Set(this.#exposure.exposed)];
     this.excluded = this.#exposure.excluded;
+    const prototype = target.prototype as object;
+    this.getters = [...this.exposed, ...this.excluded].filter(
+      (key) => !isLazyRelation(prototype, key),
+    );
   }
 
   field(key: string): PropertyRules {
@@ -48,13 +55,6 @@ export class ClassRules {
     const field = this.#lookUp(key);
     if (this.#fields.size < MOST_FIELDS_KEPT) this.#fields.set(key, field);
     return field;
-  }
-
-  /** Whether `@Expose({ name })` gives this name to a property that is called otherwise. */
-  isNewName(name: string): boolean {
-    return (
-      !this.exposed.includes(name) && this.exposed.some((key) => this.field(key).name === name)
-    );
   }
 
   #lookUp(key: string): PropertyRules {
@@ -71,7 +71,7 @@ export class ClassRules {
 }
 
 function declarationOf(target: Target, property: string): PropertyRules['declaredIn'] {
-  const metadata = transformerStorage.findTypeMetadata(target, property);
+  const metadata = typeDecoratorOf(target, property);
   if (!metadata) return undefined;
   const { property: tag = '', subTypes = [] } = metadata.options?.discriminator ?? {};
   return (object) => (value) =>
@@ -92,7 +92,9 @@ function rulesOfClass(type: unknown): readonly ClassRules[] {
 
 /** The rules of an object's declared class and of its own. A plain row has only the first. */
 export function rulesOf(value: object, declared?: Declared): readonly ClassRules[] {
-  const own = rulesOfClass((Object.getPrototypeOf(value) as object | null)?.constructor);
+  const own = isPlainObject(value)
+    ? NO_RULES
+    : rulesOfClass((Object.getPrototypeOf(value) as object).constructor);
   const type = declared?.(value);
   if (typeof type !== 'function' || value instanceof type) return own;
   return [...rulesOfClass(type), ...own];
@@ -110,4 +112,13 @@ export function fieldOf(rules: readonly ClassRules[], key: string): PropertyRule
       transform: first.transform ?? next.transform,
       declaredIn: first.declaredIn ?? next.declaredIn,
     }));
+}
+
+/** Whether no decorator says how an object is to be written. */
+export function isUndecorated(value: object, declared?: Declared): boolean {
+  return rulesOf(value, declared).every((rules) => {
+    const fields = Object.keys(value).map((key) => rules.field(key));
+    const isDecorated = fields.some((field) => field.isHidden || field.transform);
+    return !isDecorated && rules.exposed.length + rules.excluded.length === 0;
+  });
 }

@@ -47,6 +47,20 @@ export function isJsonOfBuffer(value: object): value is { data: unknown[] } {
 export const isError = (value: unknown): value is Error =>
   value instanceof Error || types.isNativeError(value);
 
+/** An object without a class. It may be of another realm, as under a test runner. */
+export function isPlainObject(value: object): boolean {
+  const prototype: unknown = Object.getPrototypeOf(value);
+  return prototype === null || Object.getPrototypeOf(prototype) === null;
+}
+
+/** Whether `value` is an instance of a class that says how to write it as text. */
+export function hasOwnToString(value: unknown): boolean {
+  if (typeof value !== 'object' || value === null) return false;
+  if (Array.isArray(value) || types.isDate(value) || ArrayBuffer.isView(value)) return false;
+  const ownsToString = (holder: object) => Object.hasOwn(holder, 'toString');
+  return typeof value.toString === 'function' && lineageOf(value).some(ownsToString);
+}
+
 /** What the model reads in place of bytes, which as numbers would tell it nothing. */
 export function bytesNote(bytes: object): string {
   const { byteLength, size } = bytes as { byteLength?: number; size?: number };

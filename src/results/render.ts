@@ -3,10 +3,11 @@ import { type ContentPart, partsAsText, ToolContent } from '../core/tool-content
 import type { ToolResult } from '../core/tool-result';
 import { cut } from '../runtime/messages';
 import { onFirstCall } from '../runtime/on-first-call';
+import { cutJson } from './cut';
 import { isError, isJsonOfBuffer } from './kinds';
 
 const textOfObject = onFirstCall(
-  () => (require('./text-of-object') as typeof import('./text-of-object')).textOfObject,
+  () => (require('./to-plain') as typeof import('./to-plain')).textOfObject,
 );
 
 /** What the model reads for a value. `error` is the message of an Error that the tool returned. */
@@ -35,17 +36,21 @@ function textOf(value: unknown, limits: Limits): string {
     case 'bigint':
       return String(value);
     case 'object':
-      return value === null ? 'null' : textOfObject(value, limits);
+      return value === null ? 'null' : textOfObject(value, limits.maxResultChars);
     default:
       throw new TypeError(`The tool returned a ${typeof value}. Return data or text.`);
   }
 }
 
-/** Well-formed text within the limit, with a notice if that meant cutting it. */
+/**
+ * Well-formed text within the limit. A JSON list or object stays JSON, with notes inside on what
+ * is missing. Any other text is cut at the limit, and followed by a notice.
+ */
 export function limitText(text: string, limits: Limits, room = limits.maxResultChars): string {
   if (text.length <= room) return text.toWellFormed();
-  const notice = `[The result was cut: it is longer than ${limits.maxResultChars} characters.]`;
-  return `${cut(text, room).toWellFormed()}\n${notice}`;
+  const notice = `The result was cut: it is longer than ${limits.maxResultChars} characters.`;
+  const json = cutJson(text, room, `${notice} For the rest, ask for less at a time.`);
+  return (json ?? `${cut(text, room)}\n[${notice}]`).toWellFormed();
 }
 
 function limitParts(parts: readonly ContentPart[], limits: Limits): ContentPart[] {
@@ -132,6 +137,8 @@ function look(value: unknown, left: number, depth: number): number {
     if ('toJSON' in value || Symbol.asyncIterator in value) return -1;
     for (const key in value) {
       if (key === 'data' && isJsonOfBuffer(value)) return -1;
+      // A rejection from `allSettled` and a tool's result have parts that are not for the model.
+      if (key === 'ran' || (key === 'reason' && 'status' in value)) return -1;
       left = look((value as Record<string, unknown>)[key], left - key.length, depth + 1);
       if (left < 0) return -1;
     }

@@ -49,7 +49,7 @@ describe('result text', () => {
     [
       'a nested error',
       { cause: new RangeError('far') },
-      '{"cause":{"name":"RangeError","message":"far"}}',
+      '{"cause":"It failed with an internal error."}',
     ],
     ['a cycle', cycle, '{"name":"loop","self":["[Circular]"]}'],
     ['a value that appears twice', [twice, twice, 1n], '[{"a":1},{"a":1},"1"]'],

@@ -162,6 +162,12 @@ describeWithPostgres('on Postgres', () => {
       await expectEverywhere(rewritten(found, rewrite), expected);
     });
 
+    it('so do the rows of a list that toJSON renames', async () => {
+      const rewrite = ({ orders }) => ({ buyers: [...orders, ...orders].map(({ user }) => user) });
+      const found = await User.findOne({ include: { model: Order, include: [User] } });
+      await expectEverywhere(rewritten(found, rewrite), { buyers: [user, user] });
+    });
+
     it("a key that toJSON makes up is shown, though it has a hidden one's name", async () => {
       const found = await Order.findOne({ include: User });
       const json = { rules: { passwordHash: 'argon2' } };
@@ -179,11 +185,11 @@ describeWithPostgres('on Postgres', () => {
       await expectEverywhere(found, rewrite({ keys: [{ ...keys[0], token: '***' }] }));
     });
 
-    it('an object that both a row and its parent edit is an error', async () => {
+    it('an object that both a row and its parent edit is withheld', async () => {
       const found = await Order.findOne({ include: User });
       rewritten(found.user, (json) => ({ ...json, settings: {} }));
       rewritten(found, ({ user }) => ({ user: { settings: { ...user.settings, seen: true } } }));
-      expect(await problemWith(found)).toMatch('edits "settings" of an included row');
+      expect(await problemWith(found)).toMatch(/withheld.*User.settings|withheld.*user.settings/);
     });
 
     it('a page from findAndCountAll', async () => {

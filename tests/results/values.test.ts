@@ -1,8 +1,10 @@
 import 'reflect-metadata';
 import { Readable } from 'node:stream';
-import { Exclude, Expose, Transform, Type } from 'class-transformer';
+import { Exclude, Expose, instanceToPlain, Transform, Type } from 'class-transformer';
 import { defer, EMPTY, of, throwError } from 'rxjs';
-import { ToolContent, ToolError } from 'toolbind';
+import { defineTool, ToolContent, ToolError } from 'toolbind';
+import { z } from 'zod';
+import { ABOUT, dispatcherOf } from '../support/tools';
 import { expectEverywhere, jsonOf, problemWith, resultOf, textOf } from './returning';
 
 describe('an Observable', () => {
@@ -139,7 +141,7 @@ describe('at the limit', () => {
   ])('work on %s stops', async (_name, hold) => {
     const toJSON = jest.fn(() => 'a row');
     const rows = Array.from({ length: 1000 }, () => ({ toJSON }));
-    expect(await textOf(hold(rows), { limits })).toMatch('was cut');
+    expect(await textOf(hold(rows), { limits })).toMatch(/\[… 99\d more (items|properties)\]/);
     expect(toJSON.mock.calls.length).toBeLessThan(20);
   });
 
@@ -148,16 +150,6 @@ describe('at the limit', () => {
     ['a list of holes', Array(2 ** 32 - 1)],
   ])('the text is never built whole: %s', async (_name, value) => {
     expect(await textOf(value)).toMatch(/was cut/);
-  });
-
-  it('the text is the start of the whole JSON, and is cut only if that is longer', async () => {
-    const value = [{ a: 'xyz', b: [undefined, {}, []] }, { toJSON: () => ({ c: '' }) }, 'end'];
-    const json = JSON.stringify(value);
-    for (let maxResultChars = 1; maxResultChars <= json.length; maxResultChars++) {
-      const [start, notice] = (await textOf(value, { limits: { maxResultChars } })).split('\n');
-      expect(start).toBe(json.slice(0, maxResultChars));
-      expect(notice === undefined).toBe(maxResultChars === json.length);
-    }
   });
 });
 
@@ -172,16 +164,34 @@ describe('an error inside a value', () => {
     ]);
   });
 
-  it('is not any reason for a rejection', async () => {
-    const claim = { status: 'rejected', reason: 'Too late.' };
-    expect(await jsonOf([claim, 1n])).toEqual([claim, '1']);
+  it('is masked wherever it has been moved to', async () => {
+    const error = Object.assign(new Error('SECRET'), { toJSON: () => ({ message: 'SECRET' }) });
+    await expectEverywhere({ failed: [error] }, { failed: ['It failed with an internal error.'] });
   });
 
-  it('has neither the stack nor the request that its toJSON lists', async () => {
+  it.each([[{ headers: { authorization: 'SECRET' } }], ['SECRET']])(
+    'is masked if the rejection was with %j, which is no Error',
+    async (thrown) => {
+      const settled = await Promise.allSettled([1, Promise.reject(thrown)]);
+      const masked = { status: 'rejected', reason: 'It failed with an internal error.' };
+      await expectEverywhere(settled, [{ status: 'fulfilled', value: 1 }, masked]);
+      expect(await jsonOf({ failed: settled.slice(1) })).toEqual({ failed: [masked] });
+    },
+  );
+
+  it.each([
+    [{ status: 'rejected', reason: { code: 'LATE' } }],
+    [{ claim: { status: 'rejected', reason: 'Too late.' } }],
+    [[{ id: 1, status: 'rejected', reason: { code: 'LATE' } }]],
+  ])("is not an application's own rejection: %j", async (value) => {
+    expect(await jsonOf(value)).toEqual(value);
+  });
+
+  it('that is a ToolError has neither the stack nor the request that its toJSON lists', async () => {
     const config = { headers: { authorization: 'SECRET' } };
     const json = { message: 'Not found', status: 404 };
     const toJSON = () => ({ ...json, stack: 'SECRET', config });
-    await expectEverywhere({ error: Object.assign(new Error(), { toJSON }) }, { error: json });
+    await expectEverywhere({ error: Object.assign(new ToolError(), { toJSON }) }, { error: json });
   });
 });
 
@@ -290,4 +300,123 @@ it('a proxy does not change how other instances of its class are written', async
   const stock = new Stock([['lamp', 2]]);
   await textOf(new Proxy(stock, { get: (map, key) => map[key]?.bind?.(map) }));
   expect(await textOf(stock)).toBe('{"lamp":2}');
+});
+
+describe('a hidden value that a toJSON hands out', () => {
+  class User {
+    id = 1;
+    name = 'Ada';
+    @Exclude() passwordHash = 'SECRET-f3a9';
+    @Exclude() settings = { apiKey: 'SECRET' };
+    @Exclude() level = 3;
+    @Transform(({ value }) => `${Math.floor(value / 10_000)}0k`) salary = 61_234;
+  }
+  const shown = { id: 1, name: 'Ada', salary: '60k' };
+  const writing = (write, own = {}) => {
+    const holder = { ...own, user: new User() };
+    return Object.defineProperty(holder, 'toJSON', { value: () => write(holder) });
+  };
+
+  it.each([
+    ['under its own name', ({ user }) => ({ passwordHash: user.passwordHash }), {}],
+    ['as the object itself', ({ user }) => ({ config: user.settings }), {}],
+    ['in a whole copy', ({ user }) => ({ a: { b: [{ ...user }] } }), { a: { b: [shown] } }],
+    ['in an edited copy', ({ user }) => [{ ...user, name: 'A.' }], [{ ...shown, name: 'A.' }]],
+    ['in a Map', ({ user }) => new Map(Object.entries(user)), shown],
+  ])('%s is dropped', (_, write, json) => expectEverywhere(writing(write), json));
+
+  it.each([
+    ['under another name', ({ user }) => ({ hash: user.passwordHash })],
+    ['inside a text', ({ user }) => ({ url: `/reset?t=${user.passwordHash}` })],
+    ['in a list', ({ user }) => Object.values(user)],
+    ['as a key', ({ user }) => ({ [user.passwordHash]: true })],
+    ['as the whole JSON', ({ user }) => user.passwordHash],
+    ['as a short value, alone', ({ user }) => ({ level: user.level })],
+    ['as a part of hidden data', ({ user }) => ({ ...user.settings })],
+    ['as a masked number, edited', ({ user }) => [{ ...user, salary: user.salary + 1 }]],
+  ])('%s withholds the result, and names the fix', async (_, write) => {
+    const problem = await problemWith(writing(write));
+    expect(problem).toMatch(/withheld.* of User\.\w+, .*Declare an "output"/);
+    expect(problem).not.toMatch('SECRET');
+  });
+
+  it('is no obstacle under an output that leaves it out, and is withheld by one that does not', async () => {
+    const run = () => writing(({ user }) => ({ id: user.id, hash: user.passwordHash }));
+    const textUnder = async (output) => {
+      const tool = defineTool({ name: 'get', description: ABOUT, output, run });
+      return (await dispatcherOf(tool, { onError() {} }).dispatch([{ name: 'get' }]))[0].text;
+    };
+    expect(await textUnder(z.object({ id: z.number() }))).toBe('{"id":1}');
+    expect(await textUnder(z.object({ hash: z.string() }))).toMatch(/^The tool ran, but/);
+    expect(await textUnder({ type: 'object' })).toMatch(/^The tool ran, but/);
+  });
+
+  it('is found from any distance, also past cycles', async () => {
+    const user = new User();
+    let far = { user };
+    for (let step = 0; step < 50_000; step++) far = { far, near: [user] };
+    user.friend = far;
+    const toJSON = () => ({ hash: user.passwordHash });
+    expect(await problemWith({ far: far.far, toJSON })).toMatch('withheld');
+  });
+
+  it('is not made innocent by a record of old values beside it', async () => {
+    const write = ({ user }) => ({ hash: user.passwordHash });
+    const original = { passwordHash: 'SECRET-f3a9' };
+    expect(await problemWith(writing(write, { original }))).toMatch('withheld');
+  });
+
+  it("is not printed by the holder's toString", async () => {
+    class Page {
+      user = new User();
+      toString() {
+        return JSON.stringify(this);
+      }
+    }
+    await expectEverywhere(new Page(), { user: shown });
+  });
+
+  it.each([
+    ['its own', ({ id, settings, level }) => ({ id, settings, level })],
+    ['made up', ({ id }) => ({ id, settings: { theme: 'dark' }, level: 3 })],
+  ])("is not a property that has a hidden one's name, but is %s", (_, write) => {
+    const own = { id: 1, settings: { theme: 'dark' }, level: 3 };
+    return expectEverywhere(writing(write, own), own);
+  });
+
+  it('is not a value that is shown anyway, such as a foreign key', async () => {
+    class Order {
+      @Exclude() customerId = 'cus_0123456789';
+      customer = { id: 'cus_0123456789' };
+      toJSON() {
+        return { buyer: this.customer.id };
+      }
+    }
+    await expectEverywhere(new Order(), { buyer: 'cus_0123456789' });
+  });
+});
+
+it.each([
+  ['calls instanceToPlain', instanceToPlain],
+  ['copies its lines', (order) => structuredClone({ ...order })],
+  [
+    'converts them itself',
+    ({ lines }) => ({ lines: lines.map((l) => ({ ...l, price: l.price / 100 })) }),
+  ],
+])('prices of 10000 and 100 cents are 100 and 1 under a toJSON that %s', async (_, write) => {
+  const transform = jest.fn(({ value }) => value / 100);
+  class Line {
+    @Transform(transform) price;
+    constructor(sku, price) {
+      Object.assign(this, { sku, price });
+    }
+  }
+  class Order {
+    lines = [new Line('a', 10_000), new Line('b', 100)];
+    toJSON() {
+      return write(this);
+    }
+  }
+  expect((await jsonOf(new Order())).lines.map(({ price }) => price)).toEqual([100, 1]);
+  expect(transform).toHaveBeenCalledTimes(2);
 });

@@ -2,7 +2,7 @@ import type { Class } from '../../../decorators/options';
 import { type FieldRecord, membersOf, records } from '../../../decorators/records';
 import type { JsonSchema } from '../../core/tool-info';
 import { isRecord } from '../../json/json-schema';
-import { type Metadata, metadataOf, validatorStorage } from '../../metadata/class-validator';
+import { allMetadata, type Metadata, metadataOf } from '../../metadata/class-validator';
 import { hints } from '../../registry/hints';
 import { documentFields, type PropertyDocs } from '../../registry/types/declaration';
 import { builtInName } from '../../registry/types/named-type';
@@ -203,7 +203,7 @@ function documentedType(
 export function restoreMappedFields(): void {
   const originals = new Map<string, Metadata[]>();
   const copies: Metadata[] = [];
-  for (const entry of [...validatorStorage().validationMetadatas.values()].flat()) {
+  for (const entry of allMetadata()) {
     if (isCopy(entry)) copies.push(entry);
     else if (originals.has(entry.propertyName)) originals.get(entry.propertyName)!.push(entry);
     else originals.set(entry.propertyName, [entry]);

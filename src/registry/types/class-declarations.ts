@@ -4,8 +4,9 @@ import {
   type Direction,
   exposureOf,
   type Target,
-  transformerStorage,
+  transformedKeysOf,
   transformOf,
+  typeDecoratorOf,
 } from '../../metadata/class-transformer';
 import { metadataOf } from '../../metadata/class-validator';
 import { lineageOf } from '../../runtime/classes';
@@ -35,7 +36,7 @@ export function classDeclarations(
     ...options.keys(),
     ...exposure.exposed,
     // With groups, a property whose validators are all outside them is not meant to be sent.
-    ...(groups.length === 0 ? transformedKeys(lineage) : []),
+    ...(groups.length === 0 ? transformedKeysOf(lineage) : []),
   ]);
   const validatorsOf = (key: string) => readValidators(validators.get(key) ?? []);
 
@@ -54,7 +55,7 @@ export function classDeclarations(
       hint: hinted.get(key) ?? {},
       docs: documented.get(key),
       validators: validatorsOf(key),
-      typeDecorator: transformerStorage.findTypeMetadata(target, key),
+      typeDecorator: typeDecoratorOf(target, key),
       transform: transformOf(target, key, direction, groups),
     };
   }
@@ -71,16 +72,4 @@ function hintsOf(lineage: readonly Class[], groups: readonly string[]): Map<stri
     }
   }
   return merged;
-}
-
-/** The properties with `@Type` or `@Transform`, which the storage has no method to list. */
-function transformedKeys(lineage: readonly Class[]): string[] {
-  type Store = Map<Class, Map<string, unknown>>;
-  const stores = transformerStorage as unknown as {
-    _typeMetadatas: Store;
-    _transformMetadatas: Store;
-  };
-  return [stores._typeMetadatas, stores._transformMetadatas].flatMap((store) =>
-    lineage.flatMap((type) => [...(store.get(type)?.keys() ?? [])]),
-  );
 }

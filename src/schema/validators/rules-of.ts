@@ -1,5 +1,11 @@
 import type { ValidationArguments, ValidatorConstraintInterface } from 'class-validator';
-import { type Constraint, type Metadata, validatorStorage } from '../../metadata/class-validator';
+import {
+  type Constraint,
+  constraintsOf,
+  type Metadata,
+  takeConstraint,
+  takeMetadata,
+} from '../../metadata/class-validator';
 import { warnOnce } from '../../runtime/messages';
 import type { Rule } from '../model';
 import { BUILT_INS, type BuiltIn } from './built-ins';
@@ -8,8 +14,7 @@ import { BUILT_INS, type BuiltIn } from './built-ins';
 export function rulesOf(entry: Metadata, underCondition: boolean): Rule[] {
   // `@ValidateNested` lets a missing object pass. Without a condition, `required` closes that.
   if (entry.type === 'nestedValidation') return underCondition ? [PRESENT] : [];
-  const constraints = validatorStorage().getTargetValidatorConstraints(entry.constraintCls);
-  return constraints.map((constraint) => new ValidatorRule(entry, constraint));
+  return constraintsOf(entry).map((constraint) => new ValidatorRule(entry, constraint));
 }
 
 const PRESENT: Rule = {
@@ -156,14 +161,7 @@ function makeSample(name: string, constraints: readonly unknown[]): Constraint {
   const decorator = decorators.get((DECORATOR_NAMES[name] ?? name).toLowerCase());
   class Sample {}
   (decorator as DecoratorFactory)(...constraints)(Sample.prototype, 'value');
-
-  const { validationMetadatas, constraintMetadatas } = validatorStorage();
-  const { constraintCls } = validationMetadatas.get(Sample)![0]!;
-  const constraint = constraintMetadatas.get(constraintCls)![0]!;
-  // Every `validate` call in the process scans the classes that are kept there.
-  validationMetadatas.delete(Sample);
-  constraintMetadatas.delete(constraintCls);
-  return constraint;
+  return takeConstraint(takeMetadata(Sample)[0]!);
 }
 
 let sampleWrapper: string | undefined;

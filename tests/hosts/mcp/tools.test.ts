@@ -121,7 +121,7 @@ describe.each(REVISIONS)('tools for an MCP client of %s', (revision) => {
   it('gives no structured content for a result that was cut', async () => {
     const limits = { maxResultChars: 50 };
     const result = await resultOf(() => ({ log: 'x'.repeat(500) }), { limits });
-    expect(result.content[0].text).toContain('The result was cut');
+    expect(JSON.parse(result.content[0].text).log).toMatch(/… \d+ more characters/);
     expect(result).not.toHaveProperty('structuredContent');
   });
 

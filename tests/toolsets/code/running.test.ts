@@ -271,7 +271,8 @@ describe('limits', () => {
   it('keep what is logged and returned within the result limit', async () => {
     const code = 'for (let n = 0; n < 999; n++) console.log(n); return "x".repeat(9999)';
     const text = await textOf(code, { limits: { maxResultChars: 500 } });
-    expect(text).toMatch(/^.{1,300}The log was cut.{1,300}\n\[The result was cut/);
+    expect(text.length).toBeLessThanOrEqual(500);
+    expect(JSON.parse(text).result).toMatch(/^x+\[… \d+ more characters/);
   });
 
   it.each([{ maxCalls: 0 }, { timeoutMs: 1 }, { maxMemoryBytes: 64 }])('refuse %j', (limits) => {
