@@ -99,6 +99,17 @@ export interface ToolOptions<Args = Record<string, unknown>, Output = object>
   title?: string;
   /** What an MCP client is told of the tool's effects. They change nothing in toolbind. */
   hints?: ToolHints;
+  /** Parameters that the model is neither shown nor allowed to send. */
+  omit?: readonly string[];
+  /** Descriptions of parameters, by name, in place of those that they have. */
+  describe?: Readonly<Record<string, string>>;
+  /**
+   * What a Nest route reads from its query, where no decorator shows that: a DTO class, a Standard
+   * Schema or a JSON Schema. `false` tells `toolbind check` that a call needs none.
+   */
+  query?: object | false;
+  /** As `query`, for the route's body. */
+  body?: object | false;
 }
 
 /**

@@ -1,3 +1,4 @@
+import { existsSync } from 'node:fs';
 import { type Command, Option } from 'commander';
 import { records } from '../../decorators/records';
 import { ToolDefinitionError } from '../core/errors';
@@ -7,11 +8,25 @@ import { hasWeakDescription } from '../registry/check-tool';
 import { declaringClass, methodEntry } from '../registry/class-entries';
 import { brokenEntry, type ToolEntry, type Tool } from '../registry/tool';
 import { count } from '../runtime/messages';
+import { reportRoutes } from './all-routes';
+import { contractChanges, writeContract } from './contract';
+import { examine, type Examined, mistakesOf, type SourceOptions } from './examine';
 import { FORMAT_NAMES, type FormatName, FORMATS, STRICT_FORMATS } from './format-names';
 import { loadTools } from './load-module';
-import { exit, EXIT, inert, keepStdoutForData, printData, printMessage } from './terminal';
+import {
+  CommandError,
+  exit,
+  EXIT,
+  inert,
+  keepStdoutForData,
+  printData,
+  printMessage,
+} from './terminal';
 
-interface CheckOptions {
+interface CheckOptions extends SourceOptions {
+  contract?: string;
+  update?: boolean;
+  allRoutes?: boolean;
   format?: FormatName[];
   strict?: boolean;
   failOnWarning?: boolean;
@@ -29,17 +44,39 @@ export function addCheckCommand(program: Command): void {
     .addOption(format.choices(FORMAT_NAMES))
     .option('--strict', "fail if a provider's strict mode would refuse a tool")
     .option('--fail-on-warning', 'fail if a description is weak or missing')
+    .option('-p, --project <file>', 'the tsconfig.json of the sources (default: the one here)')
+    .option('--no-source', 'do not read the sources')
+    .option('--contract <file>', 'fail if the tools differ from this file')
+    .option('--update', 'write the file that --contract names')
+    .addOption(
+      new Option(
+        '--all-routes',
+        "show which of a Nest module's routes would work as tools",
+      ).conflicts('contract'),
+    )
     .action(check);
 }
 
 async function check(path: string, options: CheckOptions) {
   const { format = FORMAT_NAMES, strict = false, failOnWarning } = options;
+  if (options.update && options.contract === undefined) {
+    throw new CommandError('--update needs --contract with the file to write.');
+  }
   keepStdoutForData();
-  muteDescriptionWarnings();
-  const { tools, errors } = buildEach(await entriesOf(path));
+  // Node would print these warnings, and the report has them already.
+  muteWarnings(options.allRoutes ? /^TOOLBIND_/ : /^TOOLBIND_SHORT_DESCRIPTION$/);
+  if (options.allRoutes) {
+    await reportRoutes(path, options);
+    return exit(EXIT.ok);
+  }
+  const examined = await examine(await entriesOf(path), options);
+  const tools = examined.flatMap(({ tool }) => tool ?? []);
+  const isWhole = tools.length === examined.length;
   const infos = tools.map(({ info }) => info);
   const all = [
-    ...errors,
+    ...examined.flatMap(definitionFindings),
+    // A tool that cannot be built would seem to be gone.
+    ...(isWhole ? contractFindings(tools, options) : []),
     ...format.flatMap((name) => refusals(infos, name, strict)),
     ...infos.flatMap(descriptionFindings),
     ...tools.flatMap(behaviourFindings),
@@ -48,6 +85,12 @@ async function check(path: string, options: CheckOptions) {
   const findings = [...new Map(all.map((finding) => [finding.message, finding])).values()];
   for (const { level, message } of findings) printData(inert(`${level}: ${message}`));
 
+  const unread = examined.filter(({ tool, source }) => tool?.contract?.route && !source).length;
+  if (unread > 0 && options.source !== false) {
+    printMessage(
+      `The source of ${count(unread, 'route')} was not read. Install ts-morph, and name the tsconfig.json with --project.`,
+    );
+  }
   const tokens = tokensOf(infos);
   if (tokens >= NOTABLE_TOKENS) {
     printMessage(`The definitions take about ${tokens.toLocaleString('en-US')} tokens.`);
@@ -70,11 +113,10 @@ async function entriesOf(path: string): Promise<ToolEntry[]> {
   }
 }
 
-/** Node would print a warning for each weak description, and the report lists them already. */
-function muteDescriptionWarnings(): void {
+function muteWarnings(codes: RegExp): void {
   const listeners = process.listeners('warning');
   process.removeAllListeners('warning').on('warning', (warning: NodeJS.ErrnoException) => {
-    if (warning.code === 'TOOLBIND_SHORT_DESCRIPTION') return;
+    if (codes.test(warning.code ?? '')) return;
     for (const listener of listeners) listener(warning);
   });
 }
@@ -85,11 +127,44 @@ interface Finding {
   message: string;
 }
 
-/** Builds each tool on its own, so that one mistake does not hide the next. */
-function buildEach(entries: readonly ToolEntry[]): { tools: Tool[]; errors: Finding[] } {
-  const tools: Tool[] = [];
-  const messages = entries.flatMap((entry) => mistakesOf(() => tools.push(entry.tool())));
-  return { tools, errors: messages.map((message) => ({ level: 'error', message })) };
+function definitionFindings({ entry: { origin }, tool, mistakes, source }: Examined): Finding[] {
+  const isMended = source?.extracted.mistakes.length === 0;
+  // A method's author chose its decorators for the tool. A route's had only HTTP in mind.
+  const isRoute = tool?.contract?.route !== undefined;
+  return [
+    ...mistakes.map((message): Finding => ({
+      level: 'error',
+      message: isMended && !message.includes('extract') ? `${message} ${RUN_EXTRACT}` : message,
+    })),
+    ...(source?.gaps ?? []).map(({ message, isWrong }): Finding => ({
+      level: isWrong && isRoute ? 'error' : 'warning',
+      message: `${origin}: ${message} ${RUN_EXTRACT}`,
+    })),
+    ...(source?.remarks ?? []).map(({ level, message }) => ({
+      level,
+      message: `${origin}: ${message}`,
+    })),
+  ];
+}
+
+const RUN_EXTRACT = '"toolbind extract" mends this, once its file is imported.';
+
+function contractFindings(tools: readonly Tool[], { contract, update }: CheckOptions): Finding[] {
+  if (contract === undefined) return [];
+  if (!update && !existsSync(contract)) {
+    return [
+      {
+        level: 'error',
+        message: `${contract} does not exist. Write it with --update, and commit it.`,
+      },
+    ];
+  }
+  const changes = contractChanges(contract, tools);
+  if (update) writeContract(contract, tools);
+  if (update) printMessage(`Wrote ${count(tools.length, 'tool')} to ${contract}.`);
+  else if (changes.length > 0)
+    printMessage(`The tools differ from ${contract}. If that is meant, add --update.`);
+  return changes.map((message) => ({ level: update ? 'note' : 'error', message }));
 }
 
 function descriptionFindings(info: ToolInfo): Finding[] {
@@ -141,14 +216,4 @@ const CHARACTERS_PER_TOKEN = 4;
 function tokensOf(infos: readonly ToolInfo[]): number {
   const tokens = JSON.stringify(infos).length / CHARACTERS_PER_TOKEN;
   return Math.round(Number(tokens.toPrecision(2)));
-}
-
-function mistakesOf(attempt: () => unknown): string[] {
-  try {
-    attempt();
-    return [];
-  } catch (error) {
-    if (error instanceof ToolDefinitionError) return error.message.split('\n');
-    throw error;
-  }
 }

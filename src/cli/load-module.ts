@@ -8,6 +8,7 @@ import { records } from '../../decorators/records';
 import { ToolDefinitionError } from '../core/errors';
 import { messageOf } from '../runtime/messages';
 import { Dispatcher } from '../dispatch/dispatcher';
+import type * as Preview from '../hosts/nestjs/preview';
 import { declaringClass } from '../registry/class-entries';
 import type { ToolEntry } from '../registry/tool';
 import { registry, ToolRegistry } from '../registry/tool-registry';
@@ -16,9 +17,17 @@ import { CommandError, printError, redirectConsole } from './terminal';
 /** The tools of a module's default export or of its Nest module, or else the global registry. */
 export async function loadTools(path: string): Promise<ToolRegistry> {
   const exported = await importFile(path);
-  const ofNest = holdsTools(exported.default) ? undefined : await nestTools(exported, path);
-  const tools = ofNest ?? toolsIn(exported, path);
+  const root = holdsTools(exported.default) ? undefined : nestModuleIn(exported, path);
+  if (root) return previewed(root, ({ inspectModule }) => inspectModule(root));
+  const tools = toolsIn(exported, path);
   return tools instanceof Dispatcher ? tools.runnable : tools;
+}
+
+/** Every route of a file's Nest module, as the tool that it would be. */
+export async function loadRoutes(path: string): Promise<ToolEntry[]> {
+  const root = nestModuleIn(await importFile(path), path);
+  if (root) return previewed(root, ({ inspectRoutes }) => inspectRoutes(root));
+  throw new CommandError(`${path} exports no Nest module. Name a file such as dist/app.module.js.`);
 }
 
 /** The module's own dispatcher, or a plain one where that skips nothing that the module set up. */
@@ -148,20 +157,22 @@ const MODULE_KEYS = ['imports', 'controllers', 'providers'];
 const isNestModule = (value: unknown): value is Type =>
   typeof value === 'function' && MODULE_KEYS.some((key) => Reflect.hasOwnMetadata(key, value));
 
-/** The tools of the Nest module that a file exports, if it exports one. Nest is loaded only then. */
-async function nestTools(exported: Exports, path: string): Promise<ToolRegistry | undefined> {
+/** The Nest module that a file exports, if it exports one. */
+function nestModuleIn(exported: Exports, path: string): Type | undefined {
   const [root, second] = isNestModule(exported.default)
     ? [exported.default]
     : new Set(Object.values(exported).filter(isNestModule));
-  if (!root) return undefined;
-  if (second) {
-    throw new CommandError(
-      `${path} exports several Nest modules. Make the root module its default export.`,
-    );
-  }
-  const { inspectModule } = await import('../hosts/nestjs/toolbind-module.js');
+  if (!second) return root;
+  throw new CommandError(
+    `${path} exports several Nest modules. Make the root module its default export.`,
+  );
+}
+
+/** Nest is loaded only here. */
+async function previewed<T>(root: Type, read: (preview: typeof Preview) => Promise<T>): Promise<T> {
+  const preview = await import('../hosts/nestjs/preview.js');
   try {
-    return await inspectModule(root);
+    return await read(preview);
   } catch (error) {
     if (error instanceof ToolDefinitionError) throw error;
     throw new CommandError(`Nest cannot build ${root.name}: ${messageOf(error)}`);

@@ -1,8 +1,8 @@
 import type { Class } from '../../decorators/options';
 import type { JsonSchema } from '../core/tool-info';
 
-/** The newest version of the generated file that this package reads, and the one it writes. */
-export const VERSION = 2;
+/** The newest version of the generated file that this package reads. */
+export const VERSION = 3;
 
 /** What `toolbind extract` found in a project. Users commit it, so its shape is versioned. */
 export interface Declarations {
@@ -10,7 +10,10 @@ export interface Declarations {
   /** Functions, because a class's module may be the one that imports the generated file. */
   classes: Record<string, () => Class>;
   tools: ToolDeclaration[];
-  /** By class, the public properties that it declares or inherits. */
+  /**
+   * By class, the public properties that it declares or inherits. From version 3 on, a route may
+   * let a model set those that have no validator.
+   */
   dtos: Record<string, PropertyDeclaration[]>;
   /** Interfaces and other object types that leave no trace at run time. */
   interfaces: Record<string, TypedDeclaration[]>;

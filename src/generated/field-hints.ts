@@ -18,10 +18,10 @@ import type { ClassTable, TypeBuilder } from './value-type';
 
 /**
  * Hints for the generated file's DTOs. A hint lets the model set a property, so in a class with
- * validators only tags and decorated properties get one.
+ * validators any but tags and decorated properties are marked as `unvalidated`.
  */
 export function fieldHints(
-  dtos: Declarations['dtos'],
+  { dtos, version }: Declarations,
   classes: ClassTable,
   build: TypeBuilder,
 ): FieldHintSource {
@@ -49,8 +49,12 @@ export function fieldHints(
     const name = classes.nameOf(declaring);
     if (name === undefined || !Object.hasOwn(dtos, name)) return undefined;
     const isDeclared = isValidated(dto) ? declaredBy(dto, groups) : undefined;
-    const settable = dtos[name]!.filter(({ name, tag }) => tag || (isDeclared?.(name) ?? true));
-    return new Map(settable.map((property) => [property.name, hintOf(dto, groups, property)]));
+    const entries = dtos[name]!.flatMap((property) => {
+      const unvalidated = !property.tag && isDeclared?.(property.name) === false;
+      if (unvalidated && (version < 3 || !property.type)) return [];
+      return [[property.name, { ...hintOf(dto, groups, property), unvalidated }] as const];
+    });
+    return new Map(entries);
   };
 }
 

@@ -31,7 +31,7 @@ export function declareTools(declarations: Declarations): void {
   const classes = new ClassTable(declarations.classes);
   const build = typeBuilder(declarations.interfaces, classes);
   hintMethods(methodHints(declarations.tools, classes, build));
-  hintFields(fieldHints(declarations.dtos, classes, build));
+  hintFields(fieldHints(declarations, classes, build));
 }
 
 /** The generated file's tools, for the prototype or class that declares them. */

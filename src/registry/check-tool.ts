@@ -53,7 +53,7 @@ const PLAIN: (keyof ToolOptions)[] = [
 const LABELS: (keyof ToolOptions)[] = ['name', 'description', 'tags', 'title', 'hints'];
 
 const OPTIONS = {
-  '@Tool': [...LABELS, ...PLAIN, 'input'],
+  '@Tool': [...LABELS, ...PLAIN, 'input', 'omit', 'describe', 'query', 'body'],
   'defineTool()': [...LABELS, ...PLAIN, 'input', 'parallel', 'run'],
   hints: ['destructive', 'idempotent', 'openWorld'] satisfies (keyof ToolHints)[],
   '@Param': [...FIELD, 'validate', 'groups'] satisfies (keyof ParamOptions)[],

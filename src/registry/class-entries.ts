@@ -7,7 +7,7 @@ import { checkOptions } from './check-tool';
 import { declareTool, inputType } from './declare-tool';
 import { parseDocBlock } from './doc-block';
 import { hints, type MethodHints, untilHinted } from './hints';
-import { buildAll, mistake, warnOfSkippedPipes } from './mistakes';
+import { buildAll, mistake } from './mistakes';
 import { inputSignature, readSignature } from './read-signature';
 import { brokenEntry, mapEntry, type ToolEntry, type Tool } from './tool';
 import { OMIT_UNVALIDATED, type UnvalidatedPolicy } from './types/declaration';
@@ -84,6 +84,12 @@ function buildTool(
   checkOptions('@Tool', options, origin);
   const hinted = hints.methods.get(holder)?.get(key);
   refuseNestParameters(record, type, origin);
+  if ('query' in options || 'body' in options) {
+    throw mistake(
+      { where: origin },
+      '"query" and "body" are for a route that is called through ToolbindModule. Write "input".',
+    );
+  }
   const { bindings, ...signature } =
     'input' in options
       ? inputSignature(record, inputType(options, origin, unvalidated), origin)
@@ -165,10 +171,16 @@ function refuseNestParameters(record: MethodRecord, type: Class, origin: string)
           '@Context() in its place and read the user from context.state.',
       );
     }
-    // A route's guards would be skipped too. Any other method has always run without its pipes.
+    // A route's guards would be skipped too.
     if (isRoute && (pipes.length > 0 || !declared.includes(index))) {
       throw mistake(site, `only Nest can run its route. Call the tool through ToolbindModule.`);
     }
-    if (pipes.length > 0) warnOfSkippedPipes(site.where);
+    if (pipes.length > 0 && !params.find((param) => param.index === index)?.validate) {
+      throw mistake(
+        site,
+        "the pipes of its Nest decorator would not run. Put @Tool on a controller's route, or give " +
+          "toolbind's @Param the same rules in { validate }. { validate: [] } says that it needs none.",
+      );
+    }
   });
 }

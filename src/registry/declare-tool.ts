@@ -11,6 +11,7 @@ import { checkTool } from './check-tool';
 import { parseDocBlock } from './doc-block';
 import { mistake } from './mistakes';
 import { readOutput } from './output';
+import { refusingOmitted, shapeParameters } from './shape-parameters';
 import type { Tool } from './tool';
 import { classTypes } from './types/class-types';
 import type { UnvalidatedPolicy } from './types/declaration';
@@ -35,7 +36,8 @@ export function declareTool(options: ToolRecord, facts: Facts): Omit<Tool, 'invo
   const { name, origin } = facts;
   const stated = parseDocBlock(options.description ?? '');
   const description = stated.description || parseDocBlock(facts.comment ?? '').description;
-  const parameters = documentParameters(facts.parameters, stated.parameters, origin);
+  const documented = documentParameters(facts.parameters, stated.parameters, origin);
+  const parameters = shapeParameters(documented, options, origin);
   const output = 'output' in options ? readOutput(given(options, 'output', origin), origin) : null;
   const info = new ToolInfo(name, description, toJsonSchema(parameters), {
     executionMode: facts.isParallel ? ExecutionMode.Parallel : ExecutionMode.Sequential,
@@ -47,7 +49,8 @@ export function declareTool(options: ToolRecord, facts: Facts): Omit<Tool, 'invo
   checkTool(info, origin);
   return {
     info: withTypeNames(info, typeNamesOf(parameters)),
-    read: facts.read ?? argumentReader(parameters),
+    read: refusingOmitted(facts.read ?? argumentReader(parameters), options),
+    ...(options.omit && { contract: { omit: options.omit } }),
     checkOutput: output?.checkOutput,
     ...behaviourOf(options, parameters, origin),
   };

@@ -11,6 +11,8 @@ export interface Hint {
   optional?: boolean;
   /** A default that the user's own code applies. It is only shown to the model. */
   default?: unknown;
+  /** A property that lacks a validator, in a class that has some. The hint does not open it. */
+  unvalidated?: boolean;
 }
 
 export interface MethodHints {

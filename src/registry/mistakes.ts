@@ -90,14 +90,6 @@ export function warnOfHiddenUnion(where: string): void {
   );
 }
 
-export function warnOfSkippedPipes(where: string): void {
-  warnOnce(
-    'TOOLBIND_NEST_ENHANCER',
-    `${where}: the pipes of its Nest decorator do not run for the tool. Put @Tool on a ` +
-      "controller's route, or give toolbind's @Param the same rules in { validate }.",
-  );
-}
-
 export function warnOfReplacedTool(origin: string, name: string): void {
   warnOnce(
     'TOOLBIND_REPLACED_TOOL',

@@ -52,6 +52,14 @@ export interface Tool {
   readonly standsFor?: (call: ToolCall, limits: Limits) => ToolCall;
   /** JSON that changes when the tool's meaning does. A yes given under one is void under another. */
   readonly revision?: unknown;
+  /** What `toolbind check --contract` records of the tool beside its options. */
+  readonly contract?: {
+    readonly omit?: readonly string[];
+    readonly route?: string;
+    readonly guards?: readonly string[];
+    /** What guards may read of the tool, such as its roles. */
+    readonly metadata?: readonly string[];
+  };
 
   // The options of `@Tool`, as the dispatcher uses them.
   readonly timeoutMs?: number;

@@ -84,7 +84,7 @@ describe('a generated file of version 2', () => {
 });
 
 it('refuses a newer version, and says what to do', () => {
-  const newer = () => declareTools({ version: 3 });
+  const newer = () => declareTools({ version: 4 });
   expect(newer).toThrow(ToolDefinitionError);
-  expect(newer).toThrow(/version 3.*Update toolbind, or run "toolbind extract" again/);
+  expect(newer).toThrow(/version 4.*Update toolbind, or run "toolbind extract" again/);
 });

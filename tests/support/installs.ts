@@ -17,7 +17,7 @@ const nest = (versions) =>
 const BESIDE_NEST = [
   ...['rxjs', 'class-validator', 'class-transformer', '@types/node', '@nestjs/throttler'],
   ...['fast-check', 'graphql', 'passport', 'passport-jwt', '@types/passport-jwt', 'jsonwebtoken'],
-  ...['pg', '@types/pg'],
+  ...['pg', '@types/pg', 'zod'],
   ...['client', 'server', 'node'].map((name) => `@modelcontextprotocol/${name}`),
 ].map(pinned);
 
@@ -30,7 +30,7 @@ const INSTALLS = {
     ...nest({ 'platform-express': '10.4.22', 'platform-fastify': '10.4.22' }),
     ...nest({ passport: '11', graphql: '12.2.2' }),
     ...BESIDE_NEST,
-    ...['ai@6.0.347', pinned('zod'), 'bullmq@5.77.0'],
+    ...['ai@6.0.347', 'bullmq@5.77.0'],
   ],
   /** The Nest between the oldest and the current one, and MCP's conformance suites. */
   between: [

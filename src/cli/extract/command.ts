@@ -26,7 +26,7 @@ async function extract({ project, out, check, watch }: ExtractOptions): Promise<
   if (!/(?<!\.d)\.[cm]?ts$/.test(out)) {
     throw new CommandError('--out must name a TypeScript file, such as src/tools.generated.ts.');
   }
-  assertCompiler();
+  assertCompiler('extract');
   // These load ts-morph, which the other commands do without.
   const { configFileOf, openProject } = await import('./open-project.js');
   const [configFile, file] = [configFileOf(project), resolve(out)];
@@ -34,14 +34,22 @@ async function extract({ project, out, check, watch }: ExtractOptions): Promise<
   else (await import('./generate.js')).generate(openProject(configFile, file), file, check);
 }
 
-function assertCompiler(): void {
+export function hasCompiler(): boolean {
   try {
-    require.resolve('ts-morph');
+    return !!require.resolve('ts-morph');
   } catch {
-    throw new CommandError('extract needs ts-morph. Install it: npm install --save-dev ts-morph');
+    return false;
+  }
+}
+
+export function assertCompiler(command: string): void {
+  if (!hasCompiler()) {
+    throw new CommandError(
+      `${command} needs ts-morph. Install it: npm install --save-dev ts-morph`,
+    );
   }
   try {
-    checkHost('extract', {
+    checkHost(command, {
       name: 'ts-morph',
       works: '>=28.0.0',
       newestMajor: 28,

@@ -15,6 +15,11 @@ export class Extraction {
   readonly interfaces = new Map<ts.Type, { name: string; properties: TypedDeclaration[] }>();
   /** The project's DTOs that the generated file cannot import, each with a place that uses it. */
   readonly unexported = new Map<ts.Symbol, Problem>();
+  /** The types that were left to their decorators, each with the reason. */
+  readonly skipped = new Map<ts.Node, Problem>();
+  /** Whether a route's input is being read, which Nest reads more loosely than toolbind does. */
+  isInRoute = false;
+  hasRoutes = false;
 
   constructor(readonly sources: Sources) {
     this.checker = sources.checker;
@@ -39,9 +44,27 @@ export class Extraction {
     return name;
   }
 
+  /** Notes that the type of a parameter or a property is left out of the file. */
+  skip(
+    name: string,
+    at: ts.Node,
+    problem: Problem,
+    upshot = 'is described only by its decorators',
+  ): void {
+    // A class that is not exported has a warning of its own.
+    if ([...this.unexported.values()].includes(problem)) return;
+    const message = `"${name}" ${upshot}, since ${problem.message}`;
+    this.skipped.set(at, new Problem(problem.node, message));
+  }
+
   /** Gives what `read` gives or the problem it met, which leaves nothing half-read behind. */
   attempt<T>(read: () => T): T | Problem {
-    const tables: Map<unknown, unknown>[] = [this.classes, this.dtos, this.interfaces];
+    const tables: Map<unknown, unknown>[] = [
+      this.classes,
+      this.dtos,
+      this.interfaces,
+      this.skipped,
+    ];
     const sizes = tables.map((table) => table.size);
     try {
       return read();

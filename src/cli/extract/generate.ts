@@ -32,7 +32,7 @@ export function generate(sources: Sources, out: string, check = false): void {
 function extract(sources: Sources, out: string): { text: string; tools: number } {
   refuse(sources.syntaxErrors);
   const found = new Extraction(sources);
-  const { tools, problems } = readTools(found);
+  const { tools, problems, methods } = readTools(found);
   refuse(problems);
   if (tools.length === 0) {
     refuse([
@@ -43,7 +43,10 @@ function extract(sources: Sources, out: string): { text: string; tools: number }
   const unexported = [...found.unexported.values()].map(({ node, message }) =>
     located(node, `${message} Until then, only its decorators describe it.`),
   );
-  for (const warning of [...unexported, ...earlyDispatchers(found, out)]) {
+  const ofMethods = methods.flatMap(({ origin, skipped, obstacles }) =>
+    [...skipped, ...obstacles].map(({ node, message }) => located(node, `${origin}: ${message}`)),
+  );
+  for (const warning of [...unexported, ...ofMethods, ...earlyDispatchers(found, out)]) {
     printMessage(`warning: ${warning}`);
   }
   return { text: printFile(tools, found, importPaths(sources, out)), tools: tools.length };

@@ -26,7 +26,7 @@ export function configFileOf(project: string): string {
   throw new CommandError(`${file} does not exist. Name your tsconfig.json with --project.`);
 }
 
-export function openProject(configFile: string, out: string): Sources {
+export function openProject(configFile: string, out?: string): Sources {
   const program = compile(configFile);
   const own = program
     .getSourceFiles()

@@ -20,14 +20,11 @@ export function printFile(
     const binding = exported === name ? name : `${printKey(exported)} as ${name}`;
     imports.set(path, [...(imports.get(path) ?? []), binding]);
   }
-  const byName = <T>(entries: Iterable<{ name: string; properties: T }>) =>
-    Object.fromEntries(Array.from(entries, ({ name, properties }) => [name, properties]));
+  const { version, ...declared } = declarationsOf(tools, found);
   const declarations: Record<keyof Declarations, unknown> = {
-    version: VERSION,
+    version,
     classes: Object.fromEntries(classes.map(({ name }) => [name, new Code(`() => ${name}`)])),
-    tools,
-    dtos: byName(found.dtos.values()),
-    interfaces: byName(found.interfaces.values()),
+    ...declared,
   };
   return [
     HEADER,
@@ -39,6 +36,18 @@ export function printFile(
     `declareTools(${print(declarations, '', 0)});`,
     '',
   ].join('\n');
+}
+
+/** All of the generated file but its classes. */
+export function declarationsOf(
+  tools: ToolDeclaration[],
+  found: Extraction,
+): Omit<Declarations, 'classes'> {
+  const byName = <T>(entries: Iterable<{ name: string; properties: T }>) =>
+    Object.fromEntries(Array.from(entries, ({ name, properties }) => [name, properties]));
+  const [dtos, interfaces] = [byName(found.dtos.values()), byName(found.interfaces.values())];
+  // Version 3 differs only for routes, so any other project's committed file stays fresh.
+  return { version: found.hasRoutes ? VERSION : 2, tools, dtos, interfaces };
 }
 
 class Code {

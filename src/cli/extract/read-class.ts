@@ -43,10 +43,13 @@ export function readClass(type: ts.Type, site: Site, found: Extraction): TypeDec
   entry.properties = members.flatMap((member) => {
     const decorated = decorators(member).length > 0;
     if (!isData(member, decorated, checker)) return [];
-    if (validated && !decorated && !isTag(member, checker)) return [];
+    // A route may let a property without a validator through. No other tool does.
+    const isClosed = validated && !decorated && !isTag(member, checker);
+    if (isClosed && !found.isInRoute) return [];
     const node = member.declarations![0]!;
     const inner = { node, path: `${name}.${member.name}`, open: [], depth: site.depth };
-    return readProperty(member, decorated, inner, found);
+    const property = readProperty(member, decorated || found.isInRoute, inner, found);
+    return property.type || decorated ? property : [];
   });
   const mayHaveFields = type.getBaseTypes()?.length || members.flatMap(decorators).length > 0;
   if (entry.properties.length === 0 && members.length > 0 && !mayHaveFields) {
@@ -59,13 +62,14 @@ export function readClass(type: ts.Type, site: Site, found: Extraction): TypeDec
   return { class: name };
 }
 
-function readProperty(member: ts.Symbol, decorated: boolean, site: Site, found: Extraction) {
+function readProperty(member: ts.Symbol, maySkip: boolean, site: Site, found: Extraction) {
   const { checker } = found;
   const valueType = checker.getTypeOfSymbol(member);
   const stated = states(ourDecorator('Field', site.node, checker), ['type', 'schema'], checker);
   const type = stated ? undefined : found.attempt(() => readAnnotated(valueType, site, found));
   // Its decorators may say what the type does not. If they do not, building the tool fails.
-  if (type instanceof Problem && !decorated) throw type;
+  if (type instanceof Problem && !maySkip) throw type;
+  if (type instanceof Problem) found.skip(site.path, site.node, type);
   readNamedClasses(site, found);
   return {
     name: member.name,
@@ -76,10 +80,11 @@ function readProperty(member: ts.Symbol, decorated: boolean, site: Site, found: 
   };
 }
 
-/** The type of a parameter or property, unless it is `any` only for want of an annotation. */
+/** The type of a parameter or property, unless it is `any` only for want of an annotation. A route does take any value then. */
 export function readAnnotated(type: ts.Type, site: Site, found: Extraction): TypeDeclaration {
   const { type: annotation } = site.node as ts.ParameterDeclaration | ts.PropertyDeclaration;
-  if (annotation || !(type.flags & ts.TypeFlags.Any)) return readType(type, site, found);
+  if (annotation || found.isInRoute || !(type.flags & ts.TypeFlags.Any))
+    return readType(type, site, found);
   throw new Problem(
     site.node,
     'it has no type. Annotate it, with unknown if any JSON value will do.',

@@ -1,7 +1,7 @@
 import { ts } from 'ts-morph';
 import type { TypedDeclaration, TypeDeclaration } from '../../generated/declarations';
 import { valueComment } from './doc-comment';
-import { type Extraction, freeName, type Site, unsupported } from './extraction';
+import { type Extraction, freeName, Problem, type Site, unsupported } from './extraction';
 import { lostWithClass } from './members';
 import { allowsUndefined, readType } from './read-type';
 import { hasModifier } from './symbols';
@@ -13,8 +13,12 @@ export function readInterface(type: ts.Type, site: Site, found: Extraction): Typ
   const { checker } = found;
   const refuse = (why: string) => unsupported(type, site, found, why);
   // Symbols are brands. JSON has no such keys.
-  const members = type.getProperties().filter(({ name }) => !name.startsWith('__@'));
-  const obstacle = members.map((member) => obstacleOf(member, checker)).find(Boolean);
+  const members = type
+    .getProperties()
+    .filter(({ name }) => !name.startsWith('__@'))
+    // A route often shares its type with a service, whose optional callbacks no client sends.
+    .filter((member) => !(found.isInRoute && isOptionalFunction(member, checker)));
+  const obstacle = members.map((member) => obstacleOf(member, found)).find(Boolean);
   if (obstacle) throw refuse(obstacle);
 
   const [index, ...more] = checker.getIndexInfosOfType(type);
@@ -39,10 +43,17 @@ export function readInterface(type: ts.Type, site: Site, found: Extraction): Typ
     const inLibrary = declaration?.getSourceFile().fileName.includes('/node_modules/');
     const node = declaration && !inLibrary ? declaration : site.node;
     const inner = { node, path: `${entry.name}.${member.name}`, open: [], depth: site.depth };
+    const optional = isOptional(member, valueType) || undefined;
+    const read = found.attempt(() => readType(valueType, inner, found));
+    if (read instanceof Problem) {
+      if (!found.isInRoute || !optional) throw read;
+      found.skip(inner.path, node, read, 'is left out');
+      return [];
+    }
     return {
       name: member.name,
-      type: readType(valueType, inner, found),
-      optional: isOptional(member, valueType) || undefined,
+      type: read,
+      optional,
       description: declaration && valueComment(declaration),
     };
   });
@@ -52,8 +63,15 @@ export function readInterface(type: ts.Type, site: Site, found: Extraction): Typ
 export const isOptional = (member: ts.Symbol, type: ts.Type) =>
   (member.flags & ts.SymbolFlags.Optional) !== 0 || allowsUndefined(type);
 
+function isOptionalFunction(member: ts.Symbol, checker: ts.TypeChecker): boolean {
+  const type = checker.getTypeOfSymbol(member);
+  return (
+    isOptional(member, type) && checker.getNonNullableType(type).getCallSignatures().length > 0
+  );
+}
+
 /** Why a plain object cannot stand for a type that has this member. */
-function obstacleOf(member: ts.Symbol, checker: ts.TypeChecker) {
+function obstacleOf(member: ts.Symbol, { checker, isInRoute }: Extraction) {
   const { name, declarations = [] } = member;
   if (name === '__proto__') return 'has a property named __proto__';
   if (declarations.some((node) => ts.isMethodSignature(node) || ts.isMethodDeclaration(node))) {
@@ -64,7 +82,8 @@ function obstacleOf(member: ts.Symbol, checker: ts.TypeChecker) {
   ) {
     return `has the property ${name}, which is not public`;
   }
-  const lost = lostWithClass(member, checker);
+  // Nest makes no instance of such a type either, so a route's validators never ran.
+  const lost = isInRoute ? undefined : lostWithClass(member, checker);
   return lost && `takes ${name} from ${lost}`;
 }
 

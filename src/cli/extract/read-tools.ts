@@ -5,6 +5,7 @@ import { methodComment, valueComment } from './doc-comment';
 import { type Extraction, located, Problem } from './extraction';
 import { readAnnotated, readClassesIn, readNamedClasses } from './read-class';
 import { readReturn } from './read-return';
+import { isDescribedByType, isRoute, type Obstacle, obstaclesIn } from './read-route';
 import { allowsUndefined, literalOf } from './read-type';
 import {
   hasModifier,
@@ -16,42 +17,71 @@ import {
   states,
 } from './symbols';
 
+/** What is to be said of one tool's method. */
+interface Method {
+  node: ts.ClassElement;
+  origin: string;
+  skipped: Problem[];
+  obstacles: Obstacle[];
+}
+
 /** Every `@Tool` method of the project, in file order, or what stands in the way. */
-export function readTools(found: Extraction): { tools: ToolDeclaration[]; problems: string[] } {
-  const tools: ToolDeclaration[] = [];
-  const problems: string[] = [];
+export function readTools(
+  found: Extraction,
+  isTool = (node: ts.ClassElement) => !!ourDecorator('Tool', node, found.checker),
+): { tools: ToolDeclaration[]; problems: string[]; methods: Method[] } {
+  const { checker } = found;
+  const nodes: ts.ClassElement[] = [];
   const visit = (node: ts.Node): void => {
-    if (ts.isClassElement(node) && ourDecorator('Tool', node, found.checker)) {
-      const tool = readTool(node, found, problems);
-      if (tool) tools.push(tool);
-    }
+    if (ts.isClassElement(node) && isTool(node)) nodes.push(node);
     ts.forEachChild(node, visit);
   };
   found.sources.files.forEach(visit);
-  return { tools, problems };
+
+  const problems: string[] = [];
+  const tools = new Map<ts.Node, ToolDeclaration | undefined>();
+  // A class is read once, and a route needs more of it than another tool does.
+  const routes = new Set(nodes.filter((node) => isRoute(node, checker)));
+  found.hasRoutes = routes.size > 0;
+  const methods = [...new Set([...routes, ...nodes])].map((node): Method => {
+    found.isInRoute = routes.has(node);
+    tools.set(node, readTool(node, found, problems));
+    const skipped = [...found.skipped.values()];
+    found.skipped.clear();
+    const obstacles =
+      found.isInRoute && ts.isMethodDeclaration(node) ? obstaclesIn(node, checker) : [];
+    return { node, origin: originOf(node, checker), skipped, obstacles };
+  });
+  return { tools: nodes.flatMap((node) => tools.get(node) ?? []), problems, methods };
 }
+
+const originOf = ({ parent, name }: ts.ClassElement, checker: ts.TypeChecker) =>
+  `${(parent as ts.ClassLikeDeclaration).name?.text ?? 'default'}.${(name && checker.getSymbolAtLocation(name)?.name) ?? ''}`;
 
 function readTool(node: ts.ClassElement, found: Extraction, problems: string[]) {
   const { checker } = found;
   const owner = node.parent as ts.ClassLikeDeclaration;
   const symbol = node.name && checker.getSymbolAtLocation(node.name);
   const method = symbol?.name ?? '';
-  const origin = `${owner.name?.text ?? 'default'}.${method}`;
+  const origin = originOf(node, checker);
   const report = (at: ts.Node, message: string, argument?: string) =>
     void problems.push(located(at, `${origin}${argument ? `, "${argument}"` : ''}: ${message}`));
   if (!ts.isMethodDeclaration(node)) return report(node, '@Tool needs a method. Make it one.');
 
-  const tool = ourDecorator('Tool', node, checker)!;
+  const tool = ourDecorator('Tool', node, checker);
   const hasInput = states(tool, ['input'], checker);
   const parameters = hasInput ? [] : parametersOf(node);
   const name = found.attempt(() =>
     found.importClass(checker.getTypeAtLocation(owner).symbol, node.name),
   );
   if (name instanceof Problem) {
+    if (found.isInRoute) return (found.skip(method, node, name), undefined);
     return isSelfDeclared(node, parameters, checker) ? undefined : report(name.node, name.message);
   }
 
-  for (const schema of ['input', 'output'].flatMap((key) => optionOf(tool, key) ?? [])) {
+  for (const schema of ['input', 'output', 'query', 'body'].flatMap(
+    (key) => (tool && optionOf(tool, key)) ?? [],
+  )) {
     readClassesIn(schema, { node, path: origin, open: [], depth: 0 }, found);
   }
   const args = parameters.map((parameter): Argument => {
@@ -68,14 +98,17 @@ function readTool(node: ts.ClassElement, found: Extraction, problems: string[]) 
     comment && !hasInput
       ? documentArguments(comment.parameters, args, parametersOf(comment.signature), checker)
       : [];
-  for (const message of strays) report(node.name, message);
+  // A route's comment was not written for its tool.
+  if (!found.isInRoute) for (const message of strays) report(node.name, message);
   return {
     class: name,
     method,
     static: hasModifier(node, ts.ModifierFlags.Static) || undefined,
     description: comment?.description || undefined,
     parameters: args.map(([, declared]) => declared),
-    returns: optionOf(tool, 'output') ? undefined : readReturn(node, checker),
+    // Interceptors may make something else of what a route returns.
+    returns:
+      found.isInRoute || (tool && optionOf(tool, 'output')) ? undefined : readReturn(node, checker),
   };
 }
 
@@ -106,11 +139,13 @@ function readParameter(
   const valueType = checker.getTypeAtLocation(node);
   const param = ourDecorator('Param', node, checker);
   if (!param && isContext(node, checker)) return { name, context: true };
+  if (found.isInRoute && !param && !isDescribedByType(node, checker))
+    return { name, description: valueComment(node) };
   if (node.dotDotDotToken) {
     throw new Problem(node, 'a tool cannot have a rest parameter. Make it an array.');
   }
   // Nest fills it, so it may be destructured, or be a request that no JSON can carry.
-  const isNests = !param && hasNestDecorator(node, checker);
+  const isNests = found.isInRoute || (!param && hasNestDecorator(node, checker));
   if (!param && !isNests && !ts.isIdentifier(node.name)) {
     throw new Problem(
       node,
@@ -123,6 +158,7 @@ function readParameter(
   const stated = states(param, ['type', 'schema'], checker);
   const type = stated ? undefined : found.attempt(() => readAnnotated(valueType, site, found));
   if (type instanceof Problem && !isNests && !states(param, ['enum'], checker)) throw type;
+  if (type instanceof Problem && found.isInRoute) found.skip(name, node, type);
   readNamedClasses(site, found);
   return {
     name,

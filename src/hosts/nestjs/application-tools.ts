@@ -4,10 +4,9 @@ import { mapEntry, type ToolEntry, type ToolSet } from '../../registry/tool';
 import type { Application, ToolbindOptions } from './application';
 import { restoreMappedFields, useApiProperties } from './documented-properties';
 import { findOwners, modulesOf, type ToolProvider } from './find-providers';
-import { providerTool } from './provider-tool';
+import { assertNothingSkipped, providerTool } from './provider-tool';
 import { installCheckpoints } from './routes/checkpoints';
 import { routeEntries } from './routes/route-tool';
-import { warnOfProviderTools } from './warnings';
 
 /** The provider or controller that a tool runs on. */
 export interface Owner extends ToolProvider {
@@ -27,7 +26,10 @@ export class ApplicationTools implements ToolSet {
 
   constructor(
     private readonly application: Application,
-    private readonly options: Pick<ToolbindOptions, 'include' | 'headers' | 'authorize'>,
+    private readonly options: Pick<
+      ToolbindOptions,
+      'include' | 'headers' | 'authorize' | 'name' | 'providersSkip'
+    >,
   ) {}
 
   /** Call it before Nest registers its routes. */
@@ -38,11 +40,9 @@ export class ApplicationTools implements ToolSet {
     this.#isSearching = true;
   }
 
+  /** Call it once the providers and the global enhancers are in place. */
   settle(): void {
-    if (this.#settled) return;
-    this.#settled = this.#found();
-    const ofProviders = this.list().filter(({ name }) => !this.ownerOf(name)!.isController);
-    warnOfProviderTools(ofProviders, this.application, this.options.authorize !== undefined);
+    this.#settled ??= this.#found();
   }
 
   find(name: string): ToolEntry | undefined {
@@ -81,9 +81,12 @@ export class ApplicationTools implements ToolSet {
 
   #entriesOf(owner: Owner): ToolEntry[] {
     const { application, options } = this;
-    if (owner.isController) return routeEntries(owner, application, options.headers);
+    if (owner.isController) return routeEntries(owner, application, options);
     return classEntries(owner.type, application.unvalidated).map((entry) =>
-      mapEntry(entry, (tool) => providerTool(tool, owner, application)),
+      mapEntry(entry, (tool) => {
+        if (this.#settled) assertNothingSkipped(tool, entry.origin, application, options);
+        return providerTool(tool, owner, application);
+      }),
     );
   }
 }

@@ -18,8 +18,18 @@ export interface ToolbindOptions<State = unknown> extends Omit<
   /** The modules whose own providers and controllers are searched for tools. Default: all. */
   include?: readonly Type[];
   /**
-   * Whether a model may set a DTO's properties that have no validator. Default: it may not, with a
-   * warning unless a global `ValidationPipe` has `whitelist`.
+   * Names the tool of each route whose `@Tool` has no `name`, from the names of its class and its
+   * method. Default: the method's name.
+   */
+  name?(this: void, controller: string, method: string): string;
+  /**
+   * The pipes, interceptors and filters that providers' tools may run without, as classes or their
+   * names. Any other that such a tool would skip stops the start.
+   */
+  providersSkip?: readonly (object | string)[];
+  /**
+   * Whether a model may set a DTO's properties that have no validator. Default: only on a route
+   * whose pipes let them through, and once `toolbind extract` has described them.
    */
   unvalidatedProperties?: 'admit' | 'omit';
   /**
@@ -39,6 +49,8 @@ export interface Application {
   readonly config: ApplicationConfig;
   readonly http: HttpAdapterHost;
   readonly unvalidated: UnvalidatedProperties;
+  /** It was only read, so what its `main.ts` sets up is missing. */
+  readonly isPreview?: boolean;
 }
 
 /**
@@ -48,6 +60,11 @@ export interface Application {
 export class UnvalidatedProperties implements UnvalidatedPolicy {
   readonly admits: boolean;
   readonly #omitted = new Set<string>();
+  readonly #asOverHttp: UnvalidatedPolicy = {
+    admits: false,
+    admitsHinted: true,
+    onOmitted: (dto, keys) => this.onOmitted(dto, keys),
+  };
 
   constructor(
     private readonly choice: 'admit' | 'omit' | undefined,
@@ -57,6 +74,11 @@ export class UnvalidatedProperties implements UnvalidatedPolicy {
       throw new TypeError(`unvalidatedProperties must be 'admit' or 'omit'.`);
     }
     this.admits = choice === 'admit';
+  }
+
+  /** The policy for a route's argument. `passesAll`: its pipes are known to remove nothing. */
+  policyFor(passesAll: boolean): UnvalidatedPolicy {
+    return passesAll && !this.choice ? this.#asOverHttp : this;
   }
 
   onOmitted(dto: Class, keys: readonly string[]): void {
@@ -76,7 +98,8 @@ export class UnvalidatedProperties implements UnvalidatedPolicy {
     warn(
       'TOOLBIND_UNVALIDATED_PROPERTY',
       `A model cannot set these properties, which have no validator: ${[...this.#omitted].join(', ')}. ` +
-        "Give each a validator, or give ToolbindModule the option unvalidatedProperties: 'admit' " +
+        'Give each a validator, or run "toolbind extract" if they are a route\'s, or give' +
+        " ToolbindModule the option unvalidatedProperties: 'admit' " +
         "to let a model set them all, or 'omit' to keep them out.",
     );
   }

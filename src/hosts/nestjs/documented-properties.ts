@@ -25,6 +25,9 @@ interface ApiProperty extends JsonSchema {
   required?: boolean | string[];
   nullable?: boolean;
   readOnly?: boolean;
+  writeOnly?: boolean;
+  /** Not set by the plugin, which documents every property that a class has. */
+  isPublished?: boolean;
 }
 
 /** Lets the decorators of Swagger and GraphQL describe a DTO's properties to the model. */
@@ -53,7 +56,7 @@ function fromDecorators({ prototype }: Class): [string, ApiProperty][] {
   const keys = ((Reflect.getMetadata(KEYS, prototype) ?? []) as string[]).map((k) => k.slice(1));
   return keys.flatMap((key) => {
     const stated = Reflect.getOwnMetadata(OPTIONS, prototype, key) as ApiProperty | undefined;
-    return stated ? [[key, stated]] : [];
+    return stated ? [[key, { ...stated, isPublished: !stated.writeOnly }]] : [];
   });
 }
 
@@ -69,6 +72,7 @@ function docsOf(options: ApiProperty): PropertyDocs {
     optional: required === false,
     nullable,
     readOnly,
+    isPublished: options.isPublished,
     keywords: {
       ...options,
       ...items,

@@ -6,15 +6,15 @@ import type { ValidatedCall } from '../../core/tool-call';
 import { classEntries } from '../../registry/class-entries';
 import { finalValue } from '../../results';
 import type { Application } from './application';
+import { ownEnhancers } from './enhancers';
 import { classOf, type Handler, handlerOf, merged, type ToolProvider } from './find-providers';
-import { readableError } from './outcomes';
+import { readableError } from './routes/read-response';
 import { noRequest, type RequestScope } from './request-scope';
 
 /** Gives a guard when its turn comes, since building a request-scoped one may be work. */
 type LazyGuard = () => unknown;
 
-/** Guards that toolbind has added for its own use, and which therefore guard nothing. */
-export const ownGuards = new WeakSet<CanActivate>();
+export const REFUSED = 'The user may not make this call. It did not run.';
 
 /** The global guards and then a handler's own, in the order in which Nest asks them. */
 export function guardsOf(
@@ -23,12 +23,12 @@ export function guardsOf(
   scope: RequestScope,
   config: ApplicationConfig,
 ): LazyGuard[] {
-  const global = config.getGlobalGuards().filter((guard) => !ownGuards.has(guard));
+  const global = config.getGlobalGuards().filter((guard) => !ownEnhancers.has(guard));
   return [
     ...global.map((guard) => () => guard),
     ...config.getGlobalRequestGuards().map((wrapper) => () => scope.instanceOf(wrapper)),
     ...own.map(
-      (guard) => () => (typeof guard === 'function' ? scope.guardOf(guard, module!) : guard),
+      (guard) => () => (typeof guard === 'function' ? scope.enhancerOf(guard, module!) : guard),
     ),
   ];
 }
@@ -85,7 +85,7 @@ interface Throttler {
 }
 
 /** The names of a throttler guard's limits. A guard that is taken for one is still asked. */
-function throttlersOf(guard: CanActivate): string[] | undefined {
+export function throttlersOf(guard: object): string[] | undefined {
   const { storageService, options } = guard as Throttler;
   if (typeof storageService?.increment !== 'function') return undefined;
   const limits = Array.isArray(options) ? options : options?.throttlers;
@@ -111,9 +111,7 @@ export async function runGuards(
     const all = guardsOf(guards, provider?.wrapper.host, scope, application.config);
     if (all.length > 0 && !scope.request) throw noRequest(`Guards apply to "${call.name}"`);
     const context = contextOf([scope.request, scope.response, undefined, call], type, method);
-    return (
-      (await allAgree(all, ask(context))) || 'The user may not make this call. It did not run.'
-    );
+    return (await allAgree(all, ask(context))) || REFUSED;
   } catch (error) {
     const message = readableError(error);
     if (message === undefined) throw error;
@@ -122,9 +120,9 @@ export async function runGuards(
 }
 
 /** As on a route, the instance comes first: a factory's may have guards of its own. */
-async function handlerIn(
+export async function handlerIn(
   { type, wrapper }: ToolProvider,
-  { name }: ValidatedCall,
+  { name }: Pick<ValidatedCall, 'name'>,
   scope: RequestScope,
   { unvalidated }: Application,
 ) {

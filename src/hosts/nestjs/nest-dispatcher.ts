@@ -6,7 +6,7 @@ import type { Application, ToolbindOptions } from './application';
 import { ApplicationTools } from './application-tools';
 import { handlerOf } from './find-providers';
 import { allAgree, contextOf, counting, guardsOf, runGuards, withoutCounting } from './guards';
-import { readableError } from './outcomes';
+import { readableError } from './routes/read-response';
 import { RequestScope, scopeOf } from './request-scope';
 
 const logger = new Logger('Toolbind');
@@ -22,8 +22,9 @@ export class NestDispatcher<State = unknown> extends Dispatcher<State> {
   constructor(application: Application, options: ToolbindOptions<State>) {
     const tools = new ApplicationTools(application, options);
     const { authorize = () => true, onError = logError } = options;
+    const { name: _name, providersSkip: _skipped, ...shared } = options;
     super({
-      ...options,
+      ...shared,
       onError,
       registry: ToolRegistry.over(tools),
       host: new RequestScope(),

@@ -1,20 +1,54 @@
-import { HttpException } from '@nestjs/common';
+import {
+  ClassSerializerInterceptor,
+  HttpException,
+  type NestInterceptor,
+  type Type,
+  ValidationPipe,
+} from '@nestjs/common';
+import {
+  EXCEPTION_FILTERS_METADATA,
+  GUARDS_METADATA,
+  PIPES_METADATA,
+} from '@nestjs/common/constants.js';
+import { MetadataScanner, Reflector } from '@nestjs/core';
+import { defer, lastValueFrom } from 'rxjs';
+import { classRecords } from '../../registry/class-entries';
 import { Refusal, ToolError } from '../../core/errors';
 import type { Limits } from '../../core/limits';
 import type { ToolContext } from '../../core/tool-context';
+import { ToolContent } from '../../core/tool-content';
+import { buildAll, mistake } from '../../registry/mistakes';
 import type { Tool } from '../../registry/tool';
 import { externalType } from '../../registry/types/named-type';
 import { finalValue } from '../../results';
 import { argumentReader, type ArgumentReader } from '../../schema/read-arguments';
-import type { Application } from './application';
-import type { ToolProvider } from './find-providers';
-import { onlyCounting, runGuards, withoutCounting } from './guards';
-import { readableError } from './outcomes';
-import { scopeOf } from './request-scope';
+import { warnOnce } from '../../runtime/messages';
+import type { Application, ToolbindOptions } from './application';
+import {
+  type Enhancer,
+  enhancersOn,
+  globalEnhancers,
+  interceptorsOf,
+  isSerializer,
+  nameOf,
+  protectionOf,
+  serializedOutput,
+  serializeOptionsOf,
+  typeOf,
+  wasSerialized,
+} from './enhancers';
+import { type Handler, handlerOf, type ToolProvider } from './find-providers';
+import { contextOf, onlyCounting, runGuards, throttlersOf, withoutCounting } from './guards';
+import { readableError } from './routes/read-response';
+import { type RequestScope, scopeOf } from './request-scope';
 
 /** A tool that runs only behind its guards, and whose outcome is read as Nest would read it. */
 export function providerTool(tool: Tool, provider: ToolProvider, application: Application): Tool {
   const { name, parameters } = tool.info;
+  const handler = handlerOf(tool);
+  const { type, key } = tool.method!;
+  const options = classRecords(type).find((record) => record.key === key)!.tool!;
+  const output = serializedOutput(tool, options, name);
   let readBySchema: ArgumentReader | undefined;
 
   /**
@@ -30,11 +64,13 @@ export function providerTool(tool: Tool, provider: ToolProvider, application: Ap
       },
     };
     const verdict = await runGuards(call, provider, scopeOf(context), application, withoutCounting);
-    if (verdict !== true) throw new Refusal('denied', verdict);
+    if (verdict !== true) throw new Refusal('denied', verdict, { retryable: true });
   }
 
   return {
     ...tool,
+    ...output.members,
+    contract: { ...tool.contract, ...protectionOf(handler, application) },
 
     async read(raw, limits, context) {
       try {
@@ -51,14 +87,116 @@ export function providerTool(tool: Tool, provider: ToolProvider, application: Ap
       const verdict = await runGuards(call, provider, scopeOf(context), application, onlyCounting);
       if (verdict !== true) throw new Refusal('denied', verdict, { retryable: true });
       try {
-        const value = await finalValue(tool.invoke(instance, args, context, enter));
+        let returned: unknown;
+        const run = async () =>
+          (returned = await finalValue(tool.invoke(instance, args, context, enter)));
+        const value = await serialized(run, handler, provider, scopeOf(context), application);
         // The message of a returned error reaches the model, which that of a 5xx must not.
-        if (value instanceof HttpException) throw value;
-        return value;
+        if (returned instanceof HttpException) throw returned;
+        if (value === returned || returned instanceof Error || returned instanceof ToolContent)
+          return returned;
+        return wasSerialized(returned, options.output, handler, application)
+          ? output.mark(value)
+          : value;
       } catch (error) {
         const message = readableError(error);
         throw message === undefined ? error : new ToolError(message, { cause: error });
       }
     },
   };
+}
+
+/**
+ * What `run` gives, with the fields that the application's `ClassSerializerInterceptor` would send.
+ * One without options is left out: toolbind applies the same decorators to every result.
+ */
+async function serialized(
+  run: () => Promise<unknown>,
+  handler: Handler,
+  { wrapper }: ToolProvider,
+  scope: RequestScope,
+  application: Application,
+): Promise<unknown> {
+  const hasOwnOptions = serializeOptionsOf(handler) !== undefined;
+  const stated = interceptorsOf(handler, application).filter(isSerializer);
+  if (stated.length === 0 && hasOwnOptions)
+    stated.push(new ClassSerializerInterceptor(new Reflector()));
+  const context = contextOf([scope.request, scope.response], handler.type, handler.method);
+
+  let next = run;
+  for (const enhancer of stated.reverse()) {
+    const serializer = (
+      typeof enhancer === 'function'
+        ? await scope.enhancerOf(enhancer as Type, wrapper.host!)
+        : enhancer
+    ) as NestInterceptor & { defaultOptions?: object };
+    const isPlain =
+      typeOf(serializer) === ClassSerializerInterceptor &&
+      Object.keys(serializer.defaultOptions ?? {}).length === 0;
+    if (isPlain && !hasOwnOptions) continue;
+    const inner = next;
+    next = async () =>
+      lastValueFrom(await serializer.intercept(context, { handle: () => defer(inner) }));
+  }
+  return next();
+}
+
+/** Throws if a provider's tool would run without what protects the application's routes. */
+export function assertNothingSkipped(
+  tool: Tool,
+  where: string,
+  application: Application,
+  { authorize, providersSkip = [] }: Pick<ToolbindOptions, 'authorize' | 'providersSkip'>,
+): void {
+  const handler = handlerOf(tool);
+  const isMeant = (enhancer: Enhancer) =>
+    // toolbind validates the arguments itself, and runs a serializer.
+    typeOf(enhancer) === ValidationPipe ||
+    isSerializer(enhancer) ||
+    [enhancer, typeOf(enhancer), nameOf(enhancer)].some((one) => providersSkip.includes(one!));
+  const skipped = [
+    ...interceptorsOf(handler, application),
+    ...globalEnhancers(application, 'pipes'),
+    ...enhancersOn(handler, PIPES_METADATA),
+    ...enhancersOn(handler, EXCEPTION_FILTERS_METADATA),
+  ].filter((enhancer) => !isMeant(enhancer));
+  const names = [...new Set(skipped.map(nameOf))];
+  const problems = [];
+  if (names.length > 0) {
+    problems.push(
+      `a provider's tool does not go through ${names.join(' or ')}. Put @Tool on a route, where ` +
+        `they apply. If it needs none of them, give ToolbindModule providersSkip: [${names.map((name) => `'${name}'`).join(', ')}].`,
+    );
+  }
+
+  if (!authorize && !isCovered(handler, application) && guardsItsRoutes(application)) {
+    const problem =
+      'this application guards its routes, but no guard covers this tool. Put @Tool on the route, ' +
+      'or add @UseGuards(YourGuard). If every user may call it, say so with an empty @UseGuards().';
+    // The `main.ts` that a preview has not run may add a global guard.
+    if (application.isPreview)
+      warnOnce('TOOLBIND_NEST_UNGUARDED', `${where}: unless main.ts adds a guard, ${problem}`);
+    else problems.push(problem);
+  }
+  buildAll(problems, (problem) => {
+    throw mistake({ where }, problem);
+  });
+}
+
+const hasGuards = (holder: object) => Reflect.hasMetadata(GUARDS_METADATA, holder);
+
+/** A throttler lets everyone in. */
+const isCovered = ({ type, method }: Handler, application: Application) =>
+  [type, method].some(hasGuards) ||
+  globalEnhancers(application, 'guards').some((guard) => !throttlersOf(guard));
+
+function guardsItsRoutes({ modules }: Application): boolean {
+  const controllers = [...modules.values()].flatMap((module) => [...module.controllers.values()]);
+  return controllers.some(({ metatype }) => {
+    const prototype = metatype!.prototype as Record<string, object>;
+    const methods = new MetadataScanner()
+      .getAllMethodNames(prototype)
+      .map((key) => prototype[key]!);
+    return [metatype!, ...methods].some(hasGuards);
+  });
 }

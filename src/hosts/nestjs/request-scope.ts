@@ -29,8 +29,8 @@ export class RequestScope {
     return moduleRef.resolve(wrapper.token, this.#contextId(moduleRef), { strict: true });
   }
 
-  /** Nest builds the guards that it saw on a class provider, but not those behind a factory. */
-  guardOf(type: Type, host: Module): Promise<unknown> {
+  /** Nest builds the enhancers that it saw on a class provider, but not those behind a factory. */
+  enhancerOf(type: Type, host: Module): Promise<unknown> {
     const wrapper = host.injectables.get(type);
     if (wrapper) return this.instanceOf(wrapper);
     const moduleRef = moduleRefOf(host);

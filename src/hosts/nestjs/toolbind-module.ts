@@ -6,25 +6,16 @@ import {
   Module,
   type ModuleMetadata,
   Scope,
-  type Type,
 } from '@nestjs/common';
-import {
-  ApplicationConfig,
-  HttpAdapterHost,
-  ModuleRef,
-  ModulesContainer,
-  NestFactory,
-} from '@nestjs/core';
+import { ApplicationConfig, HttpAdapterHost, ModuleRef, ModulesContainer } from '@nestjs/core';
 import { Dispatcher } from '../../index';
-import { ToolRegistry } from '../../index';
 import { type ToolbindOptions, UnvalidatedProperties } from './application';
-import { ApplicationTools } from './application-tools';
 import { serveMcp } from './mcp-endpoint';
 import { NestDispatcher } from './nest-dispatcher';
 
 const OPTIONS = Symbol('ToolbindOptions');
 /** Gives the options of `forRoot` to the command, which runs no factory. */
-const FIXED_OPTIONS = Symbol('ToolbindFixedOptions');
+export const FIXED_OPTIONS = Symbol('ToolbindFixedOptions');
 const IMPORT_ID = Symbol('ToolbindImportId');
 
 /** Finds the `@Tool` methods of the application's routes and providers, and provides `NestDispatcher`. */
@@ -99,18 +90,4 @@ export class ToolbindModule {
       exports: [NestDispatcher, Dispatcher],
     };
   }
-}
-
-/** The tools of a root module, to be read and not run. None of its providers is constructed. */
-export async function inspectModule(root: Type): Promise<ToolRegistry> {
-  const preview = { preview: true, logger: false, abortOnError: false } as const;
-  const modules = (await NestFactory.createApplicationContext(root, preview)).get(ModulesContainer);
-  const fixed = [...modules.values()].find((module) => module.providers.has(FIXED_OPTIONS));
-  const options = fixed?.getProviderByKey<() => ToolbindOptions>(FIXED_OPTIONS).instance() ?? {};
-  const [config, http] = [new ApplicationConfig(), new HttpAdapterHost()];
-  const unvalidated = new UnvalidatedProperties(options.unvalidatedProperties, config);
-  const tools = new ApplicationTools({ modules, config, http, unvalidated }, options);
-  tools.search();
-  tools.settle();
-  return ToolRegistry.over(tools);
 }

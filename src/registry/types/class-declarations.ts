@@ -30,8 +30,9 @@ export function classDeclarations(
   const hinted = hintsOf(lineage, groups);
   const documented = docsOf(dto);
   const exposure = exposureOf(target, direction, groups);
+  const unvalidated = [...hinted].flatMap(([key, hint]) => (hint.unvalidated ? [key] : []));
   const keys = new Set([
-    ...hinted.keys(),
+    ...[...hinted.keys()].filter((key) => !unvalidated.includes(key)),
     ...validators.keys(),
     ...options.keys(),
     ...exposure.exposed,
@@ -60,7 +61,7 @@ export function classDeclarations(
     };
   }
 
-  return { keys, exposure, documented, validatorsOf, declarationOf };
+  return { keys, unvalidated, exposure, documented, validatorsOf, declarationOf };
 }
 
 function hintsOf(lineage: readonly Class[], groups: readonly string[]): Map<string, Hint> {

@@ -94,22 +94,29 @@ function dtoFields(
   site: Site,
   tag?: Tag,
 ): Field[] {
-  const { keys, exposure, documented, validatorsOf, declarationOf } = classDeclarations(
-    dto,
-    TransformationType.PLAIN_TO_CLASS,
-    groups,
-  );
+  const {
+    keys,
+    unvalidated: hinted,
+    exposure,
+    documented,
+    validatorsOf,
+    declarationOf,
+  } = classDeclarations(dto, TransformationType.PLAIN_TO_CLASS, groups);
   const [instance, twin] = samples(dto, create, site);
 
   const inAnyGroup = metadataOf(lineageOf(dto), []);
   const isMeantToBeSent = (key: string) =>
     !exposure.hides(key) && !documented.get(key)?.readOnly && isSettable(instance, key);
-  const undeclared = [...new Set([...Object.keys(instance), ...documented.keys()])].filter(
+  const undeclared = [
+    ...new Set([...Object.keys(instance), ...documented.keys(), ...hinted]),
+  ].filter(
     (key) =>
       !keys.has(key) && !inAnyGroup.has(key) && key !== tag?.property && isMeantToBeSent(key),
   );
-  if (unvalidated.admits) for (const key of undeclared) keys.add(key);
-  else unvalidated.onOmitted?.(dto, undeclared);
+  for (const key of undeclared) {
+    if (unvalidated.admits || (unvalidated.admitsHinted && hinted.includes(key))) keys.add(key);
+    else unvalidated.onOmitted?.(dto, [key]);
+  }
   if (keys.size === 0 && groups.length === 0 && !tag) assertEmpty(dto, instance, site);
 
   const fields = buildAll(inDeclarationOrder([...keys], instance), (key): Field[] => {

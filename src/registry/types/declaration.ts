@@ -57,6 +57,8 @@ export interface PropertyDocs {
   nullable?: boolean;
   /** It is not meant to be sent. */
   readOnly?: boolean;
+  /** A decorator says that it is part of a response. */
+  isPublished?: boolean;
   /** Bounds, `enum`, `default` and `examples`, none of which the application enforces. */
   keywords?: JsonSchema;
 }
@@ -86,6 +88,8 @@ export function docsOf(dto: Class): Map<string, PropertyDocs> {
 export interface UnvalidatedPolicy {
   /** Whether the model may set them. */
   readonly admits: boolean;
+  /** Whether it may set those whose type a hint gives. */
+  readonly admitsHinted?: boolean;
   /** Is told of those that the model may not set. */
   readonly onOmitted?: (dto: Class, keys: readonly string[]) => void;
 }

@@ -1,4 +1,5 @@
 import type { Class } from '../../../decorators/options';
+import { ToolDefinitionError } from '../../core/errors';
 import { TransformationType } from '../../metadata/class-transformer';
 import { type Field, type ObjectType, plainObjectType, type ValueType } from '../../schema/model';
 import { LIVE_SCHEMAS } from '../../schema/output';
@@ -10,8 +11,13 @@ import type { Declaration, Site, Tag } from './declaration';
 /**
  * The JSON that a DTO class is written as. It differs from what the class reads: getters count,
  * class-transformer's decorators apply in the other direction, and nothing has a default.
+ * With `onlyDescribes`, nothing is checked by it, so whatever is documented counts.
  */
-export function outgoingType(root: Class, rootWhere: string): ValueType {
+export function outgoingType(
+  root: Class,
+  rootWhere: string,
+  { onlyDescribes = false } = {},
+): ValueType {
   const known = new Map<Class, Map<string | undefined, ObjectType>>();
 
   function typeOfClass(dto: Class, where: string, tag?: Tag): ValueType {
@@ -22,32 +28,54 @@ export function outgoingType(root: Class, rootWhere: string): ValueType {
 
     const type = plainObjectType(dto.name);
     variants.set(tag?.value, type);
-    const declarations = declarationsOf(dto, { where, decorator: '@Field', typeOfClass });
-    type.fields = declarations.filter(({ name }) => name !== tag?.property).map(outgoingField);
+    const declarations = declarationsOf(
+      dto,
+      { where, decorator: '@Field', typeOfClass },
+      onlyDescribes,
+    );
+    type.fields = declarations.filter(({ name }) => name !== tag?.property).flatMap(fieldOf);
     if (tag) type.fields.unshift(tagField(tag));
     if (type.fields.length > 0) return type;
     throw mistake(
       { where },
-      `${dto.name} declares no property. Add class-validator decorators, @Expose or @Field.`,
+      `${dto.name} declares no property. Add class-validator decorators, @Expose, @ApiProperty or @Field.`,
     );
+  }
+
+  /** A property that is only documented, or only in a group, may have a type that cannot be told. */
+  function fieldOf(declared: Declaration): Field[] {
+    try {
+      const field = outgoingField(declared);
+      return [declared.admitted ? { ...field, required: false } : field];
+    } catch (error) {
+      if (!(error instanceof ToolDefinitionError && (onlyDescribes || declared.admitted)))
+        throw error;
+      const { name, key } = declared;
+      return onlyDescribes ? [{ name, key, type: { kind: 'any' }, required: false }] : [];
+    }
   }
 
   return typeOfClass(root, rootWhere);
 }
 
-function declarationsOf(dto: Class, site: Site): Declaration[] {
-  const { keys, exposure, declarationOf } = classDeclarations(
+function declarationsOf(dto: Class, site: Site, onlyDescribes: boolean): Declaration[] {
+  const { keys, exposure, documented, declarationOf } = classDeclarations(
     dto,
     TransformationType.CLASS_TO_PLAIN,
   );
   // A validator on the class itself is recorded without a property.
-  const shown = [...keys].filter((key) => key !== undefined && !exposure.hides(key));
-  return shown.map((key) => {
+  const declared = [...keys].filter((key) => key !== undefined && !exposure.hides(key));
+  // A group's property is there only once a serializer that has the group has written it.
+  const grouped = exposure.exposed.filter((key) => !exposure.excluded.includes(key));
+  const published = [...documented].flatMap(([key, { isPublished }]) =>
+    (isPublished ?? onlyDescribes) && !exposure.hides(key) ? [key] : [],
+  );
+  return [...new Set([...declared, ...published, ...grouped])].map((key) => {
     const said = declarationOf(key, site);
     const emitted = (kind: string): unknown => Reflect.getMetadata(kind, dto.prototype, key);
     const designType =
       emitted('design:returntype') ?? emitted('design:type') ?? said.docs?.designType;
-    return { ...said, designType };
+    return { ...said, designType, admitted: !declared.includes(key) };
   });
 }
 

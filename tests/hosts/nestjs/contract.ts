@@ -42,7 +42,7 @@ export function nestContract(cwd, main) {
     const module = 'build/nest/samples/nest-routes/app.module.js';
     const { stdout } = node(main, 'list', module, '--format', 'anthropic');
     expect(JSON.parse(stdout)).toHaveLength(10);
-    expect(node(main, 'check', module).status).toBe(0);
+    expect(node(main, 'check', module, '--no-source').status).toBe(0);
     expect(node(main, 'call', module, 'countNotes').stderr).toMatch(/has the Nest route/);
   });
 

@@ -1,6 +1,7 @@
 import type { IncomingHttpHeaders } from 'node:http';
 import { RequestMethod, VersioningType } from '@nestjs/common';
 import {
+  HOST_METADATA,
   METHOD_METADATA,
   MODULE_PATH,
   PATH_METADATA,
@@ -17,6 +18,8 @@ export interface Address {
   method: string;
   /** With prefix and version, such as `/api/v1/users/:id`. */
   path: string;
+  /** The hosts that its controller is limited to, if any. */
+  hosts: readonly (string | RegExp)[];
   /** Those that select its version. */
   headers: IncomingHttpHeaders;
 }
@@ -61,15 +64,40 @@ export function addressOf(
       factory.create({ ...route, ctrlPath, methodPath }, method),
     ),
   );
-  const path = paths.find((candidate) => !NOT_PLAIN.test(candidate));
+  const path = [...paths, ...paths.map(withoutPatterns)].find((one) => !NOT_PLAIN.test(one));
   if (path === undefined) {
     throw mistake(
       { where },
-      `its path ${paths[0]} has a wildcard, an optional part or a pattern. Give the route a plain ` +
+      `its path ${paths[0]} has a wildcard or an optional part. Give the route a plain ` +
         "path too, as in @Get([':name', …]).",
     );
   }
-  return { method: RequestMethod[method], path, headers: versionHeaders(route) };
+  const hosts = [read<Address['hosts'][number] | undefined>(HOST_METADATA, type) ?? []].flat();
+  return { method: RequestMethod[method], path, hosts, headers: versionHeaders(route) };
+}
+
+/** `:id(\d+)` is filled in as `:id` is. The router refuses a value that does not match. */
+const withoutPatterns = (path: string) => path.replace(/(:\w+)\([^()]*\)/g, '$1');
+
+/**
+ * The headers that lead to a controller's host. The caller's own host stands if it fits. A part
+ * such as `:tenant` says who is calling, so it is never the model's to fill in.
+ */
+export function hostHeaders({ hosts }: Address, passed: IncomingHttpHeaders): IncomingHttpHeaders {
+  const forwarded = passed['x-forwarded-host'];
+  const hostname = String(forwarded ?? passed.host).replace(/:\d+$/, '');
+  const fits = (host: string | RegExp) =>
+    typeof host === 'string'
+      ? new RegExp(
+          `^${host.replace(/[^\w:-]/g, '\\$&').replace(PATH_PARAMETER, '[^.]+')}$`,
+          'i',
+        ).test(hostname)
+      : hostname.search(host) >= 0;
+  const fixed = hosts.find(
+    (host): host is string => typeof host === 'string' && /^[\w.-]+$/.test(host),
+  );
+  if (fixed === undefined || hosts.some(fits)) return {};
+  return { host: fixed, 'x-forwarded-host': forwarded && fixed };
 }
 
 function versionHeaders(route: RoutePathMetadata): IncomingHttpHeaders {

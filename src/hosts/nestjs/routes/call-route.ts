@@ -1,60 +1,76 @@
 import type { Server } from 'node:http';
 import type { ExecutionContext } from '@nestjs/common';
-import { Refusal, ToolDefinitionError } from '../../../core/errors';
+import { isObservable, tap } from 'rxjs';
+import { Refusal, ToolDefinitionError, ToolError, UnknownOutcomeError } from '../../../core/errors';
 import type { ToolContext } from '../../../core/tool-context';
 import { ExecutionMode } from '../../../core/tool-info';
-import { UNKNOWN_OUTCOME } from '../../../core/tool-result';
 import { excerpt } from '../../../runtime/messages';
 import type { Application, ToolbindOptions } from '../application';
 import type { Handler, ToolProvider } from '../find-providers';
-import { allAgree, guardsOf, withoutCounting } from '../guards';
-import { messageIn } from '../outcomes';
+import { allAgree, guardsOf, REFUSED, withoutCounting } from '../guards';
 import { noRequest, RequestScope, scopeOf } from '../request-scope';
-import type { Address } from './address';
+import { type Address, hostHeaders } from './address';
 import { isRouteOf, visits } from './checkpoints';
 import { exchange, type HttpResponse, inLowerCase, passedHeaders } from './exchange';
-import type { RouteParameter } from './route-parameters';
-import { writeRequest } from './write-request';
+import { complaintOf } from './read-response';
+import type { RouteInput } from './route-parameters';
+import {
+  assertArrived,
+  assertNotInverted,
+  placeArguments,
+  type QueryStyle,
+  urlOf,
+} from './write-request';
 
 /** All that it takes to call one route. */
 export interface Route {
   application: Application;
   controller: ToolProvider;
   key: string;
+  origin: string;
   address: Address;
-  parameters: readonly RouteParameter[];
+  input: RouteInput;
+  queryStyle(): QueryStyle;
   guards: Handler['guards'];
   /** The positions of the handler's `@Context` arguments. */
   contexts: readonly number[];
   headers: ToolbindOptions['headers'];
 }
 
-/** Sends a call as a request, and gives the response's value once the handler has really ended. */
+/** A call's arguments as JSON. */
+type Arguments = Record<string, unknown>;
+
+/** How a handler that was entered has ended. */
+interface Ending {
+  returned?: unknown;
+  thrown?: unknown;
+}
+
+/** Sends a call as a request, and gives a successful response once the handler has really ended. */
 export async function callRoute(
   route: Route,
-  args: unknown,
+  args: Arguments,
   context: ToolContext,
   enter: () => void,
-): Promise<unknown> {
+): Promise<{ response: HttpResponse; returned: unknown }> {
   const isWrite = context.tool.executionMode === ExecutionMode.Sequential;
+  const ending: Ending = {};
   let handling: Promise<unknown> | undefined;
   let isAnswered = false;
-  let givenUp: { error: unknown } | undefined;
-  const response = await send(route, args, context, {
+  const answer = await send(route, args, context, {
     atGuards: () => true,
     atHandler(given, handle, stop) {
       // An interceptor with a timeout of its own may answer while a pipe is still at work.
       if (isAnswered) return stop();
       try {
+        assertNotInverted(route.input, args, given, route.origin);
         enter();
       } catch (error) {
-        givenUp = { error };
-        return stop();
+        return stop({ error });
       }
       handling = Promise.resolve();
       for (const index of route.contexts) given[index] = context;
-      const value = handle(given);
-      // Not any thenable: a query builder runs again for each `then`.
+      const value = observe(() => handle(given), ending);
       if (value instanceof Promise) handling = value.catch(() => {});
       return value;
     },
@@ -64,19 +80,88 @@ export async function callRoute(
     isAnswered = true;
     await handling;
     if (!handling || !isWrite) throw cause;
-    const message = `The tool ran, but its answer was lost. ${UNKNOWN_OUTCOME}`;
-    throw new Refusal('internal_error', message, { cause });
+    throw new UnknownOutcomeError('The tool ran, but its answer was lost.', { cause });
   });
   isAnswered = true;
-  if (givenUp) throw givenUp.error;
   await handling;
-  return readResponse(response!, handling !== undefined);
+
+  const { response } = answer!;
+  const failure = handling ? failureInside(response, ending, isWrite) : failureBefore(answer!);
+  if (failure) throw failure;
+  return { response, returned: ending.returned };
 }
 
+/** Runs a handler, and notes how it ends. Nest still gets its value or its exception. */
+function observe(handle: () => unknown, ending: Ending): unknown {
+  const next = (value: unknown) => (ending.returned = value);
+  const error = (thrown: unknown) => (ending.thrown = thrown);
+  const rethrow = (thrown: unknown) => {
+    throw error(thrown);
+  };
+  const follow = (value: unknown) =>
+    isObservable(value) ? value.pipe(tap({ next, error })) : next(value);
+  try {
+    const value = handle();
+    // Not any thenable: a query builder runs again for each `then`.
+    return value instanceof Promise ? value.then(follow, rethrow) : follow(value);
+  } catch (thrown) {
+    return rethrow(thrown);
+  }
+}
+
+/** What went wrong in a call whose handler was entered, if anything did. */
+function failureInside(response: HttpResponse, { thrown }: Ending, isWrite: boolean) {
+  const { status } = response;
+  if (thrown instanceof UnknownOutcomeError) return thrown;
+  // Nest takes toolbind's own errors for bugs, unless a filter knows them.
+  if (status >= 500 && (thrown instanceof ToolError || thrown instanceof Refusal)) return thrown;
+  // A 408 is what a timeout interceptor answers while the handler goes on.
+  if (isWrite && (status >= 500 || status === 408)) {
+    const message = status === 408 ? 'The route timed out.' : MASKED;
+    return new UnknownOutcomeError(message, { cause: causeOf(response, thrown) });
+  }
+  return status < 300 ? undefined : refusalOf(response, 'The call ran', false, thrown);
+}
+
+/** What kept a call from its handler. A success is an interceptor's, such as a cache's. */
+function failureBefore({ response, stage }: Answer): Refusal | undefined {
+  const { status } = response;
+  if (status < 300) {
+    // An exception filter may send a guard's refusal with a status of success.
+    return stage === 'guards' ? new Refusal('denied', REFUSED, { retryable: true }) : undefined;
+  }
+  // Any other 4xx is about the arguments, and would be the same for every attempt.
+  const isAboutAttempt =
+    stage === 'guards' || status < 400 || status >= 500 || [401, 403, 408, 429].includes(status);
+  return refusalOf(response, 'The call did not run', isAboutAttempt);
+}
+
+const MASKED = 'The tool failed with an internal error.';
+
+function refusalOf(response: HttpResponse, upshot: string, retryable: boolean, thrown?: unknown) {
+  const { status } = response;
+  if (status >= 500) {
+    return new Refusal('internal_error', MASKED, { cause: causeOf(response, thrown), retryable });
+  }
+  if (status < 400) {
+    const message = `${upshot}, and was answered with a redirect (${status}).`;
+    return new Refusal('tool_error', message, { retryable });
+  }
+  const code = status === 401 || status === 403 ? 'denied' : 'tool_error';
+  return new Refusal(code, complaintOf(response), { retryable });
+}
+
+const causeOf = ({ status, body }: HttpResponse, cause: unknown) =>
+  new Error(`The route answered ${status}: ${excerpt(body.toString(), 1000)}`, { cause });
+
 /** Sends a call's request as far as the route's guards. Throws what the call would, if they refuse. */
-export async function askGuards(route: Route, args: unknown, context: ToolContext): Promise<void> {
+export async function askGuards(
+  route: Route,
+  args: Arguments,
+  context: ToolContext,
+): Promise<void> {
   const { guards, controller, application } = route;
-  const response = await send(route, args, context, {
+  const answer = await send(route, args, context, {
     async atGuards(nest, stop) {
       const scope = new RequestScope(nest.getArgByIndex(0));
       const all = guardsOf(guards, controller.wrapper.host, scope, application.config);
@@ -85,14 +170,11 @@ export async function askGuards(route: Route, args: unknown, context: ToolContex
     atHandler: (_given, _handle, stop) => stop(),
     mayHangUp: () => true,
   });
-  if (!response) return;
-  readResponse(response, false);
-  // An exception filter may send a refusal with a status of success.
-  throw new Refusal('denied', 'The user may not make this call. It did not run.');
+  if (answer) throw failureBefore(answer)!;
 }
 
-/** Ends a request where it is, without a response. */
-type Stop = () => Promise<never>;
+/** Ends a request where it is, without a response. With an `error`, the call fails with that. */
+type Stop = (failure?: { error: unknown }) => Promise<never>;
 
 /** A `Visit` of the right route. */
 interface Errand {
@@ -102,96 +184,104 @@ interface Errand {
   mayHangUp(): boolean;
 }
 
-/** Gives the response of the route, or of middleware that refuses. Nothing if the errand stops. */
+/** A response, and the last part of the application that its request reached. */
+interface Answer {
+  response: HttpResponse;
+  stage: 'middleware' | 'guards' | 'interceptors';
+}
+
+/** Gives the answer of the route, or of middleware that refuses. Nothing if the errand stops. */
 async function send(
   route: Route,
-  args: unknown,
+  args: Arguments,
   context: ToolContext,
   errand: Errand,
-): Promise<HttpResponse | undefined> {
-  const message = await messageOf(route, args, context);
+): Promise<Answer | undefined> {
+  const server = serverOf(route);
+  const sent = placeArguments(route.input, args);
+  const body = JSON.stringify(sent.body) as string | undefined;
+  const message = {
+    method: route.address.method,
+    path: urlOf(route.address, sent, route.queryStyle()),
+    headers: await headersOf(route, body, context),
+    body,
+  };
   const { signal } = context;
   signal.throwIfAborted();
-  const { socket, response, close } = exchange(serverOf(route), message, scopeOf(context).peer);
-  let hasArrived = false;
-  let isStopped = false;
+  const { socket, response, close } = exchange(server, message, scopeOf(context).peer);
+
+  let stage = 'middleware' as Answer['stage'];
+  let stopped: { failure?: { error: unknown } } | undefined;
   // An exception would reach filters and logs as a failure of the route, so this never settles.
-  const stop: Stop = () => {
-    isStopped = true;
+  const stop: Stop = (failure) => {
+    stopped = { failure };
     close();
     return new Promise(() => {});
   };
   visits.set(socket, {
-    atHandler: (given, handle) => errand.atHandler(given, handle, stop),
     atGuards(nest) {
-      hasArrived = isRouteOf(nest, route.controller.type, route.key);
-      return hasArrived ? errand.atGuards(nest, stop) : stop();
+      if (!isRouteOf(nest, route.controller.type, route.key)) return stop({ error: astray() });
+      try {
+        assertArrived(nest.getArgByIndex(0), sent, route.origin);
+      } catch (error) {
+        return stop({ error });
+      }
+      stage = 'guards';
+      return errand.atGuards(nest, stop);
     },
+    pastGuards: () => void (stage = 'interceptors'),
+    atHandler: (given, handle) => errand.atHandler(given, handle, stop),
   });
 
   const hangUp = () => errand.mayHangUp() && close();
   signal.addEventListener('abort', hangUp);
-  const answer = await response
+  const received = await response
     .catch((error: unknown) => {
-      if (isStopped) return undefined;
-      throw signal.aborted ? signal.reason : error;
+      if (!stopped) throw signal.aborted ? signal.reason : error;
+      if (stopped.failure) throw stopped.failure.error;
+      return undefined;
     })
     .finally(() => signal.removeEventListener('abort', hangUp));
+  if (!received) return undefined;
 
   // Middleware may refuse. But its success may be a static file, or a route that Nest does not know.
-  if (hasArrived || (answer && answer.status >= 300)) return answer;
-  throw new Refusal(
+  if (stage === 'middleware' && received.status < 300) throw astray();
+  const { hosts } = route.address;
+  if (stage === 'middleware' && received.status === 404 && hosts.length > 0) {
+    throw new ToolDefinitionError(
+      `${route.origin} is served on ${hosts.join(' or ')}, and was not found on the host ` +
+        `${message.headers.host}. Give the host with ToolbindModule's "headers" option.`,
+    );
+  }
+  return { response: received, stage };
+}
+
+const astray = () =>
+  new Refusal(
     'invalid_arguments',
     "These arguments lead to something other than this tool's route, which did not run.",
   );
-}
 
-async function messageOf(route: Route, args: unknown, context: ToolContext) {
-  const { address, parameters, headers: choose = (passed) => passed } = route;
+async function headersOf(route: Route, body: string | undefined, context: ToolContext) {
+  const { address, headers: choose = (passed) => passed } = route;
   const { request } = scopeOf(context);
   if (!request) throw noRequest(`"${context.tool.name}" is a route`);
-  const { path, body } = writeRequest(address, parameters, args as Record<string, unknown>);
-  const headers = inLowerCase({
+  const chosen = inLowerCase(await choose(passedHeaders(request), context));
+  return inLowerCase({
     accept: 'application/json',
-    ...inLowerCase(await choose(passedHeaders(request), context)),
+    ...chosen,
+    ...hostHeaders(address, chosen),
     ...address.headers,
     'content-type': body && 'application/json',
     'content-length': body && String(Buffer.byteLength(body)),
   });
-  return { method: address.method, path, headers, body };
 }
 
-function serverOf({ application, controller, key }: Route): Server {
+function serverOf({ application, origin }: Route): Server {
   const server = application.http.httpAdapter?.getHttpServer() as Server | undefined;
   if (server) return server;
   throw new ToolDefinitionError(
-    `${controller.type.name}.${key} is a route, and this application has no HTTP server. Make it ` +
-      'with NestFactory.create() and call init(). It need not listen.',
+    `${origin} is a route, and this application has no HTTP server. Make it with ` +
+      'NestFactory.create() and call init(). It need not listen.',
   );
-}
-
-/** The value of a 2xx response. Throws what the model is to read of any other. */
-function readResponse(response: HttpResponse, hasRun: boolean): unknown {
-  const { status, body } = response;
-  if (status >= 500) {
-    const cause = new Error(`The route answered ${status}: ${excerpt(body.toString(), 1000)}`);
-    throw new Refusal('internal_error', 'The tool failed with an internal error.', { cause });
-  }
-  if (status >= 400) {
-    const code = status === 401 || status === 403 ? 'denied' : 'tool_error';
-    throw new Refusal(code, messageIn(valueOf(response), status), { retryable: status === 429 });
-  }
-  if (status >= 300) {
-    const upshot = hasRun ? 'The call ran' : 'The call did not run';
-    throw new Refusal('tool_error', `${upshot}, and was answered with a redirect (${status}).`);
-  }
-  return valueOf(response);
-}
-
-function valueOf({ headers, body }: HttpResponse): unknown {
-  if (body.length === 0) return undefined;
-  const type = headers['content-type'] ?? 'text/plain';
-  if (/^[^;]*[/+]json\s*(;|$)/i.test(type)) return JSON.parse(body.toString());
-  if (/^text\/|^[^;]*[/+]xml\s*(;|$)/i.test(type)) return body.toString();
-  return `The answer is ${body.length} bytes of ${type}, which cannot be shown.`;
 }

@@ -1,6 +1,6 @@
-// A tool's request passes two checkpoints in the application: a guard before all others, and the
-// door of the handler. Other requests pass them untouched.
-import type { CanActivate, ExecutionContext, Type } from '@nestjs/common';
+// A tool's request passes three checkpoints in the application: a guard and an interceptor before
+// all others, and the door of the handler. Other requests pass them untouched.
+import type { CanActivate, ExecutionContext, NestInterceptor, Type } from '@nestjs/common';
 import { METHOD_METADATA, ROUTE_ARGS_METADATA } from '@nestjs/common/constants.js';
 import { RouteParamtypes } from '@nestjs/common/enums/route-paramtypes.enum.js';
 import type { ApplicationConfig } from '@nestjs/core';
@@ -8,12 +8,13 @@ import type { Class } from '../../../../decorators/options';
 import { classRecords } from '../../../registry/class-entries';
 import { lineageOf } from '../../../runtime/classes';
 import type { ToolProvider } from '../find-providers';
-import { ownGuards } from '../guards';
+import { ownEnhancers } from '../enhancers';
 
 /** What happens to one tool's request at the checkpoints. */
 interface Visit {
   /** Answers as a guard does, once Nest has chosen a route. */
   atGuards(context: ExecutionContext): boolean | Promise<boolean>;
+  pastGuards(): void;
   /** Calls the handler, once guards, interceptors and pipes have let the request through. */
   atHandler(args: unknown[], handle: (args: unknown[]) => unknown): unknown;
 }
@@ -33,14 +34,23 @@ const firstGuard: CanActivate = {
   canActivate: (context) =>
     context.getType() !== 'http' || (visitOf(context.getArgByIndex(0))?.atGuards(context) ?? true),
 };
-ownGuards.add(firstGuard);
+
+const firstInterceptor: NestInterceptor = {
+  intercept(context, next) {
+    if (context.getType() === 'http') visitOf(context.getArgByIndex(0))?.pastGuards();
+    return next.handle();
+  },
+};
+ownEnhancers.add(firstGuard).add(firstInterceptor);
 
 /** Call it before Nest registers the routes of these controllers. */
 export function installCheckpoints(
   controllers: readonly ToolProvider[],
   config: ApplicationConfig,
 ): void {
-  if (controllers.length > 0) config.getGlobalGuards().unshift(firstGuard);
+  if (controllers.length === 0) return;
+  config.getGlobalGuards().unshift(firstGuard);
+  config.getGlobalInterceptors().unshift(firstInterceptor);
   for (const { type } of controllers) {
     for (const { key } of classRecords(type)) if (routeHandlerOf(type, key)) watch(type, key);
   }

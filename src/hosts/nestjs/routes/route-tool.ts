@@ -1,7 +1,7 @@
 import { StreamableFile } from '@nestjs/common';
-import { REDIRECT_METADATA, SSE_METADATA } from '@nestjs/common/constants.js';
+import { PIPES_METADATA, REDIRECT_METADATA, SSE_METADATA } from '@nestjs/common/constants.js';
 import { RouteParamtypes } from '@nestjs/common/enums/route-paramtypes.enum.js';
-import type { MethodRecord } from '../../../../decorators/records';
+import type { MethodRecord, ToolRecord } from '../../../../decorators/records';
 import { checkOptions } from '../../../registry/check-tool';
 import {
   classRecords,
@@ -12,48 +12,64 @@ import {
 import { declareTool } from '../../../registry/declare-tool';
 import { hints, untilHinted } from '../../../registry/hints';
 import { mistake } from '../../../registry/mistakes';
+import { hashedName } from '../../../registry/prefix';
+import { assertParameters } from '../../../registry/shape-parameters';
 import type { ToolEntry, Tool } from '../../../registry/tool';
-import { externalType } from '../../../registry/types/named-type';
-import {
-  type Field,
-  type ObjectType,
-  plainObjectType,
-  type ValueType,
-} from '../../../schema/model';
+import { plainObjectType } from '../../../schema/model';
 import { argumentReader, type ArgumentReader } from '../../../schema/read-arguments';
-import type { Application } from '../application';
+import type { Application, ToolbindOptions } from '../application';
+import {
+  enhancersOn,
+  globalEnhancers,
+  protectionOf,
+  serializedOutput,
+  wasSerialized,
+} from '../enhancers';
 import { handlerOf, type ToolProvider } from '../find-providers';
+import { documentedResponse, summaryOf } from '../swagger';
 import { addressOf } from './address';
 import { askGuards, callRoute, type Route } from './call-route';
 import { routeArgumentsOf, routeHandlerOf } from './checkpoints';
-import { type Declared, routeParameters, summaryOf } from './route-parameters';
-import { writeRequest } from './write-request';
+import { answerOf, bodyOf } from './read-response';
+import { type Declared, type RouteInput, routeParameters } from './route-parameters';
+import { asSent, showDefaults } from './wire-type';
+import { placeArguments, type QueryStyle, queryStyleOf } from './write-request';
 
 type Setting = Pick<Route, 'controller' | 'application' | 'headers'>;
-
-const UNSENDABLE: Partial<Record<RouteParamtypes, string>> = {
-  [RouteParamtypes.FILE]: 'takes an upload',
-  [RouteParamtypes.FILES]: 'takes uploads',
-  [RouteParamtypes.NEXT]: 'passes requests on with @Next',
-};
 
 /** The tools of a controller. A call to one is a request to its route. */
 export function routeEntries(
   controller: ToolProvider,
   application: Application,
-  headers: Route['headers'],
+  { headers, name: rule }: Pick<ToolbindOptions, 'headers' | 'name'>,
 ): ToolEntry[] {
   return classRecords(controller.type).map((record) => {
     const entry = methodEntry(record, controller.type);
     if (!record.tool) return entry;
-    const build = () => routeTool(record, entry, { controller, application, headers });
-    return { ...entry, tool: untilHinted(build) };
+    const name =
+      record.tool.name ?? (rule ? nameBy(rule, controller, record, entry.origin) : record.key);
+    const build = () => routeTool(record, name, entry.origin, { controller, application, headers });
+    return { ...entry, name, tool: untilHinted(build) };
   });
 }
 
-function routeTool(record: MethodRecord, { name, origin }: ToolEntry, setting: Setting): Tool {
-  const { type } = setting.controller;
-  const { holder, key, contexts, tool: options = {} } = record;
+/** Providers take 64 characters. A longer name is cut, and ends in a hash that keeps it apart. */
+function nameBy(
+  rule: NonNullable<ToolbindOptions['name']>,
+  { type }: ToolProvider,
+  { key }: MethodRecord,
+  where: string,
+): string {
+  const name = rule(type.name, key);
+  if (typeof name === 'string') return name.length > 64 ? hashedName(name) : name;
+  throw mistake({ where }, `ToolbindModule's "name" must give text, and gave ${typeof name}.`);
+}
+
+function routeTool(record: MethodRecord, name: string, origin: string, setting: Setting): Tool {
+  const { controller, application } = setting;
+  const { type } = controller;
+  const { holder, key, contexts } = record;
+  const { omit, ...options } = record.tool!;
   const handler = routeHandlerOf(type, key);
   if (!handler) {
     throw mistake(
@@ -61,52 +77,104 @@ function routeTool(record: MethodRecord, { name, origin }: ToolEntry, setting: S
       'it is in a controller, but is no route. Add @Get, @Post or the like. Move any other tool to a provider.',
     );
   }
-  checkOptions('@Tool', options, origin);
+  checkOptions('@Tool', record.tool!, origin);
   const hinted = hints.methods.get(holder)?.get(key);
-  const { unvalidated } = setting.application;
-  const declared = {
-    type,
-    record,
-    handler,
-    origin,
-    unvalidated,
+  const method = { type, key };
+  const decorated = handlerOf({ method });
+  const declared: Declared = {
+    ...{ type, record, handler, origin, unvalidated: application.unvalidated },
     hints: parameterHints(record, hinted),
+    pipes: {
+      global: globalEnhancers(application, 'pipes'),
+      own: enhancersOn(decorated, PIPES_METADATA),
+    },
   };
   assertCallable(declared);
 
-  const address = addressOf(setting.controller, handler, setting.application, origin);
-  const parameters = routeParameters(declared, address.path);
-  const fields = parameters.map(({ field }) => ({ ...field, key: field.name }));
-  const flat = plainObjectType(key, fields);
-  const readFlat = argumentReader(wireType(flat));
+  const address = addressOf(controller, handler, application, origin);
+  const input = inputOf(declared, address.path, omit);
+  const flat = plainObjectType(
+    key,
+    input.parameters.map(({ field }) => field),
+  );
+  const readFlat = argumentReader(flat);
+  const json = (args: unknown) => asSent(args) as Record<string, unknown>;
   const read: ArgumentReader = (raw, limits) => {
-    const args = readFlat(raw, limits) as Record<string, unknown>;
+    const args = readFlat(raw, limits);
     // What cannot be sent is refused now, before anyone is asked to approve it.
-    writeRequest(address, parameters, args);
+    placeArguments(input, json(args));
+    showDefaults(args, flat);
     return args;
   };
 
-  const method = { type, key };
-  const { guards } = handlerOf({ method });
-  const route: Route = { ...setting, key, address, parameters, guards, contexts };
+  let style: QueryStyle | undefined;
+  const queryStyle = () => (style ??= queryStyleOf(application.http.httpAdapter, address));
+  const { guards } = decorated;
+  const route: Route = { ...setting, key, origin, address, input, queryStyle, guards, contexts };
+  const tool = declareTool(options, {
+    ...{ name, origin, read, parameters: flat },
+    isParallel: isParallel(record, type),
+    comment: hinted?.description || summaryOf(handler),
+    returns: documentedResponse(declared),
+  });
+  const output = serializedOutput(tool, options, origin);
+  // `output` and `toModel` are written for the body alone.
+  const valueOf = tool.checkOutput || tool.toModel ? bodyOf : answerOf;
   return {
-    ...declareTool(options, {
-      ...{ name, origin, read, parameters: flat },
-      isParallel: isParallel(record, type),
-      comment: hinted?.description || summaryOf(handler),
-    }),
+    ...tool,
+    ...output.members,
     method,
+    contract: {
+      route: `${address.method} ${address.hosts.join('|')}${address.path}`,
+      omit: input.omitted,
+      ...protectionOf(decorated, application),
+    },
     // A request builds its own controller, so only these hooks need one.
-    ...((options.preview ?? options.ask) ? { service: type } : {}),
-    authorize: (args, context) => askGuards(route, args, context),
-    invoke: (_controller, args, context, enter) => callRoute(route, args, context, enter),
+    ...(options.preview || options.ask || 'reconcile' in options ? { service: type } : {}),
+    authorize: (args, context) => askGuards(route, json(args), context),
+    async invoke(_controller, args, context, enter) {
+      const { response, returned } = await callRoute(route, json(args), context, enter);
+      const value = valueOf(response);
+      return wasSerialized(returned, options.output, decorated, application)
+        ? output.mark(value)
+        : value;
+    },
   };
 }
+
+/** Unlike a method, a route may do without a required value: middleware or a pipe may supply it. */
+function inputOf(route: Declared, path: string, omit: ToolRecord['omit'] = []): RouteInput {
+  const all = routeParameters(route, path);
+  const names = all.map(({ field }) => field.name);
+  // Under a parameter that takes any keys, any name may be kept out.
+  const isOpen = all.some(({ sentAs }) => sentAs === undefined);
+  assertParameters('omit', omit, isOpen ? undefined : names, route.origin);
+  const left = all.filter(({ field }) => omit.includes(field.name));
+  const inPath = left.find(({ place }) => place === 'path');
+  if (inPath) {
+    throw mistake(
+      { where: route.origin },
+      `"${inPath.field.name}" is part of the path, so it cannot be omitted. Remove it from "omit".`,
+    );
+  }
+  return {
+    parameters: all.filter((parameter) => !left.includes(parameter)),
+    omitted: [...new Set([...omit, ...left.flatMap(({ sentAs }) => sentAs ?? [])])],
+  };
+}
+
+const UNSENDABLE: Partial<Record<RouteParamtypes, string>> = {
+  [RouteParamtypes.FILE]: 'takes an upload',
+  [RouteParamtypes.FILES]: 'takes uploads',
+  [RouteParamtypes.NEXT]: 'passes requests on with @Next',
+};
 
 function assertCallable({ type, record, handler, origin }: Declared): void {
   const fail = (problem: string) => mistake({ where: origin }, problem);
   if ('input' in record.tool!) {
-    throw fail('a route declares its parameters with @Param, @Query and @Body. Remove "input".');
+    throw fail(
+      'a route\'s parameters each have a place in the request. Write "query" or "body" for "input".',
+    );
   }
   const returns: unknown = Reflect.getMetadata('design:returntype', type.prototype, record.key);
   const obstacle = [
@@ -120,54 +188,4 @@ function assertCallable({ type, record, handler, origin }: Declared): void {
       `the route ${obstacle}, which a tool cannot do. Put @Tool on a route that takes and gives JSON.`,
     );
   }
-}
-
-/**
- * An object as a client sends it: plain data under the names in the JSON. Reading it runs none of
- * the application's code. Transforms and custom validators run once, in its pipes, behind its guards.
- */
-function wireType(root: ObjectType): ObjectType {
-  const objects = new Map<ObjectType, ObjectType>();
-
-  function convert(type: ValueType): ValueType {
-    switch (type.kind) {
-      case 'object':
-        return objects.get(type) ?? convertObject(type);
-      case 'nullable':
-        return { ...type, type: convert(type.type) };
-      case 'array':
-      case 'set':
-        return { kind: 'array', items: convert(type.items) };
-      case 'record':
-      case 'map':
-        return { kind: 'record', items: convert(type.items) };
-      case 'tuple':
-        return { ...type, items: type.items.map(convert), rest: type.rest && convert(type.rest) };
-      case 'union':
-        return { ...type, options: type.options.map(convert) };
-      case 'fromString':
-        return { kind: 'string' };
-      case 'external':
-        return externalType(type.schema, { where: root.name });
-      default:
-        return type;
-    }
-  }
-
-  function convertObject(type: ObjectType): ObjectType {
-    const plain: ObjectType = { ...type, create: () => ({}), fields: [] };
-    objects.set(type, plain);
-    plain.fields = type.fields.filter(({ role }) => role !== 'hidden').map(convertField);
-    return plain;
-  }
-
-  function convertField({ transform, checks, role: _role, ...field }: Field): Field {
-    // Behind a transform or a condition, a rule may not be about the value that is sent.
-    const holds = checks && !transform && !checks.condition;
-    const rules = checks?.rules.filter((rule) => rule.builtIn && !rule.conditional) ?? [];
-    const kept = holds ? { ...checks, rules } : undefined;
-    return { ...field, key: field.name, type: convert(field.type), checks: kept };
-  }
-
-  return convertObject(root);
 }

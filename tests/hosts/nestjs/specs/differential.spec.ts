@@ -117,7 +117,8 @@ for (const [platform, Adapter] of Object.entries(PLATFORMS)) {
         const about = JSON.stringify({ call, status, body, result });
         if (result.status !== 'error') {
           assert.ok(status < 300, about);
-          assert.deepEqual(result.status === 'ok' && result.value, body, about);
+          if (body === undefined) assert.match(result.text, /empty/, about);
+          else assert.deepEqual(result.status === 'ok' && result.value, body, about);
         } else if (result.error.code === 'invalid_arguments') {
           // What breaks the published schema is refused before any guard is asked.
           assert.ok(status >= 400 && status < 500, about);

@@ -1,5 +1,4 @@
 import assert from 'node:assert/strict';
-import { once } from 'node:events';
 import { it } from 'node:test';
 import {
   Body,
@@ -169,17 +168,19 @@ it("lets toolbind's @Param hand the model what any caller may send", async () =>
   assert.equal(await call(dispatcher, 'say', { text: 'Hello' }), 'Hello');
 });
 
-it("warns of a provider's pipes, and runs no route outside its application", async () => {
+it("refuses to skip an argument's pipes unless told, and runs no route outside its application", async () => {
   class Orders {
     @Tool('Finds one order.') find(@Param('id') @Query('id', ParseUUIDPipe) _id: string) {}
+  }
+  class Told {
+    @Tool('Finds one order.') find(
+      @Param('id', { validate: [] }) @Query('id', ParseUUIDPipe) _id: string,
+    ) {}
   }
   class Routes {
     @Tool('Adds one order.') @Post() add(@Body() _tag: TagDto) {}
   }
-  // The warnings of earlier tests may still be on their way.
-  await new Promise((resolve) => setImmediate(resolve));
-  const warned = once(process, 'warning');
-  assert.equal(ToolRegistry.of(Orders).toolInfos().length, 1);
-  assert.match((await warned)[0].message, /Orders.find, argument 1: the pipes/);
+  assert.throws(() => ToolRegistry.of(Orders).toolInfos(), /Orders.find, argument 1: the pipes/);
+  assert.equal(ToolRegistry.of(Told).toolInfos().length, 1);
   assert.throws(() => ToolRegistry.of(Routes).toolInfos(), /through ToolbindModule/);
 });

@@ -1,5 +1,4 @@
 import assert from 'node:assert/strict';
-import { once } from 'node:events';
 import { it } from 'node:test';
 import {
   BadGatewayException,
@@ -62,17 +61,24 @@ it("writes a masked exception to the application's logger", async () => {
   assert.match(logged.join(), /"run" failed: Error: secret\n +at /);
 });
 
-it('warns at start-up of pipes and interceptors on a tool, and does not run them', async () => {
-  @UseInterceptors({ intercept: () => of('intercepted') })
+it('does not start with a pipe or an interceptor on a tool, until told to skip it', async () => {
+  const interceptor = { intercept: () => of('intercepted') };
+  class Trim {
+    transform = raise(new Error('piped'));
+  }
+  @UseInterceptors(interceptor)
   class Service {
     @Tool('Does what the test says.')
-    @UsePipes({ transform: raise(new Error('piped')) })
+    @UsePipes(Trim)
     run() {
       return 'ran';
     }
   }
-  const warned = once(process, 'warning');
-  const { dispatcher } = await start({ providers: [Service] });
-  assert.match((await warned)[0].message, /^Service\.run: .* @UsePipes or @UseInterceptors\./);
+  const providers = [Service];
+  await assert.rejects(
+    start({ providers }, { providersSkip: [interceptor] }),
+    /Service\.run: .* through Trim\./,
+  );
+  const { dispatcher } = await start({ providers }, { providersSkip: [interceptor, Trim] });
   assert.equal(await call(dispatcher, 'run'), 'ran');
 });

@@ -39,3 +39,21 @@ export async function startOn(
   const dispatcher = app.get(NestDispatcher);
   return { app, errors, ran, dispatcher, view: dispatcher.forRequest({ headers: {} }) };
 }
+
+/** Each platform with each kind of query parser. Express 4 has the extended one by default. */
+export const PARSERS = {
+  'Express, simple': { Adapter: ExpressAdapter, setting: 'simple', nests: false },
+  'Express, extended': { Adapter: ExpressAdapter, setting: 'extended', nests: true },
+  Fastify: { Adapter: FastifyAdapter, nests: false },
+};
+
+export function startWith(parser: string, metadata: ModuleMetadata) {
+  const { Adapter, setting } = PARSERS[parser];
+  // Express 4 reads the setting when its first middleware is added, which Nest may do at once.
+  function Configured() {
+    const adapter = new Adapter();
+    if (setting) adapter.set('query parser', setting);
+    return adapter;
+  }
+  return startOn(Configured, metadata);
+}

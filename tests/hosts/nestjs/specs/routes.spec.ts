@@ -3,6 +3,7 @@ import { describe, it } from 'node:test';
 import {
   All,
   Body,
+  ClassSerializerInterceptor,
   Controller,
   DefaultValuePipe,
   Get,
@@ -26,7 +27,7 @@ import {
   ValidationPipe,
   VersioningType,
 } from '@nestjs/common';
-import { APP_GUARD, APP_INTERCEPTOR, RouterModule } from '@nestjs/core';
+import { APP_GUARD, APP_INTERCEPTOR, Reflector, RouterModule } from '@nestjs/core';
 import { ApiOperation, ApiQuery } from '@nestjs/swagger';
 import { ThrottlerGuard, ThrottlerModule } from '@nestjs/throttler';
 import { Expose, Transform } from 'class-transformer';
@@ -149,10 +150,10 @@ for (const [platform, Adapter] of Object.entries(PLATFORMS)) {
       assert.deepEqual(previews, []);
       assert.equal(await open(admin, 'taken@example.com'), 'tool_error: already registered');
       assert.equal(await open(admin, 'a@example.com'), '{"email":"a@example.com"}');
-      assert.equal(await call(dispatcher.forRequest(admin), 'fail'), MASKED);
+      assert.ok((await call(dispatcher.forRequest(admin), 'fail')).startsWith(MASKED));
       assert.match(await call(dispatcher.forRequest(guest), 'fail'), /^denied/);
       assert.equal(await call(dispatcher, 'fail'), MASKED);
-      assert.deepEqual(ran, [false, false, true, true, false, false]);
+      assert.deepEqual(ran, [false, false, true, 'unknown', false, false]);
       assert.deepEqual(previews, ['gold', 'gold']);
       assert.match(errors.join(), /answered 500.*forRequest/);
     });
@@ -253,15 +254,14 @@ it('reports every route that cannot be a tool', async () => {
   class Wrong {
     @Tool('Takes a file.') @Post('a') upload(@UploadedFile() _file) {}
     @Tool('Streams events.') @Sse('b') events() {}
-    @Tool('Has one name twice.') @Post('c/:email') twice(@Body() _body: SignUp) {}
     @Tool('Takes any method.') @All('d') any() {}
-    @Tool('Takes an object.') @Get('e') nested(
-      @Query('by') @ToolParam('by', { type: Price }) _by,
+    @Tool('Takes an object.') @Get('e/:by') nested(
+      @Param('by') @ToolParam('by', { type: Price }) _by,
     ) {}
   }
   await assert.rejects(
     start({ controllers: [Wrong] }),
-    /upload: .*upload.*\n.*events: .*streams.*\n.*both the path and the body.*\n.*@All.*\n.*no agreed form/,
+    /upload: .*upload.*\n.*events: .*streams.*\n.*@All.*\n.*no agreed form/,
   );
 });
 
@@ -312,27 +312,76 @@ describe("a provider's tool", () => {
     }
   });
 
-  it('gets a warning for what would apply only to a route', async (test) => {
+  describe('in an application with guarded routes', () => {
     class Redact {
       intercept = (_context, next) => next.handle();
     }
     class Users {
       @Tool('Removes a user.')
-      @SerializeOptions({ groups: ['admin'] })
       remove(@ToolParam('id') _id: string) {}
 
       @Tool('Tells the time of day.')
       @UseGuards()
       now() {}
     }
-    const { mock } = test.mock.method(process, 'emitWarning', () => {});
-    await start({
-      controllers: [Accounts],
-      providers: [Users, { provide: APP_INTERCEPTOR, useClass: Redact }],
+    const startWith = (global, options = {}) =>
+      start(
+        { imports: throttled.imports, controllers: [Accounts], providers: [Users, ...global] },
+        options,
+      );
+    const guard = { provide: APP_GUARD, useValue: onlyAdmin };
+
+    it('stops the start until a guard covers it, which a throttler does not', async () => {
+      await assert.rejects(
+        startWith(throttled.providers),
+        /^[^\n]*Users\.remove: .*no guard covers[^\n]*$/,
+      );
+      await startWith([guard]);
+      await startWith([], { authorize: () => true });
     });
-    const warnings = mock.calls.map(({ arguments: [message] }) => message).join('\n');
-    assert.match(warnings, /Users\.remove: .*@SerializeOptions/);
-    assert.match(warnings, /the global Redact/);
-    assert.match(warnings, /^Users\.remove: this application guards its routes/m);
+
+    it('stops the start until each global interceptor that it skips is named', async () => {
+      const global = [guard, { provide: APP_INTERCEPTOR, useClass: Redact }];
+      await assert.rejects(startWith(global), /Users\.remove: .*providersSkip: \['Redact'\]/);
+      await startWith(global, { providersSkip: [Redact] });
+      await startWith(global, { providersSkip: ['Redact'] });
+    });
   });
+
+  for (const options of [{ strategy: 'excludeAll' }, { excludeExtraneousValues: true }] as const) {
+    it(`gives the fields that HTTP gives under a serializer with ${JSON.stringify(options)}`, async () => {
+      class User {
+        @Expose() id: number = 1;
+        @Expose({ groups: ['me'] }) email: string = 'a@example.com';
+        @Expose() @Transform(({ value }) => value / 100) balance = 500;
+        passwordHash = 'secret';
+      }
+      class Users {
+        @Tool('Lists the users.') list() {
+          return [new User()];
+        }
+
+        @Tool({ description: 'Shows the caller.', output: User })
+        @SerializeOptions({ groups: ['me'] })
+        me() {
+          return new User();
+        }
+
+        @Tool('Finds nobody at all.') find() {
+          return new Error('Nobody.');
+        }
+      }
+      const useValue = new ClassSerializerInterceptor(new Reflector(), options);
+      const { dispatcher } = await start({
+        providers: [Users, { provide: APP_INTERCEPTOR, useValue }],
+      });
+      assert.equal(await call(dispatcher, 'list'), '[{"id":1,"balance":5}]');
+      assert.deepEqual(JSON.parse(await call(dispatcher, 'me')), {
+        id: 1,
+        email: 'a@example.com',
+        balance: 5,
+      });
+      assert.equal(await call(dispatcher, 'find'), 'tool_error: Nobody.');
+    });
+  }
 });
