@@ -29,13 +29,14 @@ export function typeErrorsIn(file, tsc = TSC[7]) {
  */
 export function describeSpec(file, { cwd = root, through = [] } = {}) {
   describe(basename(file), () => {
-    const { cases, status, output } = runSpec(file, cwd, through);
+    const { cases, ended, status, output } = runSpec(file, cwd, through);
     for (const { name, failure, skipped } of cases) {
       (skipped ? it.skip : it)(name, () => {
         if (failure) throw new Error(failure);
       });
     }
-    if (cases.length > 0 && (status === 0 || cases.some(({ failure }) => failure))) return;
+    const isExplained = status === 0 || cases.some(({ failure }) => failure);
+    if (ended && cases.length > 0 && isExplained) return;
     it('runs to its end', () => {
       throw new Error(`It ended with status ${status} after ${cases.length} cases:\n${output}`);
     });
@@ -50,5 +51,6 @@ function runSpec(file, cwd, through) {
   const { status, stdout, stderr } = spawnNode([...through, ...flags, file], cwd);
   const lines = existsSync(report) ? readFileSync(report, 'utf8').split('\n').slice(0, -1) : [];
   rmSync(folder, { recursive: true });
-  return { cases: lines.map((line) => JSON.parse(line)), status, output: stdout + stderr };
+  const cases = lines.filter((line) => line !== 'end').map((line) => JSON.parse(line));
+  return { cases, ended: lines.includes('end'), status, output: stdout + stderr };
 }

@@ -13,4 +13,6 @@ module.exports = async function* report(events) {
     const failure = error && inspect(error.cause ?? error);
     yield `${JSON.stringify({ name, failure, skipped: Boolean(data.skip || data.todo) })}\n`;
   }
+  // A process that exits early never gets here, whatever its status.
+  yield 'end\n';
 };
