@@ -61,6 +61,8 @@ export interface Field {
   onNullDropped?: () => void;
   transform?: {
     apply: Transform;
+    /** The form in which the callbacks take a value. */
+    input: MaybePromise<TransformInput>;
     /** Whether `type` describes what goes into the transform, or what comes out of it. */
     typed: 'input' | 'output';
     /** Whether it also runs for an absent value, as under `@Expose`. */
@@ -68,6 +70,17 @@ export interface Field {
     /** `@ValidateNested`: the groups with which to validate the instances that it makes. */
     nestedGroups?: readonly string[];
   };
+}
+
+/** How a value is handed to a `@Transform` callback, which may have been written for text. */
+export interface TransformInput {
+  /** `text`: as a number's digits or an object's JSON. `joined`: a list's items in one text. */
+  form: 'value' | 'text' | 'joined';
+  separator?: string;
+  /** What stands for true and for false. */
+  spelling?: readonly unknown[];
+  /** The callback made a list of a sample in this form, but not with the sample's items. */
+  isUnconfirmed?: boolean;
 }
 
 /** What class-validator asks of one property. */

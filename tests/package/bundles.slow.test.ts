@@ -58,9 +58,29 @@ it("refuses to work where class-transformer's metadata is out of reach", () => {
   expect(stderr).toMatch("Error: toolbind cannot reach class-transformer's metadata");
 });
 
-it('warns where the decorators are bundled and toolbind is not', () => {
-  const { stderr } = runBundle('esbuild', { external: ['toolbind'] });
-  expect(stderr).toMatch(/TOOLBIND_SPLIT_BUNDLE.*leave all three external/);
+it.each([
+  ['both', ['toolbind']],
+  ["class-transformer's", ['toolbind', 'class-validator']],
+])('refuses to work where %s decorators are bundled and toolbind is not', (_, external) => {
+  const { status, stderr } = runBundle('esbuild', { external });
+  expect(status).toBe(1);
+  expect(stderr).toMatch(/has a copy of class-transformer inside.*leave all three external/);
+});
+
+it('honours the decorators of a second installed copy of class-transformer', () => {
+  const copy = 'node_modules/entities/node_modules/class-transformer';
+  const at = (path) => join(project.folder, path);
+  cpSync(at('node_modules/class-transformer'), at(copy), { recursive: true });
+  const script = `
+    const { defineTool, Dispatcher, ToolRegistry } = require('toolbind');
+    class User { name = 'Ada'; hash = 'SECRET'; }
+    require('./${copy}').Exclude()(User.prototype, 'hash');
+    const get = defineTool({ name: 'get', description: 'Gives the user.', run: () => new User() });
+    new Dispatcher({ registry: ToolRegistry.of(get) })
+      .dispatch([{ name: 'get' }])
+      .then(([result]) => console.log(result.text));`;
+  const printed = project.output(process.execPath, ['--input-type=commonjs', '-e', script]);
+  expect(printed.trim()).toBe('{"name":"Ada"}');
 });
 
 it("one bundle's dispatcher honours the decorators of another bundle's class", () => {

@@ -1,5 +1,6 @@
 import { Expose, plainToInstance, Transform, Type } from 'class-transformer';
 import * as v from 'class-validator';
+import { Field } from 'toolbind';
 import { dtoTool, echoTool } from '../support/tools';
 
 describe('a DTO written for query strings', () => {
@@ -40,7 +41,6 @@ describe('a DTO written for query strings', () => {
     { page: '12abc' },
     { since: '2030-02-30' },
     { since: 5 },
-    { tags: ['a,b'] },
   ])('does not let its callback guess at %j', async (sent) => {
     expect(await tool.refuses(sent)).toMatch(`${Object.keys(sent)[0]}: expected`);
   });
@@ -131,8 +131,13 @@ const on = (callback) => Transform(({ value }) => callback(value), { toClassOnly
 describe("a callback's answer for a boolean", () => {
   it.each([
     [(value) => !value, [false, true]],
-    [() => false, [false, false]],
-    [() => true, [true, true]],
+    [(value) => value === '1', [true, false]],
+    [(value) => value === 1, [true, false]],
+    [(value) => value === 'on', [true, false]],
+    [(value) => value === 'Y', [true, false]],
+    [(value) => value !== '0', [true, false]],
+    [(value) => value !== undefined, [true, false]],
+    [(value) => ['yes', 'y'].includes(value), [true, false]],
     [Boolean, [true, false]],
     [(value) => value === 'true', [true, false]],
     [(value) => value !== 'false', [true, false]],
@@ -144,6 +149,64 @@ describe("a callback's answer for a boolean", () => {
     expect([await read(true), await read(false)]).toEqual(expected);
     expect([await read('true'), await read('false')]).toEqual(expected);
   });
+});
+
+describe('a callback that tells no boolean from the other', () => {
+  const ja = on((value) => value === 'ja');
+
+  it('is a mistake in the declaration, which names the fix', async () => {
+    expect(() => toolWith(Boolean, ja, v.IsBoolean())).toThrow(/Dto.x: its @Transform.*@Field/);
+    const stated = Field('Whether.', { type: String, enum: ['ja', 'nein'] });
+    expect(await toolWith(Boolean, ja, stated, v.IsBoolean()).read('ja')).toBe(true);
+  });
+
+  it('is none if it reads other properties', async () => {
+    class Form {
+      @v.IsBoolean() isMember: boolean;
+      @Transform(({ value, obj }) => obj.isMember === true && value, { toClassOnly: true })
+      @v.IsBoolean()
+      discount: boolean;
+    }
+    const both = { isMember: true, discount: true };
+    expect(await dtoTool(Form).accepts(both)).toEqual(both);
+  });
+});
+
+it.each([
+  [Boolean, (value) => value === 'on', v.IsBoolean(), true],
+  [Number, (value) => Number(value.replace(',', '.')), v.IsNumber(), 1.5],
+  [Number, (value) => (typeof value === 'string' ? +value : undefined), v.IsInt(), 7],
+  [Array, (value) => value.split(';').map(Number), v.IsInt({ each: true }), [1, 2, 3]],
+  [Array, (value) => (value.split ? value.split(',') : []), v.IsString({ each: true }), ['a']],
+  [Array, (value) => value.split(',').filter(v.isEmail), v.IsEmail({}, { each: true }), ['a@b.co']],
+  [Array, (value) => value.map((item) => item === '1'), v.IsBoolean({ each: true }), [true, false]],
+  [
+    Array,
+    (value) => value.split(',').map((item) => item === 'on'),
+    v.IsBoolean({ each: true }),
+    [true],
+  ],
+  [Object, (value) => value === 'true', v.IsOptional(), true],
+  [Array, JSON.parse, v.IsString({ each: true }), ['a,b']],
+  [Object, JSON.parse, v.IsObject(), { a: [1] }],
+])(
+  'a call runs a callback once, in the form that it takes: %p, %s',
+  async (type, run, rule, sent) => {
+    const callback = jest.fn(run);
+    const tool = toolWith(type, on(callback), rule);
+    callback.mockClear();
+    expect(await tool.read(sent)).toEqual(sent);
+    expect(callback).toHaveBeenCalledTimes(1);
+  },
+);
+
+it('a list is refused if its text would mean other items, or none', async () => {
+  const listOf = (callback) => toolWith(Array, on(callback), v.IsString({ each: true }));
+  expect(await listOf((value) => value.split(',')).refuses({ x: ['a', 'b,c'] })).toBe(
+    'x[1]: expected a value that is not empty, and has no ",", got "b,c".',
+  );
+  const emails = listOf((value) => (value.split ? value.split(',').filter(v.isEmail) : []));
+  await emails.refuses({ x: ['a@b.co'] });
 });
 
 describe('a callback that throws', () => {

@@ -5,6 +5,7 @@ import { showValue } from '../../schema/describe';
 import { eachOf, type Field, type Rule, type ValueType, withoutNull } from '../../schema/model';
 import { readerOf } from '../../schema/read';
 import { Reading } from '../../schema/read/reading';
+import { transformInputOf } from '../../schema/read/transform-input';
 import { mistake, warnOfDroppedNull } from '../mistakes';
 import type { Declaration } from './declaration';
 import { inferType } from './infer-type';
@@ -33,6 +34,9 @@ export function buildField(declared: Declaration): Field {
     onNullDropped: hidesNullability(declared) ? () => warnOfDroppedNull(declared) : undefined,
     transform: transform && {
       apply: transform,
+      input: declared.isOutgoing
+        ? { form: 'value' }
+        : transformInputOf(transform, type, { ...declared, isStated: 'type' in options }),
       typed: 'type' in options || options.schema || declared.typeDecorator ? 'input' : 'output',
       always: declared.exposed === true,
       nestedGroups: validators.nested ? (declared.groups ?? []) : undefined,

@@ -38,6 +38,8 @@ export interface Declaration extends Site {
   typeDecorator?: TypeMetadata;
   transform?: Transform;
   exposed?: boolean;
+  /** It describes a result, so nothing is read by it. */
+  isOutgoing?: boolean;
   groups?: readonly string[];
   /** The property's value in a new instance, and whether that is the same in every run. */
   initial?: { value: unknown; instance: object; constant: boolean };

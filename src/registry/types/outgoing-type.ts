@@ -88,7 +88,7 @@ function outgoingField(declared: Declaration): Field {
     return { name, key, description, type: { kind: 'any' }, required: false };
   }
 
-  const { type, required, checks } = buildField(declared);
+  const { type, required, checks } = buildField({ ...declared, isOutgoing: true });
   // Compiler metadata does not show a `?` or a `| null`, so @Expose alone promises no value.
   const isPromised = validators.rules.length > 0 || 'description' in options || !!hint.type;
   const mayBeNull = options.nullable ?? (validators.optional || !isPromised);

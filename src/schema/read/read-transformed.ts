@@ -1,10 +1,10 @@
-import { isDeepStrictEqual } from 'node:util';
 import type { ValidationError } from 'class-validator';
 import { measure } from '../../json/arguments';
+import { jsonText } from '../../json/json-schema';
 import { promiseIn } from '../../metadata/class-transformer';
 import type { MaybePromise } from '../../runtime/promises';
 import { describeValue } from '../../runtime/messages';
-import type { ValueType } from '../model';
+import type { TransformInput } from '../model';
 import { toArray, toRecord, toText } from './convert';
 import type { FieldPlan, Instance } from './field-plan';
 import { inRounds, type Path, type Reading } from './reading';
@@ -30,19 +30,31 @@ export function readTransformed(
   const reads = readsFirst(plan) ? plan.read(sent, reading) : undefined;
   if (reading.failures > before) return;
 
-  const transform = (read: unknown, here: Reading) => {
-    if (reading.failures > before) return;
-    const given = typed === 'input' ? read : argumentFor(plan, sent, read, here);
-    // Some callbacks read `obj[key]` and not `value`, so a scalar in another form goes there too.
-    const callback = (value: unknown) => {
-      const asSent = value === sent || (value === given && typeof value === 'object');
-      return apply(value, asSent ? input : { ...input, [plan.name]: value });
-    };
-    const json = () => toRecord(sent, here) ?? toArray(sent, here) ?? sent;
-    withValue(runTransform(callback, given, json, plan.kind), here, (answer, then) =>
-      store(readAnswer(plan, answer, sent, read, then)),
-    );
-  };
+  const transform = (read: unknown, whole: Reading) =>
+    withValue(plan.transform!.input, whole, (form, here) => {
+      if (reading.failures > before) return;
+      const own = typed === 'input' ? read : argumentFor(plan, sent, read, here);
+      const json = () => toRecord(sent, here) ?? toArray(sent, here) ?? sent;
+      const given = typeof own === 'string' ? own : inForm(form, own, json, here);
+      if (given === REFUSED) return;
+      // A list without items has no text: `''.split(',')` has one item.
+      if (form.form === 'joined' && given !== own && given === '')
+        return store(plan.read([], here));
+
+      // Some callbacks read `obj[key]` and not `value`, so a value in another form goes there too.
+      const holder =
+        given === sent || typeof given === 'object' ? input : { ...input, [plan.name]: given };
+      withValue(
+        attempt((value) => apply(value, holder), given),
+        here,
+        (answer, then) => {
+          if (form.isUnconfirmed && isEmptied(json(), answer))
+            return then.expected(plan.expected, sent);
+          const wasJson = form.form === 'text' && typeof own === 'object';
+          store(readAnswer(plan, answer, { sent, read, json: wasJson ? json() : undefined }, then));
+        },
+      );
+    });
   if (reads instanceof Promise) reading.fillLater(reads, transform);
   else reading.whenWhole(since, (here) => transform(reads, here));
 }
@@ -70,11 +82,40 @@ function argumentFor(plan: FieldPlan, sent: unknown, read: unknown, reading: Rea
   return typeof sent === 'object' ? structuredClone(sent) : sent;
 }
 
+const REFUSED = Symbol('refused');
+
+/** `value` in the form that the callback takes. `json` gives it as the model sent it. */
+function inForm(input: TransformInput, value: unknown, json: () => unknown, reading: Reading) {
+  const { form, separator = '', spelling } = input;
+  const spell = (item: unknown) =>
+    spelling && typeof item === 'boolean' ? spelling[item ? 0 : 1] : item;
+  const spellAll = (whole: unknown) =>
+    spelling && Array.isArray(whole) ? whole.map(spell) : spell(whole);
+  if (form === 'value') return spellAll(value);
+  if (form === 'text')
+    return typeof value === 'number' ? String(value) : jsonText(spellAll(json()));
+
+  const items = [json()].flat();
+  const isUnfit = (item: unknown) =>
+    typeof item === 'object' || item === '' || `${item as string}`.includes(separator);
+  const at = items.findIndex(isUnfit);
+  if (at < 0) return items.map(spell).join(separator);
+  reading.expected(() => `a value that is not empty, and has no "${separator}"`, items[at], [at]);
+  return REFUSED;
+}
+
+/** Whether a list with items has become one without. */
+const isEmptied = (sent: unknown, answer: TransformResult) =>
+  [sent].flat().length > 0 &&
+  'value' in answer &&
+  Array.isArray(answer.value) &&
+  answer.value.length === 0;
+
+/** `json` is set if the callback was given the JSON text of that value. */
 function readAnswer(
   plan: FieldPlan,
   answer: TransformResult,
-  sent: unknown,
-  read: unknown,
+  { sent, read, json }: { sent: unknown; read: unknown; json: unknown },
   reading: Reading,
 ): unknown {
   const { typed, nestedGroups } = plan.transform!;
@@ -84,8 +125,10 @@ function readAnswer(
       () => `expected ${plan.expected()}, got ${describeValue(sent)}, which could not be converted`,
     );
   }
-  const { value, fromJson } = answer;
-  if (fromJson === 'same' && typed === 'input') return read;
+  const { value } = answer;
+  const fromJson = json !== undefined;
+  const isSame = fromJson && !isInstance(value) && jsonText(value) === jsonText(json);
+  if (isSame && typed === 'input') return read;
   if (value === undefined || value === null) {
     const mayBeEmpty = plan.takesNull || (!plan.required && (plan.checks?.optional ?? true));
     return mayBeEmpty ? value : reading.expected(plan.expected, sent);
@@ -113,30 +156,10 @@ function withValue<T>(
   else next(value, reading);
 }
 
-/** What a `@Transform` callback said. `fromJson`: it was given JSON text, and parsed that. */
-type TransformResult = { value: unknown; fromJson?: 'same' | 'changed' } | { thrown: unknown };
+/** What a `@Transform` callback said. */
+type TransformResult = { value: unknown } | { thrown: unknown };
 
 type Callback = (value: unknown) => unknown;
-
-/**
- * A callback's answer to `value`, which was made from the JSON value that `sent` gives. Many callbacks were
- * written for query strings, where everything is text. One that proves to be gets the text.
- */
-function runTransform(
-  callback: Callback,
-  value: unknown,
-  sent: () => unknown,
-  wanted: ValueType['kind'],
-): MaybePromise<TransformResult> {
-  return andThen(attempt(callback, value), (first) => {
-    if (typeof value === 'string') return first;
-    if ('thrown' in first || isLost(value, first.value, wanted)) {
-      return retryOnText(callback, value, sent, first);
-    }
-    const changed = wanted === 'boolean' && first.value !== value;
-    return changed ? retryOnWords(callback, value, first) : first;
-  });
-}
 
 /** Runs a callback, and waits for it if it is async, or maps a list with an async function. */
 function attempt(callback: Callback, argument: unknown): MaybePromise<TransformResult> {
@@ -151,97 +174,6 @@ function attempt(callback: Callback, argument: unknown): MaybePromise<TransformR
   } catch (thrown) {
     return { thrown };
   }
-}
-
-/** `JSON.parse` may fail without a throw: it makes 5 of `[5]`, or a `catch` gives nothing. */
-function isLost(value: unknown, answer: unknown, wanted: ValueType['kind']): boolean {
-  if (typeof value !== 'object' || isEmpty(value)) return false;
-  return isEmpty(answer) || (wanted === 'array' && !Array.isArray(answer));
-}
-
-const isEmpty = (value: unknown) =>
-  value == null ||
-  (typeof value === 'object' && !isInstance(value) && Object.keys(value).length === 0);
-
-/** `value === 'true'` turns `true` into false. Unlike `!value`, it reads both words rightly. */
-function retryOnWords(
-  callback: Callback,
-  value: unknown,
-  first: TransformResult,
-): MaybePromise<TransformResult> {
-  return andThen(attempt(callback, 'true'), (yes) => {
-    if (!gave(yes, true)) return first;
-    return andThen(attempt(callback, 'false'), (no) => {
-      if (!gave(no, false) && !gave(no, undefined)) return first;
-      return value ? yes : no;
-    });
-  });
-}
-
-/** A callback that failed for want of text gets it. Any other failure is the callback's answer. */
-function retryOnText(
-  callback: Callback,
-  value: unknown,
-  sent: () => unknown,
-  first: TransformResult,
-): MaybePromise<TransformResult> {
-  return andThen(textAskedFor(callback, value), (form) => {
-    if (form === 'json') return retryOnJson(callback, sent(), first);
-    // Calling a method that a value lacks throws a TypeError, which may be of another realm.
-    const lackedMethod = 'thrown' in first && (first.thrown as Error | null)?.name === 'TypeError';
-    if (form !== 'plain' || !lackedMethod || !isFlat(value)) return first;
-    // A list without items has no text: `''.split(',')` has one item.
-    if (isEmpty(value)) return { value };
-    const answer = attempt(callback, String(value));
-    return andThen(answer, (second) => (gave(second, value) ? second : first));
-  });
-}
-
-function retryOnJson(
-  callback: Callback,
-  json: unknown,
-  first: TransformResult,
-): MaybePromise<TransformResult> {
-  const answer = attempt((value) => callback(JSON.stringify(value)), json);
-  return andThen(answer, (second): TransformResult => {
-    if (gave(second, json)) return { value: json, fromJson: 'same' };
-    // `String(['a'])` has a meaning of its own, so such a list must come back as it was.
-    if (isFlat(json)) return first;
-    if ('thrown' in second) return second;
-    return typeof second.value === 'object' ? { ...second, fromJson: 'changed' } : first;
-  });
-}
-
-/** A scalar, or a list of them. */
-const isFlat = (value: unknown) => [value].flat().every((item) => typeof item !== 'object');
-
-/**
- * Watches what a callback does with a value. `plain`: it reaches for a method that only strings
- * have, such as `split`. `json`: it takes a list or an object for text, as `JSON.parse` does.
- * `members`: it looks inside first, so it knows what it has.
- */
-function textAskedFor(callback: Callback, value: unknown) {
-  let form: 'plain' | 'json' | 'members' | undefined;
-  const watched = new Proxy(Object(value) as object, {
-    get(target, key): unknown {
-      if (key === Symbol.toPrimitive && typeof value === 'object') form ??= 'json';
-      else if (key !== 'length') {
-        form ??= key in String.prototype && !(key in target) ? 'plain' : 'members';
-      }
-      return Reflect.get(target, key);
-    },
-  });
-  return andThen(attempt(callback, watched), () => form);
-}
-
-function gave(answer: TransformResult, expected: unknown): boolean {
-  // Under a test runner, a cloned list is of another realm and so equals none of the user's.
-  const local = (value: unknown) => (Array.isArray(value) ? [...(value as unknown[])] : value);
-  return 'value' in answer && isDeepStrictEqual(local(answer.value), local(expected));
-}
-
-function andThen<T, U>(value: MaybePromise<T>, next: (value: T) => MaybePromise<U>) {
-  return value instanceof Promise ? value.then(next) : next(value);
 }
 
 /** Hands an instance that the user's code made, or a list of them, to class-validator itself. */

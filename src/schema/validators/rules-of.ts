@@ -6,7 +6,7 @@ import {
   takeConstraint,
   takeMetadata,
 } from '../../metadata/class-validator';
-import { warnOnce } from '../../runtime/messages';
+import { assertStorageIsInUse } from '../../metadata/transformer-storages';
 import type { Rule } from '../model';
 import { BUILT_INS, type BuiltIn } from './built-ins';
 
@@ -181,33 +181,22 @@ function isWrapper({ target }: Constraint): boolean {
 function readsAsBuiltIn(entry: Metadata, constraint: Constraint): boolean {
   const { name = '', propertyName: property, constraints, each } = entry;
   const details = { targetName: '', property, object: {}, value: '', constraints };
+  let sample: Constraint;
   try {
-    const sample = sampleOf(name, constraints);
+    sample = sampleOf(name, constraints);
     const eachPrefix = classValidator().buildMessage((prefix) => prefix, { each })();
-    const same =
-      defaultMessageOf(constraint, details).replace(eachPrefix, '') ===
-      defaultMessageOf(sample, details);
-    if (same && sample.constructor !== constraint.constructor && !isWrapper(constraint)) {
-      warnOfSecondBuild();
-    }
-    return same;
+    const message = defaultMessageOf(constraint, details).replace(eachPrefix, '');
+    if (message !== defaultMessageOf(sample, details)) return false;
   } catch {
     // A user's validator may have no message, or arguments that the built-in cannot take.
     return false;
   }
+  const isOfOtherBuild = sample.constructor !== constraint.constructor && !isWrapper(constraint);
+  if (isOfOtherBuild) assertStorageIsInUse();
+  return true;
 }
 
 /** Without an instance, since the user's container may not be ready, and a built-in needs none. */
 function defaultMessageOf({ target }: Constraint, details: ValidationArguments): string {
   return (target.prototype as Required<ValidatorConstraintInterface>).defaultMessage(details);
-}
-
-/** A second class-transformer leaves no trace, but it comes with a second class-validator. */
-function warnOfSecondBuild(): void {
-  warnOnce(
-    'TOOLBIND_SPLIT_BUNDLE',
-    'Your classes use another build of class-validator than toolbind does. If that is true of ' +
-      'class-transformer too, toolbind cannot see @Exclude, @Type or @Transform. Bundle toolbind, ' +
-      'class-validator and class-transformer together, or leave all three external.',
-  );
 }
