@@ -8,6 +8,7 @@ import { declareTool, inputType } from './declare-tool';
 import { parseDocBlock } from './doc-block';
 import { hints, type MethodHints, untilHinted } from './hints';
 import { buildAll, mistake } from './mistakes';
+import { assertProtectionsKept } from './protections';
 import { inputSignature, readSignature } from './read-signature';
 import { brokenEntry, mapEntry, type ToolEntry, type Tool } from './tool';
 import { OMIT_UNVALIDATED, type UnvalidatedPolicy } from './types/declaration';
@@ -82,6 +83,7 @@ function buildTool(
     );
   }
   checkOptions('@Tool', options, origin);
+  assertInheritedProtectionsKept(record, origin);
   const hinted = hints.methods.get(holder)?.get(key);
   refuseNestParameters(record, type, origin);
   if ('query' in options || 'body' in options) {
@@ -117,6 +119,19 @@ function buildTool(
       return target[key](...bindings.map((bind) => bind(args, context)));
     },
   };
+}
+
+/** A new `@Tool` replaces the inherited one whole, also where it was only meant to reword it. */
+function assertInheritedProtectionsKept(record: MethodRecord, origin: string): void {
+  // The nearest class that says something of an option has the last word on it.
+  let earlier = { origin: '', options: {} };
+  for (const link of lineageOf(record.holder).slice(0, -1)) {
+    const inherited = records.methods.get(link)?.get(record.key);
+    if (!inherited?.tool) continue;
+    const options = { ...earlier.options, ...inherited.tool };
+    earlier = { origin: `${declaringClass(inherited).name}.${record.key}`, options };
+  }
+  assertProtectionsKept(earlier, { origin, options: record.tool ?? {} });
 }
 
 /** A base class's `@Parallel` says nothing about the tools that a subclass adds. */

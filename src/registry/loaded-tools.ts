@@ -1,13 +1,14 @@
-import { type MethodRecord, records } from '../../decorators/records';
+import { type MethodRecord, records, shared } from '../../decorators/records';
 import { standardRecords } from '../../decorators/standard';
 import { declaringClass, methodEntry } from './class-entries';
-import { warnOfReplacedTool } from './mistakes';
 import { brokenEntry, clash, type ToolEntry, type ToolSet } from './tool';
 
 interface Claim {
   record: MethodRecord;
   entry: ToolEntry;
 }
+
+export const reloading = shared('reloading.1', () => ({ isAllowed: false }));
 
 /** Every decorated method loaded so far, each on the class that declares it. */
 export function loadedSet(): ToolSet {
@@ -18,16 +19,18 @@ export function loadedSet(): ToolSet {
     for (; seen < records.log.length; seen++) {
       const record = records.log[seen]!;
       const entry = methodEntry(record, declaringClass(record));
-      const standing = (claims.get(entry.name) ?? []).filter(
-        (earlier) => !overrides(record, earlier.record),
-      );
-      const rivals = standing.filter((earlier) => !seemsReloaded(record, earlier.record));
-      if (rivals.length < standing.length) warnOfReplacedTool(entry.origin, entry.name);
-      claims.set(entry.name, [...rivals, { record, entry }]);
+      claims.set(entry.name, [...(claims.get(entry.name) ?? []), { record, entry }]);
     }
   };
-  const settle = (rivals: Claim[]) =>
-    rivals.length === 1 ? rivals[0]!.entry : rivals.map((claim) => claim.entry).reduce(clash);
+  const settle = (all: Claim[]) => {
+    if (all.length === 1) return all[0]!.entry;
+    const stands = ({ record }: Claim, at: number) =>
+      !all.some((later, index) => index > at && replaces(later.record, record));
+    return all
+      .filter(stands)
+      .map((claim) => claim.entry)
+      .reduce(clash);
+  };
 
   return {
     find(name) {
@@ -57,6 +60,9 @@ function outOfReach(): ToolEntry[] {
   );
 }
 
+const replaces = (later: MethodRecord, earlier: MethodRecord) =>
+  overrides(later, earlier) || (reloading.isAllowed && seemsReloaded(later, earlier));
+
 /** A subclass that declares the method again. */
 function overrides(later: MethodRecord, earlier: MethodRecord): boolean {
   return (
@@ -67,7 +73,7 @@ function overrides(later: MethodRecord, earlier: MethodRecord): boolean {
 /** A minifier gives unrelated classes the same name, of one or two characters or none. */
 const SHORTEST_TELLING_NAME = 3;
 
-/** A guess, since a reloaded class shares only its name with the old one. So the caller warns. */
+/** A guess, since a reloaded class shares only its name with the old one. So it must be asked for. */
 function seemsReloaded(later: MethodRecord, earlier: MethodRecord): boolean {
   const { name } = declaringClass(later);
   return (

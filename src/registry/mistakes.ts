@@ -90,19 +90,6 @@ export function warnOfHiddenUnion(where: string): void {
   );
 }
 
-export function warnOfReplacedTool(origin: string, name: string): void {
-  warnOnce(
-    'TOOLBIND_REPLACED_TOOL',
-    `${origin} replaces the tool "${name}" of an earlier class with the same name. That is right ` +
-      'if the class was reloaded. If they are two classes, rename one tool with @Tool({ name }).',
-  );
-}
-
-export function warnOfLostApproval(origin: string, name: string): void {
-  warnOnce(
-    'TOOLBIND_APPROVAL_DROPPED',
-    `register("${name}") replaces ${origin}, which needs approval, with a tool that does not. ` +
-      'Give it an approval option, or { approval: false } if that is meant.',
   );
 }
 

@@ -7,10 +7,11 @@ import { brand } from '../runtime/classes';
 import { wrongArgument } from '../runtime/messages';
 import { classEntries, instanceEntries } from './class-entries';
 import { DefinedTool, plainEntry, type ToolHandler } from './define-tool';
-import { loadedSet } from './loaded-tools';
-import { buildAll, warnOfLostApproval, warnOfNoTools } from './mistakes';
+import { loadedSet, reloading } from './loaded-tools';
+import { buildAll, warnOfNoTools } from './mistakes';
 import { narrowedSet, type Narrowing } from './narrowing';
 import { prefixedSet } from './prefix';
+import { assertProtectionsKept, protectionsOf } from './protections';
 import {
   announceChange,
   type Change,
@@ -43,6 +44,14 @@ export class ToolRegistry implements ToolSet {
     return new ToolRegistry(tools);
   }
 
+  /**
+   * From now on, a class that has the name of an earlier one replaces that one's tools in the global
+   * registry. For hot reloading: two different classes of one name cannot be told from a reload.
+   */
+  static allowReloading(): void {
+    reloading.isAllowed = true;
+  }
+
   /** @internal */
   static readonly global = new ToolRegistry(
     loadedSet(),
@@ -67,8 +76,11 @@ export class ToolRegistry implements ToolSet {
     options: ToolBehaviour<Args> & ResultOptions<Output> = {},
   ): this {
     const entry = plainEntry(info, handler, options);
-    const replaced = options.approval === undefined && this.find(info.name);
-    if (replaced && needsApproval(replaced)) warnOfLostApproval(replaced.origin, info.name);
+    const replaced = this.find(info.name);
+    if (replaced) {
+      const earlier = { origin: replaced.origin, options: protectionsIn(replaced) };
+      assertProtectionsKept(earlier, { origin: entry.origin, options });
+    }
     this.change(info.name, entry);
     return this;
   }
@@ -138,12 +150,12 @@ export class ToolRegistry implements ToolSet {
   }
 }
 
-/** False for a tool that is declared wrongly: it could never run, so it has no approval to lose. */
-function needsApproval(entry: ToolEntry): boolean {
+/** None for a tool that is declared wrongly: it could never run, so it has nothing to lose. */
+function protectionsIn(entry: ToolEntry): object {
   try {
-    return Boolean(entry.tool().approval);
+    return protectionsOf(entry.tool());
   } catch {
-    return false;
+    return {};
   }
 }
 

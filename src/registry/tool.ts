@@ -133,6 +133,9 @@ export function clash(first: ToolEntry, second: ToolEntry): ToolEntry {
     first.name,
     both,
     `Two tools are named "${first.name}": ${both}. Rename one with @Tool({ name }), ` +
-      'or keep them in separate registries with ToolRegistry.of().',
+      'or keep them in separate registries with ToolRegistry.of().' +
+      (first.origin === second.origin
+        ? ' If the class was reloaded, call ToolRegistry.allowReloading().'
+        : ''),
   );
 }

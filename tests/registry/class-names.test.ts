@@ -1,4 +1,4 @@
-import { Dispatcher, registry, Tool, ToolInfo } from 'toolbind';
+import { Dispatcher, registry, Tool, ToolInfo, ToolRegistry } from 'toolbind';
 import { ABOUT } from '../support/tools';
 
 /** Loads a class of this name into the global registry. Its one tool gives `answer`. */
@@ -15,20 +15,13 @@ function load(className, toolName, answer) {
 const dispatcher = new Dispatcher();
 const textOf = async (name) => (await dispatcher.dispatch([{ name }]))[0].text;
 
-let warn;
-beforeEach(() => void (warn = jest.spyOn(process, 'emitWarning').mockImplementation(() => {})));
-afterEach(() => warn.mockRestore());
-
-it('a class with the name of an earlier one replaces its tool, and says so', async () => {
+it('a class with the name of an earlier one clashes with it, unless reloading is asked for', async () => {
   load('Orders', 'reloaded', 'old');
   expect(await textOf('reloaded')).toBe('old');
-  expect(warn).not.toHaveBeenCalled();
   load('Orders', 'reloaded', 'new');
+  expect(() => registry.get('reloaded')).toThrow(/Two tools are named.*allowReloading/);
+  ToolRegistry.allowReloading();
   expect(await textOf('reloaded')).toBe('new');
-  expect(warn).toHaveBeenCalledWith(
-    expect.stringContaining('Orders.get replaces the tool "reloaded"'),
-    expect.objectContaining({ code: 'TOOLBIND_REPLACED_TOOL' }),
-  );
 });
 
 it.each(['', 'e', 'Ae'])('two classes that a minifier named "%s" clash', (className) => {
@@ -37,7 +30,7 @@ it.each(['', 'e', 'Ae'])('two classes that a minifier named "%s" clash', (classN
   expect(() => registry.get(`minified${className}`)).toThrow('Two tools are named');
 });
 
-it('a subclass replaces a tool without a warning, whatever the two are named', async () => {
+it('a subclass replaces a tool, whatever the two are named', async () => {
   class Special extends load('e', 'inherited', 'base') {
     @Tool({ name: 'inherited', description: ABOUT }) get() {
       return 'special';
@@ -45,10 +38,10 @@ it('a subclass replaces a tool without a warning, whatever the two are named', a
   }
   Object.defineProperty(Special, 'name', { value: 'e' });
   expect(await textOf('inherited')).toBe('special');
-  expect(warn).not.toHaveBeenCalled();
 });
 
 it('a registered replacement outlasts a reload, and hides no other minified class', async () => {
+  ToolRegistry.allowReloading();
   for (const [className, name] of [
     ['Users', 'kept'],
     ['e', 'rivalled'],

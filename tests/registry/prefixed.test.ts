@@ -44,15 +44,3 @@ describe('prefixed', () => {
     expect(below.prefixed(prefix).get(`${prefix}_${'x'.repeat(63)}a`)).toBeUndefined();
   });
 });
-
-it.each([
-  ['close', { approval: true }, 0],
-  ['close', { approval: false }, 0],
-  ['where', {}, 0],
-  ['close', {}, 1],
-])('register over %s with %j gives %i warnings of a lost approval', (name, options, count) => {
-  const warn = jest.spyOn(process, 'emitWarning').mockImplementation(() => {});
-  ToolRegistry.of(Shop).register(info(name), () => {}, options);
-  const codes = warn.mock.calls.map(([, { code }]) => code);
-  expect(codes).toEqual(Array(count).fill('TOOLBIND_APPROVAL_DROPPED'));
-});

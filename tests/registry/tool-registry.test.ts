@@ -69,6 +69,7 @@ describe('the global registry', () => {
       }
       return Reloaded;
     };
+    ToolRegistry.allowReloading();
     load(1);
     const Second = load(2);
     expect(await textOf(new Dispatcher(), 'version')).toBe('2');
