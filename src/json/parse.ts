@@ -62,11 +62,30 @@ function syntaxRefusal(text: string): Refusal {
     const message = 'The JSON ends before it is complete. Send the whole call again.';
     return new Refusal('truncated_call', message);
   }
+  const cause = causeInString(text, position);
+  if (cause) {
+    const message = `The arguments are not valid JSON: at position ${position}, a string has ${cause}.`;
+    return new Refusal('malformed_call', message);
+  }
   return new Refusal(
     'malformed_call',
     `The arguments are not valid JSON: unexpected ${quote(text.slice(position, position + 20))} ` +
       `at position ${position}. Send one JSON object, with keys and strings in double quotes.`,
   );
+}
+
+/** What is wrong at `position`, if that is inside a string in double quotes. */
+function causeInString(text: string, position: number): string | undefined {
+  let start = text.indexOf('"');
+  for (let end; start >= 0 && start < position && (end = endOfString(text, start)) < position;) {
+    start = text.indexOf('"', end + 1);
+  }
+  if (start < 0 || start >= position) return undefined;
+  const found = text[position]!;
+  if (found === '\\') return 'a backslash that starts no escape. Write a backslash as \\\\';
+  if (found >= ' ') return undefined;
+  const name = found === '\t' ? 'tab' : '\n\r'.includes(found) ? 'line break' : 'control character';
+  return `a raw ${name}. Write it as ${JSON.stringify(found).slice(1, -1)}`;
 }
 
 /** Node 20 shows a reviver no source text, so large integers pass through it as marked strings. */

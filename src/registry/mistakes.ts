@@ -90,9 +90,6 @@ export function warnOfHiddenUnion(where: string): void {
   );
 }
 
-  );
-}
-
 export function warnOfShadowedImport(origin: string, name: string): void {
   warnOnce(
     'TOOLBIND_IMPORT_LEFT_OUT',

@@ -48,3 +48,16 @@ describe('arguments that are not quite JSON', () => {
     );
   });
 });
+
+it.each([
+  [
+    '{"a":"1","note":"line 3\n4"}',
+    'at position 23, a string has a raw line break. Write it as \\n.',
+  ],
+  ['{"note":"\\"a\\"\tb"}', 'a raw tab. Write it as \\t.'],
+  ['{"note":"a\u001bb"}', 'a raw control character. Write it as \\u001b.'],
+  ['{"path":"C:\\data"}', 'a backslash that starts no escape. Write a backslash as \\\\.'],
+  ['{"a":"1",\u0001}', 'unexpected'],
+])('the cause is named in %j', async (text, cause) => {
+  expect(await schemaTool({}).refuses(text, 'malformed_call')).toContain(cause);
+});

@@ -12,9 +12,9 @@ it.each([
   ['contains', 'invalid_arguments'],
   ['contains, by reference', 'invalid_arguments'],
   ['uniqueItems', 'invalid_arguments'],
-  ['wrong zod items', 'invalid_arguments'],
-  ['zod items below a minimum', 'invalid_arguments'],
-  ['zod items above a minimum', 'ok'],
+  ['valid zod items', 'limit_exceeded'],
+  ['failed refinements', 'limit_exceeded'],
+  ['failed refinements, just within the limit', 'invalid_arguments'],
   ['a child that two allOf members declare', 'ok, then invalid_arguments'],
   ['misspelt zod keys', 'invalid_arguments'],
 ])('within a 256 MB heap, %s: %s', (name, outcome) => {

@@ -1,8 +1,16 @@
 import { toStandardJsonSchema } from '@valibot/to-json-schema';
-import { Dispatcher, ExecutionMode, ToolDefinitionError, ToolInfo, ToolRegistry } from 'toolbind';
+import {
+  defineTool,
+  Dispatcher,
+  ExecutionMode,
+  formats,
+  ToolDefinitionError,
+  ToolInfo,
+  ToolRegistry,
+} from 'toolbind';
 import * as valibot from 'valibot';
 import { z } from 'zod';
-import { ABOUT, echoTool, paramTool } from '../support/tools';
+import { ABOUT, dispatcherOf, echoTool, paramTool } from '../support/tools';
 
 describe('a Standard Schema as the parameters of a ToolInfo', () => {
   const order = z.object({ id: z.number(), note: z.string().default('none') });
@@ -93,5 +101,29 @@ describe('z.coerce.date()', () => {
     expect(() => paramTool({ schema: z.date() })).toThrow('Use z.coerce.date()');
     const schema = z.object({ at: z.coerce.date(), tags: z.set(z.string()) });
     expect(() => paramTool({ schema })).toThrow(/Set cannot be represented/);
+  });
+});
+
+describe('a union of objects as the whole input', () => {
+  const card = z.object({ kind: z.literal('card'), last4: z.string() });
+  const bank = z.object({ kind: z.literal('bank'), iban: z.string(), days: z.number().default(2) });
+
+  it.each([
+    ['discriminatedUnion', z.discriminatedUnion('kind', [card, bank])],
+    ['union', z.union([card, bank])],
+    ['intersection', z.union([card, bank]).and(z.object({ note: z.string().optional() }))],
+  ])('is a tool, with one object as its parameters: %s', async (_, input) => {
+    const dispatcher = dispatcherOf(
+      defineTool({ name: 'pay', description: ABOUT, input, run: (args) => args }),
+    );
+    const [{ input_schema: schema }] = dispatcher.describe(formats.anthropic);
+    expect(schema).toMatchObject({ type: 'object', required: ['kind'] });
+    expect(Object.keys(schema.properties)).toEqual(expect.arrayContaining(['last4', 'iban']));
+    const [paid, mixed] = await dispatcher.dispatch([
+      { name: 'pay', arguments: { kind: 'bank', iban: 'DE1', last4: null, days: '3' } },
+      { name: 'pay', arguments: { kind: 'card', iban: 'DE1' } },
+    ]);
+    expect(paid.value).toEqual({ kind: 'bank', iban: 'DE1', days: 3 });
+    expect(mixed.error.code).toBe('invalid_arguments');
   });
 });

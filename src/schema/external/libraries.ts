@@ -1,5 +1,7 @@
 import type { StandardJSONSchemaV1, StandardSchemaV1 } from '@standard-schema/spec';
+import { Refusal } from '../../core/errors';
 import type { JsonSchema } from '../../core/tool-info';
+import { messageOf } from '../../runtime/messages';
 import type { MaybePromise } from '../../runtime/promises';
 import type { Path } from '../read/reading';
 
@@ -71,12 +73,18 @@ export function describeZod(converter: StandardJSONSchemaV1.Converter): JsonSche
 /** zod's standard entry runs an async refinement twice, and leaves one rejection unhandled. */
 async function validateWithZod(schema: Zod, value: unknown) {
   const context = isLargeValue(value) ? { abortEarly: true } : undefined;
-  const { data, error } = await schema.safeParseAsync(value, context);
-  return error ?? { value: data };
+  try {
+    const { data, error } = await schema.safeParseAsync(value, context);
+    return error ?? { value: data };
+  } catch (error) {
+    // zod spreads its issues into a call, which overflows the stack from about 120,000 of them.
+    if (!context || !/call stack size/.test(messageOf(error))) throw error;
+    return { issues: [{ message: 'has too many problems to list. Send fewer values at a time' }] };
+  }
 }
 
 const MOST_VALUES_FOR_ALL_ERRORS = 2_000;
-const MOST_VALUES_FOR_A_LIBRARY_ALONE = 100_000;
+const MOST_VALUES_FOR_A_LIBRARY = 100_000;
 
 /**
  * Whether validation should stop at the first error. Ajv collects all errors in quadratic time,
@@ -84,8 +92,15 @@ const MOST_VALUES_FOR_A_LIBRARY_ALONE = 100_000;
  */
 export const isLargeValue = (value: unknown) => countValues(value) > MOST_VALUES_FOR_ALL_ERRORS;
 
-/** Whether a library's errors could fill the heap: zod goes on after a failed `.min()`. */
-export const isHugeValue = (value: unknown) => countValues(value) > MOST_VALUES_FOR_A_LIBRARY_ALONE;
+/**
+ * Refuses a value whose errors could fill the heap. A library goes on after a failed `.min()` or
+ * `.refine()`, and nothing outside it can stop that.
+ */
+export function assertNotHuge(value: unknown): void {
+  if (countValues(value) <= MOST_VALUES_FOR_A_LIBRARY) return;
+  const message = `The arguments hold over ${MOST_VALUES_FOR_A_LIBRARY} values. Send fewer at a time.`;
+  throw new Refusal('limit_exceeded', message);
+}
 
 function countValues(value: unknown): number {
   if (typeof value !== 'object' || value === null) return 1;

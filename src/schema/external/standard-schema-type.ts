@@ -8,12 +8,11 @@ import { describeValue } from '../../runtime/messages';
 import type { ExternalType } from '../model';
 import { toDate } from '../read/convert';
 import type { Path, Reading } from '../read/reading';
-import { jsonSchemaType } from './json-schema-type';
 import {
   COERCED_DATE,
   converterOf,
   describeZod,
-  isHugeValue,
+  assertNotHuge,
   isZod,
   pathOfIssue,
   validateWith,
@@ -23,20 +22,17 @@ type Result = StandardSchemaV1.Result<unknown>;
 
 /** A value described by zod, Valibot, ArkType or the like. Throws if it has no JSON Schema. */
 export function standardSchemaType(source: StandardSchemaV1): ExternalType {
-  const { $schema, ...marked } = describe(source);
+  const { $schema, ...described } = describe(source);
+  const marked = withObjectType(described);
   const shape = SchemaShape.of(marked);
   const hasDates = JSON.stringify(marked).includes(COERCED_DATE);
   const schema = hasDates ? withoutKeyword(marked, COERCED_DATE) : marked;
-  let stated: ExternalType | undefined;
   return {
     kind: 'external',
     schema,
     validate(converted, reading) {
       const before = reading.failures;
-      // What the model was told is checked first, by a validator that stops at the first error.
-      if (isHugeValue(converted))
-        void (stated ??= jsonSchemaType(schema)).validate(converted, reading);
-      if (reading.failures > before) return undefined;
+      assertNotHuge(converted);
       const value = hasDates ? readDates(converted, shape, reading) : converted;
       if (reading.failures > before) return undefined;
       const nearMisses = findNearMisses(value, shape);
@@ -66,6 +62,13 @@ export function standardSchemaType(source: StandardSchemaV1): ExternalType {
 function describe(source: StandardSchemaV1): JsonSchema {
   const converter = converterOf(source);
   return isZod(source) ? describeZod(converter) : converter.input({ target: 'draft-2020-12' });
+}
+
+/** A union or an intersection of objects is an object, but its schema need not say so. */
+function withObjectType(schema: JsonSchema): JsonSchema {
+  const { types } = SchemaShape.of(schema);
+  const isObject = types?.size === 1 && types.has('object');
+  return isObject && schema.type === undefined ? { type: 'object', ...schema } : schema;
 }
 
 function outputOf(result: Result, input: unknown, reading: Reading) {
