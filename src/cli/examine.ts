@@ -1,16 +1,15 @@
 // Builds each tool as start-up would, and then again with what its source says.
 import { existsSync } from 'node:fs';
-import { type MethodRecord, records } from '../../decorators/records';
 import { ToolDefinitionError } from '../core/errors';
 import type { JsonSchema } from '../core/tool-info';
 import { propertiesOf } from '../json/json-schema';
 import { SchemaShape, valuesOf } from '../json/schema-shape';
 import { classRecords } from '../registry/class-entries';
 import type { Tool, ToolEntry } from '../registry/tool';
-import { lineageOf } from '../runtime/classes';
 import { excerpt } from '../runtime/messages';
 import { assertCompiler, hasCompiler } from './extract/command';
 import type { Remark } from './extract/read-source';
+import { CommandError, printMessage } from './terminal';
 
 /** A tool, or the mistakes that keep it from being built. */
 export interface Built {
@@ -41,18 +40,11 @@ export async function examine(
   options: SourceOptions,
 ): Promise<Examined[]> {
   const examined = entries.map((entry) => ({ entry, ...build(entry) }));
-  const { project, source = true } = options;
-  if (!source || (project === undefined && !(existsSync('tsconfig.json') && hasCompiler())))
-    return examined;
-
-  assertCompiler('check');
-  // These load ts-morph.
-  const { configFileOf } = await import('./extract/open-project.js');
-  const { applySource } = await import('./extract/read-source.js');
-  const remarksOf = applySource(configFileOf(project ?? 'tsconfig.json'));
+  const remarksOf = options.source === false ? undefined : await readSource(options.project);
+  if (!remarksOf) return examined;
   return examined.map((now) => {
     const extracted = build(now.entry);
-    const record = recordOf(now.entry, now.tool ?? extracted.tool);
+    const record = recordOf(now.entry);
     const remarks = record && remarksOf.get(record);
     if (!remarks) return now;
     const gaps =
@@ -61,6 +53,22 @@ export async function examine(
         : [];
     return { ...now, source: { extracted, gaps, remarks } };
   });
+}
+
+/** A project that nobody named is read only if that can be done. */
+async function readSource(project: string | undefined) {
+  if (project === undefined && !(existsSync('tsconfig.json') && hasCompiler())) return undefined;
+  try {
+    assertCompiler('check');
+    // These load ts-morph.
+    const { configFileOf } = await import('./extract/open-project.js');
+    const { applySource } = await import('./extract/read-source.js');
+    return applySource(configFileOf(project ?? 'tsconfig.json'));
+  } catch (error) {
+    if (project !== undefined || !(error instanceof CommandError)) throw error;
+    printMessage(`The source was not read: ${error.message}`);
+    return undefined;
+  }
 }
 
 /** The lines of the `ToolDefinitionError` that `attempt` throws. */
@@ -80,14 +88,8 @@ function build(entry: ToolEntry): Built {
   return { tool, mistakes };
 }
 
-/** A tool that cannot be built has only its origin to be found by. */
-function recordOf({ origin }: ToolEntry, tool: Tool | undefined): MethodRecord | undefined {
-  const method = tool?.method;
-  if (method) return classRecords(method.type).find(({ key }) => key === method.key);
-  return records.log.find(({ holder, key }) =>
-    lineageOf(holder.constructor).some(({ name }) => `${name}.${key}` === origin),
-  );
-}
+const recordOf = ({ method }: ToolEntry) =>
+  method && classRecords(method.type).find(({ key }) => key === method.key);
 
 /** What the source's types say that a tool's schema does not. */
 function gapsBetween(now: JsonSchema, extracted: JsonSchema) {

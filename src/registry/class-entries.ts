@@ -65,6 +65,7 @@ export function methodEntry(
   return {
     name,
     origin,
+    method: { type, key: record.key },
     tool: untilHinted(() => buildTool(record, type, name, origin, unvalidated)),
   };
 }

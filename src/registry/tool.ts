@@ -24,6 +24,8 @@ export interface ToolEntry {
   readonly origin: string;
   /** Throws a `ToolDefinitionError` if the tool is declared wrongly. */
   readonly tool: () => Tool;
+  /** Where a decorated tool is declared, which holds even if it cannot be built. */
+  readonly method?: Tool['method'];
   /** For a name that an outside party chose: higher for later names. The earlier of two stands. */
   readonly arrival?: number;
 }

@@ -6,12 +6,12 @@ import { declareTools } from '../../generated';
 import { declaringClass } from '../../registry/class-entries';
 import { isDtoClass } from '../../registry/types/named-type';
 import { allMetadata } from '../../metadata/class-validator';
-import { Extraction, located } from './extraction';
+import { Extraction, placeOf } from './extraction';
 import { openProject } from './open-project';
 import { declarationsOf } from './print-file';
 import { readTools } from './read-tools';
 
-/** Something that the source shows of a method, after its place. */
+/** Something that the source shows of a method, with its place. */
 export interface Remark {
   level: 'error' | 'warning';
   message: string;
@@ -48,16 +48,18 @@ export function applySource(configFile: string): Map<MethodRecord, Remark[]> {
       [
         ...obstacles.map(({ node, message, isCertain }): Remark => ({
           level: isCertain ? 'error' : 'warning',
-          message: `${message} (${located(node, '').slice(0, -2)})`,
+          message: `${message} (${where(node)})`,
         })),
         ...skipped.map(({ node, message }): Remark => ({
           level: 'warning',
-          message: `${message} (${located(node, '').slice(0, -2)})`,
+          message: `${message} (${where(node)})`,
         })),
       ],
     ]),
   );
 }
+
+const where = (node: ts.Node) => placeOf(node.getSourceFile(), node.getStart());
 
 /** The classes of the running program, to be found by their declarations in the source. */
 class LoadedClasses {

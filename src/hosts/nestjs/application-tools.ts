@@ -1,6 +1,6 @@
 import { classEntries } from '../../registry/class-entries';
 import { fixedSet } from '../../registry/tool-sets';
-import { mapEntry, type ToolEntry, type ToolSet } from '../../registry/tool';
+import { brokenEntry, mapEntry, type ToolEntry, type ToolSet } from '../../registry/tool';
 import type { Application, ToolbindOptions } from './application';
 import { restoreMappedFields, useApiProperties } from './documented-properties';
 import { findOwners, modulesOf, type ToolProvider } from './find-providers';
@@ -74,7 +74,7 @@ export class ApplicationTools implements ToolSet {
       this.#entriesOf(owner).map((entry) => [entry, owner] as const),
     );
     return {
-      source: fixedSet(pairs.map(([entry]) => entry)),
+      source: fixedSet(withSharedNamesBroken(pairs)),
       owners: new Map(pairs.map(([entry, owner]) => [entry.name, owner])),
     };
   }
@@ -89,4 +89,23 @@ export class ApplicationTools implements ToolSet {
       }),
     );
   }
+}
+
+/** Routes often share a method's name, such as `findAll`, and one rule mends them all. */
+function withSharedNamesBroken(pairs: readonly (readonly [ToolEntry, Owner])[]): ToolEntry[] {
+  const routes = new Map<string, ToolEntry>();
+  const others: ToolEntry[] = [];
+  for (const [entry, { isController }] of pairs) {
+    const first = routes.get(entry.name);
+    if (!isController) others.push(entry);
+    else if (!first) routes.set(entry.name, entry);
+    else {
+      const both = `${first.origin} and ${entry.origin}`;
+      const message =
+        `Two tools are named "${entry.name}": ${both}. Rename one with @Tool({ name }), or name all ` +
+        'routes by one rule: forRoot({ name: (controller, method) => `${controller}_${method}` }).';
+      routes.set(entry.name, brokenEntry(entry.name, both, message));
+    }
+  }
+  return [...routes.values(), ...others];
 }

@@ -89,15 +89,10 @@ export const serializeOptionsOf = ({ type, method }: Handler) =>
   (Reflect.getMetadata(SERIALIZE_OPTIONS, method) ??
     Reflect.getMetadata(SERIALIZE_OPTIONS, type)) as { type?: unknown } | undefined;
 
-/** Whether Nest's serializer applies the decorators of the `output` class to what a tool returned. */
-export function wasSerialized(
-  returned: unknown,
-  output: unknown,
-  handler: Handler,
-  application: Application,
-): boolean {
+/** Whether a serializer would take what a tool returned for its `output` class. */
+export function isOutputClass(returned: unknown, output: unknown, handler: Handler): boolean {
   const dto: unknown = [output].flat()[0];
-  if (!isDtoClass(dto) || !interceptorsOf(handler, application).some(isSerializer)) return false;
+  if (!isDtoClass(dto)) return false;
   const isInstance = (item: unknown) => item instanceof (dto as Type);
   return serializeOptionsOf(handler)?.type === dto || [returned].flat().every(isInstance);
 }

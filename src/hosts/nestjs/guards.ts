@@ -120,9 +120,9 @@ export async function runGuards(
 }
 
 /** As on a route, the instance comes first: a factory's may have guards of its own. */
-export async function handlerIn(
+async function handlerIn(
   { type, wrapper }: ToolProvider,
-  { name }: Pick<ValidatedCall, 'name'>,
+  { name }: ValidatedCall,
   scope: RequestScope,
   { unvalidated }: Application,
 ) {

@@ -35,7 +35,7 @@ import {
   serializedOutput,
   serializeOptionsOf,
   typeOf,
-  wasSerialized,
+  isOutputClass,
 } from './enhancers';
 import { type Handler, handlerOf, type ToolProvider } from './find-providers';
 import { contextOf, onlyCounting, runGuards, throttlersOf, withoutCounting } from './guards';
@@ -95,9 +95,7 @@ export function providerTool(tool: Tool, provider: ToolProvider, application: Ap
         if (returned instanceof HttpException) throw returned;
         if (value === returned || returned instanceof Error || returned instanceof ToolContent)
           return returned;
-        return wasSerialized(returned, options.output, handler, application)
-          ? output.mark(value)
-          : value;
+        return isOutputClass(returned, options.output, handler) ? output.mark(value) : value;
       } catch (error) {
         const message = readableError(error);
         throw message === undefined ? error : new ToolError(message, { cause: error });

@@ -5,7 +5,8 @@ import type { JsonSchema } from '../../core/tool-info';
 import { isDtoClass } from '../../registry/types/named-type';
 import { outgoingType } from '../../registry/types/outgoing-type';
 import { toJsonSchema } from '../../schema/to-json-schema';
-import type { Declared, Stated } from './routes/route-parameters';
+import type { Stated } from './routes/pipes';
+import type { Declared } from './routes/route-parameters';
 import type { Spelling } from './routes/spelling';
 import { schemaHeldBy } from './routes/zod';
 

@@ -1,5 +1,5 @@
 import type { Server } from 'node:http';
-import type { ExecutionContext } from '@nestjs/common';
+import { BadRequestException, type ExecutionContext } from '@nestjs/common';
 import { isObservable, tap } from 'rxjs';
 import { Refusal, ToolDefinitionError, ToolError, UnknownOutcomeError } from '../../../core/errors';
 import type { ToolContext } from '../../../core/tool-context';
@@ -57,16 +57,18 @@ export async function callRoute(
   const ending: Ending = {};
   let handling: Promise<unknown> | undefined;
   let isAnswered = false;
+  let givenUp: { error: unknown } | undefined;
   const answer = await send(route, args, context, {
     atGuards: () => true,
-    atHandler(given, handle, stop) {
+    atHandler(given, handle) {
       // An interceptor with a timeout of its own may answer while a pipe is still at work.
-      if (isAnswered) return stop();
+      if (isAnswered) throw calledOff();
       try {
         assertNotInverted(route.input, args, given, route.origin);
         enter();
       } catch (error) {
-        return stop({ error });
+        givenUp = { error };
+        throw calledOff();
       }
       handling = Promise.resolve();
       for (const index of route.contexts) given[index] = context;
@@ -83,6 +85,7 @@ export async function callRoute(
     throw new UnknownOutcomeError('The tool ran, but its answer was lost.', { cause });
   });
   isAnswered = true;
+  if (givenUp) throw givenUp.error;
   await handling;
 
   const { response } = answer!;
@@ -90,6 +93,9 @@ export async function callRoute(
   if (failure) throw failure;
   return { response, returned: ending.returned };
 }
+
+/** An exception lets interceptors release what they hold, such as a transaction. A 4xx is not logged. */
+const calledOff = () => new BadRequestException('The call was given up before its handler.');
 
 /** Runs a handler, and notes how it ends. Nest still gets its value or its exception. */
 function observe(handle: () => unknown, ending: Ending): unknown {

@@ -1,7 +1,5 @@
-import { isAsyncFunction } from 'node:util/types';
-import * as nest from '@nestjs/common';
 import { RouteParamtypes } from '@nestjs/common/enums/route-paramtypes.enum.js';
-import type { Class, ParamOptions, TypeOption } from '../../../../decorators/options';
+import type { Class } from '../../../../decorators/options';
 import type { MethodRecord, ParamRecord } from '../../../../decorators/records';
 import type { JsonSchema } from '../../../core/tool-info';
 import { listOf, propertiesOf } from '../../../json/json-schema';
@@ -16,10 +14,9 @@ import { PATH_PARAMETER } from './address';
 import { type RouteArgument, routeArgumentsOf } from './checkpoints';
 import { type Convert, kindOf, parsesJson, type Spelling, spellingFor } from './spelling';
 import { statedBySwagger } from '../swagger';
-import { type Piping, wireField, withoutNullInUrl } from './wire-type';
+import { callbackOfPipes, pipingOf, type Place, type Stated, statedByPipes } from './pipes';
+import { inUrl, wireField } from './wire-type';
 import { describeSent, firstCallbackOf, mayBeAbsent, schemaHeldBy } from './zod';
-
-export type Place = 'path' | 'query' | 'body';
 
 /** One of a tool's flat parameters, and where it goes in the request. */
 export interface RouteParameter {
@@ -46,12 +43,10 @@ export interface Declared {
   hints: MethodHints['parameters'];
   origin: string;
   unvalidated: UnvalidatedProperties;
-  /** The pipes of the application, the controller and the method: classes or instances. */
-  pipes: { global: readonly unknown[]; own: readonly unknown[] };
+  /** The pipes of the application, the controller and the method: classes or instances. A
+   * preview does not know those that `main.ts` adds. */
+  pipes: { global: readonly unknown[]; own: readonly unknown[]; areKnown: boolean };
 }
-
-/** What pipes or Swagger's decorators say about a parameter, in the terms of toolbind's `@Param`. */
-export type Stated = ParamOptions & { description?: string; spelling?: Spelling };
 
 const PLACES: Partial<Record<RouteParamtypes, Place>> = {
   [RouteParamtypes.PARAM]: 'path',
@@ -163,55 +158,73 @@ function parametersOf(source: Source, route: Declared): RouteParameter[] {
     ? undefined
     : (own?.schema ?? source.schema ?? [...pipes, designType].map(schemaHeldBy).find(Boolean));
   // `@Param() params`, without a class, says no more than the path does.
-  const isUntyped = designType === Object && !held && !own;
-  if (place === 'path' && !sentAs && isUntyped) return [];
+  if (place === 'path' && !sentAs && designType === Object && !held && !own) return [];
 
-  const convert = sentAs ? callbackOfPipes(pipes, source) : undefined;
-  const { spelling: statedSpelling, ...stated } = statedOf(source, route, held, convert);
-  const param = { ...stated, ...own, index: 0, name: own?.name ?? sentAs ?? place };
+  const metadata = { type: place === 'path' ? 'param' : place, data: sentAs, metatype: designType };
+  const ofPipe = sentAs && designType !== String ? callbackOfPipes(pipes, metadata) : undefined;
+  const { spelling: statedSpelling, ...stated } = statedOf(source, route, held, ofPipe);
+  // Pipes read an argument by its declared class. A handler may do as much with stated input.
+  const isPiped = index !== undefined && isDtoClass(stated.type ?? designType);
+  const all = isPiped ? [...route.pipes.global, ...route.pipes.own, ...pipes] : [];
+  const piping = pipingOf(all, isPiped && route.pipes.areKnown);
+
+  const param = {
+    groups: piping.groups,
+    ...stated,
+    ...own,
+    index: 0,
+    name: own?.name ?? sentAs ?? place,
+  };
   if (held) param.schema = described(held, where);
-  const piping = pipingOf([...route.pipes.global, ...route.pipes.own, ...pipes], source);
   const policy = route.unvalidated.policyFor(piping.passesAll);
   const declared = buildField(declare(param, where, designType, hint, policy));
   const sent = wireField(declared, piping, where);
 
-  function parameter(field: Field, original: Field, key?: string): RouteParameter {
-    const { transform } = original;
+  /** The first of the application's callbacks that gets the argument, or its property `key`. */
+  function callbackFor({ name, transform }: Field, key?: string): Convert | undefined {
+    if (transform && piping.instantiates) {
+      return (value) => transform.apply(value, { [name]: value, [key ?? name]: value });
+    }
     const ofSchema = held && firstCallbackOf(held, key);
-    const first: Convert | undefined = transform
-      ? (value) => transform.apply(value, { [field.name]: value, [original.key]: value })
-      : (convert ?? (ofSchema && ((value) => ofSchema(value, { addIssue() {}, issues: [] }))));
-    const isSpread = key !== undefined || sentAs !== undefined;
-    const spelling =
-      (key === undefined ? statedSpelling : statedBySwagger(route, place, field.name).spelling) ??
-      (first && isSpread ? spellingFor(field.type, first, place !== 'body') : undefined);
-    const fits = spelling?.kind !== 'joined' || kindOf(field.type) === 'list';
-    const shown = place === 'body' ? field : withoutNullInUrl(field, where);
-    const takesText =
-      key === undefined && !!sentAs && !held && designType !== Boolean && !hint.type;
+    return ofPipe ?? (ofSchema && ((value) => ofSchema(value, { addIssue() {}, issues: [] })));
+  }
+
+  function parameter(
+    field: Field,
+    key: string | undefined,
+    stated?: Spelling,
+    convert?: Convert,
+  ): RouteParameter {
+    const isStated = stated && (stated.kind !== 'joined' || kindOf(field.type) === 'list');
+    const spelling = isStated
+      ? stated
+      : convert && spellingFor(field.type, convert, place !== 'body');
+    const shown = place === 'body' ? field : inUrl(field, where);
+    const isUntyped = !!sentAs && !held && designType !== Boolean && !hint.type;
     return {
       field: spelling?.kind === 'jsonText' ? withSentence(shown, 'Written as JSON text.') : shown,
       place,
       sentAs: key === undefined ? sentAs : field.name,
-      spelling: fits ? spelling : undefined,
+      spelling,
       readers:
-        index === undefined ? [] : [{ index, key, takesText: takesText || designType === String }],
+        index === undefined ? [] : [{ index, key, takesText: isUntyped || designType === String }],
     };
   }
 
-  const members = sentAs ? undefined : membersOf(withoutNull(sent.type), place, where);
-  if (!members) return [parameter(asWhole(sent, source), declared)];
+  if (sentAs) return [parameter(sent, undefined, statedSpelling, callbackFor(declared))];
+  const members = membersOf(withoutNull(sent.type), place, where);
+  if (!members) return [parameter(asWhole(sent, source), undefined)];
   const type = withoutNull(declared.type);
   return members.map((member) => {
     const original =
       type.kind === 'object' ? type.fields.find(({ name }) => name === member.name)! : member;
-    return parameter(member, original, original.key);
+    const { spelling } = statedBySwagger(route, place, member.name);
+    return parameter(member, original.key, spelling, callbackFor(original, original.key));
   });
 }
 
 /** A query or a body that has no named properties. Parsers take nothing but objects and lists. */
-function asWhole(field: Field, { place, sentAs, where }: Source): Field {
-  if (sentAs) return field;
+function asWhole(field: Field, { place, where }: Source): Field {
   const { type } = field;
   const anyObject: ValueType = { kind: 'record', items: type };
   if (place === 'body') {
@@ -280,87 +293,4 @@ function membersOf(type: ValueType, place: Place, where: string): Field[] | unde
     },
     required: listOf(required).includes(name),
   }));
-}
-
-// Pipes
-
-/** The settings that Nest's own pipes keep. A pipe that is given as a class has none. */
-interface Pipe {
-  options?: { optional?: boolean; items?: TypeOption; separator?: string };
-  enumType?: ParamOptions['enum'];
-  defaultValue?: unknown;
-  isTransformEnabled?: boolean;
-  validatorOptions?: { whitelist?: boolean };
-  transform?(value: unknown, metadata: object): unknown;
-}
-
-const instanceOf = (pipe: unknown) =>
-  (typeof pipe === 'function' ? Object.create(pipe.prototype as object) : pipe) as Pipe;
-
-/** By the name of Nest's export. Not every version has them all. */
-const PARSERS: Record<string, (pipe: Pipe, place: Place) => Stated> = {
-  ParseIntPipe: () => ({ type: 'integer' }),
-  ParseFloatPipe: () => ({ type: Number }),
-  ParseBoolPipe: () => ({ type: Boolean }),
-  ParseDatePipe: () => ({ type: Date }),
-  ParseUUIDPipe: () => ({ schema: { type: 'string', format: 'uuid' } }),
-  ParseEnumPipe: ({ enumType }) => ({ enum: enumType }),
-  ParseArrayPipe: ({ options }, place) => ({
-    type: [options?.items ?? String],
-    ...(place === 'path' && { spelling: { kind: 'joined', separator: options?.separator || ',' } }),
-  }),
-  DefaultValuePipe: ({ defaultValue }) => ({
-    optional: true,
-    ...(typeof defaultValue !== 'object' && { default: defaultValue }),
-  }),
-};
-
-const parserOf = (pipe: Pipe) =>
-  Object.entries(PARSERS).find(([name]) => {
-    const type = (nest as Record<string, unknown>)[name];
-    return typeof type === 'function' && pipe instanceof type;
-  })?.[1];
-
-function statedByPipes(pipes: readonly unknown[], place: Place): Stated {
-  const stated: Stated = {};
-  for (const pipe of pipes.map(instanceOf)) {
-    const parser = parserOf(pipe);
-    if (!parser) continue;
-    Object.assign(stated, parser(pipe, place));
-    stated.optional ??= pipe.options?.optional === true;
-  }
-  return stated;
-}
-
-/** The first of the application's own pipes on an argument, unless it may do more than convert. */
-function callbackOfPipes(
-  pipes: readonly unknown[],
-  { place, sentAs, designType }: Source,
-): Convert | undefined {
-  const first = pipes.find((pipe) => !(instanceOf(pipe) instanceof nest.DefaultValuePipe));
-  const pipe = first === undefined ? undefined : instanceOf(first);
-  if (!pipe || parserOf(pipe) || schemaHeldBy(pipe) || isAsyncFunction(pipe.transform))
-    return undefined;
-  const metadata = { type: place === 'path' ? 'param' : place, data: sentAs, metatype: designType };
-  // A class is not constructed, so it has none of the services that it would load a value with.
-  return (value) => pipe.transform?.(value, metadata);
-}
-
-/** What all the pipes of an argument do with a DTO. Of one that is not Nest's, little is known. */
-function pipingOf(all: readonly unknown[], source: Source): Piping & { passesAll: boolean } {
-  // Only an argument goes through pipes, and they read it by its declared class.
-  const isValidated = source.index !== undefined && isDtoClass(source.designType);
-  const pipes = isValidated ? all.map(instanceOf).filter((pipe) => !parserOf(pipe)) : [];
-  const isNests = (pipe: Pipe) => pipe.transform === nest.ValidationPipe.prototype.transform;
-  const strips = pipes.some((pipe) => pipe.validatorOptions?.whitelist === true);
-  // With any option for the validator, a ValidationPipe gives a plain copy of its instance.
-  const passesAsSent = (pipe: Pipe) =>
-    isNests(pipe) &&
-    !pipe.isTransformEnabled &&
-    Object.keys(pipe.validatorOptions ?? {}).length <= 1;
-  return {
-    strips,
-    instantiates: !pipes.every(passesAsSent),
-    passesAll: !strips && pipes.every(isNests),
-  };
 }

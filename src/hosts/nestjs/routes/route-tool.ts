@@ -23,7 +23,9 @@ import {
   globalEnhancers,
   protectionOf,
   serializedOutput,
-  wasSerialized,
+  interceptorsOf,
+  isSerializer,
+  isOutputClass,
 } from '../enhancers';
 import { handlerOf, type ToolProvider } from '../find-providers';
 import { documentedResponse, summaryOf } from '../swagger';
@@ -87,6 +89,7 @@ function routeTool(record: MethodRecord, name: string, origin: string, setting: 
     pipes: {
       global: globalEnhancers(application, 'pipes'),
       own: enhancersOn(decorated, PIPES_METADATA),
+      areKnown: !application.isPreview,
     },
   };
   assertCallable(declared);
@@ -135,7 +138,8 @@ function routeTool(record: MethodRecord, name: string, origin: string, setting: 
     async invoke(_controller, args, context, enter) {
       const { response, returned } = await callRoute(route, json(args), context, enter);
       const value = valueOf(response);
-      return wasSerialized(returned, options.output, decorated, application)
+      const isSerialized = interceptorsOf(decorated, application).some(isSerializer);
+      return isSerialized && isOutputClass(returned, options.output, decorated)
         ? output.mark(value)
         : value;
     },

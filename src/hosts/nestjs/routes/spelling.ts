@@ -2,7 +2,7 @@
 // when its tool is built: by what Swagger states, or by giving the route's own callback samples.
 import { promiseIn } from '../../../metadata/class-transformer';
 import { SchemaShape } from '../../../json/schema-shape';
-import { type ValueType, withoutNull } from '../../../schema/model';
+import { eachOf, type ValueType, withoutNull } from '../../../schema/model';
 
 /** How a value is written, where that is not its plain form. */
 export type Spelling =
@@ -51,8 +51,12 @@ export function spellingFor(
   const count = (sample: unknown) => (answerTo(sample) as unknown[] | undefined)?.length;
   const isTwo = (sample: unknown) => Array.isArray(answerTo(sample)) && count(sample) === 2;
   if (count('[]') === 0 && wantsJson([{}])) return { kind: 'json' };
-  if (isTwo(['1', '2']) && count(['1']) === 1) return undefined;
-  const separator = SEPARATORS.find((mark) => isTwo(`1${mark}2`));
+  // A callback may drop what is not a member of its enum.
+  const item = withoutNull(eachOf(type) ?? type);
+  const [a = '1', b = item.kind === 'enum' ? a : '2'] =
+    item.kind === 'enum' ? item.values.map(String) : [];
+  if (isTwo([a, b]) && count([a]) === 1) return undefined;
+  const separator = SEPARATORS.find((mark) => isTwo(a + mark + b));
   return separator ? { kind: 'joined', separator } : undefined;
 }
 

@@ -3,18 +3,12 @@
 import { types } from 'node:util';
 import { isRecord, listOf, propertiesOf } from '../../../json/json-schema';
 import { SchemaShape } from '../../../json/schema-shape';
+import { exposureOf, TransformationType } from '../../../metadata/class-transformer';
 import { metadataOf } from '../../../metadata/class-validator';
 import { externalType } from '../../../registry/types/named-type';
 import { lineageOf } from '../../../runtime/classes';
 import { type Field, type ObjectType, type ValueType, withoutNull } from '../../../schema/model';
-
-/** What a route's pipes do with a DTO. */
-export interface Piping {
-  /** They remove the properties that have no validator, so a model must not be offered those. */
-  strips: boolean;
-  /** The handler gets an instance, with the class's initial values. */
-  instantiates: boolean;
-}
+import type { Piping } from './pipes';
 
 /** A declared field as it is sent. */
 export function wireField(root: Field, piping: Piping, where: string): Field {
@@ -50,15 +44,21 @@ export function wireField(root: Field, piping: Piping, where: string): Field {
     const plain: ObjectType = { ...type, create: () => ({}), fields: [] };
     made[strips ? 1 : 0].set(type, plain);
     const dto = type.create().constructor;
-    const validators = strips && dto.name !== 'Object' ? metadataOf(lineageOf(dto), []) : undefined;
+    const isClass = dto.name !== 'Object';
+    const validators = strips && isClass ? metadataOf(lineageOf(dto), []) : undefined;
+    const { exposed } = exposureOf(dto, TransformationType.PLAIN_TO_CLASS);
+    // A model must not be offered what a pipe would remove in silence.
+    const arrives = (key: string) =>
+      (validators?.has(key) ?? true) && (!isClass || !piping.keepsExposed || exposed.includes(key));
     plain.fields = type.fields
-      .filter(({ role, key }) => role === 'tag' || (!role && (validators?.has(key) ?? true)))
+      .filter(({ role, key }) => role === 'tag' || (!role && arrives(key)))
       .map((field) => {
         const isNested = validators
           ?.get(field.key)
           ?.some(({ type }) => type === 'nestedValidation');
-        const shownDefault = piping.instantiates ? field.shownDefault : undefined;
-        return convertField({ ...field, shownDefault }, isNested === true);
+        const required = field.required && (!piping.skipsMissing || field.role === 'tag');
+        const shownDefault = piping.instantiates || !isClass ? field.shownDefault : undefined;
+        return convertField({ ...field, required, shownDefault }, isNested === true);
       });
     return plain;
   }
@@ -70,16 +70,23 @@ export function wireField(root: Field, piping: Piping, where: string): Field {
     // Behind a transform or a condition, a rule may not be about the value that is sent.
     const holds = checks && !transform && !checks.condition;
     const rules = checks?.rules.filter((rule) => rule.builtIn && !rule.conditional) ?? [];
-    const kept = holds ? { ...checks, rules } : undefined;
+    const kept = holds
+      ? { ...checks, rules, optional: checks.optional || piping.skipsMissing }
+      : undefined;
     return { ...field, key: field.name, type: convert(field.type, strips), checks: kept };
   }
 
-  return convertField(root, piping.strips);
+  return convertField(root, piping.keepsValidated);
 }
 
-/** A URL cannot carry null, so it is not offered. A model's null then means "left out". */
-export function withoutNullInUrl(field: Field, where: string): Field {
+const TEXT: ValueType = { kind: 'string' };
+
+/** A field with only the values that a URL can carry. A model's null then means "left out". */
+export function inUrl(field: Field, where: string): Field {
   const type = withoutNull(field.type);
+  if (type.kind === 'any') {
+    return { ...field, type: { kind: 'union', options: [TEXT, { kind: 'array', items: TEXT }] } };
+  }
   if (type.kind !== 'external') return { ...field, type };
   const { anyOf, ...schema } = type.schema;
   const options = listOf(anyOf).filter((option) => !isRecord(option) || option.type !== 'null');

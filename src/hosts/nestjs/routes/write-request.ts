@@ -5,7 +5,8 @@ import { isRecord } from '../../../json/json-schema';
 import { tryParseJson } from '../../../json/parse';
 import { quote } from '../../../runtime/messages';
 import { type Address, PATH_PARAMETER } from './address';
-import type { Place, RouteInput, RouteParameter } from './route-parameters';
+import type { Place } from './pipes';
+import type { RouteInput, RouteParameter } from './route-parameters';
 
 type Members = Record<string, unknown>;
 

@@ -11,14 +11,15 @@ import {
   ParseArrayPipe,
   Post,
   Query,
+  UseInterceptors,
   ValidationPipe,
 } from '@nestjs/common';
 import { APP_PIPE } from '@nestjs/core';
 import { ApiQuery } from '@nestjs/swagger';
 import { plainToInstance, Transform, Type } from 'class-transformer';
 import { IsArray, IsBoolean, IsInt, IsOptional, IsString, ValidateNested } from 'class-validator';
-import { Tool, Param as ToolParam } from 'toolbind';
-import { MemoryJournal } from 'toolbind';
+import { finalize } from 'rxjs';
+import { MemoryJournal, Tool, Param as ToolParam } from 'toolbind';
 import { call } from './application';
 import { PARSERS, PLATFORMS, startOn, startWith } from './platforms';
 
@@ -139,7 +140,12 @@ for (const [platform, Adapter] of Object.entries(PLATFORMS)) {
         @IsBoolean()
         forGood: boolean;
       }
+      let open = 0;
+      const transaction = {
+        intercept: (_context, next) => (open++, next.handle().pipe(finalize(() => open--))),
+      };
       @Controller()
+      @UseInterceptors(transaction)
       class Trash {
         @Tool({ description: 'Empties the trash.', approval: ({ forGood }) => forGood === true })
         @Delete('a')
@@ -159,7 +165,7 @@ for (const [platform, Adapter] of Object.entries(PLATFORMS)) {
       );
       assert.match(errors.join(), /Trash.purge: .*@Transform/);
       assert.equal(await call(view, 'mended', { forGood: false }), '{"forGood":false}');
-      assert.deepEqual(ran, [false, true]);
+      assert.deepEqual([ran, open], [[false, true], 0]);
     });
 
     it('takes the text "false" for true only where the handler declares a boolean', async () => {

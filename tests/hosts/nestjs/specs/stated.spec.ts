@@ -242,21 +242,32 @@ it('keeps apart a name that is in both the path and the body', async () => {
   );
 });
 
-it('offers no property that a whitelist would strip', async () => {
+it("follows a ValidationPipe's options in what it offers and requires", async () => {
   class Page {
-    @IsString() q: string;
-    @Type(() => Number) limit?: number;
+    @IsString({ groups: ['find'] }) q: string;
+    @IsString({ groups: ['sort'] }) @Expose() by: string;
+    @Type(() => Number) limit: number;
   }
-  @Controller()
-  class Search {
-    @Tool('Finds pages.') @Get('a') strict(
-      @Query(new ValidationPipe({ whitelist: true })) _page: Page,
-    ) {}
-    @Tool('Finds pages.') @Get('b') loose(@Query(new ValidationPipe()) _page: Page) {}
+  const cases = [
+    [{}, 'q by limit'],
+    [{ whitelist: true }, 'q by'],
+    [{ transformOptions: { excludeExtraneousValues: true } }, 'by'],
+    [{ skipMissingProperties: true }, 'q? by? limit?'],
+    [{ groups: ['sort'] }, 'by'],
+  ] as const;
+  for (const [options, expected] of cases) {
+    @Controller()
+    class Search {
+      @Tool('Finds some pages.') @Get() find(
+        @Query(new ValidationPipe(options as object)) _page: Page,
+      ) {}
+    }
+    const { properties, required = [] } = (await start([Search])).parametersOf('find');
+    const names = Object.keys(properties).map((name) =>
+      required.includes(name) ? name : `${name}?`,
+    );
+    assert.equal(names.join(' '), expected);
   }
-  const { parametersOf } = await start([Search]);
-  assert.deepEqual(Object.keys(parametersOf('strict').properties), ['q']);
-  assert.deepEqual(Object.keys(parametersOf('loose').properties), ['q', 'limit']);
 });
 
 it('names routes by one rule, unless their @Tool has a name', async () => {
@@ -277,6 +288,7 @@ it('names routes by one rule, unless their @Tool has a name', async () => {
   });
   assert.deepEqual(namesOf(dispatcher), ['Cats_list', 'Dogs_list', 'adopt']);
   assert.equal(await send('Cats_list'), 'cats');
+  await assert.rejects(start([Cats, Dogs]), /named "list".*by one rule/);
   const long = await start([Dogs], { name: (controller) => controller.repeat(20) });
   assert.match(namesOf(long.dispatcher)[0], /^Dogs\w{60}$/);
 });
