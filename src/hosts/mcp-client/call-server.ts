@@ -1,42 +1,35 @@
-import {
-  type CallToolResult,
-  ProtocolError,
-  SdkHttpError,
-  type Tool as McpTool,
-  UnauthorizedError,
-} from '@modelcontextprotocol/client';
-import { excerpt, partsAsText } from '../../extend';
-import {
-  Refusal,
-  ToolContent,
-  type ToolContext,
-  ToolError,
-  UnknownOutcomeError,
-} from '../../index';
-import type { McpClient } from './options';
+import type { CallToolResult, Tool as McpTool } from '@modelcontextprotocol/client';
+import { canonicalJson, excerpt, partsAsText, tryParseJson } from '../../extend';
+import { ToolContent, type ToolContext, ToolError } from '../../index';
+import type { CallWatcher, Connection } from './connection';
+import { LONGEST_MESSAGE, NeedsInput } from './failures';
 import type { Definition } from './read-definition';
 
 /** The longest delay that a timer takes. The dispatcher's timeout counts, not the SDK's minute. */
 const NO_TIMEOUT = 2 ** 31 - 1;
-const LONGEST_MESSAGE = 2_000;
-/** How a proxy on version 1 of the SDK says that it lost its own server, or gave up on it. */
-const LOST_BY_PROXY: number[] = [-32000, -32001];
-const HTTP_REQUEST_TIMEOUT = 408;
 
-/** Sends one call. If it is cancelled, this rejects only `cancelWaitMs` later. */
+/**
+ * Sends one call, and rejects with what `callFailure` explains. If the call is cancelled the server
+ * may still be at work, so then this rejects only `cancelWaitMs` later.
+ */
 export async function callServer(
-  client: McpClient,
+  { client, watchers }: Connection,
   { name, inputSchema }: Definition,
   args: Record<string, unknown>,
   context: ToolContext,
   cancelWaitMs: number,
 ): Promise<CallToolResult> {
   const { signal } = context;
+  const broken = new AbortController();
+  const watcher: CallWatcher = {
+    onBreak: () => broken.abort('The stream ended without a result.'),
+  };
+  watchers.set(args, watcher);
   try {
     return await client.callTool(
       { name, arguments: args },
       {
-        signal,
+        signal: AbortSignal.any([signal, broken.signal]),
         timeout: NO_TIMEOUT,
         // With this the SDK neither sends a call twice nor compiles the server's `outputSchema`.
         toolDefinition: { name, inputSchema } as McpTool,
@@ -48,28 +41,11 @@ export async function callServer(
           }),
       },
     );
-  } catch (error) {
-    if (!signal.aborted) throw explain(error);
-    // The SDK rejects at once, while the server may still be at work.
-    if (cancelWaitMs > 0) await wait(cancelWaitMs);
-    throw new UnknownOutcomeError('The call was cancelled, and the server has not answered.');
+  } catch (cause) {
+    if (watcher.inputRequests) throw new NeedsInput(watcher.inputRequests, { cause });
+    if (signal.aborted && cancelWaitMs > 0) await wait(cancelWaitMs);
+    throw cause;
   }
-}
-
-/** Only the server's own answer shows how a call ended. */
-function explain(cause: unknown): Error {
-  if (cause instanceof ProtocolError && !LOST_BY_PROXY.includes(cause.code)) {
-    return new ToolError(excerpt(cause.message, LONGEST_MESSAGE));
-  }
-  if (wasTurnedAway(cause)) {
-    return new Refusal('internal_error', "The tool's server did not accept the call.", { cause });
-  }
-  return new UnknownOutcomeError("No usable answer came from the tool's server.", { cause });
-}
-
-function wasTurnedAway(error: unknown): boolean {
-  if (!(error instanceof SdkHttpError)) return error instanceof UnauthorizedError;
-  return error.status >= 400 && error.status < 500 && error.status !== HTTP_REQUEST_TIMEOUT;
 }
 
 /** Does not keep the process alive. */
@@ -88,14 +64,24 @@ const contents = new WeakMap<object, string | ToolContent>();
 export function valueOf({ content, structuredContent, isError }: CallToolResult): unknown {
   const mixed = new ToolContent(...content.map(withoutExtras));
   const text = partsAsText(mixed.parts);
-  if (isError)
-    throw new ToolError(text || (JSON.stringify(structuredContent) ?? 'The tool failed.'));
-  if (content.length === 0 && structuredContent !== undefined) return structuredContent;
+  const isAllText = mixed.parts.every(({ type }) => type === 'text');
+  if (isError) throw new ToolError(withData(text, structuredContent) || 'The tool failed.');
+  if (isAllText && text.trim() === '' && structuredContent !== undefined) return structuredContent;
 
-  const shown = mixed.parts.every(({ type }) => type === 'text') ? text : mixed;
-  if (typeof structuredContent !== 'object' || structuredContent === null) return shown;
+  const shown = isAllText ? text : mixed;
+  if (typeof structuredContent !== 'object' || structuredContent === null) {
+    const data = withData(text, structuredContent).slice(text.length);
+    return isAllText ? text + data : data ? new ToolContent(...mixed.parts, data) : mixed;
+  }
   contents.set(structuredContent, shown);
   return structuredContent;
+}
+
+/** The text, and after it data that the program would not get either and that it does not repeat. */
+function withData(text: string, data: unknown): string {
+  if (data === undefined || text === data) return text;
+  if (canonicalJson(tryParseJson(text)) === canonicalJson(data)) return text;
+  return [text, JSON.stringify(data)].filter(Boolean).join('\n');
 }
 
 /** The model reads a result's content, also where the program gets its structure. */

@@ -4,14 +4,18 @@ import {
   nearestName,
   quote,
   type Tool,
+  type ToolEntry,
+  type ToolSet,
   untrustedTool,
   warn,
   wrongArgument,
 } from '../../extend';
 import { ExecutionMode, Refusal, ToolInfo, ToolRegistry } from '../../index';
 import { callServer, toModel, valueOf } from './call-server';
+import { callFailure, LostSession, NOT_RUN, unsentFailure } from './failures';
 import { ImportedTools } from './imported-tools';
 import { checkOptions, type McpClient, type McpToolsOptions, mistake, settingsOf } from './options';
+import { inServersNames } from './parameter-names';
 import type { Definition } from './read-definition';
 import { type Follower, ServerList } from './server-list';
 
@@ -34,19 +38,20 @@ export async function mcpTools(
   if (!client.transport) throw mistake('the client is not connected. Await its connect() first.');
   const server = new ImportedServer(client, options);
   await server.load();
-  return ToolRegistry.over(server.tools);
+  return ToolRegistry.over(server);
 }
 
 /** Makes tools of one server's definitions, with the user's settings. */
-class ImportedServer implements Follower {
-  readonly tools: ImportedTools;
+class ImportedServer implements Follower, ToolSet {
+  private readonly tools: ImportedTools;
   readonly #list: ServerList;
 
   constructor(
-    private readonly client: McpClient,
+    client: McpClient,
     private readonly options: McpToolsOptions,
   ) {
     this.#list = ServerList.of(client);
+    if (options.reconnect) this.#list.connection.reconnect = options.reconnect;
     this.tools = new ImportedTools(
       options.prefix === undefined ? '' : headOf(options.prefix),
       (name, definition) => this.#toolOf(name, definition),
@@ -63,6 +68,16 @@ class ImportedServer implements Follower {
       this.#list.followers.delete(this);
       throw error;
     }
+  }
+
+  list(): ToolEntry[] {
+    this.#list.touch();
+    return this.tools.list();
+  }
+
+  find(name: string): ToolEntry | undefined {
+    this.#list.touch();
+    return this.tools.find(name);
   }
 
   update(listed: readonly unknown[]): void {
@@ -84,44 +99,50 @@ class ImportedServer implements Follower {
   }
 
   #toolOf(name: string, definition: Definition): Tool {
-    const { client, options } = this;
-    const { inputSchema, outputSchema, title, hints, isReadOnly } = definition;
+    const { options } = this;
+    // Journals keep a digest of the revision, which must stay what it was for the same tool.
+    const { parameters, ...revision } = definition;
+    const { outputSchema, title, hints, isReadOnly } = definition;
     const settings = settingsOf(definition.name, options);
     const { description = definition.description, tags } = settings;
     const isRead = settings.parallel ?? (options.trustReadOnlyHint === true && isReadOnly);
     const executionMode = isRead ? ExecutionMode.Parallel : ExecutionMode.Sequential;
     const cancelWaitMs = isRead ? 0 : (options.cancelWaitMs ?? CANCEL_WAIT_MS);
     const about = { executionMode, tags, title, hints, output: outputSchema };
-    const info = new ToolInfo(name, description, inputSchema, about);
+    const info = new ToolInfo(name, description, parameters.schema, about);
     const leaveOut = (reason: unknown) => this.tools.leaveOut(name, definition, reason);
     const givesData = outputSchema?.type === 'object' || outputSchema?.type === 'array';
     return {
       ...untrustedTool(info, settings, `The MCP tool "${name}"`, leaveOut),
-      revision: definition,
+      revision,
       toModel,
       toStep: givesData ? (value) => value : undefined,
       invoke: async (_service, args, context, enter) => {
+        const input = inServersNames(args as Record<string, unknown>, parameters.renames);
+        const send = () =>
+          callServer(this.#list.connection, definition, input, context, cancelWaitMs);
         await this.#assertCurrent(name, definition);
         enter();
-        const input = args as Record<string, unknown>;
-        return valueOf(await callServer(client, definition, input, context, cancelWaitMs));
+        const result = await send().catch(async (cause: unknown) => {
+          if (!(cause instanceof LostSession)) throw callFailure(cause);
+          // The server did not look at the call, so it goes out once more in a new session.
+          await this.#assertCurrent(name, definition, NOT_RUN);
+          return send().catch((again: unknown) => Promise.reject(callFailure(again)));
+        });
+        return valueOf(result);
       },
     };
   }
 
   /** A call was validated, authorized and approved under one definition, and runs under no other. */
-  async #assertCurrent(name: string, definition: Definition): Promise<void> {
-    try {
-      await this.#list.catchUp();
-    } catch (cause) {
-      const message = "The call did not run, because the tool's server cannot be reached.";
-      throw new Refusal('internal_error', message, { retryable: true, cause });
-    }
+  async #assertCurrent(name: string, definition: Definition, ifChanged = {}): Promise<void> {
+    await this.#list.catchUp().catch((cause: unknown) => Promise.reject(unsentFailure(cause)));
     if (this.tools.find(name)?.definition === definition) return;
     throw new Refusal(
       'denied',
       'The call did not run, because its server has changed or removed the tool meanwhile. ' +
         'If it is still wanted, send it again.',
+      ifChanged,
     );
   }
 

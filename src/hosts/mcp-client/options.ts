@@ -1,11 +1,19 @@
-import type { Client } from '@modelcontextprotocol/client';
+import type { Client, Transport } from '@modelcontextprotocol/client';
 import { checkBehaviour, isRecord, isTimeout, quote } from '../../extend';
 import { type ToolBehaviour, ToolDefinitionError } from '../../index';
 
 /** The SDK's `Client`, whether your program imports or requires it. */
 export type McpClient = Pick<
   Client,
-  'transport' | 'request' | 'callTool' | 'listen' | 'getProtocolEra' | 'getServerCapabilities'
+  | 'transport'
+  | 'connect'
+  | 'request'
+  | 'notification'
+  | 'callTool'
+  | 'listen'
+  | 'getProtocolEra'
+  | 'getNegotiatedProtocolVersion'
+  | 'getServerCapabilities'
 >;
 
 /** What you, and not the server, say about an imported tool. */
@@ -32,6 +40,11 @@ export interface McpToolsOptions {
    * A server never says when it has stopped. Default: 60,000.
    */
   cancelWaitMs?: number;
+  /**
+   * Makes a new transport for a client that has lost its own, as when a stdio server exits. It is
+   * asked at the next call. Without it, no call runs until you connect the client again.
+   */
+  reconnect?: () => Transport | PromiseLike<Transport>;
   /** Hears of each tool that is left out, and of a list that cannot be read. Default: a warning. */
   onError?: (error: Error) => void;
 }
@@ -43,6 +56,7 @@ const OPTIONS = {
   tools: 'object',
   trustReadOnlyHint: 'boolean',
   cancelWaitMs: 'number',
+  reconnect: 'function',
   onError: 'function',
 } satisfies Record<keyof McpToolsOptions, string>;
 

@@ -1,5 +1,6 @@
-import { checkUntrustedSchema, excerpt, isRecord } from '../../extend';
+import { checkUntrustedSchema, excerpt, isRecord, mapSubschemas, propertiesOf } from '../../extend';
 import { formats, type JsonSchema, type ToolHints, ToolInfo } from '../../index';
+import { type Renames, withPlainNames } from './parameter-names';
 
 const LONGEST_DESCRIPTION = 10_000;
 const LONGEST_TITLE = 200;
@@ -13,7 +14,10 @@ export interface Definition {
   name: string;
   description: string;
   title: string | undefined;
+  /** As the server has it. */
   inputSchema: JsonSchema;
+  /** As the model is shown it, and what was renamed for that. */
+  parameters: { schema: JsonSchema; renames: Renames };
   outputSchema: JsonSchema | undefined;
   isReadOnly: boolean;
   hints: ToolHints;
@@ -23,11 +27,16 @@ export interface Definition {
 export function readDefinition(name: string, listed: Record<string, unknown>): Definition {
   const annotations = isRecord(listed.annotations) ? listed.annotations : {};
   const hint = (value: unknown) => (typeof value === 'boolean' ? value : undefined);
+  if (isRecord(listed.execution) && listed.execution.taskSupport === 'required') {
+    throw new Error('it runs only as a task, which toolbind does not start');
+  }
+  const inputSchema = readInput(listed.inputSchema);
   return {
     name,
     description: readText(listed.description, LONGEST_DESCRIPTION) ?? '',
     title: readText(listed.title ?? annotations.title, LONGEST_TITLE),
-    inputSchema: readInput(listed.inputSchema),
+    inputSchema,
+    parameters: withPlainNames(inputSchema),
     outputSchema: readOutput(listed.outputSchema),
     isReadOnly: annotations.readOnlyHint === true,
     hints: {
@@ -50,10 +59,37 @@ function readInput(given: unknown): JsonSchema {
   if (!Array.isArray(given.required ?? [])) throw new Error('its "required" is not a list');
   const schema = { ...given, type: 'object' };
   checkUntrustedSchema(schema);
+  checkHeaders(schema, 'root', new Set());
   // Such a root may not flatten to an object, and would then make `describe` throw for all tools.
   const isComposed = COMPOSING.some((keyword) => keyword in schema);
   if (isComposed) formats.openaiChat.describe([new ToolInfo('it', '', schema)]);
   return schema;
+}
+
+const HEADER_NAME = /^[!#$%&'*+.^`|~\w-]+$/;
+const HEADER_TYPES: unknown[] = ['string', 'integer', 'boolean'];
+
+/** The protocol has a client reject a tool whose `x-mcp-header` it could not send. */
+function checkHeaders(
+  schema: JsonSchema,
+  place: 'root' | 'property' | 'elsewhere',
+  seen: Set<string>,
+): JsonSchema {
+  const header = schema['x-mcp-header'];
+  if (header !== undefined) {
+    const isName =
+      typeof header === 'string' && HEADER_NAME.test(header) && !seen.has(header.toLowerCase());
+    if (!isName || place !== 'property' || !HEADER_TYPES.includes(schema.type)) {
+      throw new Error(
+        `its x-mcp-header ${JSON.stringify(header)} is invalid, repeated or out of place`,
+      );
+    }
+    seen.add(header.toLowerCase());
+  }
+  const properties = new Set(place === 'elsewhere' ? [] : Object.values(propertiesOf(schema)));
+  return mapSubschemas(schema, (inner) =>
+    checkHeaders(inner, properties.has(inner) ? 'property' : 'elsewhere', seen),
+  );
 }
 
 /** It only describes the result, so the tool is of use without it. */

@@ -1,12 +1,20 @@
 import { setTimeout as delay } from 'node:timers/promises';
+import { ProtocolError } from '@modelcontextprotocol/client';
 import type { StandardSchemaV1 } from '@standard-schema/spec';
 import { isRecord } from '../../extend';
+import { Connection } from './connection';
+import { LostSession } from './failures';
 import type { McpClient } from './options';
 
 const MAX_TOOLS = 10_000;
 const MAX_PAGES = 1_000;
 /** Between readings, for a server that announces a change during each. */
 const PAUSE_MS = 250;
+/** After a reading has failed, only a call tries again sooner. */
+const RETRY_MS = 5_000;
+/** For a `ttlMs` of 0, which is the SDK's default. Taken at its word, it would double every call. */
+const DEFAULT_TTL_MS = 60_000;
+const LONGEST_TIMER_MS = 2 ** 31 - 1;
 
 /** The SDK's own schema would refuse a whole page for one bad tool. */
 const ANY_PAGE: StandardSchemaV1 = {
@@ -25,18 +33,30 @@ const lists = new WeakMap<McpClient, ServerList>();
 /** Keeps up with the tools that one client's server lists. */
 export class ServerList {
   readonly followers = new Set<Follower>();
+  readonly connection: Connection;
   /** Counts the reasons there have been to read the list. */
   #wanted = 0;
   /** What `#wanted` was when the last successful reading began. */
   #known = 0;
   #reading: Promise<void> | undefined;
-  #isFollowing = false;
+  #following: Promise<void> | undefined;
   /** A change was announced during the last reading. */
   #wasOvertaken = false;
-  #transport: McpClient['transport'];
-  #mustSubscribe = false;
+  /** Someone has looked at the tools since the last reading. A list that nobody uses is not polled. */
+  #wasUsed = false;
+  #failedAt: number | undefined;
+  #expiry: NodeJS.Timeout | undefined;
+  /** The transport on which the server has been asked to announce changes. */
+  #subscribedOn: McpClient['transport'];
 
-  private constructor(private readonly client: McpClient) {}
+  private constructor(private readonly client: McpClient) {
+    const follow = () => (this.#wanted++, this.#follow());
+    this.connection = new Connection(client, {
+      onListChanged: () => void follow(),
+      onGap: () => void this.#wanted++,
+      onConnected: follow,
+    });
+  }
 
   static of(client: McpClient): ServerList {
     if (!lists.has(client)) lists.set(client, new ServerList(client));
@@ -48,71 +68,88 @@ export class ServerList {
     return this.catchUp();
   }
 
-  /** Resolves when the followers have every change that has been announced so far. */
+  /** Resolves when the server can be called, and the followers have every change known so far. */
   async catchUp(): Promise<void> {
-    this.#watchTransport();
+    await this.connection.open();
     const wanted = this.#wanted;
     while (this.#known < wanted) {
       await (this.#reading ??= this.#read().finally(() => (this.#reading = undefined)));
     }
   }
 
-  /** Not `setNotificationHandler`, which would replace the application's own handler. */
-  #watchTransport(): void {
-    const { transport } = this.client;
-    if (!transport) throw new Error('The MCP client is not connected.');
-    if (transport === this.#transport) return;
-    this.#transport = transport;
-    this.#mustSubscribe = true;
+  /** Someone looks at the tools, and cannot wait. If they may be stale, they are read for the next look. */
+  touch(): void {
+    this.#wasUsed = true;
+    if (this.#known >= this.#wanted || !this.client.transport) return;
+    if (Date.now() - (this.#failedAt ?? 0) >= RETRY_MS) void this.#follow();
+  }
+
+  #expire(): void {
     this.#wanted++;
-    const { onmessage } = transport;
-    transport.onmessage = (message, extra) => {
-      onmessage?.(message, extra);
-      if ('method' in message && message.method === 'notifications/tools/list_changed') {
-        void this.#follow();
-      }
-    };
+    if (this.#wasUsed) this.touch();
   }
 
   /** Reads until the server falls quiet. A flood of announcements only moves the goal. */
-  async #follow(): Promise<void> {
-    this.#wanted++;
-    if (this.#isFollowing) return;
-    this.#isFollowing = true;
-    try {
-      while (this.#known < this.#wanted) await this.catchUp();
-    } catch (error) {
-      this.#fail(error);
-    } finally {
-      this.#isFollowing = false;
-    }
+  #follow(): Promise<void> {
+    const readAll = async () => {
+      do await this.catchUp();
+      while (this.#known < this.#wanted);
+    };
+    return (this.#following ??= readAll()
+      .catch((error: unknown) => {
+        // One report is enough for a server that stays down.
+        if (this.#failedAt === undefined) this.#fail(error);
+        this.#failedAt = Date.now();
+      })
+      .finally(() => (this.#following = undefined)));
   }
 
   async #read(): Promise<void> {
+    const { client, connection } = this;
     if (this.#wasOvertaken) await delay(PAUSE_MS);
-    if (this.#mustSubscribe) await this.#subscribe();
-    const wanted = this.#wanted;
-    const tools = await readPages(this.client);
+    await connection.open();
+    const unheard = await this.#subscribe();
+    let wanted = this.#wanted;
+    const { tools, ttlMs } = await readPages(client).catch(async (error: unknown) => {
+      if (!(error instanceof LostSession)) throw error;
+      await connection.open();
+      wanted = this.#wanted;
+      return readPages(client);
+    });
     this.#known = wanted;
     this.#wasOvertaken = this.#wanted > wanted;
+    [this.#wasUsed, this.#failedAt] = [false, undefined];
+    clearTimeout(this.#expiry);
+    // With announcements, only a time that the server has really chosen is a reason to read again.
+    const isAnnounced = client.getServerCapabilities()?.tools?.listChanged === true;
+    const lifetime = ttlMs === 0 && !isAnnounced ? DEFAULT_TTL_MS : ttlMs;
+    if (lifetime > 0 && lifetime <= LONGEST_TIMER_MS) {
+      this.#expiry = setTimeout(() => this.#expire(), lifetime).unref();
+    }
     for (const follower of this.followers) follower.update(tools);
+    // Not before: a server that is down fails both, and one report is enough.
+    if (unheard) this.#fail(unheard);
   }
 
-  /** A server of 2026-07-28 announces changes only to those who ask. */
-  async #subscribe(): Promise<void> {
+  /** A server of 2026-07-28 announces changes only to those who ask. Gives the reason if that fails. */
+  async #subscribe(): Promise<unknown> {
     const { client } = this;
-    this.#mustSubscribe = false;
-    if (client.getProtocolEra() !== 'modern') return;
+    if (this.#subscribedOn === client.transport || client.getProtocolEra() !== 'modern') return;
     if (!client.getServerCapabilities()?.tools?.listChanged) return;
     try {
       const { closed } = await client.listen({ toolsListChanged: true });
-      // Changes may go unheard from then on, so the next call subscribes and reads again.
+      this.#subscribedOn = client.transport;
       void closed.then(() => {
-        this.#mustSubscribe = true;
-        this.#wanted++;
+        this.#subscribedOn = undefined;
+        // A server that restarts needs a moment, and one that ends each subscription must not be flooded.
+        this.#wasOvertaken = true;
+        this.#expire();
       });
+      return undefined;
     } catch (error) {
-      this.#fail(error);
+      // A server that has said no is not asked again.
+      if (error instanceof ProtocolError) this.#subscribedOn = client.transport;
+      return error;
     }
   }
 
@@ -122,18 +159,35 @@ export class ServerList {
   }
 }
 
-async function readPages(client: McpClient): Promise<unknown[]> {
-  if (!client.getServerCapabilities()?.tools) return [];
-  let tools: unknown[] = [];
+/** The whole list, and for how long the server says that it holds: `Infinity` if it does not say. */
+async function readPages(client: McpClient): Promise<{ tools: unknown[]; ttlMs: number }> {
+  const list = { tools: [] as unknown[], ttlMs: Infinity };
+  if (!client.getServerCapabilities()?.tools) return list;
+  const cursors = new Set<string>();
   let cursor: string | undefined;
-  for (let count = 0; count < MAX_PAGES; count++) {
-    const params = cursor === undefined ? {} : { cursor };
-    const page: unknown = await client.request({ method: 'tools/list', params }, ANY_PAGE);
-    if (!isRecord(page) || !Array.isArray(page.tools)) throw new Error('It sent no list of tools.');
-    tools = tools.concat(page.tools);
-    if (tools.length > MAX_TOOLS) throw new Error(`It lists over ${MAX_TOOLS} tools.`);
-    if (typeof page.nextCursor !== 'string') return tools;
+  while (cursors.size < MAX_PAGES) {
+    const page = await readPage(client, cursor);
+    list.tools = list.tools.concat(page.tools);
+    if (list.tools.length > MAX_TOOLS) throw new Error(`It lists over ${MAX_TOOLS} tools.`);
+    if (typeof page.ttlMs === 'number') list.ttlMs = Math.min(list.ttlMs, Math.max(0, page.ttlMs));
+    if (typeof page.nextCursor !== 'string') return list;
     cursor = page.nextCursor;
+    // An empty cursor is valid, but many servers write one to say that there is no more.
+    if (cursor === '' && cursors.has('')) return list;
+    if (cursors.has(cursor)) throw new Error('Its pages go round in a circle.');
+    cursors.add(cursor);
   }
   throw new Error(`Its list has over ${MAX_PAGES} pages.`);
+}
+
+async function readPage(client: McpClient, cursor: string | undefined) {
+  const params = cursor === undefined ? {} : { cursor };
+  const page: unknown = await client
+    .request({ method: 'tools/list', params }, ANY_PAGE)
+    .catch((error: unknown) => {
+      if (cursor === '' && error instanceof ProtocolError) return { tools: [] };
+      throw error;
+    });
+  if (!isRecord(page) || !Array.isArray(page.tools)) throw new Error('It sent no list of tools.');
+  return page as { tools: unknown[]; nextCursor?: unknown; ttlMs?: unknown };
 }

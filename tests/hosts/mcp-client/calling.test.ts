@@ -12,6 +12,27 @@ it('sends only validated arguments', async () => {
   expect(server.calls().map(({ params }) => params.arguments)).toEqual([{ n: 2 }]);
 });
 
+it('shows and checks a parameter under a name that providers take, and sends it under its own', async () => {
+  const properties = { 'page[size]': { type: 'integer' }, $top: {}, top: {} };
+  const { server, registry, run } = await importing([
+    taking('a', properties, { required: ['page[size]'] }),
+  ]);
+  const { parameters } = registry.get('a');
+  const [size, top] = Object.keys(parameters.properties);
+  expect([size, top, parameters.required]).toEqual([
+    'page_size',
+    expect.stringMatching(/^_?top_\w+$/),
+    ['page_size'],
+  ]);
+  await run('a', { page_size: '5', [top]: 1, top: 2 });
+  expect((await run('a', { page_size: 5, 'page[size]': 'x' })).text).toMatch(
+    'send it as page_size',
+  );
+  expect(server.calls().map(({ params }) => params.arguments)).toEqual([
+    { 'page[size]': 5, $top: 1, top: 2 },
+  ]);
+});
+
 describe('a result', () => {
   const image = { type: 'image', data: 'AAAA', mimeType: 'image/png' };
   const audio = { type: 'audio', data: 'AAAA', mimeType: 'audio/wav' };
@@ -30,6 +51,27 @@ describe('a result', () => {
       { text: 'One.', value: { n: 1 } },
     ],
     [{ content: text('No.'), isError: true }, { error: { code: 'tool_error', message: 'No.' } }],
+    [
+      { content: text('No.'), structuredContent: { left: 2 }, isError: true },
+      { text: 'No.\n{"left":2}' },
+    ],
+    [
+      { content: text('{"left": 2}'), structuredContent: { left: 2 }, isError: true },
+      { text: '{"left": 2}' },
+    ],
+    [{ content: text(''), structuredContent: { n: 1 } }, { text: '{"n":1}' }],
+    [
+      {
+        content: [{ type: 'text', text: 'a', annotations: null, _meta: null }],
+        structuredContent: null,
+        isError: null,
+      },
+      { status: 'ok', text: 'a' },
+    ],
+    [
+      { content: [{ type: 'video', uri: 'v:1' }] },
+      { status: 'ok', text: '{"type":"video","uri":"v:1"}' },
+    ],
   ])('%j is read as %j', async (result, expected) => {
     const { server, run } = await importing([tool('a')]);
     server.call = () => result;
@@ -74,6 +116,29 @@ describe('a write', () => {
     const [first] = await dispatcher.dispatch(batch);
     expect(first.error).toEqual({ code: 'tool_error', message: 'No such order.' });
     expect(ran()).toEqual([true, true]);
+  });
+
+  it.each([
+    [-32602, { field: 'id' }, 'No. {"field":"id"}'],
+    [-32001, { after: 5 }, 'No. {"after":5}'],
+    [
+      -32042,
+      {
+        elicitations: [
+          {
+            mode: 'url',
+            elicitationId: '1',
+            message: 'Sign in.',
+            url: 'https://example.com/login',
+          },
+        ],
+      },
+      'https://example.com/login',
+    ],
+  ])('that fails with %d tells the model its data', async (code, data, said) => {
+    const { server, run } = await importing([tool('a')]);
+    server.call = () => Promise.reject({ code, message: 'No.', data });
+    expect((await run('a')).text).toContain(said);
   });
 
   it('does not run once the client is closed', async () => {

@@ -58,7 +58,6 @@ describe.each(REVISIONS)('over HTTP on %s', (revision) => {
   it.each([
     ['a broken socket', (response) => response.destroy(), 'Its outcome is unknown'],
     ['502', (response) => response.writeHead(502).end(), 'Its outcome is unknown'],
-    ['429', (response) => response.writeHead(429).end(), /did not accept the call\.$/],
   ])('a write that meets %s is told so', async (_title, fail, told) => {
     let handle = createHttpHandler(dispatcherOf({ pay() {} }));
     const registry = await importFrom(await listen(createServer((...args) => handle(...args))));

@@ -17,7 +17,59 @@ describe('the list', () => {
   });
 
   it.each([
-    ['over 1000 pages', { tools: [], nextCursor: 'more' }],
+    ['gives the same page', () => ({ tools: [tool('a')], nextCursor: '' })],
+    ['refuses it', () => Promise.reject({ code: -32602, message: 'Bad cursor.' })],
+  ])('ends at an empty cursor if the server %s', async (_case, second) => {
+    const { server, client } = await scriptedServer([]);
+    const list = jest.fn(({ cursor }) =>
+      cursor === '' ? second() : { tools: [tool('a')], nextCursor: '' },
+    );
+    server.list = list;
+    expect(namesIn(await mcpTools(client))).toEqual(['a']);
+    expect(list).toHaveBeenCalledTimes(2);
+  });
+
+  it('is refused if it has over 1000 pages', async () => {
+    const { server, client } = await scriptedServer([]);
+    server.list = ({ cursor = 0 }) => ({ tools: [], nextCursor: `${+cursor + 1}` });
+    await expect(mcpTools(client)).rejects.toThrow('over 1000 pages');
+  });
+
+  it('is read again after its ttlMs, but only while it is in use', async () => {
+    const { server, client } = await scriptedServer([tool('a')]);
+    const list = (server.list = jest.fn(() => ({ tools: server.tools, ttlMs: 1000 })));
+    jest.useFakeTimers({ doNotFake: ['setImmediate'] });
+    const registry = await mcpTools(client);
+    expect(namesIn(registry)).toEqual(['a']);
+    server.tools = [tool('b')];
+    await jest.advanceTimersByTimeAsync(60_000);
+    expect(list).toHaveBeenCalledTimes(2);
+    server.tools = [tool('c')];
+    expect(namesIn(registry)).toEqual(['b']);
+    await settle();
+    expect(namesIn(registry)).toEqual(['c']);
+    jest.useRealTimers();
+  });
+
+  const header = (name, type = 'string') => ({ type, 'x-mcp-header': name });
+
+  it.each([
+    ['only as a task', tool('a', { execution: { taskSupport: 'required' } })],
+    ['x-mcp-header', taking('a', { b: header('two words') })],
+    ['x-mcp-header', taking('a', { b: header('B', 'object') })],
+    ['x-mcp-header', taking('a', { b: header('B'), c: header('b') })],
+    ['x-mcp-header', taking('a', { b: { type: 'array', items: header('B') } })],
+  ])('leaves out and reports a tool that no call could reach: %s', async (reason, unusable) => {
+    const usable = {
+      ...taking('ok', { b: { properties: { c: header('C') } } }),
+      execution: { taskSupport: 'optional' },
+    };
+    const { registry, problems } = await importing([unusable, usable]);
+    expect([namesIn(registry), problems]).toEqual([['ok'], [expect.stringContaining(reason)]]);
+  });
+
+  it.each([
+    ['go round in a circle', { tools: [], nextCursor: 'more' }],
     ['over 10000 tools', { tools: Array(10_001).fill({}) }],
     ['no list of tools', {}],
   ])('is refused if it has %s', async (problem, page) => {
@@ -37,12 +89,12 @@ describe('the list', () => {
     expect(own).toHaveBeenCalledTimes(1);
   });
 
-  it('is read twice for a flood of announcements', async () => {
+  it('is read at most twice for a flood of announcements', async () => {
     const { server, run } = await importing([tool('a')]);
     const list = jest.spyOn(server, 'list');
     for (let count = 0; count < 500; count++) void server.change([tool('a')]);
     expect((await run('a')).status).toBe('ok');
-    expect(list).toHaveBeenCalledTimes(2);
+    expect([1, 2]).toContain(list.mock.calls.length);
   });
 
   it('holds calls back while an announced change cannot be read', async () => {

@@ -18,7 +18,8 @@ async function overStdio(server, argument, options) {
     onError,
     ...options,
   });
-  expect(onError).not.toHaveBeenCalled();
+  const problems = onError.mock.calls.map(([{ message }]) => message);
+  expect(problems.filter((problem) => !problem.includes('only as a task'))).toEqual([]);
   return new Dispatcher({ registry });
 }
 
@@ -94,11 +95,7 @@ describeWithCorpus('the tools of 73 public servers', () => {
     const url = await listen(createServer(toNodeHandler(handler)));
     const [imported, problems] = [[], []];
     for (const [index, prefix] of servers.entries()) {
-      // Some were recorded with null for what is absent, which the SDK refuses on 2026-07-28.
-      const hasNull = lines.some(
-        ({ server, tool }) => server === prefix && JSON.stringify(tool).includes(':null'),
-      );
-      const client = await connect(new URL(`?server=${index}`, url), REVISIONS[hasNull ? 0 : 1]);
+      const client = await connect(new URL(`?server=${index}`, url), REVISIONS[1]);
       imported.push(await mcpTools(client, { prefix, onError: (e) => problems.push(e.message) }));
     }
     const registry = ToolRegistry.of(...imported);

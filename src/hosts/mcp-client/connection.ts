@@ -1,0 +1,174 @@
+// The client is the application's, and the SDK has no hooks for most of what an import must know. So
+// this wraps the client's `connect`, and its transport's `send` and `onmessage`.
+import {
+  type JSONRPCMessage,
+  type JSONRPCRequest,
+  SdkError,
+  SdkErrorCode,
+  SdkHttpError,
+  type Transport,
+} from '@modelcontextprotocol/client';
+import { isRecord } from '../../extend';
+import { bodyOf, LostSession } from './failures';
+import type { McpClient, McpToolsOptions } from './options';
+import { tidyResult } from './tidy-result';
+
+/** What the SDK does not tell the sender of a call. */
+export interface CallWatcher {
+  /** What the server has asked for with `input_required`, until the client answers it. */
+  inputRequests?: unknown;
+  /** The stream that should have carried the answer has ended without it. */
+  onBreak(): void;
+}
+
+export interface ConnectionListener {
+  /** The server has announced a change of its tools. */
+  onListChanged(): void;
+  /** An announcement may have been missed. */
+  onGap(): void;
+  /** The application has connected the client again. It waits for this. */
+  onConnected(): Promise<void>;
+}
+
+/** One client's link to its server, across transports and sessions. */
+export class Connection {
+  reconnect: McpToolsOptions['reconnect'];
+  /** By the very object of a call's arguments, which the SDK passes on to the transport. */
+  readonly watchers = new WeakMap<object, CallWatcher>();
+  readonly #tapped = new WeakSet<Transport>();
+  readonly #connect: McpClient['connect'];
+  /** The session that the server is known to have forgotten. */
+  #lostSession: string | undefined;
+  #opening: Promise<void> | undefined;
+  /** The application's latest `connect`. The client has its transport before it has shaken hands. */
+  #connecting: Promise<void> | undefined;
+
+  constructor(
+    readonly client: McpClient,
+    private readonly listener: ConnectionListener,
+  ) {
+    this.#connect = client.connect.bind(client);
+    client.connect = async (...args) => {
+      await (this.#connecting = this.#connect(...args));
+      await listener.onConnected();
+    };
+  }
+
+  /** Resolves when requests can be sent: with a new transport or a new session, if it takes one. */
+  open(): Promise<void> {
+    return (this.#opening ??= this.#open().finally(() => (this.#opening = undefined)));
+  }
+
+  async #open(): Promise<void> {
+    const { client } = this;
+    // Its failure is the application's to handle.
+    await this.#connecting?.catch(() => undefined);
+    if (!client.transport && this.reconnect) await this.#connect(await this.reconnect());
+    const { transport } = client;
+    if (!transport)
+      throw new SdkError(SdkErrorCode.NotConnected, 'The MCP client is not connected.');
+    if (!this.#tapped.has(transport)) {
+      this.#tap(transport);
+      this.listener.onGap();
+    }
+    if (transport.sessionId !== undefined && transport.sessionId === this.#lostSession) {
+      await startSession(client, transport);
+      this.#lostSession = undefined;
+      this.listener.onGap();
+    }
+  }
+
+  #tap(transport: Transport): void {
+    this.#tapped.add(transport);
+    const unanswered = new Map<unknown, JSONRPCRequest>();
+    const watcherOf = (request: JSONRPCRequest | undefined) =>
+      this.watchers.get(request?.params?.arguments as object);
+    const { onmessage, onerror } = transport;
+    const send = transport.send.bind(transport);
+
+    transport.send = async (message, options) => {
+      if (cancels(message)) unanswered.delete(message.params.requestId);
+      if (!isAboutTools(message)) return send(message, options);
+      const { sessionId } = transport;
+      const forget = () => unanswered.delete(message.id);
+      const onRequestStreamEnd = () => {
+        options?.onRequestStreamEnd?.();
+        if (forget()) watcherOf(message)?.onBreak();
+      };
+      unanswered.set(message.id, message);
+      delete watcherOf(message)?.inputRequests;
+      options?.requestSignal?.addEventListener('abort', forget);
+      try {
+        await send(message, { ...options, onRequestStreamEnd });
+      } catch (cause) {
+        forget();
+        if (sessionId === undefined || !isUnknownSession(cause)) throw cause;
+        if (transport.sessionId === sessionId) this.#lostSession = sessionId;
+        // The application's own requests fail as they always did.
+        if (message.method === 'tools/call' && !watcherOf(message)) throw cause;
+        throw new LostSession('The MCP server has forgotten the session.', { cause });
+      }
+    };
+
+    transport.onmessage = (message, extra) => {
+      const request = 'method' in message ? undefined : unanswered.get(message.id);
+      if (request) {
+        unanswered.delete(request.id);
+        const result = 'result' in message ? message.result : undefined;
+        if (result) tidyResult(result);
+        const watcher = watcherOf(request);
+        if (watcher && result?.resultType === 'input_required')
+          watcher.inputRequests = result.inputRequests ?? {};
+      }
+      onmessage?.(message, extra);
+      // Not `setNotificationHandler`, which would replace the application's own handler.
+      if ('method' in message && message.method === 'notifications/tools/list_changed') {
+        this.listener.onListChanged();
+      }
+    };
+
+    // A stream that broke is reported here, and announcements may have gone with it.
+    transport.onerror = (error) => {
+      onerror?.(error);
+      this.listener.onGap();
+    };
+  }
+}
+
+const isAboutTools = (message: JSONRPCMessage): message is JSONRPCRequest =>
+  'id' in message && 'method' in message && ['tools/list', 'tools/call'].includes(message.method);
+
+const cancels = (message: object): message is { params: { requestId: unknown } } =>
+  'method' in message &&
+  message.method === 'notifications/cancelled' &&
+  'params' in message &&
+  isRecord(message.params);
+
+/** The specification says 404. Servers that follow the examples of SDK 1 say 400, and name the session. */
+function isUnknownSession(error: unknown): boolean {
+  if (!(error instanceof SdkHttpError)) return false;
+  return (
+    error.status === 404 || (error.status === 400 && /session|not initialized/i.test(bodyOf(error)))
+  );
+}
+
+/**
+ * The handshake again, on the same transport. The SDK's own way is a new transport, which only the
+ * application could make. It also keeps to itself what the client said the first time.
+ */
+async function startSession(client: McpClient, transport: Transport): Promise<void> {
+  const { _capabilities = {}, _clientInfo } = client as {
+    _capabilities?: object;
+    _clientInfo?: object;
+  };
+  const { protocolVersion } = await client.request({
+    method: 'initialize',
+    params: {
+      protocolVersion: client.getNegotiatedProtocolVersion(),
+      capabilities: _capabilities,
+      clientInfo: _clientInfo ?? { name: 'toolbind', version: '0.0.0' },
+    },
+  });
+  transport.setProtocolVersion?.(protocolVersion);
+  await client.notification({ method: 'notifications/initialized' });
+}
