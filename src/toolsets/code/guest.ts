@@ -43,25 +43,34 @@ function PinnedDate(...args) {
   if (!new.target) return new PinnedDate().toString();
   return Reflect.construct(Date, args.length ? args : [PinnedDate.now()], new.target);
 }
-Object.assign(PinnedDate, { prototype: Date.prototype, parse: Date.parse, UTC: Date.UTC, now: () => now + ticks++ });
+PinnedDate.prototype = Object.create(Date.prototype, { constructor: { value: PinnedDate } });
+Object.assign(PinnedDate, { parse: Date.parse, UTC: Date.UTC, now: () => now + ticks++ });
 const random = () => (state = (state * 48271) % 2147483647) / 2147483647;
-const PinnedMath = Object.create(Math, { random: { value: random } });
+const PinnedMath = Object.create(Object.prototype, { ...Object.getOwnPropertyDescriptors(Math), random: { value: random } });
 
 const rawLine = (error) => [...String(error?.stack).matchAll(/run\.js:(\d+)/g)].map((match) => +match[1]);
 const [[first], [last]] = __bounds.map(rawLine);
 const lineOf = (error) => rawLine(error).filter((line) => line < last).map((line) => line - first + 1)[0];
 
+const isInvalidDate = (value) => value instanceof Date && isNaN(value);
+function lostAs(value, holder) {
+  if (typeof value === 'number') return !isFinite(value) && String(value);
+  if (typeof value === 'function' || typeof value === 'symbol') return 'a ' + typeof value;
+  if (value === undefined) return Array.isArray(holder) && 'undefined';
+  if (value instanceof RegExp || value instanceof Error) return 'a ' + value.constructor.name;
+  return typeof value === 'object' && value?.[Symbol.toStringTag] && 'a ' + value[Symbol.toStringTag];
+}
 function asArgument(key, value) {
-  const kind = typeof value === 'object' ? value?.[Symbol.toStringTag] : typeof value;
-  const isLost = kind === 'number' ? !isFinite(value) : ['Promise', 'Map', 'Set', 'function'].includes(kind);
-  if (isLost) throw new TypeError((key || 'The argument') + ' is ' + (kind === 'number' ? value : 'a ' + kind) + ', which JSON cannot hold.');
+  const lost = isInvalidDate(this[key]) ? 'an invalid Date' : lostAs(value, this);
+  if (lost) throw new TypeError((key || 'The argument') + ' is ' + lost + ', which JSON cannot hold.');
   return value;
 }
-function asResult(_key, value) {
+function asResult(key, value) {
+  if (isInvalidDate(this[key])) return 'Invalid Date';
   if (value instanceof Promise) return '[a Promise that was not awaited]';
   if (value instanceof Map) return Object.fromEntries(value);
-  if (value instanceof Set) return [...value];
-  const isText = value instanceof Error || typeof value === 'bigint' || (typeof value === 'number' && !isFinite(value));
+  if (typeof value === 'object' && value?.[Symbol.iterator] && !Array.isArray(value)) return [...value];
+  const isText = value instanceof Error || value instanceof RegExp || typeof value === 'bigint' || (typeof value === 'number' && !isFinite(value));
   return isText ? String(value) : value;
 }
 function show(value) {
@@ -110,14 +119,21 @@ function call(name, args = {}, ...more) {
   open.add(exchange);
   return result;
 }
+const unlisted = () => { throw new TypeError('The tools cannot be listed from a script. Call one by its name.'); };
 const tools = new Proxy({}, {
+  has: unlisted,
+  ownKeys: unlisted,
   get: (target, name) => typeof name === 'symbol' || name === 'then' || name === 'toJSON' ? target[name] : (...args) => call(name, ...args),
 });
 
 const describe = (error) => error?.name === 'ToolError' && error.tool ? 'tools.' + error.tool + ' failed: ' + error.message : show(error);
 let thrown;
 try {
-  const returned = __script(tools, PinnedDate, PinnedMath)().then((value) => (typeof value === 'function' ? value() : value));
+  const returned = __script(tools, PinnedDate, PinnedMath)().then((value) => {
+    if (typeof value !== 'function') return value;
+    if (value.length === 0) return value();
+    throw new TypeError('The script gave a function with parameters, which was not called. Write only its body.');
+  });
   ending.json = JSON.stringify(await Promise.race([returned, stopped]), asResult);
 } catch (error) {
   thrown = error;

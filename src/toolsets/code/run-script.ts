@@ -3,7 +3,8 @@ import { EDIT_NOTE, toPlain, tryParseJson } from '../../extend';
 import { type Limits, Refusal, type ToolContext, ToolError, type ToolResult } from '../../index';
 import type { Reply } from './guest';
 import type { ScriptLimits } from './limits';
-import { runInSandbox, scriptError, toJavaScript } from './sandbox';
+import { runInSandbox } from './sandbox';
+import { scriptError, toJavaScript } from './source';
 
 /** What all scripts of one view have in common. */
 export interface Setting {
@@ -15,6 +16,11 @@ export interface Setting {
 
 /** The guest's generator has the states from 1 to this. */
 const LAST_SEED = 2 ** 31 - 2;
+
+const CUT_NOTICE = /The result was cut: it is longer than \d+ characters\./;
+
+const NOTHING_RAN =
+  'The script made no call and returned nothing. If it defines a function, call it: return await main().';
 
 /**
  * The body of `run_code`. Each call of the script is a step, so order, pauses, replay and the list
@@ -33,11 +39,12 @@ export async function runScript(
   const logs: string[] = [];
   /** Edits by an approver, by the number of the call. A script's own log cannot crowd them out. */
   const notes: string[] = [];
-  const calls: Promise<Reply>[] = [];
+  let hasCalled = false;
   let isStopped = false;
   let stepFailure: unknown;
 
   async function call(number: number, name: string, json: string): Promise<Reply> {
+    hasCalled = true;
     if (isStopped) return { stop: true };
     try {
       const result = await context.step(`${number}`, { name, arguments: json });
@@ -64,14 +71,17 @@ export async function runScript(
       },
       limits,
       signal: context.signal,
-      call: (name, json) => (calls[calls.length] = call(calls.length + 1, name, json)),
-      log: (lines) => lines.forEach((line) => logs.push(line)),
-    }).finally(() => Promise.all(calls));
+      call,
+      logs,
+    });
 
     if (stepFailure) throw stepFailure as Error;
     // The dispatcher answers with the pause in place of this.
     if (isStopped) return 'The script is waiting for a decision.';
     if (thrown) throw scriptError(code, thrown.message, thrown.line);
+    const isIdle = !hasCalled && json === undefined;
+    if (isIdle && logs.length === 0) throw new ToolError(NOTHING_RAN);
+    if (isIdle && /\btools\b/.test(code)) logs.push(NOTHING_RAN);
     return outputOf(json === undefined ? undefined : JSON.parse(json), allLogs());
   } catch (error) {
     throw withLogs(error, allLogs());
@@ -102,7 +112,8 @@ function replyTo(
   const { text, note } = splitEditNote(result);
   if (result.status === 'error')
     return { note, reply: { error: { code: result.error.code, message: text } } };
-  if (text.length > maxResultChars) {
+  // JSON that was cut still parses, and a script would take the part for the whole.
+  if (text.length > maxResultChars || CUT_NOTICE.test(text)) {
     const message = `The call ran, but its result is longer than ${maxResultChars} characters. Ask for less.`;
     return { note, reply: { error: { code: 'limit_exceeded', message } } };
   }

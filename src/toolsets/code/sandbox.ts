@@ -1,10 +1,10 @@
 import { setTimeout as delay } from 'node:timers/promises';
 import type { RunLimits } from 'run';
-import { transform } from 'sucrase';
-import { excerpt, messageOf, withinTimeLimit } from '../../extend';
-import { Refusal, ToolError } from '../../index';
+import { messageOf } from '../../extend';
+import { Refusal } from '../../index';
 import { type Ending, guestSource, type Reply, type Start } from './guest';
 import { exceeded, type ScriptLimits } from './limits';
+import { offerWorker, tooManyScripts, withWorker } from './workers';
 
 /** The most that the sandbox takes for a limit. */
 const UNLIMITED = 2 ** 31 - 1;
@@ -14,24 +14,53 @@ const LONGEST_WAIT_MS = 60_000;
 /** Loaded with the first script. An `import()` of it may still be under way while this module loads. */
 const sandbox = () => require('run') as typeof import('run');
 
-/** One run of a script, and all that it can reach. */
+/** A script, and all that it can reach. */
 interface Job {
   script: string;
   start: Start;
   limits: ScriptLimits;
   signal: AbortSignal;
   /** Makes a call at once. Never rejects. */
-  call(name: string, json: string): Promise<Reply>;
-  log(lines: string[]): void;
+  call(number: number, name: string, json: string): Promise<Reply>;
+  /** Gets the lines that the script logs. */
+  logs: string[];
 }
+
+type Outcome = Omit<Ending, 'logs'>;
 
 /**
  * Runs a script in QuickJS, on a worker thread. Throws a `Refusal` if it passes a limit.
  *
+ * A script that waits for a slow call, such as one that a person must approve, gives up its worker
+ * if another needs it. It then runs again from its start, and gets the replies that it had.
+ */
+export async function runInSandbox(job: Job): Promise<Outcome> {
+  const made: { request: string; reply: Promise<Reply> }[] = [];
+  const callOnce: Job['call'] = (number, name, json) => {
+    const request = `${name} ${json}`;
+    const call = (made[number - 1] ??= { request, reply: job.call(number, name, json) });
+    if (call.request !== request) throw OTHER_COURSE;
+    return call.reply;
+  };
+  for (;;) {
+    const outcome = await withWorker(job.signal, () => runOnce({ ...job, call: callOnce })).finally(
+      () => Promise.all(made.map(({ reply }) => reply)),
+    );
+    if (outcome !== 'gave up') return outcome;
+    job.logs.length = 0;
+  }
+}
+
+const OTHER_COURSE = new Refusal(
+  'tool_error',
+  'The script was stopped: run again after a wait, it made other calls.',
+);
+
+/**
  * Replies reach the script in the order of its calls, however the tools' times fall. A replay has
  * other times, and `Promise.race` would otherwise let a script see that.
  */
-export async function runInSandbox(job: Job): Promise<Omit<Ending, 'logs'>> {
+async function runOnce(job: Job): Promise<Outcome | 'gave up'> {
   const { limits, signal } = job;
   const stopper = new AbortController();
   const stop = () => stopper.abort(signal.reason);
@@ -40,6 +69,17 @@ export async function runInSandbox(job: Job): Promise<Omit<Ending, 'logs'>> {
   );
   let lastReply: Promise<unknown> = Promise.resolve();
   let calls = 0;
+  let hasGivenUp = false;
+  const log = (lines: unknown) => linesOf(lines).forEach((line) => job.logs.push(line));
+
+  /** Told to stop, the guest ends by itself. An abort would cost the worker, which is slow to start. */
+  function replyOrStop(answering: Promise<Reply>): Promise<Reply> {
+    if (hasGivenUp) return Promise.resolve(STOP);
+    return new Promise((resolve) => {
+      const withdraw = offerWorker(() => ((hasGivenUp = true), resolve(STOP)));
+      void answering.finally(withdraw).then(resolve);
+    });
+  }
 
   const host = {
     start() {
@@ -49,11 +89,17 @@ export async function runInSandbox(job: Job): Promise<Omit<Ending, 'logs'>> {
     call(request: string) {
       const [name, json, logs] = JSON.parse(request) as unknown[];
       if (++calls > limits.maxCalls) return stopper.abort(exceeded('maxCalls', limits));
-      job.log(linesOf(logs));
-      const answering = job.call(String(name), String(json));
-      return (lastReply = lastReply.then(async () =>
-        JSON.stringify(await clock.pausedFor(answering)),
-      ));
+      log(logs);
+      try {
+        const answering = hasGivenUp
+          ? Promise.resolve(STOP)
+          : job.call(calls, String(name), String(json));
+        return (lastReply = lastReply.then(async () =>
+          JSON.stringify(await clock.pausedFor(replyOrStop(answering))),
+        ));
+      } catch (refusal) {
+        return stopper.abort(refusal);
+      }
     },
     idle() {},
   };
@@ -70,7 +116,8 @@ export async function runInSandbox(job: Job): Promise<Omit<Ending, 'logs'>> {
       }),
     );
     const { logs, ...ending } = JSON.parse((result as { value: string }).value) as Ending;
-    job.log(linesOf(logs));
+    if (hasGivenUp) return 'gave up';
+    log(logs);
     if (ending.hasTooManyCalls) throw exceeded('maxCalls', limits);
     if (OUT_OF_MEMORY.test(ending.thrown?.message ?? '')) throw exceeded('maxMemoryBytes', limits);
     return ending;
@@ -82,6 +129,8 @@ export async function runInSandbox(job: Job): Promise<Omit<Ending, 'logs'>> {
     signal.removeEventListener('abort', stop);
   }
 }
+
+const STOP: Reply = { stop: true };
 
 const linesOf = (logs: unknown) => (Array.isArray(logs) ? logs.map(String) : []);
 
@@ -96,7 +145,7 @@ const TOO_MUCH_WORK = new Refusal(
 );
 
 /** Reads a failure that the guest could not catch. One that is not the script's is thrown again. */
-function endingFor(error: unknown, limits: ScriptLimits): Omit<Ending, 'logs'> {
+function endingFor(error: unknown, limits: ScriptLimits): Outcome {
   const { code, name, stack } = error as Error & { code?: string };
   const message = messageOf(error);
   if (code === 'RUN_TIMEOUT' || message.endsWith('InternalError: interrupted')) throw TOO_MUCH_WORK;
@@ -125,7 +174,7 @@ function sandboxLimits({ maxMemoryBytes, maxCalls }: ScriptLimits): RunLimits {
   };
 }
 
-/** The sandbox has a cap on scripts at one time, and no queue. */
+/** The sandbox has a cap of its own, which is lower if memory is short, and no queue. */
 async function whenThereIsRoom<T>(run: () => Promise<T>): Promise<T> {
   for (let waited = 0; waited < LONGEST_WAIT_MS; waited += BUSY_POLL_MS) {
     try {
@@ -135,7 +184,7 @@ async function whenThereIsRoom<T>(run: () => Promise<T>): Promise<T> {
     }
     await delay(BUSY_POLL_MS);
   }
-  throw new Refusal('limit_exceeded', 'The script did not start: too many others are running.');
+  throw tooManyScripts();
 }
 
 /** Counts a script's own time. */
@@ -174,35 +223,4 @@ class Countdown {
     this.#timer = undefined;
     this.leftMs -= performance.now() - this.#since;
   }
-}
-
-/** Far more than an honest script takes. Nested arrow functions can take the parser exponential time. */
-const LONGEST_PARSE_MS = 1_000;
-
-const FENCED = /^(\s*)```[a-z]*[ \t]*(\r?\n[^]*\n)[ \t]*```\s*$/i;
-
-/** A script without its types or a Markdown fence around it. Every line keeps its number. */
-export function toJavaScript(code: string, limits: ScriptLimits): string {
-  if (Buffer.byteLength(code) > limits.maxSourceBytes) throw exceeded('maxSourceBytes', limits);
-  const stripTypes = () =>
-    transform(code.replace(FENCED, '$1$2'), {
-      transforms: ['typescript'],
-      disableESTransforms: true,
-      keepUnusedImports: true,
-    }).code;
-  try {
-    return withinTimeLimit(LONGEST_PARSE_MS, stripTypes);
-  } catch (error) {
-    const { loc } = error as { loc?: { line: number } };
-    if (!loc) throw new ToolError('The script did not run: it is nested too deeply to be read.');
-    const problem = messageOf(error).replace(/ \(\d+:\d+\)$/, '');
-    throw scriptError(code, `SyntaxError: ${problem}`, loc.line);
-  }
-}
-
-/** What the model reads of an exception in its script. */
-export function scriptError(code: string, message: string, line: number | undefined): ToolError {
-  const source = line === undefined ? undefined : code.split('\n')[line - 1];
-  if (source === undefined) return new ToolError(message);
-  return new ToolError(`${message}\n    at line ${line}: ${excerpt(source.trim(), 200)}`);
 }

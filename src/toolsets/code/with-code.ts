@@ -3,13 +3,15 @@ import { defineTool, Dispatcher, ToolInfo, ToolRegistry } from '../../index';
 import { declarationsOf, givesText } from './declarations';
 import { limitsOf, type ScriptLimits } from './limits';
 import { runScript, type Setting } from './run-script';
+import { NO_LOCALES } from './source';
 
 const RUN_CODE = 'run_code';
 
 const PURPOSE = [
   'Runs a JavaScript or TypeScript script that calls tools. Do a whole job in one script where you can.',
   'It is the body of an async function: use await, and return what you need to read. You see only that, and what console.log prints.',
-  'It has `tools` and the standard built-ins, and no imports, network, files or timers.',
+  'It has `tools` and the built-ins of the language, and no imports, network, files, timers, URL or atob.',
+  `${NO_LOCALES} Local time is the server's, and the clock stands at the script's start.`,
   'A failed call throws an error with a `code` and a `message`. Calls that change something run one at a time, in the order you make them, and are not undone if the script fails later.',
 ].join('\n');
 

@@ -11,6 +11,21 @@ describe('a script', () => {
     ['enum E { A = 4 }\nconst n: number = E.A as number; return [n!]', '[4]'],
     ['```ts\nreturn 1;\n```', '1'],
     ['const tools2 = 1; return async () => 5 // done', '5'],
+    [
+      '// Finds it.\nasync () => {\n  return (await tools.find({ id: 2 })).id;\n}; // The end.',
+      '2',
+    ],
+    ['async function main(): Promise<number> { return (await tools.find({ id: 2 })).id }', '2'],
+    ['(async () => (await tools.find({ id: 2 })).id)();', '2'],
+    [
+      'return ["a.localeCompare(b)", "I".toLocaleLowerCase()] // d.toLocaleString()',
+      '["a.localeCompare(b)","i"]',
+    ],
+    [
+      'return [Date.now() - new (new Date().constructor)(), Object.hasOwn(Math, "max")]',
+      '[-2,true]',
+    ],
+    ['return [new Map([[1, 2]]).keys(), /a/, new Date("soon")]', '[[1],"/a/","Invalid Date"]'],
     ['await tools.mail({ id: 1 })', 'The script ended, and returned nothing.'],
     [
       'console.log("a", { b: 1 }); globalThis.console.warn(2n); return 1',
@@ -42,6 +57,20 @@ describe('a script', () => {
     ['\nawait tools.fnd({})', /Did you mean "find"\?\n {4}at line 2/],
     ['\nawait tools.mail({ id: 1 * "x" })', /^TypeError: id is NaN.*\n {4}at line 2/],
     ['await tools.mail({ id: tools.find({ id: 1 }) })', /id is a Promise/],
+    ['const id = 1;\nasync function main() { await tools.mail({ id }) }', /made no call.*call it/],
+    ['console.log(1); const main = () => tools.mail({ id: 1 })', /made no call.*call it/],
+    ['async ({ tools }) => tools.mail({ id: 1 })', /with parameters/],
+    [
+      'await tools.mail({ id: 1 });\nnew Date().toLocaleDateString("en-CA", { timeZone: "UTC" })',
+      /did not run.*Intl.*\n {4}at line 2[^]*No write/,
+    ],
+    ['return `${(1234.5)?.toLocaleString("de")}`', /did not run.*Intl/],
+    ['return ["b", "A"].sort((a, b) => a["localeCompare"](b))', /did not run.*Intl/],
+    ['return Intl.NumberFormat()', /Intl is not defined/],
+    ['return Object.keys(tools)', /cannot be listed/],
+    ['await tools.mail({ id: new Date("soon") })', /id is an invalid Date/],
+    ['await tools.mail({ id: [1, undefined] })', /1 is undefined/],
+    ['await tools.mail({ id: new Map().keys() })', /id is a Map Iterator/],
     ['await tools.mail(1, 2)', /takes one object/],
     ['await tools.run_code({ code: "" })', /cannot call itself/],
     ['console.log("here"); throw "up"', /^up\n\nLogged:\nhere\n\nNo write had run.$/],
@@ -266,6 +295,26 @@ describe('limits', () => {
     const texts = await Promise.all(['return 1', 'return 2'].map((code) => textOf(code)));
     require('run').setMaxWorkers(undefined);
     expect(texts).toEqual(['1', '2']);
+  });
+
+  it('let others run while many scripts wait on approve, and run each call of those once', async () => {
+    const [count, answers] = [40, []];
+    let allAsked;
+    const asked = new Promise((resolve) => (allAsked = resolve));
+    const approve = () => new Promise((resolve) => answers.push(resolve) === count && allAsked());
+    const { run, ran } = scripted({ approve });
+    const ids = Array.from({ length: count }, (_, id) => id);
+    const waiting = ids.map((id) =>
+      run(`console.log('start');
+        await tools.mail({ id: ${id} }); await tools.refund({ id: ${id} }); return ${id}`),
+    );
+    await asked;
+    expect((await run('return "free"')).text).toBe('free');
+    answers.forEach((answer) => answer(true));
+    expect((await Promise.all(waiting)).map(({ value }) => value)).toEqual(
+      ids.map((result) => ({ logs: ['start'], result })),
+    );
+    expect(ran.sort()).toEqual(ids.flatMap((id) => [`mail ${id}`, `refund ${id}`]).sort());
   });
 
   it('keep what is logged and returned within the result limit', async () => {
