@@ -14,3 +14,6 @@ checkHost('toolbind/code', {
   load: () => require('sucrase') as object,
   manifest: () => require('sucrase/package.json') as Manifest,
 });
+
+/** Loaded with the first script. An `import()` of it may still be under way while this module loads. */
+export const sandbox = () => require('run') as typeof import('run');

@@ -17,7 +17,8 @@ export interface Setting {
 /** The guest's generator has the states from 1 to this. */
 const LAST_SEED = 2 ** 31 - 2;
 
-const CUT_NOTICE = /The result was cut: it is longer than \d+ characters\./;
+/** What stands in JSON for the items, properties or characters that were cut from it. */
+const CUT_NOTE = /\[… (?:\d+ )?more (?:item|propert|character)/;
 
 const NOTHING_RAN =
   'The script made no call and returned nothing. If it defines a function, call it: return await main().';
@@ -113,7 +114,7 @@ function replyTo(
   if (result.status === 'error')
     return { note, reply: { error: { code: result.error.code, message: text } } };
   // JSON that was cut still parses, and a script would take the part for the whole.
-  if (text.length > maxResultChars || CUT_NOTICE.test(text)) {
+  if (text.length > maxResultChars || CUT_NOTE.test(text)) {
     const message = `The call ran, but its result is longer than ${maxResultChars} characters. Ask for less.`;
     return { note, reply: { error: { code: 'limit_exceeded', message } } };
   }

@@ -3,6 +3,7 @@ import type { RunLimits } from 'run';
 import { messageOf } from '../../extend';
 import { Refusal } from '../../index';
 import { type Ending, guestSource, type Reply, type Start } from './guest';
+import { sandbox } from './host';
 import { exceeded, type ScriptLimits } from './limits';
 import { offerWorker, tooManyScripts, withWorker } from './workers';
 
@@ -10,9 +11,6 @@ import { offerWorker, tooManyScripts, withWorker } from './workers';
 const UNLIMITED = 2 ** 31 - 1;
 const BUSY_POLL_MS = 50;
 const LONGEST_WAIT_MS = 60_000;
-
-/** Loaded with the first script. An `import()` of it may still be under way while this module loads. */
-const sandbox = () => require('run') as typeof import('run');
 
 /** A script, and all that it can reach. */
 interface Job {

@@ -52,8 +52,14 @@ function returningItself(script: string): string {
   const comments = LEADING_COMMENTS.exec(script)![0];
   const rest = script.slice(comments.length).trimEnd();
   if (!STARTS_FUNCTION.test(rest)) return script;
-  const returning = `${comments}return (${rest.replace(LAST_SEMICOLON, '')}\n);`;
-  return syntaxErrorIn(returning) ? script : returning;
+  const expression = [rest, rest.replace(LAST_SEMICOLON, '')].find(isOneFunction);
+  return expression ? `${comments}return (${expression}\n);` : script;
+}
+
+function isOneFunction(source: string): boolean {
+  // As an expression, a declaration would be called with a `(…)` that follows it. A method cannot be.
+  const asMethod = source.replace(/^(async\s+)?function\s+(?=[\w$])/, '$1');
+  return !syntaxErrorIn(asMethod === source ? `(${source}\n)` : `({${asMethod}\n})`);
 }
 
 function stripTypes(source: string): string {

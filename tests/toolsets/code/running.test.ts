@@ -26,6 +26,8 @@ describe('a script', () => {
       '[-2,true]',
     ],
     ['return [new Map([[1, 2]]).keys(), /a/, new Date("soon")]', '[[1],"/a/","Invalid Date"]'],
+    ['async () => { return "a;//b" }', 'a;//b'],
+    ['function id() { return 2 }\n(() => console.log(id()))()', '{"logs":["2"]}'],
     ['await tools.mail({ id: 1 })', 'The script ended, and returned nothing.'],
     [
       'console.log("a", { b: 1 }); globalThis.console.warn(2n); return 1',

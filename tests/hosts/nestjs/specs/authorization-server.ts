@@ -59,7 +59,7 @@ export async function authorizationServer() {
 
 /** What the official client keeps of a sign-in. `code` is the last one that its browser came back with. */
 export function browserOf(user: string) {
-  const kept: Record<string, any> = {};
+  const kept = Object.create(null);
   const redirectUrl = 'http://127.0.0.1/callback';
   return {
     kept,

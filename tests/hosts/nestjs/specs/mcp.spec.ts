@@ -8,7 +8,15 @@ import {
   StreamableHTTPClientTransport,
   UnauthorizedError,
 } from '@modelcontextprotocol/client';
-import { Controller, Get, Headers, Injectable, Post, UseGuards } from '@nestjs/common';
+import {
+  Controller,
+  type DynamicModule,
+  Get,
+  Headers,
+  Injectable,
+  Post,
+  UseGuards,
+} from '@nestjs/common';
 import { NestFactory } from '@nestjs/core';
 import { decode, verify } from 'jsonwebtoken';
 import { Tool } from 'toolbind';
@@ -58,13 +66,13 @@ after(async () => {
 });
 
 /** Listens first, since the module's options hold the server's own URL. */
-async function start(Adapter, toolbindAt: (origin: string) => any) {
+async function start(Adapter, toolbindAt: (origin: string) => DynamicModule) {
   const front = createServer();
   await once(front.listen(0, '127.0.0.1'), 'listening');
   const origin = `http://127.0.0.1:${(front.address() as AddressInfo).port}`;
   const root = moduleOf('AppModule', { imports: [toolbindAt(origin)], controllers: [Users] });
   // The application's own authentication, which would refuse the metadata and a client's token.
-  (root.prototype as any).configure = (consumer) =>
+  root.prototype['configure'] = (consumer) =>
     consumer
       .apply((request, response, next) =>
         request.headers.authorization ? next() : response.writeHead(418).end(),
@@ -81,8 +89,11 @@ async function start(Adapter, toolbindAt: (origin: string) => any) {
   return new URL(`${origin}/api/mcp`);
 }
 
-async function connect(url: URL, options: object, mode: any = 'legacy') {
-  const client = new Client({ name: 'test', version: '1' }, { versionNegotiation: { mode } });
+async function connect(url: URL, options: object, mode?) {
+  const client = new Client(
+    { name: 'test', version: '1' },
+    { versionNegotiation: { mode: mode ?? 'legacy' } },
+  );
   const transport = new StreamableHTTPClientTransport(url, options);
   closers.push(() => client.close());
   await client.connect(transport);
