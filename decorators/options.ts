@@ -72,7 +72,20 @@ export interface ToolBehaviour<Args = Record<string, unknown>> {
   external?: boolean;
   /** Calls that share one of these keys never overlap, whatever their conversation. */
   lock?: string | readonly string[] | Hook<Args, string | readonly string[]>;
+  /** How long a pause waits for its decision. Default: the dispatcher's, which is a week. */
+  expiresInMs?: number;
+  /** The parameters that are masked in records, pauses, events, spans and messages. */
+  secret?: readonly string[];
+  /** Gives a business key. Once a call with that key has succeeded, no other runs, for anyone. */
+  once?: Hook<Args, string>;
+  /** Asks the outside system, by `context.idempotencyKey`, about a call whose outcome is unknown. */
+  reconcile?: Hook<Args, Reconciled>;
+  /** All that the tool changes is in the dispatcher's `transactions`, so it runs exactly once. */
+  transactional?: boolean;
 }
+
+/** What became of a call: it ran and this is what it returned, it did not, or nobody can say yet. */
+export type Reconciled = { result: unknown } | 'not_run' | 'unknown';
 
 /** What becomes of the value that a tool returns. */
 export interface ResultOptions<Output = object, Value = OutputOf<Output>> {
@@ -122,7 +135,7 @@ export type InputHook<Args, Result, This = void> = Hook<Args, Result> &
 /** The options of a tool whose arguments, in its hooks too, have the type that `input` gives. */
 export interface InputToolOptions<Input, Output = object> extends Omit<
   ToolOptions<never, Output>,
-  'approval' | 'preview' | 'ask' | 'lock'
+  'approval' | 'preview' | 'ask' | 'lock' | 'once' | 'reconcile'
 > {
   /** All the arguments: a Standard Schema such as zod's, a DTO class or a JSON Schema. */
   input: Input;
@@ -134,4 +147,8 @@ export interface InputToolOptions<Input, Output = object> extends Omit<
   ask?: InputHook<InputOf<Input>, Question | undefined, never>;
   /** Calls that share one of these keys never overlap, whatever their conversation. */
   lock?: string | readonly string[] | InputHook<InputOf<Input>, string | readonly string[]>;
+  /** Gives a business key. Once a call with that key has succeeded, no other runs, for anyone. */
+  once?: InputHook<InputOf<Input>, string>;
+  /** Asks the outside system about a call whose outcome is unknown. `this` is the service. */
+  reconcile?: InputHook<InputOf<Input>, Reconciled, never>;
 }

@@ -8,6 +8,7 @@ export type {
   InputToolOptions,
   ParamOptions,
   Question,
+  Reconciled,
   ResultOptions,
   ToolBehaviour,
   ToolOptions,
@@ -18,6 +19,9 @@ export { Param } from '../decorators/param';
 export type { InputOf, OutputOf, ReturnOf, WrittenAs } from '../decorators/schema-types';
 export { Tool, type ToolDecorator } from '../decorators/tool';
 export {
+  JournalError,
+  type JournalErrorCode,
+  Refusal,
   ToolDefinitionError,
   ToolError,
   TruncatedReplyError,
@@ -28,17 +32,26 @@ export type { JsonSchema } from './core/tool-info';
 export type { Limits } from './core/limits';
 export type { Middleware } from './core/middleware';
 export type { Decision, Pause, PausedCall, PausedStep } from './core/pause';
-export { Refusal } from './core/errors';
 export type { CallStream, ToolCall, ValidatedCall } from './core/tool-call';
 export { type ContentPart, ToolContent } from './core/tool-content';
 export { type Progress, ToolContext } from './core/tool-context';
 export type { ToolEvent } from './core/tool-event';
 export { ExecutionMode, type ToolHints, ToolInfo } from './core/tool-info';
 export type { ErrorCode, Outcome, ToolResult } from './core/tool-result';
+export type { CallQuery, Calls, RecordedCall } from './dispatch/calls';
 export { Dispatcher } from './dispatch/dispatcher';
 export { MemoryJournal } from './dispatch/journal/memory-journal';
-export type { DispatcherOptions, DispatchOptions, Hooks } from './dispatch/options';
-export { MemoryLocks } from './dispatch/schedule/memory-locks';
+export type {
+  DispatcherOptions,
+  DispatchOptions,
+  Hooks,
+  InspectOptions,
+  ResumeOptions,
+  SettleOptions,
+  Verdict,
+} from './dispatch/options';
+export { MemoryLocks } from './dispatch/schedule/locks';
+export type { CallStatus } from './dispatch/status';
 export { formats } from './formats';
 export type * from './formats/types';
 export { type DefinedTool, defineTool, type ToolDefinition } from './registry/define-tool';

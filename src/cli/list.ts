@@ -5,7 +5,7 @@ import type { Tool } from '../registry/tool';
 import { describeSchema } from '../schema/describe';
 import { FORMAT_NAMES, type FormatName, FORMATS, STRICT_FORMATS } from './format-names';
 import { loadTools } from './load-module';
-import { CommandError, exit, EXIT, inert, keepStdoutForData, printData } from './terminal';
+import { CommandError, exit, EXIT, inert, keepStdoutForData, printData, table } from './terminal';
 
 export function addListCommand(program: Command): void {
   program
@@ -31,15 +31,8 @@ async function list(path: string, { format, strict }: { format?: FormatName; str
 
 /** One row for each parameter, with the tool and its mode on the first. Remarks follow. */
 function toolTable(tools: readonly Tool[]): string {
-  const rows = [
-    ['TOOL', 'MODE', 'PARAMETER', 'TYPE'],
-    ...tools.flatMap(({ info }) => rowsOf(info)),
-  ].map((row) => row.map((cell) => inert(cell.replace(/\s+/g, ' '))));
-  const widths = [0, 1, 2].map((column) =>
-    rows.reduce((widest, row) => Math.max(widest, row[column]?.length ?? 0), 0),
-  );
-  const line = (row: string[]) => row.map((cell, column) => cell.padEnd(widths[column] ?? 0));
-  const lines = rows.map((row) => line(row).join('  ').trimEnd());
+  const rows = tools.flatMap(({ info }) => rowsOf(info));
+  const lines = [table([['TOOL', 'MODE', 'PARAMETER', 'TYPE'], ...rows])];
   const remarks = tools.flatMap(remarksOn).map(inert);
   return (remarks.length > 0 ? [...lines, '', ...remarks] : lines).join('\n');
 }

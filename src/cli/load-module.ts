@@ -7,6 +7,8 @@ import type { Type } from '@nestjs/common';
 import { records } from '../../decorators/records';
 import { ToolDefinitionError } from '../core/errors';
 import { messageOf } from '../runtime/messages';
+import type { Calls } from '../dispatch/calls';
+import type { Journal } from '../dispatch/journal/journal';
 import { Dispatcher } from '../dispatch/dispatcher';
 import type * as Preview from '../hosts/nestjs/preview';
 import { declaringClass } from '../registry/class-entries';
@@ -43,6 +45,20 @@ export async function loadDispatcher(path: string): Promise<Dispatcher> {
     );
   }
   return new Dispatcher({ registry: tools, onError: printError });
+}
+
+/** The calls of the dispatcher or journal that a module exports. */
+export async function loadJournal(path: string): Promise<Calls> {
+  const exported = (await importFile(path)).default;
+  if (exported instanceof Dispatcher) return exported.calls;
+  const journal = exported as Journal | undefined;
+  if (typeof journal?.replace === 'function' && typeof journal.add === 'function') {
+    return new Dispatcher({ registry: ToolRegistry.of(), journal, onError: printError }).calls;
+  }
+  throw new CommandError(
+    `${path} exports no journal. Make your Dispatcher, or a journal such as ` +
+      'new PostgresJournal(pool), its default export.',
+  );
 }
 
 function toolsIn(exported: Exports, path: string): Dispatcher | ToolRegistry {

@@ -2,6 +2,7 @@
 import { Command, CommanderError } from 'commander';
 import { ToolDefinitionError } from '../core/errors';
 import { addCallCommand } from './call';
+import { addCallsCommand } from './calls';
 import { addCheckCommand } from './check';
 import { addExtractCommand } from './extract/command';
 import { addListCommand } from './list';
@@ -21,6 +22,7 @@ addListCommand(program);
 addCallCommand(program);
 addCheckCommand(program);
 addServeCommand(program);
+addCallsCommand(program);
 
 program.parseAsync().catch((error: unknown) => exit(report(error)));
 

@@ -4,10 +4,12 @@ import { type AddressInfo, isIPv6 } from 'node:net';
 import { type Command, InvalidArgumentError } from 'commander';
 import { messageOf } from '../runtime/messages';
 import { reserveStdout } from '../hosts/mcp/reserve-stdout';
+import type { Dispatcher } from '../index';
 import { loadDispatcher } from './load-module';
 import { CommandError } from './terminal';
 
 const SDK_PACKAGES = ['@modelcontextprotocol/server', '@modelcontextprotocol/node'];
+const LAST_ANSWERS_MS = 100;
 const LOOPBACK = ['127.0.0.1', 'localhost', '[::1]'];
 /** How long running calls get once the client has gone, if the module keeps the process alive. */
 const GRACE_MS = 5000;
@@ -47,7 +49,9 @@ async function overStdio(path: string, { clientApproves }: ServeOptions): Promis
   // First, since the module may log as it loads.
   reserveStdout();
   const { serveStdio } = await import('../hosts/mcp/index.js');
-  await serveStdio(await loadDispatcher(path), { clientApproves });
+  const dispatcher = drainedOnSignal(await loadDispatcher(path));
+  await serveStdio(dispatcher, { clientApproves });
+  await drain(dispatcher);
   setTimeout(() => process.exit(), GRACE_MS).unref();
 }
 
@@ -55,7 +59,7 @@ async function overHttp(path: string, options: ServeOptions): Promise<void> {
   const { port, host = '127.0.0.1', allowHost = [], clientApproves } = options;
   const hostName = isIPv6(host) ? `[${host}]` : host;
   const { createHttpHandler } = await import('../hosts/mcp/index.js');
-  const dispatcher = await loadDispatcher(path);
+  const dispatcher = drainedOnSignal(await loadDispatcher(path));
   const server = createServer();
   try {
     const allowedHosts = [...LOOPBACK, hostName, ...allowHost];
@@ -77,6 +81,23 @@ async function overHttp(path: string, options: ServeOptions): Promise<void> {
     const can = clientApproves ? 'call the tools and approve the calls' : 'call the tools';
     console.error(`There is no authentication: whoever reaches this port can ${can}.`);
   }
+}
+
+/** A second signal ends the process at once. */
+function drainedOnSignal(dispatcher: Dispatcher): Dispatcher {
+  for (const signal of ['SIGTERM', 'SIGINT']) {
+    process.once(signal, () => {
+      // A moment for the answers of the last writes to leave.
+      const end = () => setTimeout(() => process.kill(process.pid, signal), LAST_ANSWERS_MS);
+      void drain(dispatcher).then(end);
+    });
+  }
+  return dispatcher;
+}
+
+async function drain(dispatcher: Dispatcher): Promise<void> {
+  const { unfinished } = await dispatcher.drain();
+  if (unfinished > 0) console.error(`Shutting down with ${unfinished} unfinished writes.`);
 }
 
 function isInstalled(name: string): boolean {

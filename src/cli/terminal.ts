@@ -15,6 +15,16 @@ export function inert(text: string): string {
   return text.replace(CONTROLS, asEscapes);
 }
 
+/** Rows in aligned columns. Each cell is inert, and on one line. */
+export function table(rows: readonly (readonly string[])[]): string {
+  const cells = rows.map((row) => row.map((cell) => inert(cell.replace(/\s+/g, ' '))));
+  const widths = cells[0]!.map((_, column) =>
+    cells.reduce((widest, row) => Math.max(widest, row[column]?.length ?? 0), 0),
+  );
+  const line = (row: string[]) => row.map((cell, column) => cell.padEnd(widths[column] ?? 0));
+  return cells.map((row) => line(row).join('  ').trimEnd()).join('\n');
+}
+
 /** From now on only `printData` reaches stdout. What anyone else writes there goes to stderr. */
 export function keepStdoutForData(): void {
   stdout = reserveStdout().on('error', (error: NodeJS.ErrnoException) => {

@@ -53,21 +53,61 @@ export class TruncatedReplyError extends Error {
 export class Refusal extends Error {
   override name = 'Refusal';
   /**
-   * The refusal is not recorded under an `idempotencyKey`, so a repeat tries the call again. It has
-   * no effect once the tool has been entered.
+   * The call stays open, so that a repeat under its `idempotencyKey` tries it again. It has no effect
+   * once the tool has been entered, unless `ran` is false.
    */
   readonly retryable: boolean;
+  /** From inside a tool: the call has certainly had no effect, as when a server turned it away. */
+  readonly ran: false | undefined;
 
   constructor(
     readonly code: ErrorCode,
     message: string,
-    options: { retryable?: boolean; cause?: unknown } = {},
+    options: { retryable?: boolean; ran?: false; cause?: unknown } = {},
   ) {
     super(message, options);
     this.retryable = options.retryable === true;
+    this.ran = options.ran;
   }
 
   static {
     brand(this, 'Refusal');
+  }
+}
+
+/** Why the journal refused what the program asked of it. */
+export type JournalErrorCode =
+  /** There is no such call or paused batch, or its record is no longer kept. */
+  | 'not_found'
+  /** The batch belongs to another principal. */
+  | 'not_owner'
+  /** The `idempotencyKey` was used for other calls. */
+  | 'key_reused'
+  /** The call's status does not allow this, as when another decision was first. */
+  | 'wrong_status'
+  /** The decision is of the wrong kind, or does not pass the schema. */
+  | 'invalid_decision'
+  /** The record lacks arguments that are needed, since they are secret. */
+  | 'secret_arguments'
+  /** A later release wrote the record. */
+  | 'unknown_version'
+  /** The store could lose a record, so that a write would run twice. */
+  | 'unsafe_store'
+  /** A `MemoryJournal` has no room left. */
+  | 'full';
+
+/** The journal refused what the program asked of it. No write was run. */
+export class JournalError extends Error {
+  override name = 'JournalError';
+
+  constructor(
+    readonly code: JournalErrorCode,
+    message: string,
+  ) {
+    super(message);
+  }
+
+  static {
+    brand(this, 'JournalError');
   }
 }

@@ -12,7 +12,13 @@ export interface PausedStep {
 /** What a paused call waits for, as plain JSON for a screen. At most one of the three is set. */
 export interface Pause {
   /** A person must approve the call. `arguments` are the values that the tool will get. */
-  approval?: PausedStep & { description: string; arguments: unknown; preview?: unknown };
+  approval?: PausedStep & {
+    description: string;
+    arguments: unknown;
+    preview?: unknown;
+    /** Why `authorize` holds the call, if it gave `{ ask }`. The requester should not decide it. */
+    reason?: string;
+  };
   /** A person must give an answer that passes `schema`. */
   question?: PausedStep & { message: string; schema: JsonSchema };
   /** The client must run the call and send its result. `answer` is the user's, if one was asked. */

@@ -23,6 +23,8 @@ export interface ValidatedCall {
   readonly arguments: unknown;
   /** The arguments as the model sent them or, after an edit, as the approver did. */
   readonly rawArguments: unknown;
+  /** `arguments` as JSON, with the tool's `secret` ones masked: what a log may hold. */
+  readonly shownArguments: unknown;
   /**
    * On a call that another dispatcher handed over, and on those that it makes through
    * `context.dispatch`: the name of the `Delegate` that carried it.

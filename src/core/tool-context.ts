@@ -20,6 +20,8 @@ export abstract class ToolContext<State = unknown> {
   abstract readonly callId: string;
   /** The caller's `conversationId`, if it gave one. */
   abstract readonly conversationId: string | undefined;
+  /** On whose behalf the call is made: what the `principal` option gives. */
+  abstract readonly principal: string | undefined;
   /** The tool being called. */
   abstract readonly tool: ToolInfo;
   /** Reports to the caller's `onProgress`. Ignored once the call has been answered. */
@@ -45,6 +47,10 @@ export abstract class ToolContext<State = unknown> {
   abstract readonly step: (name: string, call: Omit<ToolCall, 'id'>) => Promise<ToolResult>;
   /** For a tool that makes steps: the JSON `value` that the first attempt gave under this name. */
   abstract readonly remember: <Value>(name: string, value: Value) => Promise<Value>;
+  /** Stores text with the journal for `forMs`, and gives a handle that nobody can guess. */
+  abstract readonly keep: (text: string, options: { forMs: number }) => Promise<string>;
+  /** The text behind a handle, if it was kept for this principal and conversation, and still is. */
+  abstract readonly kept: (handle: string) => Promise<string | undefined>;
   /** For middleware, in place of `next()`: has `delegate` carry the call out somewhere else. */
   abstract readonly handOver: (delegate: Delegate) => Promise<ToolResult>;
 }

@@ -3,7 +3,7 @@ import type { Outcome } from './tool-result';
 
 /**
  * What happens to a call, for a screen or a log. An event is plain data that may be sent as it is:
- * it holds nothing that `@Exclude` or a tool's `output` hides.
+ * it holds nothing that `@Exclude` or a tool's `output` hides, and no `secret` argument.
  */
 export type ToolEvent = {
   /** The id that the call's result has. */
@@ -11,6 +11,13 @@ export type ToolEvent = {
   name: string;
   /** On a call that a tool made through `context.dispatch`: the id of that tool's call. */
   parentId?: string;
+  /** Names the call's record, once it has one. */
+  ref?: string;
+  /** On whose behalf the call is made. */
+  principal?: string;
+  conversationId?: string;
+  /** When it happened, as an ISO 8601 time. */
+  at: string;
 } & (
   | {
       /** The model is still writing the call. For display only: it may never be finished. */

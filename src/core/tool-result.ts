@@ -25,6 +25,15 @@ export type ToolResult = {
   text: string;
   /** The call's `caller`, if it had one. */
   caller?: ToolCall['caller'];
+  /**
+   * Whether the tool ran. The dispatcher sets it on every result that it gives. `false` holds for
+   * good, unless the result is pending or `retryable`.
+   */
+  ran?: Outcome['ran'];
+  /** Names the call's record, if it has one, for `dispatcher.calls` and `resume`. */
+  ref?: string;
+  /** Only this attempt failed. The call is still open, and a repeat under its key may run it. */
+  retryable?: true;
 } & (
   | {
       status: 'ok';
@@ -42,11 +51,14 @@ export type ToolResult = {
     })
 );
 
+/** A result once the dispatcher has said whether its tool ran. */
+export type CallResult = ToolResult & Pick<Outcome, 'ran'>;
+
 /** A call's result, and whether its tool ran. */
 export interface Outcome {
   result: ToolResult;
   /**
-   * `true`: the tool was entered and has ended, well or not. `false`: it was never entered.
+   * `true`: the tool was entered and has ended, well or not. `false`: it had no effect.
    * `'unknown'`: it was given up on or lost while it ran, or another attempt may have entered it.
    */
   ran: boolean | 'unknown';

@@ -1,88 +1,151 @@
-import { admit } from './admit';
-import { type Answer, refuse } from './answer';
-import { Execution } from './execution';
-import { Halt } from './halts';
+// The one path of every call: from `dispatch`, `resume`, `inspect` and `settle`, a step, or a worker.
+import { JournalError, Refusal } from '../core/errors';
+import type { CallResult } from '../core/tool-result';
+import { type Call, prepare } from './call';
+import { earlierResult } from './earlier';
 import { detailsOf } from './handover';
-import type { FoundCall, LookedUpCall } from './look-up';
-import { prepare } from './prepare';
-import { replay } from './replay';
-import { needsGuarding, runGuarded } from './run';
-import type { Scope } from './scope';
-import { mayPause, recordFor, type Terms } from './terms';
+import { RecordChanged, untilUnchanged } from './journal/batch-records';
+import { KeyedBatch } from './journal/keyed-batch';
+import { admit, holdAsSent, mayPause } from './pauses/admit';
+import {
+  ABORTED,
+  Closing,
+  JOURNAL_FULL,
+  JOURNAL_UNREACHABLE,
+  refused,
+  SETTLED,
+  SETTLED_PAUSE,
+  Trouble,
+} from './refusals';
+import { resultOfRefusal } from './result-of';
+import { run } from './run';
+import { isPaused } from './status';
+
+const DEPARTED = new Refusal(
+  'aborted',
+  'The call was not started: this attempt has taken another course than the one that is recorded.',
+);
 
 /**
- * The stages of one call: prepare, admit, run. Under an `idempotencyKey` the journal stands around
- * them, so that one attempt goes through them and all others get its answer. Never rejects.
- *
- * A stage is awaited only if it has something to wait for. So a plain call's tool is entered before
- * `dispatch` returns, which programs can see.
+ * Gives a call's result. Wherever another attempt changes the call's record first, it starts over
+ * from what the record then says. It rejects only with a `JournalError` that is the program's fault.
  */
-export async function answerCall(
-  call: LookedUpCall,
-  terms: Terms,
-  scope: Scope,
-  onAdmitted?: () => void,
-): Promise<Answer> {
-  const { context, slot, events } = terms;
+export async function answerCall(call: Call, onAdmitted?: () => void): Promise<CallResult> {
   try {
-    const earlier = terms.record?.isClaimed && (await terms.record.follow());
-    if (earlier) return await replay(earlier, call, context, scope);
-    if (terms.barrier) throw terms.barrier;
-    if (!call.tool) throw call.problem;
-    if (terms.onlyShow && (terms.isStep || !mayPause(call, terms))) return waitingBehind(call);
-
-    const preparing = prepare(call, argumentsOf(call, scope), context!, scope);
-    const prepared = preparing instanceof Promise ? await preparing : preparing;
-
-    const needsAdmission = scope.settings.authorize.length > 0 || mayPause(call, terms);
-    const admitted = needsAdmission ? await admit(prepared, terms, scope) : prepared;
-    if ('result' in admitted) return admitted;
-    if (terms.onlyShow) return waitingBehind(call);
-    onAdmitted?.();
-
-    const record = recordFor(call, terms);
-    if (record) return await record.once(() => runGuarded(admitted, slot, scope, events));
-    if (needsGuarding(admitted, slot, scope))
-      return await runGuarded(admitted, slot, scope, events);
-    const answer = await new Execution(admitted, slot, scope, events).run();
-    const { steps } = admitted.context;
-    return steps ? await steps.conclude(answer) : answer;
+    return await untilUnchanged(async () => {
+      try {
+        return await advance(call, onAdmitted);
+      } catch (error) {
+        if (error instanceof RecordChanged || error instanceof JournalError) throw error;
+        return await refuse(call, error);
+      }
+    });
   } catch (error) {
-    return answerRefused(error, call, terms, scope);
+    if (error instanceof JournalError && error.code !== 'not_found') throw error;
+    return unrecorded(call, error);
   }
 }
 
-/** After an edit a handed-over call has the new arguments, but its pauses began with the model's. */
-function argumentsOf({ sent }: FoundCall, { options }: Scope): unknown {
-  return (options.handover && detailsOf(options.handover).modelArguments) ?? sent.arguments;
+async function advance(call: Call, onAdmitted: (() => void) | undefined): Promise<CallResult> {
+  const { batch, id, name } = call;
+  const earlier = call.records && (await earlierResult(call));
+  if (call.departs) return refused(call, DEPARTED);
+  if (earlier) return earlier;
+
+  assertMayStart(call);
+  if (batch.order.isPaused && (call.isStep || !mayPause(call))) return waitingBehind(call);
+
+  // After an edit a handed-over call has the new arguments, but its pauses began with the model's.
+  const { modelArguments = call.sent.arguments } = detailsOf(batch.options.handover);
+  const admitted = await admit(await prepare(call, modelArguments));
+  if ('status' in admitted) return admitted;
+  if (batch.order.isPaused) return waitingBehind(call);
+  if (batch.isInspecting) return { id, name, text: '', status: 'ok', value: undefined, ran: false };
+
+  // A read that has paused holds up its batch as a write does.
+  if (call.isStep || !call.record) onAdmitted?.();
+  return run(admitted);
 }
 
-/** The answer to a call that a stage has refused by throwing `error`. */
-async function answerRefused(
-  error: unknown,
-  call: LookedUpCall,
-  terms: Terms,
-  scope: Scope,
-): Promise<Answer> {
-  const { context } = terms;
+/** Throws the reason why an open call may not go on, if there is one. */
+function assertMayStart(call: Call): void {
+  const { batch, record } = call;
+  // A call that its format could not read keeps that reason, unless "not run" may be untrue.
+  if (call.sent.error && !batch.order.isInDoubt) throw call.problem;
+  if (record?.problem) throw new Closing(record.problem.code, record.problem.message);
+  // A client's result is there to be given, and nothing runs for it.
+  const hasClientsResult = record?.shown?.external && record.status !== 'pending';
+  if (batch.mode === 'settle' && call.records && !hasClientsResult) {
+    throw record && isPaused(record.status) ? SETTLED_PAUSE : SETTLED;
+  }
+  const stop = batch.mode === 'settle' && hasClientsResult ? undefined : batch.order.before(call);
+  if (stop) throw stop;
+  if (!call.tool) throw call.problem;
+}
+
+/** The result of a call that `error` kept from running. Unless it is retryable, it is recorded first. */
+async function refuse(call: Call, error: unknown): Promise<CallResult> {
+  const { batch, records } = call;
   // A hook that is still at work may be listening to the signal.
-  if (scope.interrupter.aborted) context?.abort(scope.interrupter.reason);
+  if (batch.interrupter.aborted && call.tool) call.context.abort(batch.interrupter.reason);
   // The calls before it may yet make it valid, so it is judged when they have run.
-  if (terms.onlyShow && !(error instanceof Halt)) return waitingBehind(call);
-
-  const refused = refuse(call, error, context, scope);
-  const record = recordFor(call, terms);
-  if (!record) return refused;
-  try {
-    const agreed = await record.refuse(refused);
-    return await replay(agreed, call, context, scope);
-  } catch (halt) {
-    return record.withHistory(refuse(call, halt, context, scope));
+  if (batch.order.isPaused && !(error instanceof Trouble)) return waitingBehind(call);
+  if (records instanceof KeyedBatch && !records.isKnown && call.isRecorded) {
+    await records.load();
+    if (call.record) throw new RecordChanged();
   }
+
+  const result = resultOfRefusal(call, error);
+  if (batch.isInspecting)
+    return (await holdAsSent(call, result)) ?? (records ? { ...result, retryable: true } : result);
+  if (batch.order.isInDoubt && call.isWrite) return inDoubt(result);
+  if (!records) return batch.idempotencyKey === undefined ? result : { ...result, retryable: true };
+  if (!call.isRecorded) return result;
+
+  let record = call.recordOrDraft();
+  if (!result.retryable) {
+    const noted = error instanceof Closing ? error.noted : {};
+    const { code, message } = (result as Extract<CallResult, { status: 'error' }>).error;
+    record = await records.close(record, new Closing(code, message, noted));
+    return addressedTo(call, record.result!);
+  }
+  if (record.status === 'waiting' && !record.isRetryable) {
+    record = await records.change(record, { isRetryable: true });
+  }
+  return records.inTheLightOf(record, result);
 }
 
-/** The answer to a call that only waits for an earlier one. */
-function waitingBehind({ id, name }: LookedUpCall): Answer {
+/** The result of a call whose record cannot be reached. Another attempt may have run it. */
+function unrecorded(call: Call, error: unknown): CallResult {
+  if (!(error instanceof Trouble)) call.report(error);
+  const refusal = error instanceof Trouble ? error : JOURNAL_UNREACHABLE;
+  const result: CallResult = { ...refused(call, refusal), retryable: true };
+  const { records } = call;
+  const hasOnlyThisAttempt = call.batch.idempotencyKey === undefined;
+  const isKnownOpen =
+    records instanceof KeyedBatch && records.isKnown && records.isNew && !call.batch.turn;
+  return refusal === JOURNAL_FULL || hasOnlyThisAttempt || isKnownOpen || !call.isWrite
+    ? result
+    : inDoubt(result);
+}
+
+function inDoubt(result: CallResult): CallResult {
+  const doubted = { ...result, ran: 'unknown', retryable: true } as const;
+  if (result.status !== 'error' || result.error.code !== ABORTED.code) return doubted;
+  const message =
+    'This attempt was cancelled before it started the call. Another attempt may have run it.';
+  return { ...doubted, ...refused(result, { code: 'aborted', message }), ran: 'unknown' };
+}
+
+/** A call that continues an earlier request's has another id than its record. */
+const addressedTo = ({ id, name }: Call, result: CallResult): CallResult => ({
+  ...result,
+  id,
+  name,
+});
+
+/** The result of a call that only waits for an earlier one. */
+function waitingBehind({ id, name }: Call): CallResult {
   const text = 'Waiting for an earlier call to be approved.';
-  return { result: { id, name, text, status: 'pending' }, ran: false };
+  return { id, name, text, status: 'pending', ran: false };
 }

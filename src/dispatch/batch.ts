@@ -1,202 +1,555 @@
+import { randomUUID } from 'node:crypto';
+import type { Class } from '../../decorators/options';
+import { JournalError, type Refusal } from '../core/errors';
 import type { ToolCall } from '../core/tool-call';
-import type { ToolResult } from '../core/tool-result';
-import { type Answer, refuse } from './answer';
-import { Barriers } from './barriers';
-import { CallContext, type NestedOptions, PARENT } from './call-context';
-import { CallFeed } from './call-feed';
+import type { CallResult } from '../core/tool-result';
+import type { ToolSet } from '../registry/tool';
+import { quote, wrongArgument } from '../runtime/messages';
+import { isThenable } from '../runtime/promises';
+import { answerCall } from './answer-call';
+import { Call } from './call';
 import { Events } from './events';
-import { cutOff, tooManyCalls } from './halts';
-import { wasSettled } from './handover';
-import { Attempt } from './journal/attempt';
+import { detailsOf } from './handover';
+import { BatchStore } from './journal/batch-store';
+import { KeyedBatch } from './journal/keyed-batch';
+import { Turn, turnName } from './journal/names';
+import type { CallRecord } from './journal/record';
+import { receive, type ReceivedCall } from './look-up';
+import type { DispatchOptions, SettleOptions } from './options';
+import { Order } from './order';
+import { mayPause } from './pauses/admit';
 import {
-  addressedTo,
-  type LookedUpCall,
-  lookUp,
-  receive,
-  type ReceivedCall,
-  toolNamesOf,
-} from './look-up';
-import { Slot, type Turn } from './schedule/schedule';
-import type { Scope } from './scope';
-import type { Course, Steps } from './steps';
-import { mayPause, type Terms } from './terms';
+  ABORTED,
+  cutOff,
+  refused,
+  tooManyCalls,
+  Trouble,
+  unknownOutcome,
+  unusableRepeat,
+} from './refusals';
+import { Interrupter } from './schedule/interrupter';
+import { type BatchPlace, CallPlace } from './schedule/schedule';
+import { principalOf, report, type Settings } from './settings';
+import { Steps } from './steps';
+import { StreamReader } from './stream';
 
-/** The calls and results of one `dispatch`. Only `runBatch` holds it: a call gets its `Terms`. */
+/** A dispatcher, or a view of one, as a batch uses it. */
+export interface View {
+  readonly tools: ToolSet;
+  readonly unwrap: (call: ToolCall) => ToolCall;
+  readonly settings: Settings;
+}
+
+/** The calls of one `dispatch`, or the steps of one call. It starts each when its turn has come. */
 export class Batch {
-  readonly results: ToolResult[] = [];
-  /** What `dispatch` waits for after the last call has started. */
-  readonly running: Promise<unknown>[] = [];
-  readonly turn: Turn;
-  /** Whether `next` may be called. Until then, `readOn` has work to do. */
-  isReady = false;
-  readonly #calls: ReceivedCall[] = [];
+  readonly settings: Settings;
+  readonly interrupter: Interrupter;
+  /** What earlier calls mean for those still to come. */
+  readonly order: Order;
+  /** `inspect` and `settle` take calls along the same path, but not into their tools. */
+  mode: 'run' | 'inspect' | 'inspect after a write' | 'settle' = 'run';
+  events: Events | undefined;
+  /** Under a key, once all calls are known. */
+  records: KeyedBatch | undefined;
+  /** The caller's, or under `forTurn` one that is made up. */
+  readonly idempotencyKey: string | undefined;
+  turn: Turn | undefined;
+
+  readonly #calls: Call[] = [];
+  readonly #results: CallResult[] = [];
+  /** What `run` waits for after the last call has started. */
+  readonly #running: Promise<unknown>[] = [];
   #started = 0;
-  #feed: CallFeed | undefined;
-  readonly #events: Events | undefined;
-  readonly #course: Course;
-  readonly #barriers: Barriers;
-  /** Only a batch with an `idempotencyKey` has one. */
-  readonly #attempt: Attempt | undefined;
-  /** Set if the batch is one step of another call. */
-  readonly #step: { name: string; steps: Steps } | undefined;
-  readonly #toolNames: () => string[];
+  #stream: StreamReader | undefined;
+  #opened: Promise<void> | undefined;
+  #isOpen = false;
+  /** The calls were taken from the records, and of one that is open, the arguments are not there. */
+  #resumed: { lacksArguments: boolean } | undefined;
+  /** For `settle`: a write without a record may have had one. */
+  #mayBeForgotten = false;
+  #store: BatchStore | undefined;
+  #principal: [string | undefined] | undefined;
+  #services: Map<Class, unknown> | undefined;
+  #toolNames: string[] | undefined;
+  #hasSecrets: boolean | undefined;
 
   constructor(
-    source: readonly ToolCall[] | AsyncIterable<ToolCall>,
-    private readonly scope: Scope,
-    { conversationId, idempotencyKey, handover, [PARENT]: parent }: NestedOptions,
+    readonly view: View,
+    readonly options: DispatchOptions,
+    /** The call that makes these calls, through `context.dispatch` or as its steps. */
+    readonly parent?: Call,
+    readonly isOfSteps = false,
   ) {
-    const { schedule } = scope.settings;
-    // Copied now, since the caller may reuse its array while this batch waits for its turn.
-    if (Array.isArray(source))
-      for (const call of source as ToolCall[])
-        this.#calls.push(receive(call, this.#calls.length, scope.view.unwrap));
-    this.turn = handover
-      ? schedule.apart(conversationId)
-      : schedule.join(conversationId, parent?.slot);
-    this.#events = Events.of(scope, this.turn, parent?.call.id);
-    this.#step = parent?.step;
-    this.#course = parent?.step?.steps.course ?? {};
-    this.#barriers = new Barriers(this.#course, this.turn.lane, scope, parent);
-    if (idempotencyKey !== undefined)
-      this.#attempt = new Attempt(idempotencyKey, this.#course, scope, parent?.step);
-    this.#toolNames = toolNamesOf(scope.view.tools);
+    this.settings = view.settings;
+    this.interrupter = new Interrupter(options.signal);
+    this.order = new Order(this);
+    if (isOfSteps) ({ turn: this.turn, idempotencyKey: this.idempotencyKey } = parent!.batch);
+    else if (!parent && !options.handover) {
+      this.turn = this.settings.turn;
+      this.idempotencyKey = options.idempotencyKey ?? (this.turn && randomUUID());
+    }
+  }
 
-    if (Array.isArray(source)) {
-      if (this.#events) for (const call of this.#calls) this.#events.call(call);
-      this.#screen();
-      this.isReady = !this.#attempt;
-    } else {
-      this.#feed = new CallFeed(
-        source as AsyncIterable<ToolCall>,
-        this.turn.lane,
-        scope,
-        this.#events,
+  /** Gives exactly one result for each call, in call order. */
+  async run(source: readonly ToolCall[] | AsyncIterable<ToolCall>): Promise<CallResult[]> {
+    checkSource(source, this.options);
+    // Received now, since the caller may reuse its array while this batch waits for its turn.
+    if (Array.isArray(source))
+      return this.#runAll(source.map((call: ToolCall, at) => receive(call, at, this.view.unwrap)));
+    return this.#runAll([], source as AsyncIterable<ToolCall>);
+  }
+
+  /** As `run`, for the calls that the batch's records hold. */
+  resume(calls: readonly ReceivedCall[], lacksArguments: boolean): Promise<CallResult[]> {
+    this.#resumed = { lacksArguments };
+    return this.#runAll(calls);
+  }
+
+  async settle(
+    calls: readonly ToolCall[],
+    repliedAt: SettleOptions['repliedAt'],
+  ): Promise<CallResult[]> {
+    if (!Array.isArray(calls))
+      throw wrongArgument("settle() takes the array from a format's parse()", calls);
+    const since = repliedAt === undefined ? -Infinity : new Date(repliedAt).getTime();
+    if (Number.isNaN(since)) throw wrongArgument('repliedAt must be a time', repliedAt);
+    this.mode = 'settle';
+    this.#mayBeForgotten =
+      since < (await this.settings.store.ask((journal) => journal.remembersSince()));
+    return this.run(calls);
+  }
+
+  /** What would stop a call, or nothing. It takes no turn, and sends no events. */
+  async inspect(sent: ToolCall, afterWrite: boolean): Promise<CallResult | undefined> {
+    this.mode = afterWrite ? 'inspect after a write' : 'inspect';
+    const [result] = await this.run([sent]);
+    return result!.status === 'ok' || this.#calls[0]!.isReplayed ? undefined : result;
+  }
+
+  /** A batch for the calls that `parent` makes, with the same view, state and signal. */
+  inside(parent: Call, isOfSteps = false): Batch {
+    const { state, resolve, onEvent, onProgress, conversationId, caller, decisions } = this.options;
+    const options = { state, resolve, onEvent, onProgress, conversationId, caller };
+    const own = { signal: parent.context.signal, decisions: isOfSteps ? decisions : undefined };
+    return new Batch(this.view, { ...options, ...own }, parent, isOfSteps);
+  }
+
+  stepsOf(call: Call): Steps {
+    if (!call.isWrite) throw new TypeError('Only a Sequential tool can make steps.');
+    return (call.steps ??= new Steps(call, this.inside(call, true)));
+  }
+
+  /** Makes one step, in the order in which it was asked for. */
+  async step(received: ReceivedCall, path: string): Promise<[Call, CallResult]> {
+    const place = this.#join();
+    const call = new Call(received, this, path);
+    this.events?.call(call);
+    let started: Started;
+    try {
+      if (place.arrival) await this.interrupter.unlessAborted(place.arrival);
+      started = await this.#start(call, place);
+    } finally {
+      place.leave();
+    }
+    return [call, await started.result];
+  }
+
+  /** Reads the remaining calls of a stream, and finds or starts the batch's records. */
+  open(): Promise<void> {
+    return (this.#opened ??= this.#open());
+  }
+
+  /** False while a read from the start of a stream runs ahead of the rest. */
+  get isOpen(): boolean {
+    return this.#isOpen || this.isOfSteps;
+  }
+
+  get isInspecting(): boolean {
+    return this.mode === 'inspect' || this.mode === 'inspect after a write';
+  }
+
+  /** Another attempt has taken the batch up before this one. */
+  get isRepeat(): boolean {
+    if (this.isOfSteps) return this.parent!.isRepeat;
+    return this.records ? !this.records.isNew : detailsOf(this.options.handover).isRepeat === true;
+  }
+
+  /** The `Delegate` that carried this batch's call here, or the call that the batch comes from. */
+  get via(): string | undefined {
+    return this.options.handover?.via ?? this.parent?.batch.via;
+  }
+
+  /** Throws if the batch has an identity that nothing names. */
+  get principal(): string | undefined {
+    if (this.parent) return this.parent.batch.principal;
+    const handed = detailsOf(this.options.handover).principal;
+    return (this.#principal ??= [handed ?? principalOf(this.settings, this.options)])[0];
+  }
+
+  /** For what stores nothing, and so needs none. */
+  get principalIfKnown(): string | undefined {
+    const mayHaveOne =
+      this.settings.principal ?? this.options.caller ?? this.options.handover ?? this.parent;
+    try {
+      return mayHaveOne === undefined ? undefined : this.principal;
+    } catch {
+      return undefined;
+    }
+  }
+
+  /** The journal, for as long as this attempt can use it. */
+  get store(): BatchStore {
+    if (this.isOfSteps) return this.parent!.batch.store;
+    const tell = (error: unknown) =>
+      this.#calls[0] ? this.#calls[0].report(error) : report(this.settings, error, { name: '' });
+    return (this.#store ??= new BatchStore(this.settings, this.interrupter, tell));
+  }
+
+  get toolNames(): string[] {
+    return (this.#toolNames ??= this.view.tools
+      .list()
+      .map(({ name }) => name)
+      .sort());
+  }
+
+  /** Whether any tool of the view has secrets, which a call that names no tool might then hold. */
+  get hasSecrets(): boolean {
+    try {
+      return (this.#hasSecrets ??= this.toolNames.some((name) => this.#toolNamed(name)?.secret));
+    } catch {
+      // A filter that throws is reported with each call.
+      return true;
+    }
+  }
+
+  mayHaveSecrets(name: string): boolean {
+    const tool = this.#toolNamed(name);
+    return tool && !tool.standsFor ? tool.secret !== undefined : this.hasSecrets;
+  }
+
+  /** Whether the batch comes from the call with this record, at any depth. */
+  isInside(ref: string): boolean {
+    const { parent } = this;
+    return parent !== undefined && (parent.record?.ref === ref || parent.batch.isInside(ref));
+  }
+
+  /** Whether another call has the same id, so that no decision could tell the two apart. */
+  sharesId(call: Call): boolean {
+    return this.#calls.some((other) => other !== call && other.id === call.id);
+  }
+
+  /** The object that a call's tool runs on, or a promise of it. `resolve` is asked once for each class. */
+  serviceOf({ tool, context }: Call): unknown {
+    const { service, instance } = tool!;
+    if (!service) return instance;
+    const services = (this.#services ??= new Map<Class, unknown>());
+    if (!services.has(service)) {
+      const resolve = this.options.resolve ?? this.settings.resolve;
+      try {
+        const resolved = resolve(service as unknown as new () => object, context);
+        services.set(service, isThenable(resolved) ? Promise.resolve(resolved) : resolved);
+      } catch (error) {
+        // Kept as a rejected promise, so that the container is not asked again.
+        services.set(service, Promise.reject(error as Error));
+      }
+    }
+    return services.get(service);
+  }
+
+  /** The one loop over a batch. */
+  async #runAll(
+    received: readonly ReceivedCall[],
+    stream?: AsyncIterable<ToolCall>,
+  ): Promise<CallResult[]> {
+    const place = this.#join();
+    try {
+      for (const each of received) this.#receive(each);
+      this.#stream = stream && new StreamReader(stream, place.queue, this);
+      if (place.arrival) await this.interrupter.unlessAborted(place.arrival);
+      for (;;) {
+        if (!this.#isOpen && !(this.#stream && (await this.#readAhead()))) await this.open();
+        const call = this.#calls[this.#started];
+        if (!call) break;
+        this.#started++;
+        this.#running.push((await this.#start(call, place)).result);
+      }
+    } catch (error) {
+      this.#abandon(error, place);
+      throw error;
+    } finally {
+      place.leave();
+    }
+    for (const work of this.#running) await work;
+    return this.#results;
+  }
+
+  #join(): BatchPlace {
+    const { conversationId, handover } = this.options;
+    const { schedule } = this.settings;
+    // `settle` must not wait behind the very batch that it settles.
+    const isApart = handover !== undefined || this.mode !== 'run';
+    const place = isApart
+      ? schedule.apart(conversationId)
+      : schedule.join(conversationId, this.parent?.place);
+    if (!this.isInspecting) this.events ??= Events.of(this, place);
+    return place;
+  }
+
+  #receive(received: ReceivedCall): Call {
+    const call = new Call(received, this);
+    this.#calls.push(call);
+    this.events?.call(call);
+    return call;
+  }
+
+  /** Reads a stream's next call, and says whether that is a read which may start at once. */
+  async #readAhead(): Promise<boolean> {
+    const received = !this.#opened && (await this.#stream!.next());
+    if (!received) return false;
+    const call = this.#receive(received);
+    if (call.isWrite || mayPause(call) || this.options.decisions) return false;
+    if (call.position >= this.settings.limits.maxCalls) return false;
+    // An earlier attempt may have paused this call, which only the whole batch's records can tell.
+    if (this.idempotencyKey === undefined || call.position > 0) return true;
+    return !(await this.#keyed(this.idempotencyKey, this.#calls)
+      .exists()
+      .catch(() => true));
+  }
+
+  async #open(): Promise<void> {
+    const stream = this.#stream;
+    for (let call; stream && (call = await stream.next());) this.#receive(call);
+    const problem = stream?.problem ?? this.#screen();
+    if (problem) this.order.stop(problem);
+    if (this.idempotencyKey !== undefined) {
+      try {
+        await this.#openRecords(this.#keyed(this.idempotencyKey, this.#calls), problem);
+      } catch (error) {
+        if (!(error instanceof Trouble)) throw error;
+        this.order.stop(error, { isInDoubt: true });
+      }
+    }
+    this.#isOpen = true;
+  }
+
+  /** Why the batch cannot be trusted as a whole, if there is a reason. */
+  #screen(): Refusal | undefined {
+    const { maxCalls } = this.settings.limits;
+    if (this.#calls.length > maxCalls) return tooManyCalls(maxCalls);
+    const isCut = this.#calls.some(({ sent }) => sent.error?.code === 'truncated_call');
+    return isCut ? cutOff() : undefined;
+  }
+
+  async #openRecords(records: KeyedBatch, problem: Refusal | undefined): Promise<void> {
+    const { decisions } = this.options;
+    if (problem) {
+      // An incomplete reply gets no record, so that the whole one can follow under the same key.
+      if (!(await records.exists())) return;
+      return this.order.stop(problem === ABORTED ? ABORTED : unusableRepeat(problem), {
+        isInDoubt: true,
+      });
+    }
+    const [first] = this.#calls;
+    if (!first && Object.keys(decisions ?? {}).length === 0) return;
+    // Asked now, so that a program that names no principal fails before anything has run.
+    if (this.#calls.some((call) => call.isWrite || mayPause(call))) void this.principal;
+
+    // A resume never starts the records: had they been dropped, its writes would all look new.
+    if (decisions || this.#resumed || this.isInspecting) await records.load();
+    // A leading write that need not pause stores the batch as it starts, which saves a round trip.
+    else if (this.mode === 'settle' || !startsAtOnce(first!)) await records.start();
+
+    if (decisions) this.#checkDecisions(Object.keys(decisions), records);
+    if (this.#resumed) this.#checkResume(records);
+    this.#resumeTurn(records);
+    this.records = records;
+  }
+
+  #keyed(idempotencyKey: string, calls: readonly Call[]): KeyedBatch {
+    const { turn, options } = this;
+    const drafts = () => calls.map((call) => this.#draftOf(call));
+    return new KeyedBatch(
+      {
+        idempotencyKey,
+        conversationId: options.conversationId,
+        stopOnError: options.stopOnError || undefined,
+        turn: turn && { id: turn.id, counts: turn.counts },
+        principal: () => this.principal,
+        calls: () => (this.#resumed ? undefined : calls.map(({ sent }) => sent)),
+        drafts,
+      },
+      this.store,
+    );
+  }
+
+  #draftOf(call: Call): CallRecord {
+    const draft = call.draft();
+    if (!this.#mayBeForgotten || !call.isWrite || call.sent.error) return draft;
+    const result = unknownOutcome(call, 'There is no record of this call.');
+    return { ...draft, status: 'unknown', problem: undefined, result };
+  }
+
+  #checkDecisions(decided: readonly string[], records: KeyedBatch): void {
+    if (!records.all().some(({ shown, sameAs, closedBy }) => shown ?? sameAs ?? closedBy)) {
+      throw new JournalError(
+        'not_found',
+        `The journal has no paused batch under idempotencyKey ${quote(this.idempotencyKey!, 100)}, so ` +
+          'nothing was run. Its record is no longer kept, or it has another conversationId, or it was ' +
+          'paused in a process with another journal. A first attempt takes no decisions. To answer ' +
+          'calls that cannot be resumed, use settle().',
       );
     }
+    const ids = new Set([...this.#calls, ...records.all()].map(({ id }) => id));
+    const continued = records.all().filter(({ sameAs }) => sameAs);
+    const stray = decided.find(
+      (id) => !ids.has(id) && !continued.some((call) => id.startsWith(`${call.id}/`)),
+    );
+    if (stray === undefined) return;
+    throw new JournalError(
+      'not_found',
+      `decisions names ${quote(stray)}, which is no result's id.`,
+    );
   }
 
-  /**
-   * Reads a stream up to a leading read, which may start at once, or else to its end. Once all calls
-   * are known, opens their record.
-   */
-  async readOn(): Promise<void> {
-    const feed = this.#feed;
-    if (feed) {
-      for (let call = await feed.next(); call; call = await feed.next()) {
-        this.#calls.push(call);
-        this.#events?.call(call);
-        if (call.position === this.#started && (await this.#mayStartEarly(call))) return;
+  #checkResume(records: KeyedBatch): void {
+    if (!records.first) throw new JournalError('not_found', 'The batch is no longer kept.');
+    if (!this.#resumed!.lacksArguments) return;
+    throw new JournalError(
+      'secret_arguments',
+      'A call of this batch is still open, and its arguments are secret or unreadable, so they are ' +
+        'not stored. Use dispatch(), with the calls in hand.',
+    );
+  }
+
+  /** A repeat counts equal writes on from where the batch's first request had got to. */
+  #resumeTurn(records: KeyedBatch): void {
+    const stored = records.first?.batch!.turn;
+    if (!stored || records.isNew) return;
+    if (this.turn?.id !== stored.id) this.turn = new Turn(stored.id);
+    const named = records
+      .all()
+      .filter((record) => record.inTurn && turnName(record.inTurn).isHeldBy(record));
+    this.turn.counted([...Object.entries(stored.counts), ...named.map(({ inTurn }) => inTurn!)]);
+  }
+
+  /** Waits for a call's turn and starts it. Resolves once the next call may be considered. */
+  async #start(call: Call, place: BatchPlace): Promise<Started> {
+    while (this.#mustWait(call, place)) await this.interrupter.unlessAborted(place.queue.change());
+    this.#place(call, place);
+    call.records = this.#recordsOf(call);
+
+    let admit: (() => void) | undefined;
+    const admitted = this.#isAskedAlone(call) && new Promise<void>((resolve) => (admit = resolve));
+    const answering = call.place.isTracked
+      ? call.place.within(() => answerCall(call, admit))
+      : answerCall(call, admit);
+
+    const runsAlone = call.isWrite || this.order.isPaused;
+    const end = runsAlone ? undefined : place.queue.startRead();
+    const result = answering.then((answer) => this.#answered(call, answer)).finally(end);
+    if (runsAlone) {
+      await result;
+      // Calls that a write dispatched and did not wait for are still part of it.
+      while (call.isWrite && this.#mustWait(call, place)) {
+        await this.interrupter.unlessAborted(place.queue.change());
       }
-      this.#course.halt ??= feed.halt;
-      this.#screen();
+    } else if (admitted) await Promise.race([admitted, result]);
+    else result.catch(() => {});
+    return { result };
+  }
+
+  /** A call need not wait for running ones if it is going to be refused. */
+  #mustWait({ tool, isWrite }: Call, place: BatchPlace): boolean {
+    return tool !== undefined && place.mustWait(isWrite) && !this.order.isStopped;
+  }
+
+  /** A read that may pause holds up the next call until it is admitted, or else that might pass it. */
+  #isAskedAlone(call: Call): boolean {
+    if (call.isWrite) return false;
+    const mayBeHeld = this.idempotencyKey !== undefined && this.settings.authorize.length > 0;
+    return mayBeHeld || mayPause(call) || call.record !== undefined;
+  }
+
+  #place(call: Call, place: BatchPlace): void {
+    const { conversationId, handover } = this.options;
+    // A batch from inside the call could wait for the call itself: for its turn, or for its locks.
+    const isTracked = conversationId !== undefined || Boolean(handover ?? call.tool?.lock);
+    call.place = new CallPlace(place, isTracked);
+  }
+
+  #recordsOf(call: Call): Call['records'] {
+    if (this.isOfSteps && this.parent!.records) return this.parent!.records;
+    if (this.idempotencyKey !== undefined) return this.records;
+    // These promises hold with or without a key, so such a call is a batch of its own.
+    const { once, reconcile, transactional } = call.tool ?? {};
+    const needsRecord = (once ?? reconcile ?? transactional) && !this.options.handover;
+    if (!needsRecord || this.isInspecting) return undefined;
+    call.path = '0';
+    return this.#keyed(randomUUID(), [call]);
+  }
+
+  #answered(call: Call, answer: CallResult): CallResult {
+    const { position, standIn, caller, ref } = call;
+    call.place.isOver = true;
+    this.order.answered(call, answer);
+    const result = ref === undefined ? answer : { ...answer, ref: answer.ref ?? ref };
+    this.events?.result(call, result);
+
+    // A provider matches a result by the name that the model used, and by the caller.
+    const named = standIn && result.status !== 'pending' ? { ...result, name: standIn } : result;
+    const addressed = caller ? { ...named, caller } : named;
+    if (!this.isOfSteps) this.#results[position] = addressed;
+    // The dispatcher that handed a write over holds its locks until it hears how that really ended.
+    if (call.ended && call.isWrite && this.options.handover) {
+      this.#running.push(
+        call.ended.then((late) => (this.#results[position] = call.storable(late))),
+      );
     }
-    await this.#attempt?.open(this.#calls);
-    this.isReady = true;
-  }
-
-  /** The next call that has not started. */
-  next(): LookedUpCall | undefined {
-    const call = this.#calls[this.#started];
-    if (!call) return undefined;
-    this.#started++;
-    return lookUp(call, this.scope.view.tools, this.#toolNames);
-  }
-
-  /** Whether a call must wait for running ones. It need not if it is going to be refused. */
-  mustWait({ tool, isWrite }: LookedUpCall): boolean {
-    if (!tool || !this.turn.mustWait(isWrite)) return false;
-    return !this.#course.halt && !this.scope.interrupter.aborted;
-  }
-
-  /** Resolves when `mustWait` may have changed. */
-  change(): Promise<void> {
-    return this.scope.unlessAborted(this.turn.lane.change());
-  }
-
-  termsFor(call: LookedUpCall): Terms {
-    const { scope } = this;
-    const { handover } = scope.options;
-    const events = this.#events;
-    const slot = this.#slotFor(call);
-    const record = this.#attempt?.recordOf(call);
-    const barrier = this.#barriers.before(call);
-    // A call that its format could not read keeps that reason, unless "not run" may be untrue.
-    const keepsOwnReason = call.sent.error && !this.#attempt?.isInDoubt;
-    return {
-      slot,
-      events,
-      record,
-      context: call.tool && new CallContext(call, slot, scope, events, record),
-      barrier: keepsOwnReason ? undefined : barrier,
-      isStep: this.#step !== undefined,
-      // Part of a call with steps has run, so it is too late to deny the whole.
-      decision: record?.hasSteps ? undefined : this.#decisionOn(call),
-      wasSettledElsewhere: handover && wasSettled(handover),
-      sharesId: this.#attempt?.sharesId(call),
-      onlyShow: this.#course.isPaused && !barrier ? 'behind' : undefined,
-    };
-  }
-
-  store(call: LookedUpCall, { slot, context }: Terms, answer: Answer): void {
-    slot.isOver = true;
-    const { result } = answer;
-    this.results[call.position] = addressedTo(this.#calls[call.position]!, result);
-    this.#barriers.after(call, answer);
-    this.#step?.steps.answered(this.#step.name, call, answer);
-    // The dispatcher that handed a write over holds its locks until this batch returns.
-    if (answer.ended && call.isWrite && this.scope.options.handover)
-      this.running.push(answer.ended);
-    const isInDoubt = answer.ran === false && call.isWrite && this.#attempt?.isInDoubt;
-    this.#events?.result(call, isInDoubt ? { ...answer, ran: 'unknown' } : answer, context);
-  }
-
-  /** Lets the batch go on beside a read. */
-  storeLater(call: LookedUpCall, terms: Terms, answering: Promise<Answer>): void {
-    const end = this.turn.lane.startRead();
-    const stored = answering.then((answer) => {
-      this.store(call, terms, answer);
-      end();
-    });
-    this.running.push(stored);
+    return addressed;
   }
 
   /** `dispatch` is about to throw. Running calls are aborted, and listeners hear of the rest. */
-  abandon(error: unknown): void {
-    const { scope } = this;
-    scope.interrupter.abort(error);
-    for (let call = this.next(); call; call = this.next()) {
-      this.store(call, this.termsFor(call), refuse(call, scope.abortedHalt, undefined, scope));
+  #abandon(error: unknown, place: BatchPlace): void {
+    this.interrupter.abort(error);
+    for (const call of this.#calls) {
+      const isAnswered = call.position < this.#started - 1 || call.position in this.#results;
+      if (isAnswered || (call.position < this.#started && !call.isWrite)) continue;
+      this.#place(call, place);
+      this.events?.result(call, { ...refused(call, ABORTED), retryable: true });
     }
   }
 
-  #slotFor({ tool }: LookedUpCall): Slot {
-    const { conversationId, handover } = this.scope.options;
-    // A batch from inside the call could wait for the call itself: for its turn, or for its locks.
-    const isTracked = conversationId !== undefined || Boolean(handover ?? tool?.lock);
-    return new Slot(this.turn, isTracked);
-  }
-
-  #decisionOn({ id }: LookedUpCall): Terms['decision'] {
-    const { decisions } = this.scope.options;
-    return decisions && Object.hasOwn(decisions, id) ? decisions[id] : undefined;
-  }
-
-  /** Halts a batch that cannot be trusted as a whole. */
-  #screen(): void {
-    const { maxCalls } = this.scope.settings.limits;
-    if (this.#calls.length > maxCalls) this.#course.halt ??= tooManyCalls(maxCalls);
-    for (const { sent } of this.#calls) {
-      if (sent.error?.code === 'truncated_call') this.#course.halt ??= cutOff();
+  #toolNamed(name: string): Call['tool'] {
+    try {
+      return this.view.tools.find(name)?.tool();
+    } catch {
+      // A tool that is declared wrongly is reported when it is called.
+      return undefined;
     }
   }
+}
 
-  async #mayStartEarly(received: ReceivedCall): Promise<boolean> {
-    const { options, settings, view } = this.scope;
-    const call = lookUp(received, view.tools, this.#toolNames);
-    if (call.isWrite || mayPause(call, { record: undefined })) return false;
-    if (options.decisions || call.position >= settings.limits.maxCalls) return false;
-    // An earlier attempt may have held this call, which only the whole record can tell.
-    return this.#attempt?.isFirst(call.sent) ?? true;
+/** In an object, so that awaiting the start does not await the result. */
+interface Started {
+  result: Promise<CallResult>;
+}
+
+const startsAtOnce = ({ tool, isWrite, batch }: Call) =>
+  isWrite &&
+  tool !== undefined &&
+  tool.approval !== true &&
+  !tool.ask &&
+  !tool.external &&
+  !batch.turn;
+
+function checkSource(source: object, { handover }: DispatchOptions): void {
+  if (!Array.isArray(source) && !(Symbol.asyncIterator in Object(source))) {
+    throw wrongArgument(
+      'dispatch() takes an array or a stream of calls (respond() takes a reply)',
+      source,
+    );
+  }
+  if (handover && !(Array.isArray(source) && source.length === 1)) {
+    throw new TypeError('A handover is for one call. Pass an array of just that call.');
   }
 }

@@ -2,16 +2,27 @@ import { assertFormat, type Format } from '../core/format';
 import type { Limits } from '../core/limits';
 import type { ToolCall } from '../core/tool-call';
 import { assertAnswered, type ToolResult } from '../core/tool-result';
+import { isTimeout, TIMEOUT_RULE } from '../registry/check-tool';
 import type { Narrowing } from '../registry/narrowing';
 import type { ToolFilter } from '../registry/tool-sets';
 import { registry as globalRegistry, ToolRegistry } from '../registry/tool-registry';
 import { brand } from '../runtime/classes';
 import { wrongArgument } from '../runtime/messages';
-import { checkDispatcherOptions, checkHooks } from './check-options';
-import { inspectCall } from './inspect-call';
-import type { DispatcherOptions, DispatchOptions, Hooks } from './options';
-import { runBatch } from './run-batch';
-import type { View } from './scope';
+import { Batch, type View } from './batch';
+import { Calls, storedBatch } from './calls';
+import { Turn } from './journal/names';
+import {
+  checkBatchOptions,
+  checkDispatcherOptions,
+  checkHooks,
+  type DispatcherOptions,
+  type DispatchOptions,
+  type Hooks,
+  type InspectOptions,
+  type ResumeOptions,
+  type SettleOptions,
+} from './options';
+import { atMost } from './schedule/interrupter';
 import { addHooks, report, type Settings, settingsOf } from './settings';
 import { ViewTools, type Wrapper } from './view';
 
@@ -47,11 +58,12 @@ export class Dispatcher<State = unknown> {
   }
 
   /** Gives exactly one result for each call, in call order. A model's mistake never throws. */
-  dispatch(
+  async dispatch(
     calls: readonly ToolCall[] | AsyncIterable<ToolCall>,
     options: DispatchOptions<State> = {},
   ): Promise<ToolResult[]> {
-    return runBatch(calls, viewOf(this), options);
+    checkBatchOptions('dispatch()', options);
+    return new Batch(viewOf(this), options).run(calls);
   }
 
   /** Runs the calls in a reply, and gives what to append. Throws if a call is pending. */
@@ -64,6 +76,53 @@ export class Dispatcher<State = unknown> {
     const results = await this.dispatch(format.parse(reply, this.runnable), options);
     assertAnswered(results);
     return format.reply(results);
+  }
+
+  /**
+   * Dispatches the whole batch of the call `ref` again, from the stored calls, as after
+   * `calls.decide`. Pass the `state` of the principal who sent it.
+   */
+  async resume(ref: string, options: ResumeOptions<State> = {}): Promise<ToolResult[]> {
+    checkBatchOptions('resume()', options);
+    const { calls, lacksArguments, ...sent } = await storedBatch(ref, this[SETTINGS].store);
+    return new Batch(viewOf(this), { ...options, ...sent }).resume(calls, lacksArguments);
+  }
+
+  /**
+   * Answers the calls of a reply that was left open, so that the history is valid again. It gives
+   * what is recorded, waits for what is running, and closes what has not started. It runs nothing.
+   */
+  async settle(calls: readonly ToolCall[], options: SettleOptions<State>): Promise<ToolResult[]> {
+    checkBatchOptions('settle()', options ?? {});
+    return new Batch(viewOf(this), options).settle(calls, options.repliedAt);
+  }
+
+  /** The recorded calls of all principals, for an operator. It checks nobody's rights. */
+  get calls(): Calls {
+    return new Calls(this[SETTINGS].store, this.runnable);
+  }
+
+  /**
+   * Starts no more writes, and waits until the running ones, abandoned ones too, are recorded. After
+   * `timeoutMs`, by default the dispatcher's, it gives up and says how many are not.
+   */
+  async drain({ timeoutMs = this[SETTINGS].timeoutMs } = {}): Promise<{ unfinished: number }> {
+    if (timeoutMs !== 0 && !isTimeout(timeoutMs)) throw new RangeError(TIMEOUT_RULE);
+    const { running } = this[SETTINGS];
+    running.isDraining = true;
+    await atMost(timeoutMs, running.idle(), () => {});
+    return { unfinished: running.writes };
+  }
+
+  /**
+   * A view for one request, which answers the user's message with this id. If the request is retried
+   * and the model makes the same write again, under any call id, it does not run again.
+   */
+  forTurn(id: string): this {
+    if (typeof id !== 'string' || id === '') {
+      throw wrongArgument("forTurn() needs the id of the user's message, as text", id);
+    }
+    return createView(this, this[TOOLS], { ...this[SETTINGS], turn: new Turn(id) });
   }
 
   /** A view that describes and runs fewer tools. It shares order, locks and the journal. */
@@ -128,20 +187,12 @@ export class Dispatcher<State = unknown> {
    * means that nothing would, or that a pause is left to `approve`. Under an `idempotencyKey`, what
    * the pause shows is recorded, as `dispatch([call])` would record it.
    */
-  inspect(
+  async inspect(
     call: ToolCall,
-    options: Pick<
-      DispatchOptions<State>,
-      'state' | 'signal' | 'resolve' | 'conversationId' | 'idempotencyKey'
-    > & {
-      /**
-       * A write will run first and may make this call valid. An invalid call to a tool with
-       * `approval: true` is then pending, with its arguments as they were sent.
-       */
-      afterWrite?: boolean;
-    } = {},
+    options: InspectOptions<State> = {},
   ): Promise<ToolResult | undefined> {
-    return inspectCall(call, viewOf(this), options);
+    checkBatchOptions('inspect()', options);
+    return new Batch(viewOf(this), options).inspect(call, options.afterWrite === true);
   }
 
   /** Whether both are views of one dispatcher, and so keep one order. */
@@ -161,7 +212,7 @@ export class Dispatcher<State = unknown> {
 
 function viewOf(dispatcher: Dispatcher): View {
   const unwrap = (call: ToolCall) => dispatcher.unwrap(call);
-  return { tools: dispatcher.runnable, unwrap, settings: dispatcher[SETTINGS], dispatcher };
+  return { tools: dispatcher.runnable, unwrap, settings: dispatcher[SETTINGS] };
 }
 
 /** A copy of a dispatcher with other tools and settings. */

@@ -1,85 +1,93 @@
-import type { Progress, ToolContext } from '../core/tool-context';
+import type { Progress } from '../core/tool-context';
 import type { ToolEvent } from '../core/tool-event';
-import type { Outcome } from '../core/tool-result';
+import type { CallResult } from '../core/tool-result';
 import { toPlain } from '../results';
-import { plainResult } from './journal/records';
+import type { Batch } from './batch';
+import type { Call } from './call';
 import type { ReceivedCall } from './look-up';
-import type { Turn } from './schedule/schedule';
-import type { Scope } from './scope';
+import type { BatchPlace } from './schedule/schedule';
+import { report } from './settings';
 
-type Details<Event = ToolEvent> = Event extends ToolEvent ? Omit<Event, 'id' | 'name'> : never;
+type Details<Event = ToolEvent> = Event extends ToolEvent
+  ? Omit<Event, 'id' | 'name' | 'at'>
+  : never;
 
 /** Tells a batch's listeners what happens. They get copies, and their failures stop nothing. */
 export class Events {
   readonly #listeners: readonly ((event: ToolEvent) => unknown)[];
 
   private constructor(
-    private readonly scope: Scope,
-    private readonly turn: Turn,
-    private readonly parentId: string | undefined,
+    private readonly batch: Batch,
+    private readonly place: BatchPlace,
   ) {
-    this.#listeners = scope.settings.onEvent.concat(scope.options.onEvent ?? []);
+    this.#listeners = batch.settings.onEvent.concat(batch.options.onEvent ?? []);
   }
 
   /** Gives nothing if nobody listens. */
-  static of(scope: Scope, turn: Turn, parentId: string | undefined): Events | undefined {
-    const { settings, options } = scope;
+  static of(batch: Batch, place: BatchPlace): Events | undefined {
+    const { settings, options } = batch;
     const hasListener =
       options.onEvent ??
       options.onProgress ??
       (settings.onEvent.length > 0 || settings.middleware.some((layer) => 'onResult' in layer));
-    return hasListener ? new Events(scope, turn, parentId) : undefined;
+    return hasListener ? new Events(batch, place) : undefined;
   }
 
+  /** A piece of text cannot be masked, so none is sent of a call that may have secrets. */
   arguments(call: ReceivedCall, delta: string): void {
+    if (this.batch.mayHaveSecrets(call.name)) return;
     this.#send(call, () => ({ type: 'arguments', delta }));
   }
 
-  call(call: ReceivedCall): void {
-    this.#send(call, () => ({ type: 'call', arguments: toPlain(call.sent.arguments) }));
+  call(call: Call): void {
+    this.#send(call, () => ({ type: 'call', arguments: call.shownAsSent }));
   }
 
-  start(call: ReceivedCall): void {
+  start(call: Call): void {
     this.#send(call, () => ({ type: 'start' }));
   }
 
-  progress(call: ReceivedCall, update: Progress): void {
-    const { onProgress } = this.scope.options;
+  progress(call: Call, given: Progress): void {
+    const { onProgress } = this.batch.options;
+    const update = () => {
+      const plain = toPlain(given) as Progress;
+      return call.secrets?.inJson(plain) ?? plain;
+    };
     if (onProgress)
-      this.#tell(call, () => onProgress({ ...update, callId: call.id, name: call.name }));
-    this.#send(call, () => ({ ...update, type: 'progress' }));
+      this.#tell(call, () => onProgress({ ...update(), callId: call.id, name: call.name }));
+    this.#send(call, () => ({ ...update(), type: 'progress' }));
   }
 
-  result(
-    call: ReceivedCall,
-    { result, ran, replayed }: Outcome & { replayed?: true },
-    context?: ToolContext,
-  ): void {
-    for (const layer of this.scope.settings.middleware) {
-      if ('onResult' in layer)
-        this.#tell(call, () =>
-          layer.onResult?.({ result, ran, ...(replayed && { replayed }) }, context),
-        );
+  result(call: Call, result: CallResult): void {
+    const outcome = { ran: result.ran, ...(call.isReplayed && { replayed: true as const }) };
+    for (const layer of this.batch.settings.middleware) {
+      if (!('onResult' in layer)) continue;
+      this.#tell(call, () => layer.onResult?.({ result, ...outcome }, call.tool && call.context));
     }
     this.#send(call, () => ({
       type: 'result',
-      result: structuredClone(plainResult(result)),
-      ran,
-      ...(replayed && { replayed }),
+      result: structuredClone(call.storable(result)),
+      ...outcome,
     }));
   }
 
-  #send(call: ReceivedCall, details: () => Details): void {
-    const { id, name } = call;
-    const parent = this.parentId !== undefined && { parentId: this.parentId };
+  #send(call: ReceivedCall & { ref?: string }, details: () => Details): void {
+    if (this.#listeners.length === 0) return;
+    const { parent, principalIfKnown: principal, options } = this.batch;
+    const { id, name, ref } = call;
+    const known = { parentId: parent?.id, ref, principal, conversationId: options.conversationId };
+    const about = Object.fromEntries(
+      Object.entries(known).filter(([, value]) => value !== undefined),
+    );
+    const at = new Date().toISOString();
     for (const listener of this.#listeners) {
-      this.#tell(call, () => listener({ ...details(), id, name, ...parent }));
+      this.#tell(call, () => listener({ ...details(), id, name, ...about, at }));
     }
   }
 
-  #tell(call: ReceivedCall, tell: () => unknown): void {
-    new Promise((resolve) => resolve(this.turn.outside(tell))).catch((error: unknown) =>
-      this.scope.report(error, call.sent),
+  #tell({ id, name }: ReceivedCall, tell: () => unknown): void {
+    new Promise((resolve) => resolve(this.place.outside(tell))).catch((error: unknown) =>
+      report(this.batch.settings, error, { id, name }),
     );
   }
 }

@@ -1,104 +1,173 @@
-import { Refusal, UnknownOutcomeError } from '../core/errors';
+import { randomUUID } from 'node:crypto';
+import { Refusal, ToolDefinitionError, UnknownOutcomeError } from '../core/errors';
 import type { Delegate, Handover } from '../core/handover';
-import { failure, type Outcome, type ToolResult, UNKNOWN_OUTCOME } from '../core/tool-result';
+import { type CallResult, failure, type ToolResult, UNKNOWN_OUTCOME } from '../core/tool-result';
 import { finalValue, toPlain } from '../results';
-import { type Answer, refuse } from './answer';
-import type { Events } from './events';
-import { ABORTED, Halt } from './halts';
-import { handoverOf } from './handover';
-import { MiddlewareChain } from './middleware-chain';
+import { type Call, type Prepared, validated } from './call';
+import { detailsOf, handoverOf } from './handover';
+import { MiddlewareChain } from './middleware';
 import { wasEdited } from './pauses/approval';
-import { type PreparedCall, validated } from './prepare';
-import { resultOf } from './result-of';
+import { ABORTED, Trouble, unknownOutcome } from './refusals';
+import {
+  isError,
+  outsideItsAttempt,
+  resultOfError,
+  resultOfRefusal,
+  resultOfValue,
+} from './result-of';
 import { atMost, type Interruption } from './schedule/interrupter';
-import type { Slot } from './schedule/schedule';
-import type { Scope } from './scope';
 
 const WITHDRAW_WAIT_MS = 1_000;
 
-/** Unlike the halt with these words, it is recorded, and concerns one call alone. */
-const NOT_STARTED = new Refusal('aborted', ABORTED.message);
+const WAS_SILENT = new Trouble(
+  'aborted',
+  'This attempt did not start the call, because it had lost touch with the journal.',
+);
+
+/** Thrown to roll back the transaction of a call that has failed. */
+const ROLL_BACK = new Error('The call failed, so its transaction is rolled back.');
 
 /**
  * One call's way through the middleware into its tool, under its timeout. It is the one place that
  * knows whether the tool was entered, and it lets none be entered once the call has been answered.
  */
 export class Execution {
-  #ran: Outcome['ran'];
-  #refusal: Refusal | undefined;
+  /** The method returned, even if its value could not be shown. */
+  hasSucceeded = false;
+  /** Set if something was still at work when the call was answered: its true result. */
+  ended: Promise<CallResult> | undefined;
+  readonly #call: Call;
+  readonly #startedAt = Date.now();
+  #ran: CallResult['ran'] = false;
   #delegate: Delegate | undefined;
   /** A write's only entry into its tool or its delegate. */
   #entry: Promise<ToolResult> | undefined;
   #isClosed = false;
 
-  constructor(
-    private readonly call: PreparedCall,
-    private readonly slot: Slot,
-    private readonly scope: Scope,
-    private readonly events: Events | undefined,
-  ) {
-    this.#ran = call.settled?.external !== undefined;
+  constructor(private readonly prepared: Prepared) {
+    this.#call = prepared.call;
+  }
+
+  /** Of the call's timeout. */
+  get msLeft(): number {
+    return this.#startedAt + this.#call.timeoutMs - Date.now();
   }
 
   /** Resolves when the call has ended, timed out or been aborted. Never rejects. */
-  run(): Promise<Answer> {
-    const { call, scope } = this;
-    const startedAt = Date.now();
-    const chain = scope.settings.middleware.length > 0 ? this.#chain() : undefined;
+  run(): Promise<CallResult> {
+    const { settings, batch, timeoutMs } = this.#call;
+    const chain = settings.middleware.length > 0 ? this.#chain() : undefined;
     const work = chain ? this.#throughMiddleware(chain) : this.#invoke();
-    const giveUp = (why: Interruption) =>
-      this.#giveUp(why, chain ? chain.ended(work) : work, chain);
-    return scope.interrupter.race(work, scope.timeoutOf(call.tool), giveUp, startedAt);
+    const giveUp = (why: Interruption) => this.#giveUp(why, work, chain);
+    return batch.interrupter.race(work, timeoutMs, giveUp, this.#startedAt);
   }
 
   /** Resolves the service, enters the tool and writes its value down. Never rejects. */
-  async #invoke(): Promise<Answer> {
-    const { call, scope } = this;
-    const { tool, args, context, settled } = call;
-    let value: unknown;
+  async #invoke(): Promise<CallResult> {
+    const call = this.#call;
+    const { tool, settled } = this.prepared;
     try {
       if (settled?.external) {
         const { result, error } = settled.external;
-        value = error === undefined ? result : new Error(error);
-      } else {
-        let service = scope.serviceOf(tool, context);
-        if (service instanceof Promise) service = await service;
-        this.#assertOpen();
-        const enter = () => this.#start();
-        try {
-          value = finalValue(await tool.invoke(service, args, context, enter));
-          if (value instanceof Promise) value = await value;
-        } finally {
-          if (this.#ran !== false) this.#ran = true;
-        }
+        this.#ran = true;
+        return await this.#written(error === undefined ? result : new Error(error));
       }
+      let service = call.batch.serviceOf(call);
+      if (service instanceof Promise) service = await service;
+      this.#assertOpen();
+      return await (tool.transactional ? this.#inTransaction(service) : this.#enter(service));
     } catch (error) {
-      const isLost = error instanceof UnknownOutcomeError && this.#ran === true;
-      return this.#answer(isLost ? this.#lost(error) : this.#failed(error));
+      return this.#threw(error);
     }
-    const result = resultOf(call, value, scope);
-    return this.#answer(result instanceof Promise ? await result : result);
   }
 
-  async #throughMiddleware(chain: MiddlewareChain): Promise<Answer> {
+  async #enter(service: unknown): Promise<CallResult> {
+    const { tool, args } = this.prepared;
+    let value: unknown;
+    try {
+      value = finalValue(await tool.invoke(service, args, this.#call.context, () => this.#start()));
+      if (value instanceof Promise) value = await value;
+    } finally {
+      if (this.#ran !== false) this.#ran = true;
+    }
+    return this.#written(value);
+  }
+
+  async #written(value: unknown): Promise<CallResult> {
+    this.hasSucceeded = this.#ran === true && !isError(value);
+    return this.#withRan(await resultOfValue(this.#call, value));
+  }
+
+  /** The tool's changes commit together with a receipt, which says later whether they did. */
+  async #inTransaction(service: unknown): Promise<CallResult> {
+    const call = this.#call;
+    const { transactions } = call.settings.store;
+    if (!transactions) {
+      throw new ToolDefinitionError(
+        `"${call.name}" is transactional. Give the Dispatcher { transactions }, such as new PostgresTransactions(open).`,
+      );
+    }
+    const receipt = call.run?.id ?? detailsOf(call.batch.options.handover).receipt ?? randomUUID();
+    let result: CallResult | undefined;
+    let thrown: { error: unknown } | undefined;
+    try {
+      await transactions.run(receipt, async () => {
+        result = await this.#enter(service).catch((error: unknown) => void (thrown = { error }));
+        if (!result || !this.hasSucceeded) throw ROLL_BACK;
+        this.#ran = 'unknown';
+        return JSON.stringify(call.storable(outsideItsAttempt(call, result)));
+      });
+      this.#ran = true;
+      return result!;
+    } catch (cause) {
+      if (thrown) return this.#rolledBack(thrown.error);
+      if (!result) throw cause;
+      if (!this.hasSucceeded) return result;
+      // The answer to COMMIT may be all that was lost.
+      const committed = await transactions.settle(receipt).catch(() => {
+        throw new UnknownOutcomeError('The database did not answer.', { cause });
+      });
+      this.hasSucceeded = this.#ran = committed !== undefined;
+      return this.hasSucceeded ? result : this.#rolledBack(cause);
+    }
+  }
+
+  /** A tool's own refusal is its answer. After anything else, the call can be run again. */
+  #rolledBack(error: unknown): CallResult {
+    if (this.#ran === false && !(error instanceof Error && !(error instanceof Refusal)))
+      return this.#threw(error);
+    const cause = error instanceof UnknownOutcomeError ? (error.cause ?? error) : error;
+    const { result, isUnexpected } = resultOfError(this.#call, cause);
+    if (!isUnexpected && !(error instanceof UnknownOutcomeError)) return this.#withRan(result);
+    this.#ran = false;
+    const text = `${result.text} Its changes were rolled back, so it did not run.`;
+    return {
+      ...failure(result.id, result.name, 'internal_error', text),
+      ran: false,
+      retryable: true,
+    };
+  }
+
+  async #throughMiddleware(chain: MiddlewareChain): Promise<CallResult> {
     const work = chain.run();
-    const answer = this.#answer(await work);
+    const result = this.#withRan(await work);
     // Middleware may answer a read without waiting for its tool.
-    return !this.call.isWrite && answer.ran === 'unknown'
-      ? { ...answer, ended: chain.ended(work) }
-      : answer;
+    if (!this.#call.isWrite && result.ran === 'unknown')
+      this.ended = chain.ended(work).then(() => result);
+    return result;
   }
 
-  #answer(result: ToolResult): Answer {
-    const ran = this.#ran;
-    const refusal = ran === false && result.status === 'error' ? this.#refusal : undefined;
-    return { result, ran, refusal, mayBeRunning: this.call.isWrite && ran === 'unknown' };
+  /** Middleware may have changed any of these, and none is its to say. */
+  #withRan(result: ToolResult): CallResult {
+    const { retryable, ref: _ref, ...rest } = result;
+    const isRetryable = retryable && this.#ran === false && result.status === 'error';
+    return { ...rest, ran: this.#ran, ...(isRetryable && { retryable }) };
   }
 
   /** As `#invoke`, with a delegate in the tool's place. */
-  async #handOver(delegate: Delegate): Promise<ToolResult> {
-    const { id, name, settled } = this.call;
-    if (settled?.external) return (await this.#invoke()).result;
+  async #handOver(delegate: Delegate): Promise<CallResult> {
+    const { id, name } = this.#call;
+    if (this.prepared.settled?.external) return this.#invoke();
     let handover: Handover;
     try {
       handover = this.#handoverTo(delegate);
@@ -110,7 +179,8 @@ export class Execution {
       this.#delegate = delegate;
       const { result, ran } = await delegate.run(handover);
       this.#ran = ran;
-      return { ...result, id, name };
+      this.hasSucceeded = ran === true && result.status === 'ok';
+      return this.#withRan({ ...result, id, name });
     } catch (error) {
       if (!(error instanceof Refusal)) return this.#lost(error);
       this.#ran = false;
@@ -119,98 +189,125 @@ export class Execution {
   }
 
   #handoverTo(delegate: Delegate): Handover {
-    const { sent, settled, context } = this.call;
-    const carried = this.scope.settings.middleware.flatMap((layer) =>
+    const { sent, context, batch, place, run, isRepeat, settings } = this.#call;
+    const carried = settings.middleware.flatMap((layer) =>
       Object.entries(layer.onHandOver?.(context) ?? {}),
     );
     return handoverOf(delegate.name, {
       idempotencyKey: context.idempotencyKey,
-      locks: this.slot.heldKeys,
-      settled,
-      modelArguments: wasEdited(this.call) ? toPlain(sent.arguments ?? {}) : undefined,
+      principal: batch.principalIfKnown,
+      receipt: this.prepared.tool.transactional ? run?.id : undefined,
+      isRepeat: isRepeat || undefined,
+      locks: place.heldKeys,
+      settled: this.prepared.settled,
+      modelArguments: wasEdited(this.prepared) ? toPlain(sent.arguments ?? {}) : undefined,
       carried: carried.length > 0 ? Object.fromEntries(carried) : undefined,
     });
   }
 
   #chain(): MiddlewareChain {
-    const { call, scope } = this;
-    const chain = new MiddlewareChain(call, validated(call, scope), scope.settings, {
+    const chain = new MiddlewareChain(this.#call, validated(this.prepared), {
       assertOpen: () => this.#assertOpen(),
-      invoke: () => this.#enterOnce(async () => (await this.#invoke()).result),
+      invoke: () => this.#enterOnce(() => this.#invoke()),
       failed: (error) => this.#failed(error),
       close: () => (this.#isClosed = true),
     });
-    call.context.allowHandOver((delegate) =>
+    this.#call.context.allowHandOver((delegate) =>
       chain.track(this.#enterOnce(() => this.#handOver(delegate))),
     );
     return chain;
   }
 
   #enterOnce(enter: () => Promise<ToolResult>): Promise<ToolResult> {
-    return this.call.isWrite ? (this.#entry ??= enter()) : enter();
+    return this.#call.isWrite ? (this.#entry ??= enter()) : enter();
   }
 
   /** Throws once the caller has been told, or is about to be, that the call did not run. */
   #assertOpen(): void {
-    if (this.#isClosed || this.scope.interrupter.aborted || this.call.context.isAborted)
-      throw NOT_STARTED;
+    const { batch, context } = this.#call;
+    if (this.#isClosed || batch.interrupter.aborted || context.isAborted) throw ABORTED;
   }
 
   /** The last step before the tool. */
   #start(): void {
+    const call = this.#call;
     this.#assertOpen();
-    if (this.#ran === false) this.events?.start(this.call);
+    // Others may have found this process silent, and told the model that the call never ran.
+    for (let at: Call | undefined = call; at; at = at.isStep ? at.batch.parent : undefined) {
+      if (at.run?.wasSilent) throw WAS_SILENT;
+    }
+    if (this.#ran === false) call.batch.events?.start(call);
     this.#ran = 'unknown';
   }
 
-  #failed(error: unknown): ToolResult {
-    // A halt says that the call did not start. But a running tool can meet one too, in its steps.
-    const isHalfway = error instanceof Halt && this.#ran !== false;
-    const reason = isHalfway
+  /** The result for what came out of the tool, or of the steps just before it. */
+  #threw(error: unknown): CallResult {
+    if (error instanceof UnknownOutcomeError && this.#ran !== false) return this.#lost(error);
+    if (error instanceof Refusal && error.ran === false) this.#ran = false;
+    return this.#ran === false ? resultOfRefusal(this.#call, error) : this.#failed(error);
+  }
+
+  /** The result for an exception, also from middleware, whose own denial is final. */
+  #failed(error: unknown): CallResult {
+    if (this.#ran === false) return resultOfRefusal(this.#call, error, { isOfMiddleware: true });
+    // `Trouble` says that a call did not start. But a running tool can meet it too, in the journal.
+    const isHalfway = error instanceof Trouble && !this.#call.steps;
+    const cause = isHalfway
       ? new Refusal(error.code, `The call was stopped halfway. ${UNKNOWN_OUTCOME}`)
       : error;
-    const { result, refusal } = refuse(this.call, reason, this.call.context, this.scope);
-    this.#refusal = refusal;
-    return result;
+    return this.#withRan(resultOfError(this.#call, cause).result);
   }
 
   /** The call was started, and nobody will learn how it ended. */
-  #lost(error: unknown): ToolResult {
-    const { id, name, isWrite } = this.call;
+  #lost(error: unknown): CallResult {
     this.#ran = 'unknown';
     const result = this.#failed(error);
-    if (!isWrite) return result;
-    return failure(id, name, 'internal_error', `${result.text} ${UNKNOWN_OUTCOME}`.trim());
+    return this.#call.isWrite ? unknownOutcome(result, result.text) : result;
   }
 
-  /** JavaScript cannot stop a running function, so a write that is given up on blocks its lane. */
   async #giveUp(
     why: Interruption,
-    ended: Promise<unknown>,
+    work: Promise<CallResult>,
     chain?: MiddlewareChain,
-  ): Promise<Answer> {
-    const { call, scope, slot } = this;
+  ): Promise<CallResult> {
+    const call = this.#call;
+    const { id, name, isWrite, place } = call;
     const event =
       why === 'timeout'
-        ? `The call timed out after ${scope.timeoutOf(call.tool)} ms.`
+        ? `The call timed out after ${call.timeoutMs} ms.`
         : 'The call was cancelled.';
-    this.#isClosed = slot.isOver = true;
+    this.#isClosed = place.isOver = true;
     let wasEntered = this.#ran !== false;
     call.context.abort(
-      why === 'timeout' ? new DOMException(event, 'TimeoutError') : scope.interrupter.reason,
+      why === 'timeout' ? new DOMException(event, 'TimeoutError') : call.batch.interrupter.reason,
     );
     if (this.#ran === 'unknown' && this.#delegate?.withdraw)
       wasEntered = !(await withdraw(this.#delegate));
 
-    const mayBeRunning = wasEntered && call.isWrite;
-    if (mayBeRunning) slot.block(ended);
-    const upshot = wasEntered ? (mayBeRunning ? ` ${UNKNOWN_OUTCOME}` : '') : ' It did not run.';
-    const result = failure(call.id, call.name, why, event + upshot);
+    // Without middleware, a tool that was not entered no longer can be.
+    if (wasEntered || chain) this.ended = this.#trueResult(work, chain);
+    // Later writes of the conversation wait for this one to end.
+    if (wasEntered && isWrite) place.block(this.ended!);
+
+    const upshot = wasEntered ? (isWrite ? ` ${UNKNOWN_OUTCOME}` : '') : ' It did not run.';
+    const isRetryable = why === 'aborted' ? !(wasEntered && isWrite) : !wasEntered && !call.isStep;
+    const result: CallResult = {
+      ...failure(id, name, why, event + upshot),
+      ran: wasEntered && 'unknown',
+      ...(isRetryable && { retryable: true }),
+    };
     chain?.interrupt(result);
-    // The tool can no longer be entered. Only middleware could still be doing the call's work.
-    if (!wasEntered && !chain) return { result, ran: false };
-    const ran = wasEntered && 'unknown';
-    return { result, ran, mayBeRunning, ended: ended.then(() => this.#ran) };
+    return result;
+  }
+
+  /** Middleware has been given the timeout or abort, so it does not see this. */
+  async #trueResult(
+    work: Promise<CallResult>,
+    chain: MiddlewareChain | undefined,
+  ): Promise<CallResult> {
+    if (!chain) return work;
+    await chain.ended(work);
+    return outsideItsAttempt(this.#call, this.#withRan(await (this.#entry ?? work)));
   }
 }
 

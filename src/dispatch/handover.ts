@@ -1,5 +1,5 @@
 import type { Handover } from '../core/handover';
-import type { Settlements } from './journal/records';
+import type { Settlements } from './journal/record';
 
 /**
  * What is in `Handover.details`. It is stored in queues, so it may only gain optional parts. A part
@@ -7,6 +7,11 @@ import type { Settlements } from './journal/records';
  */
 export interface Details {
   idempotencyKey?: string;
+  principal?: string;
+  /** Names the receipt of a transactional call. */
+  receipt?: string;
+  /** An earlier attempt took the call up, so a refusal of its caller is not final. */
+  isRepeat?: true;
   /** The keys that the caller holds for the call. */
   locks?: string[];
   settled?: Settlements;
@@ -27,8 +32,4 @@ export function detailsOf(handover: Handover | undefined): Details {
   const details = JSON.parse(handover.details ?? '{}') as Details;
   const approval = handover.approved === true ? (details.settled?.approval ?? {}) : undefined;
   return { ...details, settled: { ...details.settled, approval } };
-}
-
-export function wasSettled(handover: Handover): boolean {
-  return Object.values(detailsOf(handover).settled ?? {}).some(Boolean);
 }

@@ -1,7 +1,6 @@
 import { Refusal } from '../core/errors';
 import { resultId, type ToolCall, withoutControlToken } from '../core/tool-call';
 import { ExecutionMode } from '../core/tool-info';
-import type { ToolResult } from '../core/tool-result';
 import type { Tool, ToolSet } from '../registry/tool';
 import { quote } from '../runtime/messages';
 import { nearestName } from '../runtime/nearest-name';
@@ -16,22 +15,6 @@ export interface ReceivedCall {
   /** The name that the model used, if that was a stand-in such as `call_tool`. */
   readonly standIn?: string;
   readonly caller?: ToolCall['caller'];
-}
-
-/** After the look-up: a call with its tool, or with the reason why it has none. */
-export type LookedUpCall = FoundCall | UnusableCall;
-
-export interface FoundCall extends ReceivedCall {
-  readonly tool: Tool;
-  /** The tool is Sequential. */
-  readonly isWrite: boolean;
-}
-
-export interface UnusableCall extends ReceivedCall {
-  readonly tool: undefined;
-  /** Nobody knows what it was meant to do, so it counts as a write that failed. */
-  readonly isWrite: true;
-  readonly problem: unknown;
 }
 
 const STRAY_ARGUMENTS = ['input', 'args', 'parameters', 'params', 'function'];
@@ -54,42 +37,14 @@ function withPlainName(call: ToolCall): ToolCall {
   return name === call.name ? call : { ...call, name };
 }
 
-/**
- * A result with what its provider matches it by: the name that the model used, and the caller.
- * Both are taken from the call, so a result from the journal or a worker has them too.
- */
-export function addressedTo({ standIn, caller }: ReceivedCall, result: ToolResult): ToolResult {
-  const named = standIn && result.status !== 'pending' ? { ...result, name: standIn } : result;
-  return caller ? { ...named, caller } : named;
-}
-
-/** Finds the tool that a call names, if the call is fit to be considered at all. Never throws. */
-export function lookUp(
-  call: ReceivedCall,
-  tools: ToolSet,
-  toolNames: () => string[],
-): LookedUpCall {
-  const { sent, position, id, name } = call;
-  try {
-    if (sent.error) throw unreadCall(sent.error, name, tools, toolNames);
-    assertWellFormed(call);
-    const tool = tools.find(name)?.tool();
-    if (!tool) throw new Refusal('unknown_tool', noSuchTool(name, tools, toolNames()));
-    const isWrite = tool.info.executionMode !== ExecutionMode.Parallel;
-    return { sent, position, id, name, tool, isWrite };
-  } catch (problem) {
-    return { ...call, tool: undefined, isWrite: true, problem };
-  }
-}
-
-/** The names of all tools, sorted when they are first asked for. */
-export function toolNamesOf(tools: ToolSet): () => string[] {
-  let names: string[] | undefined;
-  return () =>
-    (names ??= tools
-      .list()
-      .map((entry) => entry.name)
-      .sort());
+/** The tool that a call names. Throws a `Refusal` if the call is not fit to be considered at all. */
+export function lookUp(call: ReceivedCall, tools: ToolSet, toolNames: () => string[]): Tool {
+  const { sent, name } = call;
+  if (sent.error) throw unreadCall(sent.error, name, tools, toolNames);
+  assertWellFormed(call);
+  const tool = tools.find(name)?.tool();
+  if (tool) return tool;
+  throw new Refusal('unknown_tool', noSuchTool(name, tools, toolNames()));
 }
 
 function assertWellFormed({ sent, name }: ReceivedCall): void {

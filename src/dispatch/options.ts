@@ -1,16 +1,23 @@
 import type { Handover } from '../core/handover';
-import type { Limits } from '../core/limits';
+import { DEFAULT_LIMITS, type Limits } from '../core/limits';
 import type { Middleware } from '../core/middleware';
 import type { Decision, PausedCall } from '../core/pause';
 import type { ToolCall, ValidatedCall } from '../core/tool-call';
 import type { Progress, ToolContext } from '../core/tool-context';
 import type { ToolEvent } from '../core/tool-event';
 import type { ToolRegistry } from '../registry/tool-registry';
-import type { Journal } from './journal/journal';
+import { EXPIRY_RULE, isExpiry, isTimeout, TIMEOUT_RULE } from '../registry/check-tool';
+import { quote, wrongArgument } from '../runtime/messages';
+import { isMisspelling } from '../runtime/nearest-name';
+import type { Journal, Transactions } from './journal/journal';
+import { isDecision, NO_DECISION } from './pauses/decision';
 import type { Locks } from './schedule/locks';
 
 // Hooks that take a context are declared as methods. That makes a `Dispatcher<User>` assignable
 // to a plain `Dispatcher`, which is what code that passes `state` through asks for.
+
+/** What `authorize` says of a call. */
+export type Verdict = boolean | string | { ask: string };
 
 /** What a dispatcher takes, and what a view from `with` adds to it. */
 export interface Hooks<State = unknown> {
@@ -25,13 +32,19 @@ export interface Hooks<State = unknown> {
   ): unknown;
   /**
    * Says whether the caller may make a call, before anyone is asked to approve it. Only `true` lets
-   * it go on. A string is the reason that the model reads.
+   * it go on. A string is the reason that the model reads. `{ ask }` holds the call for approval,
+   * and gives the approver that reason.
    */
   authorize?(
     this: void,
     call: ValidatedCall,
     context: ToolContext<State>,
-  ): boolean | string | Promise<boolean | string>;
+  ): Verdict | Promise<Verdict>;
+  /**
+   * Names the user behind a `state`, such as by their id. A batch belongs to the principal who first
+   * sent it, and nobody else can repeat, resume or read it.
+   */
+  principal?(this: void, state: State): string | number | bigint;
   /** Decides a call that would otherwise pause. `undefined` leaves it undecided. */
   approve?(
     this: void,
@@ -48,6 +61,8 @@ export interface Hooks<State = unknown> {
   onEvent?: (event: ToolEvent) => unknown;
   /** For an integration: what its hooks and tools find as `context.host`, such as the request. */
   host?: unknown;
+  /** For an integration: the view acts for one user, so what it stores needs a `principal`. */
+  hasIdentity?: true;
 }
 
 export interface DispatcherOptions<State = unknown> extends Hooks<State> {
@@ -60,7 +75,11 @@ export interface DispatcherOptions<State = unknown> extends Hooks<State> {
   limits?: Partial<Limits>;
   /** Remembers the batches that have an `idempotencyKey`. Default: a `MemoryJournal`. */
   journal?: Journal;
-  /** Keeps locks, and each conversation's writes, apart among all dispatchers that share it. */
+  /** How long a pause waits for its decision, unless its tool says otherwise. Default: a week. */
+  expiresInMs?: number;
+  /** Runs the tools that are `transactional`, such as `PostgresTransactions` does. */
+  transactions?: Transactions;
+  /** Keeps locks, and each conversation's writes, apart among all dispatchers that share it. Needs a `journal`. */
   locks?: Locks;
 }
 
@@ -80,6 +99,11 @@ export interface DispatchOptions<State = unknown> extends Pick<
   idempotencyKey?: string;
   /** Ends the pauses of a paused batch, by the ids of their results. */
   decisions?: Readonly<Record<string, Decision>>;
+  /**
+   * For a host that knows who calls: the principal, if the dispatcher has no `principal` or there
+   * is no `state` to give it.
+   */
+  caller?: string;
   /** Once a write has failed or been denied, the batch's later writes are `aborted`. */
   stopOnError?: boolean;
   /**
@@ -87,4 +111,161 @@ export interface DispatchOptions<State = unknown> extends Pick<
    * locked. For a write, `dispatch` then resolves only when the call has really ended.
    */
   handover?: Handover;
+}
+
+/** What `resume` takes. The rest is in the batch's record. */
+export type ResumeOptions<State = unknown> = Omit<
+  DispatchOptions<State>,
+  'conversationId' | 'idempotencyKey' | 'stopOnError' | 'handover'
+>;
+
+export interface SettleOptions<State = unknown> extends Omit<
+  DispatchOptions<State>,
+  'decisions' | 'stopOnError' | 'handover'
+> {
+  /** The key under which the calls were, or would have been, dispatched. */
+  idempotencyKey: string;
+  /**
+   * When the model sent the calls, or any time before. If the journal has forgotten nothing since,
+   * a write without a record did not run. Without this, its outcome is unknown.
+   */
+  repliedAt?: Date | number | string;
+}
+
+export interface InspectOptions<State = unknown> extends Pick<
+  DispatchOptions<State>,
+  'state' | 'signal' | 'resolve' | 'conversationId' | 'idempotencyKey' | 'caller'
+> {
+  /**
+   * A write will run first and may make this call valid. An invalid call to a tool with
+   * `approval: true` is then pending, with its arguments as they were sent.
+   */
+  afterWrite?: boolean;
+}
+
+const HOOKS: (keyof Hooks)[] = [
+  ...(['resolve', 'authorize', 'approve', 'middleware', 'mapError'] as const),
+  ...(['onError', 'onEvent', 'principal', 'host', 'hasIdentity'] as const),
+];
+const OF_DISPATCHER: (keyof DispatcherOptions)[] = [
+  ...HOOKS,
+  ...(['registry', 'maxConcurrency', 'timeoutMs', 'limits'] as const),
+  ...(['journal', 'locks', 'expiresInMs', 'transactions'] as const),
+];
+const OF_ANY_BATCH = ['state', 'signal', 'resolve', 'onEvent', 'onProgress', 'caller'] as const;
+const KEYS = ['conversationId', 'idempotencyKey'] as const;
+
+const OPTIONS = {
+  'new Dispatcher()': new Set<string>(OF_DISPATCHER),
+  'dispatch()': new Set<string>([...OF_ANY_BATCH, ...KEYS, 'decisions', 'stopOnError', 'handover']),
+  'resume()': new Set<string>([...OF_ANY_BATCH, 'decisions']),
+  'settle()': new Set<string>([...OF_ANY_BATCH, ...KEYS, 'repliedAt']),
+  'inspect()': new Set<string>([...OF_ANY_BATCH, ...KEYS, 'afterWrite']),
+};
+type Owner = keyof typeof OPTIONS;
+
+/**
+ * Throws for an option that is misspelt or belongs elsewhere: `{ authorise }` would let every call
+ * through. Other keys are left alone, since programs pass objects with more than options in them.
+ */
+function checkNames(owner: Owner, options: object): void {
+  const known = OPTIONS[owner];
+  for (const name in options) {
+    if (known.has(name) || Reflect.get(options, name) === undefined) continue;
+    const problem = `${owner} has no option ${quote(name)}.`;
+    const meant = [...known].find((option) => isMisspelling(name, option));
+    if (meant && meant in options) continue;
+    if (meant) throw new TypeError(`${problem} Did you mean "${meant}"?`);
+    for (const [other, its] of Object.entries(OPTIONS)) {
+      const there = [...its].find((option) => isMisspelling(name, option));
+      if (!there) continue;
+      const isHook = (HOOKS as string[]).includes(there);
+      const fix = isHook ? `Use dispatcher.with({ ${there} }).` : `"${there}" is one of ${other}.`;
+      throw new TypeError(`${problem} ${fix}`);
+    }
+  }
+}
+
+/** Reading arguments recurses once per level, and the stack is finite. */
+const DEEPEST = 512;
+
+export function checkDispatcherOptions(options: DispatcherOptions): void {
+  checkNames('new Dispatcher()', options);
+  checkHookTypes(options);
+  const { maxConcurrency, timeoutMs, expiresInMs, limits } = options;
+  const stray = Object.keys(limits ?? {}).find((name) => !(name in DEFAULT_LIMITS));
+  if (stray !== undefined) {
+    throw new TypeError(`limits.${stray} is not one of ${Object.keys(DEFAULT_LIMITS).join(', ')}.`);
+  }
+  for (const [name, value] of Object.entries({ maxConcurrency, ...limits })) {
+    if (value == null || value === Infinity || (Number.isInteger(value) && value >= 1)) continue;
+    throw new RangeError(`${name} must be a whole number of at least 1.`);
+  }
+  if ((limits?.maxDepth ?? 0) > DEEPEST)
+    throw new RangeError(`maxDepth must be at most ${DEEPEST}.`);
+  if (timeoutMs !== undefined && !isTimeout(timeoutMs)) throw new RangeError(TIMEOUT_RULE);
+  if (expiresInMs !== undefined && !isExpiry(expiresInMs)) throw new RangeError(EXPIRY_RULE);
+  checkStores(options);
+}
+
+function checkStores({ journal, locks, transactions }: DispatcherOptions): void {
+  if (locks !== undefined && typeof locks?.acquire !== 'function') {
+    throw wrongArgument('"locks" must be locks, such as new RedisLocks(redis)', locks);
+  }
+  if (locks && !journal) {
+    throw new TypeError(
+      'Shared "locks" need a "journal" that the same dispatchers share. Otherwise a keyed write ' +
+        'would run once in each of them.',
+    );
+  }
+  if (journal !== undefined && typeof journal?.replace !== 'function') {
+    throw wrongArgument(
+      '"journal" must be a journal, such as new PostgresJournal(pool). One of your own needs the ' +
+        'methods of Journal in toolbind/extend',
+      journal,
+    );
+  }
+  if (transactions !== undefined && typeof transactions?.settle !== 'function') {
+    throw wrongArgument(
+      '"transactions" must be such as new PostgresTransactions(open)',
+      transactions,
+    );
+  }
+}
+
+/** A view often guards a request, so an option that would do nothing there is refused. */
+export function checkHooks(hooks: Hooks): void {
+  const stray = Object.keys(hooks).find((name) => !(HOOKS as string[]).includes(name));
+  if (stray !== undefined) {
+    throw new TypeError(`with() has no option "${stray}". It has ${HOOKS.join(', ')}.`);
+  }
+  checkHookTypes(hooks);
+}
+
+function checkHookTypes({ principal }: Hooks): void {
+  if (principal === undefined || typeof principal === 'function') return;
+  throw wrongArgument('"principal" must be a function, such as (user) => user.id', principal);
+}
+
+export function checkBatchOptions(owner: Owner, options: DispatchOptions): void {
+  checkNames(owner, options);
+  const { idempotencyKey, conversationId, caller, decisions } = options;
+  const needsKey = owner === 'settle()' || idempotencyKey !== undefined;
+  if (needsKey && (typeof idempotencyKey !== 'string' || !idempotencyKey)) {
+    throw new TypeError('idempotencyKey must be a string that is not empty.');
+  }
+  // 42 and "42", or two equal ObjectIds, would be two conversations.
+  if (conversationId !== undefined && typeof conversationId !== 'string') {
+    throw wrongArgument('conversationId must be a string, such as String(id)', conversationId);
+  }
+  if (caller !== undefined && typeof caller !== 'string') {
+    throw wrongArgument('"caller" must be a string', caller);
+  }
+  if (decisions === undefined) return;
+  if (idempotencyKey === undefined && owner !== 'resume()') {
+    throw new TypeError('decisions need the idempotencyKey under which the batch was paused.');
+  }
+  if (!Object.values(decisions).every(isDecision)) {
+    throw new TypeError(`Each of the decisions ${NO_DECISION}`);
+  }
 }

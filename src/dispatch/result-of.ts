@@ -1,62 +1,49 @@
+// What the model reads of a value that a tool gave, or of an exception.
 import { types } from 'node:util';
-import { Refusal, ToolDefinitionError } from '../core/errors';
-import { failure, type ToolResult } from '../core/tool-result';
-import { render } from '../results';
-import type { MaybePromise } from '../runtime/promises';
-import { type NestedOptions, PARENT } from './call-context';
-import type { PreparedCall } from './prepare';
-import type { Scope } from './scope';
+import { Refusal, ToolDefinitionError, ToolError, UnknownOutcomeError } from '../core/errors';
+import { type CallResult, type ErrorCode, failure, type ToolResult } from '../core/tool-result';
+import { limitText, render } from '../results';
+import { wrongArgument } from '../runtime/messages';
+import type { Call } from './call';
+import { Closing, Trouble } from './refusals';
+
+export const isError = (value: unknown) => value instanceof Error || types.isNativeError(value);
 
 /** The result for what a tool gave. If that cannot be shown, the model still learns that it ran. */
-export function resultOf(
-  call: PreparedCall,
-  value: unknown,
-  scope: Scope,
-): MaybePromise<ToolResult> {
-  const isError = value instanceof Error || types.isNativeError(value);
-  if (isError) return written(call, value, undefined, scope);
-  if (call.tool.checkOutput) return checked(call, value, scope);
-  return written(call, value, toModelOf(call, scope), scope);
-}
-
-function toModelOf({ tool }: PreparedCall, { options }: Scope) {
-  return ((options as NestedOptions)[PARENT]?.step && tool.toStep) || tool.toModel;
-}
-
-async function checked(call: PreparedCall, returned: unknown, scope: Scope): Promise<ToolResult> {
-  const { id, name, sent, tool } = call;
-  let value: unknown;
+export async function resultOfValue(call: Call, returned: unknown): Promise<ToolResult> {
+  const { id, name, settings } = call;
+  const tool = call.tool!;
+  if (isError(returned)) return written(call, returned, undefined);
+  let value = returned;
   try {
-    value = await tool.checkOutput!(returned, scope.settings.limits);
+    if (tool.checkOutput) value = await tool.checkOutput(returned, settings.limits);
   } catch (error) {
     // The problems quote the value, of which the model may see only what is declared.
-    const problem =
-      error instanceof Refusal
-        ? new ToolDefinitionError(
-            `The result of "${name}" is not its declared output. ${error.message}`,
-          )
-        : error;
-    scope.report(problem, sent);
+    const problem = (cause: Refusal) =>
+      new ToolDefinitionError(
+        `The result of "${name}" is not its declared output. ${cause.message}`,
+      );
+    call.report(error instanceof Refusal ? problem(error) : error);
     return failure(id, name, 'internal_error', 'The tool ran, but its result was not as declared.');
   }
-  return written(call, value, toModelOf(call, scope), scope);
+  return written(call, value, (call.isStep && tool.toStep) || tool.toModel);
 }
 
 function written(
-  { id, name, sent }: PreparedCall,
+  call: Call,
   value: unknown,
   toModel: ((value: unknown) => unknown) | undefined,
-  scope: Scope,
 ): ToolResult {
+  const { id, name } = call;
   try {
-    const rendered = render(toModel ? toModel(value) : value, scope.settings.limits);
-    if ('error' in rendered) return failure(id, name, 'tool_error', rendered.error);
-    const { text, content } = rendered;
+    const rendered = render(toModel ? toModel(value) : value, call.resultLimits);
+    if ('error' in rendered) return failure(id, name, 'tool_error', masked(call, rendered.error));
+    const [text, content] = [masked(call, rendered.text), rendered.content];
     return content
       ? { id, name, text, status: 'ok', value, content }
       : { id, name, text, status: 'ok', value };
   } catch (error) {
-    scope.report(error, sent);
+    call.report(error);
     return failure(
       id,
       name,
@@ -65,3 +52,92 @@ function written(
     );
   }
 }
+
+/**
+ * A result that arrives late, from a receipt or from `reconcile`. Middleware, which might have
+ * redacted it, has not seen it. So if there is any, the model is told only how the call ended.
+ */
+export function outsideItsAttempt({ id, name, settings }: Call, result: CallResult): CallResult {
+  if (settings.middleware.length === 0 || result.ran !== true) return result;
+  if (result.status === 'error') {
+    return { ...failure(id, name, result.error.code, 'The call ran and failed.'), ran: true };
+  }
+  const text = 'The call ran and succeeded. Its result is not available.';
+  return { id, name, text, status: 'ok', value: text, ran: true };
+}
+
+/** The model reads only what was written for it. Any other exception goes to `onError`. */
+export function resultOfError(
+  call: Call,
+  error: unknown,
+): { result: ToolResult; isUnexpected: boolean } {
+  const readable = explain(error, call);
+  const { code, message } = readable ?? {
+    code: 'internal_error',
+    message: 'The tool failed with an internal error.',
+  };
+  const text = limitText(masked(call, message), call.resultLimits);
+  return { result: failure(call.id, call.name, code, text), isUnexpected: !readable };
+}
+
+/** The result of a call that `error` kept from running, and whether that leaves the call open. */
+export function resultOfRefusal(
+  call: Call,
+  error: unknown,
+  { isOfMiddleware = false } = {},
+): CallResult {
+  const { result, isUnexpected } = resultOfError(call, error);
+  const isRetryable = leavesOpen(call, error, isUnexpected, isOfMiddleware);
+  return { ...result, ran: false, ...(isRetryable && { retryable: true }) };
+}
+
+/** One attempt's trouble is not the call's. */
+function leavesOpen(
+  call: Call,
+  error: unknown,
+  isUnexpected: boolean,
+  isOfMiddleware: boolean,
+): boolean {
+  if (error instanceof Closing) return false;
+  if (error instanceof Trouble) return true;
+  const { record } = call;
+  // A step is not tried again, since its tool goes on from the refusal. Nor may it lose a pause.
+  if (call.isStep && !record?.shown) return false;
+  if (isUnexpected || (error instanceof Refusal && error.retryable)) return true;
+
+  // This caller may not make the call, or this view lacks the tool. The first attempt had both.
+  const isOfCaller = error instanceof Refusal && ['denied', 'unknown_tool'].includes(error.code);
+  if (isOfCaller && !isOfMiddleware && call.isRepeat) return true;
+  // Only a valid decision ends a pause.
+  return record?.status === 'pending' && call.decision === undefined;
+}
+
+function explain(error: unknown, call: Call): { code: ErrorCode; message: string } | undefined {
+  if (error instanceof Refusal || error instanceof UnknownOutcomeError) {
+    if ('cause' in error) call.report(error.cause);
+    return { code: error instanceof Refusal ? error.code : 'tool_error', message: error.message };
+  }
+  if (error instanceof ToolError) return { code: 'tool_error', message: error.message };
+  if (call.tool && call.context.isAbort(error)) return undefined;
+  try {
+    const message = call.tool && mapError(error, call);
+    if (message !== undefined) return { code: 'tool_error', message };
+  } catch (mistake) {
+    call.report(mistake);
+  }
+  call.report(error);
+  return undefined;
+}
+
+function mapError(error: unknown, { settings, context }: Call): string | undefined {
+  // That is a message for the programmer, whatever `mapError` would make of it.
+  if (error instanceof ToolDefinitionError) return undefined;
+  for (const map of settings.mapError) {
+    const message: unknown = map(error, context);
+    if (typeof message === 'string') return message;
+    if (message) throw wrongArgument('mapError must return text or undefined', message);
+  }
+  return undefined;
+}
+
+const masked = ({ secrets }: Call, message: string) => secrets?.inText(message) ?? message;

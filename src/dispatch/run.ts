@@ -1,119 +1,258 @@
-import { Refusal } from '../core/errors';
-import { EDIT_NOTE, type ToolResult } from '../core/tool-result';
-import { toPlain } from '../results';
-import { excerpt } from '../runtime/messages';
-import { type Answer, refuse } from './answer';
-import type { Events } from './events';
+import { JournalError, Refusal } from '../core/errors';
+import type { CallResult } from '../core/tool-result';
+import type { Call, Prepared } from './call';
+import { recover, yieldTo } from './earlier';
 import { Execution } from './execution';
 import { detailsOf } from './handover';
-import { confirmApproval, wasEdited } from './pauses/approval';
-import type { PreparedCall } from './prepare';
-import type { BoundedWait, HeldLocks } from './schedule/held-locks';
+import { RecordChanged, untilUnchanged } from './journal/batch-records';
+import { KeyedBatch } from './journal/keyed-batch';
+import { onceName, takeName } from './journal/names';
+import { overtake } from './journal/overtake';
+import type { RecordBody } from './journal/record';
+import { confirmApproval, withEditNote } from './pauses/approval';
+import { ABORTED, DRAINING, refused, Trouble } from './refusals';
+import type { HeldLocks } from './schedule/held-locks';
 import { atMost } from './schedule/interrupter';
-import type { Slot } from './schedule/schedule';
-import type { Scope } from './scope';
 
 /** The answer does not wait longer for a store that is slow to free a lock. */
 const RELEASE_WAIT_MS = 1_000;
-const LONGEST_EDIT_NOTE = 10_000;
+/** A lock that is not granted within this is probably held. */
+const PATIENCE_MS = 200;
 
-/** Whether `runGuarded` has anything to do for this call that a bare `Execution` does not. */
-export function needsGuarding(
-  { tool, isWrite, settled }: PreparedCall,
-  slot: Slot,
-  scope: Scope,
-): boolean {
-  const locksConversation = isWrite && slot.turn.conversationKey !== undefined;
-  return locksConversation || Boolean(tool.lock ?? settled ?? scope.options.handover);
-}
+const NOT_STARTED = { status: 'waiting', isRetryable: true } as const;
 
-/** Takes an admitted call's locks, checks that it is still what was approved, and executes it. */
-export async function runGuarded(
-  call: PreparedCall,
-  slot: Slot,
-  scope: Scope,
-  events: Events | undefined,
-): Promise<Answer> {
-  const locks = slot.openLocks((error) => scope.report(error, call.sent));
-  let answer: Answer;
+/**
+ * Takes an admitted call's locks, checks that it is still what was approved, makes its record
+ * `running`, executes it and records its result. Throws only before the execution.
+ */
+export async function run(prepared: Prepared): Promise<CallResult> {
+  const { call, tool, settled } = prepared;
+  const { place, batch } = call;
+  const hasLocks =
+    tool.lock ?? batch.options.handover ?? (call.isWrite && place.batch.conversationKey);
+  const locks = hasLocks ? place.openLocks((error) => call.report(error)) : undefined;
+  let uncount: (() => void) | undefined;
   try {
     // A client has run its call already, so there is nothing left to guard.
-    if (!call.settled?.external) {
-      await takeLocks(call, locks, slot, scope);
-      await confirmApproval(call, scope);
+    if (!settled?.external) {
+      if (locks) await takeLocks(prepared, locks);
+      if (settled) await confirmApproval(prepared);
     }
-    answer = await new Execution(call, slot, scope, events).run();
-    if (call.context.steps) answer = await call.context.steps.conclude(answer);
-  } catch (error) {
-    answer = refuse(call, error, call.context, scope);
+    if (call.isWrite) uncount = countWrite(call);
+    const needsJournal = call.isRecorded || call.settings.leftRetryable.size > 0;
+    const instead = needsJournal && (await start(prepared));
+    return instead || (await execute(prepared));
+  } finally {
+    if (call.ended) void call.ended.then(() => locks?.release()).then(uncount);
+    else {
+      if (locks?.keys.length) await atMost(RELEASE_WAIT_MS, locks.release(), () => {});
+      uncount?.();
+    }
   }
-
-  if (answer.ended || slot.hasAbandonedWrite) {
-    const ended = slot.whollyEnded(answer.ended);
-    void ended.then(() => locks.release());
-    const mayBeRunning = call.isWrite && (answer.mayBeRunning === true || slot.hasAbandonedWrite);
-    answer = { ...answer, ended, mayBeRunning };
-  } else if (locks.keys.length > 0) {
-    await atMost(RELEASE_WAIT_MS, locks.release(), () => {});
-  }
-
-  // After a handover, the dispatcher that took the edit tells the model of it.
-  const isNews = wasEdited(call) && !scope.options.handover;
-  return isNews && answer.ran !== false && answer.result.status !== 'pending'
-    ? { ...answer, result: withEditNote(answer.result, call) }
-    : answer;
 }
 
-async function takeLocks(
-  call: PreparedCall,
-  locks: HeldLocks,
-  slot: Slot,
-  scope: Scope,
-): Promise<void> {
-  const { tool, args, context, isWrite } = call;
-  const { handover } = scope.options;
+/** `drain` lets a write finish the calls that it makes, since it would be half made without them. */
+function countWrite({ settings: { running }, batch }: Call): () => void {
+  if (running.isDraining && !batch.parent && batch.mode === 'run') throw DRAINING;
+  return running.count();
+}
+
+async function takeLocks({ call, tool, args }: Prepared, locks: HeldLocks): Promise<void> {
+  const { batch, context } = call;
+  const { handover } = batch.options;
   if (handover) {
     locks.assume(detailsOf(handover).locks ?? []);
     // A sender with an older declaration of the tool knows nothing of its `lock`.
     if (locks.keys.some((key) => key.startsWith('tool:'))) return;
   }
 
-  const named = tool.lock
-    ? await scope.waitForCheck(tool.lock(args, context), tool, 'Naming the locks')
-    : [];
-  const { conversationKey } = slot.turn;
-  const keys = named
-    .map((key) => `tool:${key}`)
-    .concat((isWrite && !handover && conversationKey) || []);
+  const named = tool.lock ? await call.check('Naming the locks', tool.lock(args, context)) : [];
+  const conversation = call.isWrite && !handover && call.place.batch.conversationKey;
+  const keys = named.map((key) => `tool:${key}`).concat(conversation || []);
 
-  const busy = () =>
-    new Refusal(
-      'timeout',
-      'Another call is still at work on the same thing. This call did not run.',
-      {
-        retryable: true,
-      },
-    );
-  const wait: BoundedWait = (granted, ms) => scope.waitAtMost(granted, ms, busy);
-  const onLost = () =>
-    context.abort(new DOMException('A lock of the call was lost.', 'AbortError'));
+  const message = 'Another call is still at work on the same thing. This call did not run.';
+  const busy = () => new Refusal('timeout', message, { retryable: true });
+  const wait = async <T>(granted: Promise<T>, ms: number): Promise<T> => {
+    const waiting = batch.interrupter.waitAtMost(granted, ms, busy);
+    await storeIfKeptWaiting(call, waiting);
+    return waiting;
+  };
+  const onLost = () => {
+    const lost = 'A lock of the call was lost, so another call may overlap it.';
+    call.report(new Error(lost));
+    context.abort(new DOMException(lost, 'AbortError'));
+  };
   try {
-    await locks.take(keys, scope.timeoutOf(tool), wait, onLost);
+    await locks.take(keys, call.timeoutMs, wait, onLost);
   } catch (cause) {
-    if (cause instanceof Refusal) throw cause;
-    const message = 'The call did not run, because its locks cannot be reached.';
-    throw new Refusal('internal_error', message, { retryable: true, cause });
+    if (cause instanceof Refusal || cause instanceof RecordChanged || cause instanceof JournalError)
+      throw cause;
+    throw new Trouble(
+      'internal_error',
+      'The call did not run, because its locks cannot be reached.',
+      { cause },
+    );
   }
 }
 
-/** The model must know what really ran, or it would report its own arguments to the user. */
-function withEditNote(result: ToolResult, { rawArguments }: PreparedCall): ToolResult {
-  const json =
-    typeof rawArguments === 'string' ? rawArguments : JSON.stringify(toPlain(rawArguments));
-  const note = `${EDIT_NOTE} ${excerpt(json, LONGEST_EDIT_NOTE).replaceAll('\n', ' ')}`;
-  const text = `${note}\n${result.text}`;
-  if (result.status === 'error')
-    return { ...result, text, error: { ...result.error, message: text } };
-  if (result.status !== 'ok' || !result.content) return { ...result, text };
-  return { ...result, text, content: [{ type: 'text', text: note }, ...result.content] };
+/** A batch is stored as its first write starts. The lock that holds it up may be its own earlier attempt's. */
+async function storeIfKeptWaiting({ records }: Call, waiting: Promise<unknown>): Promise<void> {
+  if (!(records instanceof KeyedBatch) || records.isKnown) return;
+  const isOver = waiting.then(
+    () => true,
+    () => true,
+  );
+  if (await atMost(PATIENCE_MS, isOver, () => false)) return;
+  await records.start();
+  if (!records.isNew) throw new RecordChanged();
+}
+
+/** Makes the call's record `running`. Gives a result if another call has its `once` key. */
+async function start({ call, tool, args }: Prepared): Promise<CallResult | undefined> {
+  const { records, batch } = call;
+  if (batch.interrupter.aborted) throw ABORTED;
+  if (!records || !call.isRecorded) return void (await overtakeEarlier(call));
+
+  const once = tool.once && (await call.check('Naming the call', tool.once(args, call.context)));
+  let record = call.recordOrDraft();
+  // A tool is `pending` while its step is. That step is about to get its decision.
+  if (record.status === 'pending' && records.hasSteps(record)) {
+    record = await records.change(record, { status: 'decided' });
+  }
+  const run = await call.settings.running.start(records, record, {
+    transactional: tool.transactional || undefined,
+    isOnce: once ? true : undefined,
+  });
+  let holder;
+  try {
+    holder = once ? await takeName(onceName(once), run.ref!, records.store) : undefined;
+    if (!holder) await overtakeEarlier(call);
+  } catch (error) {
+    await run.end(NOT_STARTED);
+    throw error;
+  }
+  if (!holder) return void (call.run = run);
+  if (!(await run.end({ status: 'waiting' }))) throw new RecordChanged();
+  return yieldTo(call, holder);
+}
+
+async function overtakeEarlier({ batch, isWrite, record, settings }: Call): Promise<void> {
+  const { records, parent, options } = batch;
+  const { conversationId } = options;
+  if (!isWrite || parent || options.handover || conversationId === undefined) return;
+  if (records ? !records.othersWait : !settings.leftRetryable.has(conversationId)) return;
+  await overtake(conversationId, batch.store, records?.first, record?.ref);
+  if (records) records.othersWait = false;
+  else settings.leftRetryable.delete(conversationId);
+}
+
+async function execute(prepared: Prepared): Promise<CallResult> {
+  const { call } = prepared;
+  const { place, run } = call;
+  const execution = new Execution(prepared);
+  const answered = await execution.run();
+  const isPlain = !run && !call.steps && !prepared.settled;
+  const result = isPlain ? answered : await conclude(prepared, answered);
+
+  if (execution.ended || place.hasAbandonedWrite) {
+    const mayBeRunning = call.isWrite && (answered.ran === 'unknown' || place.hasAbandonedWrite);
+    const ended = place.whollyEnded(execution.ended).then(() => execution.ended ?? answered);
+    if (mayBeRunning) return abandon(prepared, execution, result, ended);
+    // Only middleware, or a read, is still at work. The locks wait for that, and the record does not.
+    call.ended = ended.then(() => result);
+  }
+  if (!run) return result;
+
+  const changes = changesFor(call, result, execution);
+  const isRecorded = await run.end(changes);
+  if (changes.status === 'unknown' && isRecorded) return afterUnknown(call, result);
+  // "It did not run" is final only once it is recorded.
+  return isRecorded || result.ran !== false || result.status !== 'error'
+    ? result
+    : { ...result, retryable: true };
+}
+
+/** What the model must know beside a result: an edit, a step that paused, or the writes of steps. */
+async function conclude(prepared: Prepared, answered: CallResult): Promise<CallResult> {
+  const { call } = prepared;
+  const { records, record } = call;
+  if (answered.ran === false) {
+    const known = record
+      ? await records!.inTheLightOf(record, answered).catch(() => answered)
+      : answered;
+    // A client's call has run, whatever middleware makes of its result.
+    return prepared.settled?.external && !known.retryable ? { ...known, ran: true } : known;
+  }
+  const steps = record && records!.hasSteps(record) ? call.batch.stepsOf(call) : call.steps;
+  const result = steps ? await steps.conclude(answered) : answered;
+  // After a handover, the dispatcher that took the edit tells the model of it.
+  return call.batch.options.handover ? result : withEditNote(result, prepared);
+}
+
+/**
+ * JavaScript cannot stop a running function. So a write that is given up on keeps its locks and its
+ * heartbeat, and its true result is recorded when it ends.
+ */
+async function abandon(
+  prepared: Prepared,
+  execution: Execution,
+  result: CallResult,
+  ended: Promise<CallResult>,
+): Promise<CallResult> {
+  const { call } = prepared;
+  const { run } = call;
+  const unknown = () =>
+    run?.note({ status: 'unknown', result: call.storable({ ...result, ran: 'unknown' }) });
+  // After an abort the write has the rest of its time, in which a repeat waits for it.
+  const { msLeft } = execution;
+  const isInTime = call.batch.interrupter.aborted && msLeft > 0;
+  const timer =
+    isInTime && run && msLeft < Infinity
+      ? setTimeout(() => void unknown(), msLeft).unref()
+      : undefined;
+  const noted = isInTime ? undefined : unknown();
+
+  call.ended = ended.then(async (answered) => {
+    clearTimeout(timer);
+    await noted;
+    const late = await conclude(prepared, answered);
+    await run?.end(changesFor(call, late, execution));
+    return late;
+  });
+  await noted;
+  return !isInTime && call.record?.transactional ? afterUnknown(call, result) : result;
+}
+
+function changesFor(
+  call: Call,
+  result: CallResult,
+  { hasSucceeded }: Execution,
+): Partial<RecordBody> {
+  const isAtStep = call.steps?.hasPausedStep;
+  if (result.status === 'pending' || (result.retryable && isAtStep)) return { status: 'pending' };
+  if (result.retryable) return { ...NOT_STARTED, result: undefined };
+  // What a tool with steps has done is known: it is what their records say.
+  const isLost = result.ran === 'unknown' && call.isWrite && !call.steps;
+  return {
+    status: isLost ? 'unknown' : result.ran === false ? 'not_run' : 'done',
+    result: call.storable(result),
+    hasSucceeded: (hasSucceeded && !isLost) || undefined,
+  };
+}
+
+/** Asks the receipt, or `reconcile`, about a write that this attempt has just lost. */
+async function afterUnknown(call: Call, lost: CallResult): Promise<CallResult> {
+  try {
+    await call.records!.catchUp();
+    await untilUnchanged(async () => {
+      if (call.record?.status === 'unknown' && !call.ended) await recover(call, call.record);
+    });
+  } catch (error) {
+    if (!(error instanceof Trouble)) call.report(error);
+  }
+  const { status, result } = call.record ?? {};
+  if (status === 'done') return { ...result!, id: call.id, name: call.name };
+  if (status !== 'waiting' || lost.status !== 'error') return lost;
+  const message = 'The call was interrupted, and has had no effect. It did not run.';
+  return { ...refused(call, { code: lost.error.code, message }), retryable: true };
 }

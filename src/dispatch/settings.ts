@@ -1,10 +1,16 @@
 import { DEFAULT_LIMITS, type Limits } from '../core/limits';
 import type { Middleware } from '../core/middleware';
 import type { ToolCall } from '../core/tool-call';
+import { wrongArgument } from '../runtime/messages';
 import { constructOnce } from './construct-once';
+import type { Store } from './journal/batch-records';
 import type { Journal } from './journal/journal';
 import { MemoryJournal } from './journal/memory-journal';
-import type { DispatcherOptions, Hooks } from './options';
+import type { Turn } from './journal/names';
+import { WEEK_MS } from './journal/record';
+import { Running } from './journal/running';
+import type { DispatcherOptions, DispatchOptions, Hooks } from './options';
+import { atMost } from './schedule/interrupter';
 import { Schedule } from './schedule/schedule';
 
 type Hook<Name extends keyof Hooks> = NonNullable<Hooks[Name]>;
@@ -19,41 +25,63 @@ export interface Settings {
   readonly onError: readonly Hook<'onError'>[];
   readonly onEvent: readonly Hook<'onEvent'>[];
   readonly host: unknown;
+  readonly principal: Hooks['principal'];
+  readonly hasIdentity: boolean;
+  /** Only a view from `forTurn` has one. */
+  readonly turn?: Turn;
   readonly timeoutMs: number;
+  readonly expiresInMs: number;
   readonly limits: Limits;
-  /** The journal and the schedule are shared with every view. */
-  readonly journal: () => Journal;
+
+  // The rest is shared with every view.
+  readonly journal: Journal;
+  /** The journal and the receipts, for whatever no batch can abort. */
+  readonly store: Store;
+  readonly running: Running;
   readonly schedule: Schedule;
+  /** The conversations in which this process has left a call retryable, oldest first. */
+  readonly leftRetryable: Set<string>;
 }
 
 export function settingsOf(options: DispatcherOptions): Settings {
+  const { journal = new MemoryJournal(), transactions, timeoutMs = 60_000 } = options;
   const givenLimits = Object.entries(options.limits ?? {}).filter(([, value]) => value != null);
-  let { journal } = options;
-  // An eviction concerns no call in progress, so it goes to the dispatcher's own `onError`.
-  const onEviction = options.onError && ((error: Error) => report(settings, error, { name: '' }));
-  const withoutHooks: Settings = {
-    resolve: constructOnce(),
-    authorize: [],
-    approve: [],
-    middleware: [],
-    mapError: [],
-    onError: [],
-    onEvent: [],
-    host: undefined,
-    timeoutMs: options.timeoutMs ?? 60_000,
-    limits: Object.freeze({ ...DEFAULT_LIMITS, ...Object.fromEntries(givenLimits) }),
-    journal: () => (journal ??= new MemoryJournal({ onEviction })),
-    schedule: new Schedule(options.maxConcurrency ?? 8, options.locks),
+  const limits = Object.freeze({ ...DEFAULT_LIMITS, ...Object.fromEntries(givenLimits) });
+  const store: Store = {
+    limits,
+    transactions,
+    // A client that queues commands while it is offline would never fail, so the wait is bounded.
+    ask: async (operation) =>
+      atMost(timeoutMs, operation(journal), () => {
+        throw journalTooSlow(timeoutMs);
+      }),
+    report: (error) => report(settings, error, { name: '' }),
   };
-  const settings = addHooks(withoutHooks, options);
+  const withoutHooks: Settings = {
+    ...{ authorize: [], approve: [], middleware: [], mapError: [], onError: [], onEvent: [] },
+    ...{ host: undefined, principal: undefined, hasIdentity: false },
+    resolve: constructOnce(),
+    expiresInMs: options.expiresInMs ?? WEEK_MS,
+    ...{ timeoutMs, limits, journal, store },
+    running: new Running(store),
+    schedule: new Schedule(options.maxConcurrency ?? 8, options.locks),
+    leftRetryable: new Set(),
+  };
+  // The dispatcher's own `resolve` serves everyone.
+  const settings = { ...addHooks(withoutHooks, options), hasIdentity: !!options.hasIdentity };
   return settings;
 }
+
+export const journalTooSlow = (ms: number) =>
+  new Error(`The journal did not answer within ${ms} ms.`);
 
 /** A view can add to its dispatcher's rules but not lift them, so the dispatcher's come first. */
 export function addHooks(settings: Settings, hooks: Hooks): Settings {
   return {
     ...settings,
     host: hooks.host ?? settings.host,
+    principal: hooks.principal ?? settings.principal,
+    hasIdentity: settings.hasIdentity || Boolean(hooks.hasIdentity ?? hooks.resolve),
     resolve: hooks.resolve ?? settings.resolve,
     authorize: settings.authorize.concat(hooks.authorize ?? []),
     approve: settings.approve.concat(hooks.approve ?? []),
@@ -63,6 +91,26 @@ export function addHooks(settings: Settings, hooks: Hooks): Settings {
     // Around the dispatcher's own, whose last may send the call elsewhere and never call `next`.
     middleware: [hooks.middleware ?? [], settings.middleware].flat().filter(Boolean),
   };
+}
+
+/** On whose behalf a batch runs. Throws if it has an identity that nothing names. */
+export function principalOf(
+  { principal, hasIdentity }: Settings,
+  { state, resolve, caller }: DispatchOptions,
+): string | undefined {
+  if (caller !== undefined && (!principal || (state === undefined && !hasIdentity))) return caller;
+  if (principal) {
+    const named: unknown = principal(state);
+    const isId = typeof named === 'bigint' || Number.isFinite(named);
+    if (isId || (typeof named === 'string' && named !== '')) return String(named);
+    throw wrongArgument('"principal" must give text or a number, such as String(user.id)', named);
+  }
+  if (state === undefined && !resolve && !hasIdentity) return undefined;
+  throw new TypeError(
+    'This call is made for a user and has a record, so toolbind must know whose it is. Write ' +
+      'new Dispatcher({ principal: (state) => state.id }) or, under Nest, ' +
+      'ToolbindModule.forRoot({ principal: (request) => request.user.id }).',
+  );
 }
 
 /** Tells `onError` of an exception that the model does not read. Never throws. */

@@ -1,197 +1,162 @@
 import { Refusal } from '../core/errors';
 import type { Pause } from '../core/pause';
-import { failure, type Outcome, type ToolResult } from '../core/tool-result';
+import type { ToolCall } from '../core/tool-call';
+import { type CallResult, failure } from '../core/tool-result';
 import { quote } from '../runtime/messages';
-import { Halt } from './halts';
-import type { RecordPlace } from './journal/batch-record';
-import { digestOf, encodeStep, FIELD, fingerprintOf } from './journal/records';
-import { type LookedUpCall, lookUp, type ReceivedCall } from './look-up';
-import type { Scope } from './scope';
-import { recordedSteps, type StepWrite, withWrites } from './step-writes';
+import type { Batch } from './batch';
+import type { Call } from './call';
+import { type StepWrite, withWrites } from './journal/step-writes';
+import { receive } from './look-up';
+import { Trouble } from './refusals';
+import { isPaused } from './status';
 
-/** What earlier calls mean for those still to come. The steps of one call share one of these. */
-export interface Course {
-  /** No further call may start. */
-  halt?: Halt;
-  /** No further write may start. */
-  haltsWrites?: Refusal;
-  /** A call is paused, so all after it wait too. */
-  isPaused?: boolean;
-}
+const NAME = /^[\w-]{1,64}$/;
 
-const DEPARTED = new Halt(
-  'aborted',
-  'The call was not started: this attempt has taken another course than the one that is recorded.',
-);
-
-const ENDED_EARLY = new Halt(
+const ENDED_EARLY = new Refusal(
   'aborted',
   'This attempt has taken another course than the one that is recorded, and ended before it.',
 );
 
-const RESULT_CHANGED = new Halt(
-  'aborted',
-  'The result that an earlier attempt got is no longer available, so this attempt cannot go on.',
-);
-
-type Pending = Extract<ToolResult, { status: 'pending' }>;
-
-interface Ending extends Outcome {
-  mayBeRunning?: boolean;
-}
+type Pending = Extract<CallResult, { status: 'pending' }>;
 
 /**
- * The named calls that one tool makes through `context.step`. They are kept in the record of the
- * tool's own batch, so that they expire with it and never before it.
+ * The named calls that one tool makes through `context.step`. They are kept with the records of the
+ * tool's own batch, so that they are dropped with it and never before it.
  */
 export class Steps {
-  readonly course: Course = {};
-  /** In the order in which they were made. */
-  readonly #names = new Set<string>();
-  /** The steps of which this attempt knows more than its copy of the record. Null: no write ran. */
-  readonly #writes = new Map<string, StepWrite | null>();
+  /** By path, in the order in which they were made. Only a write that started has a value. */
+  readonly #made = new Map<string, StepWrite | undefined>();
   readonly #running = new Set<Promise<unknown>>();
   #paused: Pending | undefined;
   /** Why the tool cannot go on, whatever it makes of that. */
   #stop: Refusal | undefined;
-  #mayBeRunning = false;
 
   constructor(
-    private readonly call: ReceivedCall,
-    private readonly record: RecordPlace | undefined,
-    private readonly scope: Scope,
+    private readonly call: Call,
+    private readonly batch: Batch,
   ) {}
 
-  /** Makes a step. `dispatch` gets an id that no other call of the batch has. */
-  async make(name: string, dispatch: (id: string) => Promise<ToolResult[]>): Promise<ToolResult> {
-    if (typeof name !== 'string' || !/^[\w-]{1,64}$/.test(name) || this.#names.has(name)) {
+  get hasPausedStep(): boolean {
+    const steps = this.call.records?.stepsOf(this.call) ?? [];
+    return steps.some(({ status, sameAs }) => !sameAs && isPaused(status));
+  }
+
+  async make(name: string, sent: Omit<ToolCall, 'id'>): Promise<CallResult> {
+    const path = `${this.call.path}.${name}`;
+    if (typeof name !== 'string' || !NAME.test(name) || this.#made.has(path)) {
       throw new TypeError(
         `The step ${quote(String(name))} needs a name of its own, of letters, digits, "_" and "-".`,
       );
     }
-    this.#names.add(name);
-    const id = `${this.call.id}/${this.record?.place ?? this.call.position}.${name}`;
-    const running = dispatch(id).then(([result]) => this.#check(name, result!));
+    this.#made.set(path, undefined);
+    const received = receive({ ...sent, id: `${this.call.id}/${path}` }, 0, this.batch.view.unwrap);
+    const running = this.batch
+      .step(received, path)
+      .then(([step, result]) => this.#note(path, step, result));
     this.#running.add(running);
     const result = await running.finally(() => this.#running.delete(running));
     if (this.#stop) throw this.#stop;
     return result;
   }
 
-  /** The place of a step in the record. Throws a `Halt` if another call was recorded there. */
-  async open(name: string, call: ReceivedCall): Promise<RecordPlace | undefined> {
-    if (!this.record) return undefined;
-    const { batch } = this.record;
-    const { settings, view } = this.scope;
-    const place = `${this.record.place}.${name}`;
-    const { tool, isWrite } = lookUp(call, view.tools, () => []);
-    const step = encodeStep({
-      fingerprint: fingerprintOf([call.sent], settings.limits),
-      write: tool && isWrite ? call.name : undefined,
-    });
-    await this.#agree(FIELD.hasSteps(this.record.place), '1');
-    if ((await this.#agree(FIELD.step(place), step)) !== step) throw DEPARTED;
-    return { batch, place };
-  }
-
-  /** Takes note of a step's answer, before any later step starts. */
-  answered(name: string, call: LookedUpCall, { result, ran, mayBeRunning }: Ending): void {
-    const hasFailed = result.status === 'error';
-    if (call.tool && call.isWrite && ran !== false) {
-      const seen = { arguments: call.sent.arguments, text: result.text };
-      this.#writes.set(name, { tool: call.name, ran, hasFailed, seen });
-    } else if (hasFailed && !this.course.halt) this.#writes.set(name, null);
-    if (mayBeRunning) this.#mayBeRunning = true;
-    if (this.course.halt && result.status === 'error') this.#stopAt(call, result.error);
-  }
-
   async remember(name: string, value: unknown): Promise<unknown> {
-    const json = JSON.stringify(value ?? null);
-    const field = this.record && FIELD.remembered(this.record.place, name);
-    return JSON.parse(field ? await this.#agree(field, json) : json);
-  }
-
-  /**
-   * The tool's answer once its steps have ended. A step that waits or has stopped the tool counts
-   * for more than what the tool returned, and a failure says which writes had run.
-   */
-  async conclude<Answer extends Ending & { ended?: unknown }>(answer: Answer): Promise<Answer> {
-    while (this.#running.size > 0) await Promise.allSettled(this.#running);
-    const wasGivenUp = answer.ended !== undefined;
-    if (this.#paused && !this.#stop && !wasGivenUp)
-      return { ...answer, result: this.#pending(this.#paused), ran: true };
-
-    const recorded = recordedSteps(this.record);
-    const endedEarly =
-      answer.result.status === 'ok' && [...recorded.keys()].some((name) => !this.#names.has(name));
-    const stop = wasGivenUp ? undefined : (this.#stop ?? (endedEarly ? ENDED_EARLY : undefined));
-    const { id, name } = this.call;
-    const result = stop ? failure(id, name, stop.code, stop.message) : answer.result;
-    const writes = [...new Set([...this.#names, ...recorded.keys()])].flatMap(
-      (step) => (this.#writes.has(step) ? this.#writes : recorded).get(step) ?? [],
-    );
-    return {
-      ...answer,
-      result: withWrites(result, writes, this.scope.settings.limits),
-      ...(this.#mayBeRunning && { ran: 'unknown', mayBeRunning: true }),
-    };
-  }
-
-  /**
-   * Notes the first pause. Any other result must be what the first attempt got: a journal may have
-   * shortened it since, and `authorize` may now withhold it.
-   */
-  async #check(name: string, result: ToolResult): Promise<ToolResult> {
-    if (!this.record || this.#stop) return result;
+    if (!NAME.test(name))
+      throw new TypeError(`${quote(name)} must be of letters, digits, "_" and "-".`);
+    const json: unknown = JSON.parse(JSON.stringify(value ?? null));
     try {
-      if (result.status === 'pending') await this.#hold(result);
-      else {
-        const seen = digestOf([result.status, result.text]);
-        const field = FIELD.seen(`${this.record.place}.${name}`);
-        if ((await this.#agree(field, seen)) !== seen) {
-          this.#writes.delete(name);
-          throw RESULT_CHANGED;
-        }
-      }
+      return this.call.records
+        ? await this.call.records.remember(this.call.path, name, json)
+        : json;
     } catch (error) {
-      if (!(error instanceof Halt)) throw error;
-      this.course.halt ??= error;
-      this.#stopAt(result, error);
+      if (error instanceof Trouble) this.#stop ??= error;
+      throw error;
+    }
+  }
+
+  /**
+   * The tool's result once its steps have ended. A step that waits or has stopped the tool counts for
+   * more than what the tool returned, and a failure says which writes had run.
+   */
+  async conclude(own: CallResult): Promise<CallResult> {
+    while (this.#running.size > 0) await Promise.allSettled(this.#running);
+    const { call } = this;
+    const wasGivenUp = own.ran === 'unknown' && call.context.isAborted;
+    if (this.#paused && !this.#stop && !wasGivenUp) return pendingAt(this.#paused, call);
+
+    const recorded = call.records?.stepsOf(call) ?? [];
+    const endedEarly = own.status === 'ok' && recorded.some(({ path }) => !this.#made.has(path));
+    const stop = wasGivenUp ? undefined : (this.#stop ?? (endedEarly ? ENDED_EARLY : undefined));
+    const writes = await this.#writes();
+    if (!stop) return withWrites(own, writes, call.resultLimits);
+
+    const stopped = failure(call.id, call.name, stop.code, stop.message);
+    const isRetryable = stop.retryable && call.records !== undefined;
+    const ending = isRetryable ? ({ ran: false, retryable: true } as const) : { ran: true };
+    return withWrites({ ...stopped, ...ending }, writes, call.resultLimits);
+  }
+
+  /** The writes that any attempt has made. Of its own, this one can say more. */
+  async #writes(): Promise<StepWrite[]> {
+    const { records } = this.call;
+    const recorded = await records?.writesOf(this.call).catch(() => undefined);
+    const paths = new Set([...this.#made.keys(), ...(recorded?.keys() ?? [])]);
+    return [...paths].flatMap((path) => {
+      const [own, stored] = [this.#made.get(path), recorded?.get(path)];
+      return (own?.ran === true ? own : (stored ?? own)) ?? [];
+    });
+  }
+
+  #note(path: string, step: Call, result: CallResult): CallResult {
+    this.call.learnSecretsOf(step);
+    const isLost = step.isWrite && result.ran === 'unknown';
+    const { departs } = step;
+    if (step.tool && step.isWrite && result.ran !== false && !result.retryable && !departs) {
+      const shown = step.shownAsSent ?? {};
+      const seen = {
+        arguments: typeof shown === 'string' ? shown : JSON.stringify(shown),
+        text: result.text,
+      };
+      this.#made.set(path, {
+        tool: step.name,
+        ran: result.ran,
+        hasFailed: result.status === 'error',
+        seen,
+      });
+    }
+    if (result.status === 'pending') {
+      if (result.approval ?? result.question ?? result.external) this.#paused ??= result;
+    } else if (result.status === 'error' && (result.retryable || isLost || departs)) {
+      // After an abort, a repeat waits for the write that was running, and goes on from there.
+      const retryable = result.retryable ?? (isLost && this.batch.interrupter.aborted);
+      const message = `Stopped at a call to ${quote(step.name)}. ${result.text}`;
+      this.#stop ??= new Refusal(result.error.code, message, { retryable });
     }
     return result;
   }
+}
 
-  async #hold(result: Pending): Promise<void> {
-    const pause = result.approval ?? result.question ?? result.external;
-    if (!pause || this.#paused) return;
-    this.#paused = result;
-    await this.#agree(FIELD.heldStep(pause.id ?? result.id), '1');
-  }
-
-  #stopAt({ name }: { name: string }, { code, message }: Pick<Refusal, 'code' | 'message'>): void {
-    this.#stop ??= new Refusal(code, `Stopped at a call to ${quote(name)}. ${message}`);
-  }
-
-  #pending(paused: Pending): ToolResult {
-    const { id, name } = this.call;
-    const step = { id: paused.id, tool: paused.name };
-    const { approval, question, external, text } = paused;
-    const pause: Pause = {
-      ...(approval && { approval: { ...step, ...approval } }),
-      ...(question && { question: { ...step, ...question } }),
-      ...(external && { external: { ...step, ...external } }),
-    };
-    const isMisaddressed = Object.hasOwn(this.scope.options.decisions ?? {}, id);
-    const problems =
-      paused.problems ??
-      (isMisaddressed &&
-        'The decision is on a call inside this one. Send it under the id in the pause.');
-    return { id, name, text, status: 'pending', ...pause, ...(problems && { problems }) };
-  }
-
-  /** The value that the first attempt gave a field. */
-  async #agree(field: string, value: string): Promise<string> {
-    const { batch } = this.record!;
-    return batch.get(field) ?? batch.claim(this.call.sent, field, value);
-  }
+/** The result of a tool whose step has paused. Its `ref` is the step's, which takes the decision. */
+export function pendingAt(step: Pending, { id, name, batch }: Call): CallResult {
+  const about = { id: step.id, tool: step.name };
+  const { approval, question, external, text, ref } = step;
+  const pause: Pause = {
+    ...(approval && { approval: { ...about, ...approval } }),
+    ...(question && { question: { ...about, ...question } }),
+    ...(external && { external: { ...about, ...external } }),
+  };
+  const isMisaddressed = Object.hasOwn(batch.options.decisions ?? {}, id);
+  const problems =
+    step.problems ??
+    (isMisaddressed &&
+      'The decision is on a call inside this one. Send it under the id in the pause.');
+  return {
+    id,
+    name,
+    text,
+    status: 'pending',
+    ran: true,
+    ref,
+    ...pause,
+    ...(problems && { problems }),
+  };
 }

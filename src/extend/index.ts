@@ -21,7 +21,16 @@ export { checkUntrustedSchema } from '../schema/external/untrusted';
 
 // Stores, and calls that run elsewhere
 export type { Delegate, Handover } from '../core/handover';
-export type { Journal } from '../dispatch/journal/journal';
+export { journalChecks } from '../dispatch/journal/checks';
+export {
+  type Added,
+  type Journal,
+  type JournalEntry,
+  type JournalQuery,
+  type StoredEntry,
+  type Transactions,
+} from '../dispatch/journal/journal';
+export { STATUSES } from '../dispatch/status';
 export type { Lock, Locks } from '../dispatch/schedule/locks';
 
 // Hosts that call tools

@@ -1,3 +1,4 @@
+import { randomUUID } from 'node:crypto';
 import { Refusal } from '../core/errors';
 import type { Limits } from '../core/limits';
 import { describeValue } from '../runtime/messages';
@@ -96,4 +97,13 @@ export function canonicalJson(root: unknown): string {
     if (!isRecord(value)) return value;
     return Object.fromEntries(Object.entries(value).sort(([a], [b]) => (a < b ? -1 : 1)));
   });
+}
+
+/** Arguments as JSON text that reads back as the same values. A bigint keeps all its digits. */
+export function argumentsText(args: unknown): string {
+  const mark = randomUUID();
+  const json = JSON.stringify(args, (_key, value: unknown) =>
+    typeof value === 'bigint' ? `${mark}${value}` : value,
+  );
+  return json.includes(mark) ? json.replace(new RegExp(`"${mark}(-?\\d+)"`, 'g'), '$1') : json;
 }

@@ -6,16 +6,13 @@ import { quote } from '../runtime/messages';
 import { plainObjectType, type ValueType } from '../schema/model';
 import { argumentReader } from '../schema/read-arguments';
 import { toJsonSchema } from '../schema/to-json-schema';
-import { isTimeout, TIMEOUT_RULE } from './check-tool';
+import { EXPIRY_RULE, isExpiry, isTimeout, TIMEOUT_RULE } from './check-tool';
 import { mistake } from './mistakes';
 import type { AskedQuestion, Tool } from './tool';
 import { classTypes } from './types/class-types';
 import { externalType, isDtoClass } from './types/named-type';
 
-type Behaviour = Pick<
-  Tool,
-  'timeoutMs' | 'approval' | 'preview' | 'ask' | 'external' | 'lock' | 'toModel' | 'maxResultChars'
->;
+type Behaviour = Pick<Tool, keyof ToolBehaviour | 'toModel' | 'maxResultChars'>;
 type Options<Args> = ToolBehaviour<Args> & Pick<ResultOptions, 'toModel' | 'maxResultChars'>;
 
 /** A tool's options as the dispatcher uses them. `parameters` is what its hooks may read. */
@@ -27,6 +24,7 @@ export function behaviourOf(
   checkBehaviour(options, where);
   const { timeoutMs, approval, preview, ask, external, lock, toModel, maxResultChars } =
     options as Options<unknown>;
+  const { expiresInMs, secret, once, reconcile, transactional } = options as Options<unknown>;
   const guarded = <T>(hook: string, args: unknown, use: (args: unknown) => T) =>
     guardArguments(args, namesOf(parameters), `${where}: its "${hook}"`, use);
   return {
@@ -34,6 +32,26 @@ export function behaviourOf(
     external,
     toModel,
     maxResultChars,
+    expiresInMs,
+    transactional,
+    secret: secret?.length ? secretNames(secret, parameters, where) : undefined,
+    once:
+      once &&
+      (async (args, context) => {
+        const key: unknown = await guarded('once', args, (seen) => once(seen, context));
+        if (typeof key === 'string' && key !== '') return key;
+        throw mistake({ where }, 'once must give a key, as text.');
+      }),
+    reconcile:
+      reconcile &&
+      (async (service, args, context) => {
+        const found: unknown = await guarded('reconcile', args, (seen) =>
+          reconcile.call(service, seen, context),
+        );
+        if (found === 'not_run' || found === 'unknown') return found;
+        if (isRecord(found) && 'result' in found) return { result: found.result };
+        throw mistake({ where }, "reconcile must give { result }, 'not_run' or 'unknown'.");
+      }),
     approval:
       typeof approval === 'function'
         ? (args, context) => guarded('approval', args, (seen) => approval(seen, context))
@@ -62,10 +80,9 @@ export function behaviourOf(
 }
 
 /** Throws a `ToolDefinitionError` for options that no tool can have. */
-export function checkBehaviour(
-  { timeoutMs, approval, preview, ask, external, lock, toModel, maxResultChars }: Options<never>,
-  where: string,
-): void {
+export function checkBehaviour(options: Options<never>, where: string): void {
+  const { timeoutMs, approval, preview, ask, external, lock, toModel, maxResultChars } = options;
+  const { expiresInMs, secret, once, reconcile, transactional } = options;
   const fail = (problem: string) => mistake({ where }, problem);
   if (timeoutMs !== undefined && !isTimeout(timeoutMs)) throw fail(TIMEOUT_RULE);
   if (
@@ -81,7 +98,7 @@ export function checkBehaviour(
   if (!['boolean', 'function', 'undefined'].includes(typeof approval)) {
     throw fail('approval must be true, false or a function.');
   }
-  for (const [name, hook] of Object.entries({ preview, ask, toModel })) {
+  for (const [name, hook] of Object.entries({ preview, ask, toModel, once, reconcile })) {
     if (hook !== undefined && typeof hook !== 'function') throw fail(`${name} must be a function.`);
   }
   if (external !== undefined && typeof external !== 'boolean')
@@ -89,6 +106,17 @@ export function checkBehaviour(
   if (lock !== undefined && typeof lock !== 'function') readKeys(lock, where);
   if (preview && approval === undefined) {
     throw fail('a preview is shown only when approval is asked for. Add approval: true.');
+  }
+  if (expiresInMs !== undefined && !isExpiry(expiresInMs)) throw fail(EXPIRY_RULE);
+  if (
+    secret !== undefined &&
+    !(Array.isArray(secret) && secret.every((name) => typeof name === 'string'))
+  ) {
+    throw fail("secret must be a list of parameters' names.");
+  }
+  for (const [name, given] of Object.entries({ secret, once, reconcile, transactional })) {
+    if (external && given)
+      throw fail(`a client runs the call, so ${name} cannot hold. Remove one.`);
   }
   if (external && lock !== undefined) {
     throw fail('a lock cannot be held while a client runs the call. Remove lock or external.');
@@ -108,6 +136,21 @@ function namesOf(parameters: ValueType): string[] | undefined {
   return isOpen ? undefined : branches.flatMap(({ properties }) => Object.keys(properties ?? {}));
 }
 
+/** Under a misspelt name, a password would be stored as it is. */
+function secretNames(secret: readonly string[], parameters: ValueType, where: string): string[] {
+  const fields = parameters.kind === 'object' ? parameters.fields : [];
+  const known = namesOf(parameters)?.concat(fields.map(({ name }) => name));
+  const stray = secret.find((name) => known && !known.includes(name));
+  if (stray !== undefined) {
+    throw mistake(
+      { where },
+      `secret names ${quote(stray)}, which is no parameter. For a value inside one, name the whole parameter.`,
+    );
+  }
+  const renamed = fields.filter(({ name, key }) => secret.includes(name) || secret.includes(key));
+  return [...new Set([...secret, ...renamed.flatMap(({ name, key }) => [name, key])])];
+}
+
 function readKeys(given: unknown, where: string): string[] {
   const keys: unknown[] = [given].flat();
   if (keys.every((key): key is string => typeof key === 'string' && key !== '')) return keys;
@@ -122,12 +165,16 @@ function readQuestion(question: Question, where: string): AskedQuestion {
   if (typeof message !== 'string' || !(isRecord(schema) || typeof schema === 'function')) {
     throw mistake({ where }, 'ask must give { message, schema }, or undefined for no question.');
   }
+  return { message, ...answerReader(schema, where) };
+}
+
+/** The JSON Schema of an answer, and the means to check one. */
+export function answerReader(schema: object, where: string): Omit<AskedQuestion, 'message'> {
   const type = isDtoClass(schema) ? classTypes()(schema, where) : externalType(schema, { where });
   // An answer need not be an object, so it is read as the one argument of a call.
   const fields = [{ name: 'answer', key: 'answer', type, required: true }];
   const read = argumentReader(plainObjectType('Answer', fields));
   return {
-    message,
     schema: toJsonSchema(type),
     read: async (answer, limits) =>
       ((await read({ answer }, limits)) as { answer: unknown }).answer,

@@ -13,6 +13,13 @@ export const hasWeakDescription = ({ description }: ToolInfo) =>
 
 export const isTimeout = (ms: number) => ms === Infinity || (ms > 0 && ms <= LONGEST_TIMEOUT);
 
+/** About a century: any time that far ahead is still a date to JavaScript and to the stores. */
+const LONGEST_EXPIRY = 3e12;
+
+export const isExpiry = (ms: number) => Number.isInteger(ms) && ms > 0 && ms <= LONGEST_EXPIRY;
+
+export const EXPIRY_RULE = `expiresInMs must be whole milliseconds, from 1 to ${LONGEST_EXPIRY}.`;
+
 export const TIMEOUT_RULE = `timeoutMs must be from 1 to ${LONGEST_TIMEOUT}, or Infinity.`;
 
 /** Throws for what no provider would take, and warns once about a weak description. */
@@ -46,6 +53,11 @@ const PLAIN: (keyof ToolOptions)[] = [
   'ask',
   'external',
   'lock',
+  'expiresInMs',
+  'secret',
+  'once',
+  'reconcile',
+  'transactional',
   'output',
   'toModel',
   'maxResultChars',
@@ -66,6 +78,7 @@ const NEVER_TEXT = {
   optional: 'true or false',
   nullable: 'true or false',
   parallel: 'true or false',
+  transactional: 'true or false',
   destructive: 'true or false',
   idempotent: 'true or false',
   openWorld: 'true or false',

@@ -1,4 +1,4 @@
-import type { Class } from '../../decorators/options';
+import type { Class, Reconciled } from '../../decorators/options';
 import { ToolDefinitionError } from '../core/errors';
 import type { Limits } from '../core/limits';
 import type { ToolCall } from '../core/tool-call';
@@ -33,8 +33,11 @@ export interface ToolEntry {
 /** A tool as the dispatcher runs it. To change one, copy it with other members in `mapEntry`. */
 export interface Tool {
   readonly info: ToolInfo;
-  /** Gives validated arguments, or a promise of them. Throws a `Refusal` that names the problems. */
-  readonly read: (raw: unknown, limits: Limits, context: ToolContext) => unknown;
+  /**
+   * Gives validated arguments, or a promise of them. Throws a `Refusal` that names the problems.
+   * There is no context when an operator's edit is checked.
+   */
+  readonly read: (raw: unknown, limits: Limits, context?: ToolContext) => unknown;
   /**
    * Does the work. It must call `enter` just before anything takes effect: until then the call
    * counts as not run. `enter` throws if the call has been given up on.
@@ -74,6 +77,16 @@ export interface Tool {
   ) => Promise<AskedQuestion | undefined>;
   readonly external?: boolean;
   readonly lock?: (args: unknown, context: ToolContext) => Promise<string[]>;
+  readonly expiresInMs?: number;
+  /** As the model names them, and as the validated arguments do. */
+  readonly secret?: readonly string[];
+  readonly once?: (args: unknown, context: ToolContext) => Promise<string>;
+  readonly reconcile?: (
+    service: unknown,
+    args: unknown,
+    context: ToolContext,
+  ) => Promise<Reconciled>;
+  readonly transactional?: boolean;
   /**
    * Gives a returned value, or a promise of it, without what its `output` does not declare. Throws
    * a `Refusal` that names the problems.

@@ -5,11 +5,6 @@ import { MemoryLocks } from '../index';
 export interface LeaseOptions {
   /** How long a process that has gone silent keeps its locks. Default: 10 seconds. */
   leaseMs?: number;
-  /**
-   * How long after its start the store grants no new lock, so that holders from before a restart
-   * can take theirs back. Default: `leaseMs`.
-   */
-  restartGraceMs?: number;
 }
 
 /** One would-be holder's dealings with a store, about one key. Its calls never overlap. */
@@ -27,16 +22,13 @@ const LONGEST_TIMER_MS = 2 ** 31 - 1;
 const LONGEST_POLL_MS = 40;
 const RENEWALS_PER_LEASE = 10;
 
-/** The options with their defaults. Throws if one is out of range. */
-export function leaseTimes(options: LeaseOptions): Required<LeaseOptions> {
-  const { leaseMs = DEFAULT_LEASE_MS, restartGraceMs = leaseMs } = options;
-  const check = (name: string, ms: number, least: number) => {
-    if (Number.isInteger(ms) && ms >= least && ms <= LONGEST_TIMER_MS) return;
-    throw new RangeError(`${name} must be whole milliseconds, ${least} to ${LONGEST_TIMER_MS}.`);
-  };
-  check('leaseMs', leaseMs, 100);
-  check('restartGraceMs', restartGraceMs, 0);
-  return { leaseMs, restartGraceMs };
+export const leaseMsOf = ({ leaseMs = DEFAULT_LEASE_MS }: LeaseOptions) =>
+  wholeMs('leaseMs', leaseMs, 100);
+
+/** Throws if an option is out of range. */
+export function wholeMs(name: string, ms: number, least: number): number {
+  if (Number.isInteger(ms) && ms >= least && ms <= LONGEST_TIMER_MS) return ms;
+  throw new RangeError(`${name} must be whole milliseconds, ${least} to ${LONGEST_TIMER_MS}.`);
 }
 
 /** The waiting and renewing around a store's own lock, which is the same for every store. */
@@ -47,8 +39,7 @@ export class LeasedLocks implements Locks {
 
   constructor(
     private readonly leaseMs: number,
-    /** A store that learns of a loss between two renewals calls `onLost`. */
-    private readonly leaseOf: (key: string, onLost: () => void) => Lease,
+    private readonly leaseOf: (key: string) => Lease,
   ) {}
 
   acquire(key: string, signal: AbortSignal): Promise<Lock> {
@@ -66,18 +57,16 @@ export class LeasedLocks implements Locks {
   async #acquire(key: string, signal: AbortSignal): Promise<Lock> {
     const hasQueued = this.#lineLengths.has(key);
     const leaveLine = await this.#reachFront(key, signal);
-    let lost = new AbortController();
-    const lease = this.leaseOf(key, () => lost.abort());
+    const lease = this.leaseOf(key);
     const end = () => lease.end().finally(leaveLine);
     try {
       // Asking at once, a busy process would pass the key among its own calls for ever.
       if (hasQueued) await pause(signal);
       for (;;) {
-        lost = new AbortController();
         const askedAt = performance.now();
         const isOurs = await lease.take();
         const isFresh = performance.now() - askedAt < this.leaseMs / 2;
-        if (isOurs && isFresh) return this.#hold(lease, askedAt, lost, end);
+        if (isOurs && isFresh) return this.#hold(lease, askedAt, end);
         await pause(signal);
       }
     } catch (error) {
@@ -108,7 +97,8 @@ export class LeasedLocks implements Locks {
   }
 
   /** Renews until the release. That goes on after a loss, since the tool may ignore its signal. */
-  #hold(lease: Lease, takenAt: number, lost: AbortController, end: () => Promise<void>): Lock {
+  #hold(lease: Lease, takenAt: number, end: () => Promise<void>): Lock {
+    const lost = new AbortController();
     const intervalMs = this.leaseMs / RENEWALS_PER_LEASE;
     let expiry: NodeJS.Timeout | undefined;
     /** Counts from the question, not the answer, and ends early: the holder must know first. */

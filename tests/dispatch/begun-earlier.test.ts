@@ -1,5 +1,6 @@
 import { Dispatcher, MemoryJournal, Refusal, ToolInfo, ToolRegistry } from 'toolbind';
 import { ABOUT, outcomes, settle } from '../support/tools';
+import { through } from './journal/shop';
 import { desk } from './pauses/desk';
 
 const MAY_HAVE_RUN = 'an earlier attempt started this call, so it may have taken effect';
@@ -37,7 +38,7 @@ describe('a resumed call whose first steps have run', () => {
     await attempt(undefined);
     const yes = { [(await attempt({ m: true })).result.approval.id]: true };
     for (const { result, ran } of [await attempt(yes), await attempt(yes)]) {
-      expect([result.text, ran]).toEqual([expect.stringContaining(MAY_HAVE_RUN), 'unknown']);
+      expect([result.text, ran]).toEqual([expect.stringContaining(MAY_HAVE_RUN), true]);
     }
   });
 
@@ -50,37 +51,39 @@ describe('a resumed call whose first steps have run', () => {
       },
     });
     const { result, ran } = await attempt(yes, limited);
-    expect([result.text, ran]).toEqual([expect.stringContaining(MAY_HAVE_RUN), 'unknown']);
+    expect([result.text, ran]).toEqual([expect.stringContaining(MAY_HAVE_RUN), true]);
     expect((await attempt(yes)).result.text).toBe('credited');
   });
 });
 
 it("a client's result outlives an abort that comes while its call is claimed", async () => {
-  const journal = new MemoryJournal();
+  const controller = new AbortController();
+  const journal = through(new MemoryJournal(), async (_method, send, { status }) => {
+    if (status === 'running') controller.abort();
+    await settle();
+    return send();
+  });
   const { dispatcher, calls, act } = desk({ external: true }, { journal });
   await act();
 
-  const controller = new AbortController();
-  const claim = journal.claim.bind(journal);
-  journal.claim = async (key, field, value) => {
-    if (field.startsWith('claim:')) controller.abort();
-    await settle();
-    return claim(key, field, value);
-  };
   const decisions = { a: { result: 'Photo taken.' } };
   const options = { idempotencyKey: 'k', decisions, signal: controller.signal };
   expect(outcomes(await dispatcher.dispatch(calls, options))).toEqual(['aborted', 'aborted']);
   expect((await act(decisions.a)).text).toBe('Photo taken.');
 });
 
-it('a tool that loses the journal halfway is not said never to have started', async () => {
+it('a tool that loses the journal between its steps can be finished by a repeat', async () => {
+  let tries = 0;
   const journal = new MemoryJournal();
   const registry = ToolRegistry.of().register(new ToolInfo('pay', ABOUT), (_args, { remember }) => {
-    jest.spyOn(journal, 'claim').mockRejectedValue(new Error('Connection lost.'));
+    if (tries++ === 0)
+      jest.spyOn(journal, 'add').mockRejectedValueOnce(new Error('Connection lost.'));
     return remember('receipt', 7);
   });
   const dispatcher = new Dispatcher({ registry, journal, onError: () => {} });
-  const [{ text }] = await dispatcher.dispatch([{ name: 'pay' }], { idempotencyKey: 'k' });
-  expect(text).toMatch('Its outcome is unknown');
-  expect(text).not.toMatch('did not start');
+  const attempt = async () =>
+    (await dispatcher.dispatch([{ name: 'pay' }], { idempotencyKey: 'k' }))[0];
+  expect(await attempt()).toMatchObject({ status: 'error', retryable: true });
+  await settle();
+  expect((await attempt()).text).toBe('7');
 });

@@ -156,6 +156,7 @@ describe('a nested write that is given up on', () => {
     expect([await attempt(), await attempt()]).toEqual(['aborted', 'aborted']);
     refunds[0]();
     await jest.advanceTimersByTimeAsync(0);
-    expect([await attempt(), started]).toEqual(['ok', ['cancel', 'refund', 'mail']]);
+    // The model was told that it did not start.
+    expect([await attempt(), started]).toEqual(['aborted', ['cancel', 'refund']]);
   });
 });

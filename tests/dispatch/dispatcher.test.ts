@@ -86,6 +86,7 @@ describe('the context', () => {
   it.each([read(1), write(1)])('reports no progress after the result of %j', async (call) => {
     const [{ dispatcher, running, end }, onProgress] = [gatedTools(), jest.fn()];
     const results = dispatcher.dispatch([call], { onProgress });
+    await settle();
     const { context } = running.get(1);
     await end(1);
     await results;

@@ -18,7 +18,12 @@ it('tells of a call, its start, its progress and its result', async () => {
   const note = (_args, { progress }) => (progress({ progress: 1, total: 2 }), 'noted');
   const { dispatch, events } = listening({ does: { note } });
   const [result] = await dispatch(callsTo('note'));
-  const call = { id: 'note', name: 'note' };
+  const call = {
+    id: 'note',
+    name: 'note',
+    principal: 'ann',
+    at: expect.stringMatching(/^\d{4}-.*Z$/),
+  };
   expect(events).toEqual([
     { ...call, type: 'call', arguments: { cents: 500 } },
     { ...call, type: 'start' },

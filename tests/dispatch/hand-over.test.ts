@@ -1,4 +1,4 @@
-import { Dispatcher, MemoryLocks, ToolInfo, ToolRegistry } from 'toolbind';
+import { Dispatcher, MemoryJournal, MemoryLocks, ToolInfo, ToolRegistry } from 'toolbind';
 
 /** `tools` has each tool's handler and options, by name. */
 function dispatcherOf(tools, options = {}) {
@@ -10,7 +10,7 @@ function dispatcherOf(tools, options = {}) {
       behaviour,
     );
   }
-  return new Dispatcher({ registry, timeoutMs: 2_000, ...options });
+  return new Dispatcher({ registry, timeoutMs: 2_000, journal: new MemoryJournal(), ...options });
 }
 
 const sendTo = (other) => (call, context) =>

@@ -93,6 +93,7 @@ describe('authorize', () => {
     );
     const dispatcher = new Dispatcher({
       registry,
+      principal: () => 'ann',
       authorize: (call, { state }) => call.arguments.name === state,
     });
     const as = async (state) =>

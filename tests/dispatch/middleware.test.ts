@@ -23,7 +23,7 @@ it.each([
   ['adds its own data to', ({ value }) => ({ audit: { user: value, at: 1n, undo() {} } })],
 ])('a result that middleware %s is sent and recorded without what is hidden', async (_, more) => {
   const [journal, events] = [new MemoryJournal(), []];
-  const recorded = jest.spyOn(journal, 'write');
+  const recorded = jest.spyOn(journal, 'replace');
   const middleware = (_call, _context, next) =>
     next().then((result) => ({ ...result, ...more(result) }));
   await new Dispatcher({ registry, journal, middleware }).dispatch([write(1)], {
@@ -38,6 +38,7 @@ it.each([
 it('a recorded result that middleware gave is kept from a caller whom authorize refuses', async () => {
   const dispatcher = new Dispatcher({
     registry,
+    principal: () => 'ann',
     authorize: (_call, { state }) => state === 'owner',
     middleware: ({ name }) => ({ id: '', name, status: 'ok', text: 'Cached.', value: 'Cached.' }),
   });

@@ -1,21 +1,18 @@
 import { ValidateBy } from 'class-validator';
 import { Dispatcher, MemoryJournal, Param, Tool, ToolInfo, ToolRegistry } from 'toolbind';
 import { ABOUT, dispatcherOf, gatedTools, outcomes, settle, write } from '../support/tools';
+import { through } from './journal/shop';
 
 /** A journal whose `method` waits until `open` is called. */
 function gatedJournal(method) {
-  const memory = new MemoryJournal();
-  const journal = Object.fromEntries(
-    ['create', 'read', 'claim', 'write'].map((name) => [name, memory[name].bind(memory)]),
-  );
   let open;
   const gate = new Promise((resolve) => (open = resolve));
-  journal[method] = (...args) => gate.then(() => memory[method](...args));
-  return { journal, open };
+  const link = (name, send) => (name === method ? gate.then(send) : send());
+  return { journal: through(new MemoryJournal(), link), open };
 }
 
 it('a late next() does not start a write whose result is being recorded', async () => {
-  const { journal, open } = gatedJournal('write');
+  const { journal, open } = gatedJournal('replace');
   let late;
   const middleware = ({ name }, _context, next) => {
     late = next;
@@ -122,6 +119,7 @@ it('a timeout stays a timeout if the tool then aborts its batch', async () => {
   const controller = new AbortController();
   const { dispatcher, running } = gatedTools({ timeoutMs: 100 });
   const results = dispatcher.dispatch([write(1)], { signal: controller.signal });
+  await settle();
   running.get(1).context.signal.addEventListener('abort', () => controller.abort());
   await jest.advanceTimersByTimeAsync(100);
   jest.useRealTimers();
@@ -137,5 +135,6 @@ it('a stream that throws before it is read does not keep its conversation', asyn
   });
   await expect(dispatcher.dispatch(stream, { conversationId: 'c' })).rejects.toThrow('closed');
   void dispatcher.dispatch([write(1)], { conversationId: 'c', signal: AbortSignal.timeout(50) });
+  await settle();
   expect(started).toEqual([1]);
 });

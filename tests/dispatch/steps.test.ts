@@ -161,7 +161,7 @@ it('stops a resume at a result that `authorize` now withholds', async () => {
   const [{ approval }] = await attempt();
   mayMail = false;
   const [{ text }] = await attempt({ [approval.id]: true });
-  expect([text, steps()]).toEqual([expect.stringMatching(/cannot go on[^]*- mail ran$/), ['mail']]);
+  expect([text, steps()]).toEqual([expect.stringMatching(/may not make[^]*- mail ran$/), ['mail']]);
 });
 
 it('cannot be a call to its own tool', async () => {

@@ -40,15 +40,18 @@ it('a read that is lost has only failed', async () => {
 });
 
 it.each([
-  ['stays stopped if the write was then lost', lose, 0],
-  ['goes on if the write then ended', () => 'paid', 1],
-])('the repeat of a batch that timed out %s', async (_title, end, shipments) => {
+  ['stays unknown if the write was then lost', lose, { ran: 'unknown' }],
+  ['gets the true result if the write then ended', () => 'paid', { ran: true, text: 'paid' }],
+])('the repeat of a batch that timed out %s', async (_title, end, expected) => {
   jest.useFakeTimers();
   const charge = () => new Promise((resolve) => setTimeout(resolve, 20)).then(end);
   const { dispatcher, ship } = setUp(charge, { timeoutMs: 10 });
   const first = dispatcher.dispatch(calls, { idempotencyKey: 'k' });
   await jest.advanceTimersByTimeAsync(30);
-  await first;
-  await dispatcher.dispatch(calls, { idempotencyKey: 'k' });
-  expect(ship).toHaveBeenCalledTimes(shipments);
+  const [, notShipped] = await first;
+  expect(await dispatcher.dispatch(calls, { idempotencyKey: 'k' })).toMatchObject([
+    expected,
+    notShipped,
+  ]);
+  expect(ship).not.toHaveBeenCalled();
 });

@@ -15,6 +15,8 @@ const EXPORTS = {
     Hooks ToolEvent Outcome CallStream Refusal
     ToolBehaviour Question Narrowing Pause PausedCall PausedStep Decision MemoryLocks
     ToolError ToolDefinitionError TruncatedReplyError UnknownOutcomeError
+    JournalError JournalErrorCode Reconciled InspectOptions ResumeOptions SettleOptions Verdict
+    CallStatus CallQuery Calls RecordedCall
     formats Format ToolLookup DescribeOptions XmlFormat OpenAIChatFormat
     ProviderFormat ReplyEnding OpenAIResponsesFormat ChatChunk ChatCompletion
     InteractionEvent InteractionReply InteractionResult InteractionTool
@@ -30,6 +32,7 @@ const EXPORTS = {
     Wrapper AskedQuestion mapEntry Tool ToolEntry ToolSet announceChange fixedSet predicateOf
     VIEW_TOOL checkBehaviour isTimeout hashedName headOf validName untrustedTool
     checkUntrustedSchema Delegate Handover Journal Lock Locks generatedId isGeneratedId resultId
+    journalChecks STATUSES JournalEntry JournalQuery StoredEntry Added Transactions
     partsAsText EDIT_NOTE failure UNKNOWN_OUTCOME cleanStopReasons Ending withEnding subscribe
     defineTools portableSchema ImageLimits imageLimitsOf ImageOptions labelledText readImage resultContent
     ResultPart resultText render toPlain checkHost Manifest canonicalJson decodeArguments

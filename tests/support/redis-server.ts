@@ -47,7 +47,7 @@ export function useRedis({ persistent = false } = {}) {
     redis.folder = mkdtempSync(join(tmpdir(), 'toolbind-redis-'));
     redis.url = `redis://127.0.0.1:${port}`;
     args = ['--bind', '127.0.0.1', '--port', `${port}`, '--dir', redis.folder, '--save', ''];
-    if (persistent) args.push('--appendonly', 'yes', '--appendfsync', 'always');
+    args.push('--appendonly', 'yes', '--appendfsync', persistent ? 'always' : 'no');
     await redis.start();
     redis.client = new Redis(redis.url).on('error', () => {});
   });

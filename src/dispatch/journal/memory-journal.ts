@@ -1,159 +1,219 @@
-import type { Journal } from './journal';
-import { guardsCall, isBulkyResult, shrinkResult } from './records';
+import { JournalError } from '../../core/errors';
+import { hasEnded } from '../status';
+import {
+  type Added,
+  batchOf,
+  type Journal,
+  type JournalEntry,
+  type JournalQuery,
+  type StoredEntry,
+} from './journal';
+import { shrunk } from './record';
+
+type Kept = JournalEntry & Omit<StoredEntry, 'isDue'>;
 
 interface Batch {
-  readonly key: string;
-  readonly fields: Map<string, string>;
-  chars: number;
+  readonly entries: Map<string, Kept>;
+  /** From when it may be dropped to make room. */
+  droppableAt: number;
 }
 
-/** What a full journal gives up, in the order in which it does. */
-const LOSSES = {
-  results: 'shortened the results of a batch. A repeat gets only their start',
-  batch: 'forgot a batch with a write or a pause. A repeat would run its writes again',
-};
-
-/** A full journal loses something with every batch, which would flood a log. */
-const REPORT_INTERVAL_MS = 60_000;
+const HOUR_MS = 60 * 60 * 1000;
+/** What an entry takes beside its body, in characters. */
+const OVERHEAD = 100;
+/** Making room looks at every batch, so it frees more than the next write needs. */
+const FILL_AFTER_CLEARING = 0.9;
+const RETRY_CLEARING_MS = 1_000;
 
 /**
- * A journal for one process. When it is full it shortens bulky results, and only then forgets the
- * batch that was used longest ago.
+ * A journal for one process. When it is full, it drops batches that ended over an hour ago, and then
+ * shortens the results of younger ones. If that is not enough, it refuses new writes.
  */
 export class MemoryJournal implements Journal {
-  /** In the order of their last use. */
-  private readonly batches = new Map<string, Batch>();
-  /** The batches that have results to shorten, oldest first. */
-  private readonly bulky = new Set<Batch>();
-  private readonly reports = new Map<string, { at: number; skipped: number }>();
-  private readonly maxBatches: number;
-  private readonly maxChars: number;
-  private readonly onEviction: (warning: Error) => void;
-  private chars = 0;
+  /** In the order in which they were added. */
+  readonly #batches = new Map<string, Batch>();
+  /** All entries, in the order of their `sequence`. */
+  readonly #entries = new Map<string, Kept>();
+  /** By conversation, the calls that are `waiting`. Each write asks for these. */
+  readonly #waiting = new Map<string, Set<string>>();
+  readonly #maxChars: number;
+  #chars = 0;
+  #sequence = 0;
+  #remembersSince = Date.now();
+  #clearedInVainAt = -Infinity;
 
   constructor(
     options: {
-      /** Default: 10,000. */
-      maxBatches?: number;
-      /** Characters of keys and recorded results, in all. Default: 50,000,000. */
+      /** Characters of records, in all. Default: 50,000,000. */
       maxChars?: number;
-      /** Hears what was lost, of each kind at most once a minute. Default: a process warning. */
-      onEviction?: (warning: Error) => void;
     } = {},
   ) {
-    const [maxBatches, maxChars] = [options.maxBatches ?? 10_000, options.maxChars ?? 50_000_000];
-    if (!(maxBatches >= 0 && maxChars > 0)) {
-      throw new TypeError('maxBatches and maxChars must be positive numbers.');
-    }
-    this.maxBatches = maxBatches || Infinity;
-    this.maxChars = maxChars;
-    this.onEviction = options.onEviction ?? ((warning) => process.emitWarning(warning));
-  }
-
-  create(key: string, field: string, value: string): Promise<void> {
-    if (!this.batches.has(key) && key.length + value.length <= this.maxChars) {
-      const batch = { key, fields: new Map<string, string>(), chars: key.length };
-      this.batches.set(key, batch);
-      this.chars += batch.chars;
-      this.set(batch, field, value);
-      this.makeRoom();
-    }
-    return Promise.resolve();
-  }
-
-  read(key: string): Promise<Record<string, string> | undefined> {
-    const batch = this.use(key);
-    return Promise.resolve(batch && Object.fromEntries(batch.fields));
-  }
-
-  readFields(key: string, fields: readonly string[]): Promise<(string | undefined)[]> {
-    const batch = this.use(key);
-    return Promise.resolve(fields.map((field) => batch?.fields.get(field)));
-  }
-
-  claim(key: string, field: string, value: string): Promise<string> {
-    const present = this.use(key)?.fields.get(field);
-    return present === undefined
-      ? this.write(key, field, value).then(() => value)
-      : Promise.resolve(present);
-  }
-
-  write(key: string, field: string, value: string): Promise<void> {
-    const batch = this.use(key);
-    if (!batch) return Promise.reject(new Error(`The journal has forgotten the batch ${key}.`));
-    const fits = () => batch.chars + growth(batch, field, value) <= this.maxChars;
-    if (!fits()) this.shrink(batch);
-    // Making room would drop this very batch, and with it the claims that keep its writes from rerunning.
-    if (!fits()) {
-      return Promise.reject(
-        new RangeError(`The batch ${key} is larger than the journal's maxChars.`),
+    const { maxChars = 50_000_000, ...others } = options;
+    const [stray] = Object.keys(others);
+    if (stray !== undefined) {
+      throw new TypeError(
+        `MemoryJournal has no option "${stray}". It is bounded by maxChars alone, and refuses ` +
+          'writes rather than forget them. Remove the option.',
       );
     }
-    this.set(batch, field, value);
-    if (isBulkyResult(field, value)) this.bulky.add(batch);
-    this.makeRoom();
+    if (!(maxChars > 0)) throw new RangeError('maxChars must be a positive number.');
+    this.#maxChars = maxChars;
+  }
+
+  add(entries: readonly JournalEntry[]): Promise<Added | undefined> {
+    const { ref, conversationId } = entries[0]!;
+    if (this.#entries.has(ref)) return Promise.resolve(undefined);
+    const chars = entries.reduce((sum, entry) => sum + sizeOf(entry), 0);
+    if (!this.#makeRoom(chars)) return Promise.reject(this.#full());
+    const othersWait = conversationId !== undefined && this.#waiting.has(conversationId);
+    for (const entry of entries) this.#put(entry, ++this.#sequence, Date.now());
+    return Promise.resolve({ sequence: this.#entries.get(ref)!.sequence, othersWait });
+  }
+
+  /** Never refuses: a write that has run must be recorded. The next `add` makes up for it. */
+  replace(entry: JournalEntry): Promise<boolean> {
+    const before = this.#entries.get(entry.ref);
+    if (before?.revision !== entry.revision - 1) return Promise.resolve(false);
+    this.#put(entry, before.sequence, before.createdAt);
+    this.#clearedInVainAt = -Infinity;
+    return Promise.resolve(true);
+  }
+
+  get(ref: string): Promise<StoredEntry | undefined> {
+    const entry = this.#entries.get(ref);
+    return Promise.resolve(entry && stored(entry));
+  }
+
+  read(batch: string): Promise<StoredEntry[]> {
+    return Promise.resolve([...(this.#batches.get(batch)?.entries.values() ?? [])].map(stored));
+  }
+
+  list(query: JournalQuery): Promise<StoredEntry[]> {
+    const found: StoredEntry[] = [];
+    for (const entry of this.#candidates(query)) {
+      if (matches(entry, query) && found.push(stored(entry)) === query.limit) break;
+    }
+    return Promise.resolve(found);
+  }
+
+  renew(refs: readonly string[], dueInMs: number): Promise<void> {
+    for (const ref of refs) {
+      const entry = this.#entries.get(ref);
+      const isAtWork = entry?.status === 'running' || entry?.status === 'unknown';
+      if (isAtWork) Object.assign(entry, { dueAt: Date.now() + dueInMs });
+    }
     return Promise.resolve();
   }
 
-  private use(key: string): Batch | undefined {
-    const batch = this.batches.get(key);
-    if (batch) {
-      this.batches.delete(key);
-      this.batches.set(key, batch);
-    }
-    return batch;
+  remembersSince(): Promise<number> {
+    return Promise.resolve(this.#remembersSince);
   }
 
-  private set(batch: Batch, field: string, value: string): void {
-    const added = growth(batch, field, value);
-    batch.fields.set(field, value);
-    batch.chars += added;
-    this.chars += added;
+  #candidates({ status, conversationId }: JournalQuery): Iterable<Kept> {
+    if (status !== 'waiting' || conversationId === undefined) return this.#entries.values();
+    const refs = [...(this.#waiting.get(conversationId) ?? [])];
+    return refs.map((ref) => this.#entries.get(ref)!).sort((a, b) => a.sequence - b.sequence);
   }
 
-  private makeRoom(): void {
-    while (this.chars > this.maxChars && this.bulky.size > 0) {
-      this.shrink(this.bulky.values().next().value!);
+  #put(given: JournalEntry, sequence: number, createdAt: number): void {
+    const updatedAt = Date.now();
+    const dueAt = given.dueInMs === undefined ? undefined : updatedAt + given.dueInMs;
+    const entry: Kept = { ...given, sequence, createdAt, updatedAt, dueAt };
+    const { ref } = entry;
+    const batch = this.#batches.get(batchOf(ref)) ?? { entries: new Map(), droppableAt: NaN };
+    this.#uncount(batch.entries.get(ref) as Kept | undefined);
+    this.#chars += sizeOf(entry);
+    if (entry.status === 'waiting' && entry.conversationId !== undefined) {
+      const waiting = this.#waiting.get(entry.conversationId) ?? new Set();
+      this.#waiting.set(entry.conversationId, waiting.add(ref));
     }
-    while (this.chars > this.maxChars || this.batches.size > this.maxBatches) {
-      this.forget(this.batches.values().next().value!);
+    batch.entries.set(ref, entry);
+    batch.droppableAt = NaN;
+    this.#batches.set(batchOf(ref), batch);
+    this.#entries.set(ref, entry);
+  }
+
+  #uncount(entry: Kept | undefined): void {
+    if (!entry) return;
+    this.#chars -= sizeOf(entry);
+    const waiting = this.#waiting.get(entry.conversationId!);
+    if (waiting?.delete(entry.ref) && waiting.size === 0)
+      this.#waiting.delete(entry.conversationId!);
+  }
+
+  #makeRoom(chars: number): boolean {
+    const fits = (share = 1) => this.#chars + chars <= this.#maxChars * share;
+    if (fits()) return true;
+    const now = Date.now();
+    if (now - this.#clearedInVainAt < RETRY_CLEARING_MS) return false;
+    for (const [name, batch] of this.#batches) {
+      if (fits(FILL_AFTER_CLEARING)) return true;
+      if (droppableAt(batch) <= now) this.#drop(name, batch);
+    }
+    for (const batch of this.#batches.values()) {
+      if (fits(FILL_AFTER_CLEARING)) return true;
+      this.#shrink(batch);
+    }
+    if (!fits()) this.#clearedInVainAt = now;
+    return fits();
+  }
+
+  #drop(name: string, { entries }: Batch): void {
+    this.#batches.delete(name);
+    for (const entry of entries.values()) {
+      this.#entries.delete(entry.ref);
+      this.#uncount(entry);
+      if (entry.status) this.#remembersSince = Math.max(this.#remembersSince, entry.createdAt + 1);
     }
   }
 
-  private shrink(batch: Batch): void {
-    if (!this.bulky.delete(batch)) return;
-    const before = batch.chars;
-    for (const [field, value] of batch.fields) {
-      if (isBulkyResult(field, value)) this.set(batch, field, shrinkResult(value));
+  /** Only a batch that has ended: a script that is resumed needs its steps' results whole. */
+  #shrink({ entries }: Batch): void {
+    const calls = [...entries.values()].filter(({ status }) => status !== undefined);
+    if (!calls.every(({ status }) => hasEnded(status!))) return;
+    for (const entry of calls) {
+      if (alreadyShrunk.has(entry)) continue;
+      const body = shrunk(entry.body);
+      this.#chars += body.length - entry.body.length;
+      alreadyShrunk.add(Object.assign(entry, { body }));
     }
-    if (batch.chars < before) this.report(LOSSES.results, batch);
   }
 
-  private forget(batch: Batch): void {
-    this.batches.delete(batch.key);
-    this.bulky.delete(batch);
-    this.chars -= batch.chars;
-    if ([...batch.fields.keys()].some(guardsCall)) this.report(LOSSES.batch, batch);
-  }
-
-  private report(loss: string, { key }: Batch): void {
-    const last = this.reports.get(loss);
-    if (last && Date.now() - last.at < REPORT_INTERVAL_MS) {
-      last.skipped++;
-      return;
-    }
-    this.reports.set(loss, { at: Date.now(), skipped: 0 });
-    const others = last?.skipped ? `, and ${last.skipped} more since the last report` : '';
-    const warning = new Error(
-      `The MemoryJournal is full, and ${loss}: ${key}${others}. ` +
-        'Raise maxBatches or maxChars, or use a RedisJournal or PostgresJournal.',
-    );
-    // A listener that throws must not fail the write that needed the room.
-    new Promise((resolve) => resolve(this.onEviction(warning))).catch(() =>
-      process.emitWarning(warning),
+  #full(): JournalError {
+    return new JournalError(
+      'full',
+      `The MemoryJournal is full: ${this.#maxChars} characters of open calls and the last hour's ` +
+        'writes. It refuses new writes rather than forget those. Raise maxChars, or use a ' +
+        'PostgresJournal or RedisJournal.',
     );
   }
 }
 
-const growth = ({ fields }: Batch, field: string, value: string) =>
-  value.length - (fields.get(field)?.length ?? 0);
+const alreadyShrunk = new WeakSet<Kept>();
+
+const sizeOf = ({ body }: JournalEntry) => body.length + OVERHEAD;
+
+function droppableAt(batch: Batch): number {
+  if (!Number.isNaN(batch.droppableAt)) return batch.droppableAt;
+  let latest = 0;
+  for (const { keep, dueAt = 0, updatedAt } of batch.entries.values()) {
+    // What is kept only until it is due, such as a page of a result, guards no write.
+    if (keep === 'until due') continue;
+    latest = Math.max(latest, keep === 'always' ? Infinity : Math.max(dueAt, updatedAt) + HOUR_MS);
+  }
+  return (batch.droppableAt = latest);
+}
+
+const isDue = ({ dueAt }: Kept) => dueAt !== undefined && dueAt <= Date.now();
+
+function stored(entry: Kept): StoredEntry {
+  const { ref, revision, body, sequence, createdAt, updatedAt, dueAt } = entry;
+  return { ref, revision, body, sequence, createdAt, updatedAt, dueAt, isDue: isDue(entry) };
+}
+
+function matches(entry: Kept, query: JournalQuery): boolean {
+  if (!entry.status || entry.sequence <= (query.after ?? 0)) return false;
+  if (query.isDue && (entry.status === 'unknown' || !isDue(entry))) return false;
+  const columns = ['status', 'tool', 'principal', 'conversationId'] as const;
+  return columns.every((column) => query[column] === undefined || query[column] === entry[column]);
+}

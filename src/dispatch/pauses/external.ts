@@ -1,46 +1,43 @@
+import { shownArguments } from '../call';
+import { changed } from '../refusals';
 import { confirmApproval } from './approval';
-import { InvalidDecision } from './decision';
-import { changed, checkDecision, type PauseKind, storable } from './pause-kind';
-import { asJson, hasSameArguments, recordArguments, restorePinned } from './shown-arguments';
+import { checkDecision, contentOf, type PauseKind, storable } from './decision';
+import { hasSameArguments, recordArguments, restorePinned } from './shown-arguments';
 
 /** The client runs the call. What it sends back then stands in for the method. */
 export const external: PauseKind = {
   name: 'external',
+  waiting: 'Waiting for the client to run the call.',
+  unanswerable: () =>
+    'The tool runs in the client, which cannot be reached from here. It did not run.',
 
-  async show(call, held, scope) {
-    if (!held && !call.tool.external) return undefined;
-    if (held) {
-      restorePinned(call, held);
-      if (!hasSameArguments(call, held)) throw changed('its arguments');
+  async show(prepared, before) {
+    if (!before && !prepared.tool.external) return undefined;
+    if (before) {
+      restorePinned(prepared, before);
+      if (!hasSameArguments(prepared, before)) throw changed('its arguments');
     } else {
       // To hand the call to the client is to run it.
-      await confirmApproval(call, scope);
+      await confirmApproval(prepared);
     }
-    const answer = call.settled?.question?.answer;
+    const answer = prepared.settled?.question?.answer;
     return {
       pause: {
-        external: { arguments: asJson(call.args), ...(answer !== undefined && { answer }) },
+        external: { arguments: shownArguments(prepared), ...(answer !== undefined && { answer }) },
       },
-      shown: held ?? (await recordArguments(call, scope)),
-      waiting: 'Waiting for the client to run the call.',
-      unanswerable:
-        'The tool runs in the client, which cannot be reached from here. It did not run.',
+      shown: before ?? (await recordArguments(prepared)),
     };
   },
 
-  async accept(decision, _shown, call, scope) {
-    const { tool } = call;
+  async accept(decision, _shown, { call, tool }) {
     if (typeof decision === 'object' && 'error' in decision) return { error: decision.error };
-    if (typeof decision !== 'object' || !('result' in decision)) {
-      throw new InvalidDecision('The call waits for the client. Send { result } or { error }.');
-    }
-    const { limits } = scope.settings;
-    return checkDecision(call, scope, async () => {
-      const result = storable(decision.result, limits);
-      await scope.waitForCheck(tool.checkOutput?.(result, limits), tool, 'Checking the result');
+    const { limits } = call.settings;
+    return checkDecision(call, async () => {
+      const result = storable(contentOf(decision), limits);
+      await call.check('Checking the result', tool.checkOutput?.(result, limits));
       return { result };
     });
   },
 
-  apply: (_settled, call) => Promise.resolve(call),
+  apply: (_settled, prepared) => Promise.resolve(prepared),
 };

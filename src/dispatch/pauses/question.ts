@@ -1,60 +1,59 @@
+import { randomUUID } from 'node:crypto';
 import type { AskedQuestion } from '../../registry/tool';
-import { digestOf, type Shown } from '../journal/records';
-import type { PreparedCall } from '../prepare';
-import type { Scope } from '../scope';
-import { InvalidDecision } from './decision';
-import { changed, checkDecision, type PauseKind, storable } from './pause-kind';
+import type { Call, Prepared } from '../call';
+import { digestOf, type Shown } from '../journal/record';
+import { changed } from '../refusals';
+import { checkDecision, contentOf, type PauseKind, storable } from './decision';
 
 /** The tool's `ask` wants something from the user, which it then finds in `context.answer`. */
 export const question: PauseKind = {
   name: 'question',
+  waiting: 'Waiting for an answer.',
+  unanswerable: ({ question }) =>
+    `The call did not run. It needs an answer, and nobody can be asked here: ${question!.message}`,
 
-  async show(call, held, scope) {
-    const asked = held ? await askAgain(call, held, scope) : await ask(call, scope);
+  async show(prepared, before) {
+    const asked = before ? await askAgain(prepared, before) : await ask(prepared);
     if (!asked) return undefined;
     const { message, schema } = asked;
+    const { secrets } = prepared.call;
+    const salt = before ? before.salt : secrets && randomUUID();
     return {
-      pause: { question: { message, schema } },
-      shown: { question: digestOf([message, schema]) },
-      waiting: 'Waiting for an answer.',
-      unanswerable: `The call did not run. It needs an answer, and nobody can be asked here: ${message}`,
+      pause: { question: { message: secrets?.inText(message) ?? message, schema } },
+      shown: { salt, question: digestOf([message, schema], salt) },
     };
   },
 
-  async accept(decision, shown, call, scope) {
-    if (typeof decision !== 'object' || !('answer' in decision)) {
-      throw new InvalidDecision('The call waits for an answer. Send { answer }.');
-    }
-    const asked = await askAgain(call, shown, scope);
-    return checkDecision(call, scope, async () => {
-      const answer = storable(decision.answer, scope.settings.limits);
-      await read(asked, answer, call, scope);
+  async accept(decision, shown, prepared) {
+    const { call } = prepared;
+    const asked = await askAgain(prepared, shown);
+    return checkDecision(call, async () => {
+      const answer = storable(contentOf(decision), call.settings.limits);
+      await readAnswer(asked, answer, call);
       return { answer, covers: shown };
     });
   },
 
-  async apply({ answer, covers = {} }, call, scope) {
-    const asked = await askAgain(call, covers, scope);
-    call.context.setAnswer(await read(asked, answer, call, scope));
-    return call;
+  async apply({ answer, covers = {} }, prepared) {
+    const { call } = prepared;
+    call.context.answer = await readAnswer(await askAgain(prepared, covers), answer, call);
+    return prepared;
   },
 };
 
 /** The question that a call's tool has for these arguments, if any. */
-export async function ask(call: PreparedCall, scope: Scope): Promise<AskedQuestion | undefined> {
-  const { tool, args, context } = call;
+export async function ask({ call, tool, args }: Prepared): Promise<AskedQuestion | undefined> {
   if (!tool.ask) return undefined;
-  const asking = async () => tool.ask!(await scope.serviceOf(tool, context), args, context);
-  return scope.waitForCheck(asking(), tool, 'Preparing the question');
+  const asking = async () => tool.ask!(await call.batch.serviceOf(call), args, call.context);
+  return call.check('Preparing the question', asking());
 }
 
 /** An answer belongs to the question that was shown, and to no other. */
-async function askAgain(call: PreparedCall, shown: Shown, scope: Scope): Promise<AskedQuestion> {
-  const asked = await ask(call, scope);
-  if (asked && digestOf([asked.message, asked.schema]) === shown.question) return asked;
+async function askAgain(prepared: Prepared, shown: Shown): Promise<AskedQuestion> {
+  const asked = await ask(prepared);
+  if (asked && digestOf([asked.message, asked.schema], shown.salt) === shown.question) return asked;
   throw changed('its question');
 }
 
-function read(asked: AskedQuestion, answer: unknown, { tool }: PreparedCall, scope: Scope) {
-  return scope.waitForCheck(asked.read(answer, scope.settings.limits), tool, 'Checking the answer');
-}
+const readAnswer = (asked: AskedQuestion, answer: unknown, call: Call) =>
+  call.check('Checking the answer', asked.read(answer, call.settings.limits));

@@ -1,5 +1,4 @@
-import type { Lock, Locks } from './locks';
-import { MemoryLocks } from './memory-locks';
+import { type Lock, type Locks, MemoryLocks } from './locks';
 
 /** How long a nested call waits for a key that it asks for out of order. */
 const OUT_OF_ORDER_WAIT_MS = 1_000;
@@ -7,7 +6,7 @@ const OUT_OF_ORDER_WAIT_MS = 1_000;
 const NEVER = new AbortController().signal;
 
 /** Waits for `work`, for at most `ms`. Throws if the time runs out or the batch is aborted. */
-export type BoundedWait = <T>(work: Promise<T>, ms: number) => Promise<T>;
+type BoundedWait = <T>(work: Promise<T>, ms: number) => Promise<T>;
 
 /**
  * The keys that one call holds.

@@ -1,3 +1,5 @@
+import { ABORTED } from '../refusals';
+
 export type Interruption = 'timeout' | 'aborted';
 
 type Stop = (why: Interruption) => void;
@@ -35,6 +37,23 @@ export class Interrupter {
   abort(reason: unknown): void {
     this.#failure ??= { reason };
     for (const stop of this.#waiting ?? []) stop('aborted');
+  }
+
+  /** Waits for as long as it takes, such as for a person. Throws if the batch is aborted. */
+  wait<T>(work: T | PromiseLike<T>): Promise<T> {
+    return this.waitAtMost(work, Infinity, () => ABORTED);
+  }
+
+  /** As `wait`, but throws `onTimeout()` after `ms`. */
+  waitAtMost<T>(work: T | PromiseLike<T>, ms: number, onTimeout: () => Error): Promise<T> {
+    return this.race(Promise.resolve(work), ms, (why) => {
+      throw why === 'timeout' ? onTimeout() : ABORTED;
+    });
+  }
+
+  /** Waits for `work`, or only until the batch is aborted. */
+  unlessAborted(work: Promise<void>): Promise<void> {
+    return this.race(work, Infinity, () => {});
   }
 
   /** The outcome of `work` or, if the time runs out or the batch aborts first, of `giveUp`. */

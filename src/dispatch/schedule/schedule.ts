@@ -1,18 +1,17 @@
 import { AsyncLocalStorage } from 'node:async_hooks';
 import { HeldLocks } from './held-locks';
-import { Lane } from './lane';
-import type { Locks } from './locks';
-import { MemoryLocks } from './memory-locks';
+import { Queue } from './queue';
+import { type Locks, MemoryLocks } from './locks';
 
 /** The call that the running code is part of, so that what it dispatches need not wait for it. */
-const currentSlot = new AsyncLocalStorage<Slot | undefined>();
+const currentCall = new AsyncLocalStorage<CallPlace | undefined>();
 
 /** Order and locks, for a dispatcher and its views. */
 export class Schedule {
-  /** The lane of each conversation that has something in progress. */
-  readonly #lanes = new Map<string, Lane>();
+  /** The queue of each conversation that has something in progress. */
+  readonly #queues = new Map<string, Queue>();
   readonly locks: Locks;
-  /** Within one process a lane keeps a conversation's writes apart. Beyond it, a lock must. */
+  /** Within one process a queue keeps a conversation's writes apart. Beyond it, a lock must. */
   readonly locksConversations: boolean;
 
   constructor(
@@ -24,65 +23,69 @@ export class Schedule {
   }
 
   /** Queues a batch: inside the call that dispatched it, or else in its conversation. */
-  join(conversationId: string | undefined, parent?: Slot): Turn {
-    const outer = liveSlot(parent ?? currentSlot.getStore());
-    const lane = this.#laneFor(conversationId, outer, parent);
-    return new Turn(this, lane, conversationId, outer, parent ? parent.turn.caller : outer);
+  join(conversationId: string | undefined, parent?: CallPlace): BatchPlace {
+    const outer = liveCall(parent ?? currentCall.getStore());
+    const queue = this.#queueFor(conversationId, outer, parent);
+    return new BatchPlace(this, queue, conversationId, outer, parent ? parent.batch.caller : outer);
   }
 
-  /** A turn that waits for nobody, for a call that another dispatcher has put in order. */
-  apart(conversationId: string | undefined): Turn {
-    return new Turn(this, new Lane(), conversationId, undefined, undefined);
+  /** A place that waits for nobody, for a call that another dispatcher has put in order. */
+  apart(conversationId: string | undefined): BatchPlace {
+    return new BatchPlace(this, new Queue(), conversationId, undefined, undefined);
   }
 
   release(conversationId: string): boolean {
-    return this.#lanes.get(conversationId)?.release() ?? false;
+    return this.#queues.get(conversationId)?.release() ?? false;
   }
 
-  #laneFor(conversationId: string | undefined, outer: Slot | undefined, parent?: Slot): Lane {
-    for (let slot = outer; slot; slot = slot.turn.outer) {
-      const { turn } = slot;
+  #queueFor(
+    conversationId: string | undefined,
+    outer: CallPlace | undefined,
+    parent?: CallPlace,
+  ): Queue {
+    for (let call = outer; call; call = call.batch.outer) {
+      const { batch } = call;
       const isSameConversation =
-        conversationId !== undefined && turn.conversationId === conversationId;
-      const isInside = slot === parent || (turn.schedule === this && isSameConversation);
-      if (isInside && !slot.isOver) return turn.lane.inner();
+        conversationId !== undefined && batch.conversationId === conversationId;
+      const isInside = call === parent || (batch.schedule === this && isSameConversation);
+      if (isInside && !call.isOver) return batch.queue.inner();
     }
-    if (conversationId === undefined) return new Lane();
-    let lane = this.#lanes.get(conversationId);
-    if (!lane) {
-      lane = new Lane(undefined, () => this.#lanes.delete(conversationId));
-      this.#lanes.set(conversationId, lane);
+    if (conversationId === undefined) return new Queue();
+    let queue = this.#queues.get(conversationId);
+    if (!queue) {
+      queue = new Queue(undefined, () => this.#queues.delete(conversationId));
+      this.#queues.set(conversationId, queue);
     }
-    return lane;
+    return queue;
   }
 }
 
-/** Skips ended calls, or a timer that dispatches and sets the next timer would keep them all. */
-function liveSlot(slot: Slot | undefined): Slot | undefined {
-  while (slot?.isOver && !slot.locks?.keys.length) slot = slot.turn.outer;
-  return slot;
+/** Skips finished ancestors, so that a recurring timer that dispatches does not leak them. */
+function liveCall(call: CallPlace | undefined): CallPlace | undefined {
+  while (call?.isOver && !call.locks?.keys.length) call = call.batch.outer;
+  return call;
 }
 
-/** One batch's place in a lane. */
-export class Turn {
+/** One batch's place in a queue. */
+export class BatchPlace {
   /** Resolves when earlier batches have started all their calls. Undefined if there are none. */
   readonly arrival: Promise<void> | undefined;
 
   constructor(
     readonly schedule: Schedule,
-    readonly lane: Lane,
+    readonly queue: Queue,
     readonly conversationId: string | undefined,
     /** The call that dispatched this batch. */
-    readonly outer: Slot | undefined,
+    readonly outer: CallPlace | undefined,
     /** The call whose code gave this batch its listeners. Usually there is none. */
-    readonly caller: Slot | undefined,
+    readonly caller: CallPlace | undefined,
   ) {
-    this.arrival = lane.enter();
+    this.arrival = queue.enter();
   }
 
   /** Runs a listener as no part of the call that set it off, so that what it dispatches queues. */
   outside<T>(run: () => T): T {
-    return currentSlot.getStore() === this.caller ? run() : currentSlot.run(this.caller, run);
+    return currentCall.getStore() === this.caller ? run() : currentCall.run(this.caller, run);
   }
 
   /** The key that each write must lock, if any. It sorts before the `tool:` keys of `lock`. */
@@ -92,21 +95,21 @@ export class Turn {
     return `conversation:${conversationId}`;
   }
 
-  /** Whether a call has to wait for `lane.change()`. A write runs alone, or is refused. */
+  /** Whether a call has to wait for `queue.change()`. A write runs alone, or is refused. */
   mustWait(isWrite: boolean): boolean {
-    const { lane, schedule } = this;
-    return isWrite ? lane.isFull(1) && !lane.isBlocked : lane.isFull(schedule.maxConcurrency);
+    const { queue, schedule } = this;
+    return isWrite ? queue.isFull(1) && !queue.isBlocked : queue.isFull(schedule.maxConcurrency);
   }
 
   /** A batch that gave up waiting still hands its turn on when that comes. */
   leave(): void {
-    if (this.arrival) void this.arrival.then(() => this.lane.leave());
-    else this.lane.leave();
+    if (this.arrival) void this.arrival.then(() => this.queue.leave());
+    else this.queue.leave();
   }
 }
 
-/** One call's place in its batch's turn, with the locks that it holds. */
-export class Slot {
+/** One call's place in its queue, with the locks that it holds. */
+export class CallPlace {
   /** The call has its result. What its code dispatches from now on queues like anyone else. */
   isOver = false;
   locks: HeldLocks | undefined;
@@ -114,19 +117,19 @@ export class Slot {
   #nestedWrites: Set<Promise<unknown>> | undefined;
 
   constructor(
-    readonly turn: Turn,
-    /** Whether to run the call `within` this slot. That slows every promise, so only some calls do. */
+    readonly batch: BatchPlace,
+    /** Whether to run the call `within` this place. That slows every promise, so only some calls do. */
     readonly isTracked = false,
   ) {}
 
   /** Runs the call, so that what it dispatches is known to come from inside it. */
   within<T>(run: () => T): T {
-    return currentSlot.run(this, run);
+    return currentCall.run(this, run);
   }
 
   /** Starts the set of locks that this call holds. Failures to free one go to `onError`. */
   openLocks(onError: (error: unknown) => void): HeldLocks {
-    return (this.locks = new HeldLocks(this.turn.schedule.locks, this.#outerLocks, onError));
+    return (this.locks = new HeldLocks(this.batch.schedule.locks, this.#outerLocks, onError));
   }
 
   /** The keys that this call holds, and those of the calls around it. */
@@ -135,18 +138,19 @@ export class Slot {
   }
 
   get #outerLocks(): HeldLocks | undefined {
-    const { locks } = this.turn.schedule;
-    let outer = this.turn.outer;
-    while (outer && !(outer.locks && outer.turn.schedule.locks === locks)) outer = outer.turn.outer;
+    const { locks } = this.batch.schedule;
+    let outer = this.batch.outer;
+    while (outer && !(outer.locks && outer.batch.schedule.locks === locks))
+      outer = outer.batch.outer;
     return outer?.locks;
   }
 
   /** Keeps the conversation's later writes from starting until this abandoned one has `ended`. */
   block(ended: Promise<unknown>): void {
-    const { lane, outer } = this.turn;
-    lane.block(ended, () => this.#unlockConversation());
-    for (let slot = outer; slot && lane.isInside(slot.turn.lane); slot = slot.turn.outer) {
-      const writes = (slot.#nestedWrites ??= new Set()).add(ended);
+    const { queue, outer } = this.batch;
+    queue.block(ended, () => this.#unlockConversation());
+    for (let call = outer; call && queue.isInside(call.batch.queue); call = call.batch.outer) {
+      const writes = (call.#nestedWrites ??= new Set()).add(ended);
       void ended.then(() => writes.delete(ended));
     }
   }
@@ -166,7 +170,7 @@ export class Slot {
   }
 
   #unlockConversation(): void {
-    const key = this.turn.conversationKey;
+    const key = this.batch.conversationKey;
     if (key) void this.locks?.release([key]);
   }
 }

@@ -7,9 +7,10 @@ import { ExecutionMode, type ToolCall, type ToolContext, type ValidatedCall } fr
  *
  * Version 2 adds the handover's `details` and moves the ticket under the queue's prefix. A worker
  * that knows only version 1 would ignore the former and miss the latter, so it has to refuse.
+ * Version 3 adds the principal, a receipt and salted digests to `details`.
  */
-const VERSIONS = [1, 2];
-const VERSION = 2;
+const VERSIONS = [1, 2, 3];
+const VERSION = 3;
 
 /** The data of a job. */
 export interface ToolJob extends Omit<Handover, 'via'> {
@@ -39,7 +40,7 @@ export function decodeJob(data: unknown): ToolJob {
   const job = data as ToolJob | undefined;
   if (!job || !VERSIONS.includes(job.version)) {
     throw new Error(
-      `The job is not a toolbind call of version ${VERSIONS.join(' or ')}. ` +
+      `The job is not a toolbind call of version ${VERSIONS.join(', ')}. ` +
         'Upgrade workers before callers, and give toolbind a queue of its own.',
     );
   }

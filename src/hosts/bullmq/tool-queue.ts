@@ -100,7 +100,9 @@ export class ToolQueue {
 
 const CALLER = 'caller';
 const LOST = 'Contact with the worker was lost.';
-const WITHDRAWN = new Refusal('aborted', 'The call was cancelled before it started.');
+const WITHDRAWN = new Refusal('aborted', 'The call was cancelled before it started.', {
+  retryable: true,
+});
 
 /** One call as its caller sees it, from adding its job until it has really ended. */
 class RemoteCall implements Delegate {
@@ -233,5 +235,6 @@ class RemoteCall implements Delegate {
 
 const notStarted = (cause: unknown) =>
   new Refusal('internal_error', 'The call could not be given to a worker. It did not run.', {
+    retryable: true,
     cause,
   });

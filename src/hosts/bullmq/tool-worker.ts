@@ -1,4 +1,5 @@
 import { randomUUID } from 'node:crypto';
+import { setTimeout as sleep } from 'node:timers/promises';
 import { type Job, Worker, type WorkerOptions } from 'bullmq';
 import { failure, quote } from '../../extend';
 import {
@@ -25,9 +26,13 @@ const STALLED_INTERVAL_MS = 5_000;
 /** How long a write that was given up on keeps its place among the worker's `concurrency`. */
 const GRACE_MS = 1_000;
 
+/** `close()` waits no longer for a write that hangs. */
+const LONGEST_CLOSE_MS = 60_000;
+
 /**
  * Starts a BullMQ worker that runs the calls of a `ToolQueue` through `dispatcher`, with its
- * tools, container, middleware and `onError`. Stop it with `close()`.
+ * tools, container, middleware and `onError`. Its `close()` waits for the calls that it has
+ * started, also for those whose caller has left.
  *
  * A function in its place gives the dispatcher for each job, such as Nest's `forRequest()`.
  */
@@ -45,6 +50,19 @@ export function createToolWorker<State = unknown>(
     ...options,
     stalledInterval: options?.stalledInterval ?? STALLED_INTERVAL_MS,
   });
+
+  /** This worker's calls that have not ended, or whose results are not yet with their callers. */
+  const held = new Set<Promise<unknown>>();
+  const close = worker.close.bind(worker);
+  worker.close = async (force) => {
+    // A write that was given up on has left its job, so BullMQ would not wait for it.
+    if (!force && held.size > 0) {
+      await worker.pause(true);
+      const tooLong = sleep(LONGEST_CLOSE_MS, undefined, { ref: false });
+      await Promise.race([drained(held), tooLong]);
+    }
+    return close(force);
+  };
 
   // BullMQ gives a signal, for `cancelJob`, only to a processor with three parameters.
   async function processJob(job: Job<unknown>, _token?: string, cancelled?: AbortSignal) {
@@ -66,11 +84,17 @@ export function createToolWorker<State = unknown>(
         onProgress: progress.send,
         onGivenUp: () => (graceTimer = setTimeout(endJob, GRACE_MS)),
       });
-      claim.holdUntil(ended.then(progress.afterSending)).then(endJob, failJob);
+      const holding = claim.holdUntil(ended.then(progress.afterSending)).then(endJob, failJob);
+      held.add(holding);
+      void holding.then(() => held.delete(holding));
     }).finally(() => clearTimeout(graceTimer));
   }
 
   return worker;
+}
+
+async function drained(held: ReadonlySet<Promise<unknown>>): Promise<void> {
+  while (held.size > 0) await Promise.all(held);
 }
 
 /** Passes a tool's progress to the caller. `afterSending` gives a value once all of it is in Redis. */
@@ -101,12 +125,13 @@ async function runJob(
   if (mismatch) {
     dispatcher.reportError(new Error(mismatch), call);
     const message = 'The tool is unavailable. It did not run.';
-    return { result: failure(call.id!, call.name, 'internal_error', message), ran: false };
+    const result = failure(call.id!, call.name, 'internal_error', message);
+    return { result: { ...result, retryable: true }, ran: false };
   }
 
-  // The event has the result in its JSON form, and says whether the tool ran.
+  // The event has the result in its JSON form. So has `dispatch`, for a write that ended late.
   let outcome: Outcome | undefined;
-  await dispatcher.dispatch([call], {
+  const [last] = await dispatcher.dispatch([call], {
     ...options,
     conversationId,
     state,
@@ -117,7 +142,7 @@ async function runJob(
       if (event.ran === 'unknown') onGivenUp();
     },
   });
-  return outcome!;
+  return outcome!.ran === 'unknown' && sequential ? { result: last!, ran: last!.ran! } : outcome!;
 }
 
 /** Not the model's mistake, and it must not be told of tools that only the worker has. */

@@ -17,7 +17,7 @@ export type McpClient = Pick<
 >;
 
 /** What you, and not the server, say about an imported tool. */
-export interface McpToolSettings extends Omit<ToolBehaviour, 'external'> {
+export interface McpToolSettings extends Omit<ToolBehaviour, 'external' | 'transactional'> {
   /** The tool only reads, so it may run beside other reads. */
   parallel?: boolean;
   /** In place of the server's. */
@@ -66,6 +66,10 @@ const SETTINGS = {
   preview: 'function',
   ask: 'function',
   lock: 'string or object or function',
+  expiresInMs: 'number',
+  secret: 'object',
+  once: 'function',
+  reconcile: 'function',
   parallel: 'boolean',
   description: 'string',
   tags: 'object',

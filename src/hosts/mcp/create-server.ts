@@ -106,6 +106,7 @@ export function createServer(
       state,
       resolve,
       conversationId: conversationId ?? SHARED_CONVERSATION,
+      caller: conversationId ?? SHARED_CONVERSATION,
       signal: request.signal,
       onProgress: progress.isWanted ? progress.forward : undefined,
     };

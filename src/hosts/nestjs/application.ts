@@ -8,13 +8,23 @@ import type { UnvalidatedPolicy } from '../../registry/types/declaration';
 import { warn } from '../../runtime/messages';
 import type { NestMcpOptions } from './mcp-endpoint';
 
+/** What `principal` takes a request for, unless its parameter has a type of your own. */
+export interface RequestWithUser {
+  user: { id: string | number };
+}
+
 /** A dispatcher's options, without those that the application supplies. */
-export interface ToolbindOptions<State = unknown> extends Omit<
+export interface ToolbindOptions<State = unknown, Request = RequestWithUser> extends Omit<
   DispatcherOptions<State>,
-  'registry' | 'resolve' | 'host'
+  'registry' | 'resolve' | 'host' | 'hasIdentity' | 'principal'
 > {
   /** Serves the tools over MCP. It needs `@modelcontextprotocol/server` and `/node`. */
   mcp?: NestMcpOptions<State>;
+  /**
+   * Names the user behind the request given to `forRequest`. A batch belongs to the principal who
+   * first sent it, and nobody else can repeat, resume or read it.
+   */
+  principal?(this: void, request: Request): string | number | bigint;
   /** The modules whose own providers and controllers are searched for tools. Default: all. */
   include?: readonly Type[];
   /**

@@ -98,7 +98,7 @@ const REGISTERED: Handler = { type: RegisteredTool, method: function handler() {
 
 /** Asks the guards of a tool that is not a route. Gives `true`, or the reason to refuse. */
 export async function runGuards(
-  call: ValidatedCall,
+  call: Omit<ValidatedCall, 'shownArguments'>,
   provider: ToolProvider | undefined,
   scope: RequestScope,
   application: Application,
@@ -122,7 +122,7 @@ export async function runGuards(
 /** As on a route, the instance comes first: a factory's may have guards of its own. */
 async function handlerIn(
   { type, wrapper }: ToolProvider,
-  { name }: ValidatedCall,
+  { name }: Pick<ValidatedCall, 'name'>,
   scope: RequestScope,
   { unvalidated }: Application,
 ) {

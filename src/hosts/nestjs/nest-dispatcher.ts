@@ -2,7 +2,7 @@ import { inspect } from 'node:util';
 import { type CanActivate, Logger, type Type } from '@nestjs/common';
 import type { ApplicationConfig } from '@nestjs/core';
 import { Dispatcher, type ToolCall, ToolRegistry } from '../../index';
-import type { Application, ToolbindOptions } from './application';
+import type { Application, RequestWithUser, ToolbindOptions } from './application';
 import { ApplicationTools } from './application-tools';
 import { handlerOf } from './find-providers';
 import { allAgree, contextOf, counting, guardsOf, runGuards, withoutCounting } from './guards';
@@ -17,6 +17,10 @@ export class NestDispatcher<State = unknown> extends Dispatcher<State> {
   private readonly tools: ApplicationTools;
   /** @internal */
   private readonly application: Application;
+  /** @internal */
+  private readonly principalOf: ToolbindOptions['principal'];
+  /** @internal */
+  private drained: Promise<void> | undefined;
 
   /** @internal */
   constructor(application: Application, options: ToolbindOptions<State>) {
@@ -26,6 +30,7 @@ export class NestDispatcher<State = unknown> extends Dispatcher<State> {
     super({
       ...shared,
       onError,
+      principal: undefined,
       registry: ToolRegistry.over(tools),
       host: new RequestScope(),
       resolve: (_type, context) =>
@@ -48,6 +53,7 @@ export class NestDispatcher<State = unknown> extends Dispatcher<State> {
     tools.search();
     this.tools = tools;
     this.application = application;
+    this.principalOf = options.principal;
   }
 
   /**
@@ -58,7 +64,9 @@ export class NestDispatcher<State = unknown> extends Dispatcher<State> {
     if (typeof request !== 'object' || request === null) {
       throw new TypeError('forRequest() takes the request. Get it with @Req().');
     }
-    return this.with({ host: new RequestScope(request, response) });
+    const { principalOf } = this;
+    const principal = principalOf && (() => principalOf(request as RequestWithUser));
+    return this.with({ host: new RequestScope(request, response), principal, hasIdentity: true });
   }
 
   /**
@@ -74,6 +82,16 @@ export class NestDispatcher<State = unknown> extends Dispatcher<State> {
     const scope = new RequestScope(request, response);
     const refused = await refusedTools(this.tools, guards, scope, this.application.config);
     return view.filter(({ name }) => !refused.has(name));
+  }
+
+  /**
+   * Waits for the running writes when the application closes.
+   * @internal
+   */
+  shutDown(): Promise<void> {
+    return (this.drained ??= this.drain().then(({ unfinished }) => {
+      if (unfinished > 0) logger.error(`Shutting down with ${unfinished} unfinished writes.`);
+    }));
   }
 
   /**

@@ -77,7 +77,7 @@ export function providerTool(tool: Tool, provider: ToolProvider, application: Ap
         return await tool.read(raw, limits, context);
       } catch (error) {
         const isInvalid = error instanceof Refusal && error.code === 'invalid_arguments';
-        if (isInvalid) await assertMayLearnProblems(raw, limits, context);
+        if (isInvalid && context) await assertMayLearnProblems(raw, limits, context);
         throw error;
       }
     },

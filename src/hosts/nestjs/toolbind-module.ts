@@ -9,9 +9,10 @@ import {
 } from '@nestjs/common';
 import { ApplicationConfig, HttpAdapterHost, ModuleRef, ModulesContainer } from '@nestjs/core';
 import { Dispatcher } from '../../index';
-import { type ToolbindOptions, UnvalidatedProperties } from './application';
+import { type RequestWithUser, type ToolbindOptions, UnvalidatedProperties } from './application';
 import { serveMcp } from './mcp-endpoint';
 import { NestDispatcher } from './nest-dispatcher';
+import { SHUTDOWN_MODULES } from './shutdown';
 
 const OPTIONS = Symbol('ToolbindOptions');
 /** Gives the options of `forRoot` to the command, which runs no factory. */
@@ -51,23 +52,28 @@ export class ToolbindModule {
   }
 
   /** Import it once, in the root module. The dispatcher can then be injected anywhere. */
-  static forRoot(options: ToolbindOptions = {}): DynamicModule {
+  static forRoot<Request = RequestWithUser>(
+    options: ToolbindOptions<unknown, Request> = {},
+  ): DynamicModule {
     const module = ToolbindModule.forRootAsync({ useFactory: () => options });
     module.providers!.push({ provide: FIXED_OPTIONS, useValue: () => options });
     return module;
   }
 
   /** As `forRoot`, with options that are made from other providers. */
-  static forRootAsync({
-    imports,
+  static forRootAsync<Request = RequestWithUser>({
+    imports = [],
     inject,
     useFactory,
   }: Pick<ModuleMetadata, 'imports'> &
-    Pick<FactoryProvider<ToolbindOptions>, 'inject' | 'useFactory'>): DynamicModule {
+    Pick<
+      FactoryProvider<ToolbindOptions<unknown, Request>>,
+      'inject' | 'useFactory'
+    >): DynamicModule {
     return {
       module: ToolbindModule,
       global: true,
-      imports,
+      imports: [...imports, ...SHUTDOWN_MODULES],
       providers: [
         // Nest 10 merges dynamic modules that look alike, and would drop one's options in silence.
         { provide: IMPORT_ID, useValue: randomUUID() },

@@ -10,7 +10,7 @@ import {
   trace,
   type TracerProvider,
 } from '@opentelemetry/api';
-import { excerpt, isGeneratedId, toPlain } from '../../extend';
+import { excerpt, isGeneratedId } from '../../extend';
 import type { Middleware, ToolContext, ToolResult, ValidatedCall } from '../../index';
 
 export interface TraceOptions {
@@ -105,7 +105,7 @@ const isReal = (id: string | undefined) => Boolean(id) && !isGeneratedId(String(
 /** Writing them down runs the DTO's `toJSON` and `@Transform`, whose failure is not the call's. */
 function addArguments(span: Span, call: ValidatedCall): void {
   try {
-    span.setAttribute('gen_ai.tool.call.arguments', JSON.stringify(toPlain(call.arguments)));
+    span.setAttribute('gen_ai.tool.call.arguments', JSON.stringify(call.shownArguments));
   } catch (error) {
     diag.warn(`toolbind: the arguments of ${call.name} could not be recorded.`, error);
   }

@@ -1,25 +1,115 @@
+import { createHash } from 'node:crypto';
+
 export type Row = Record<string, unknown>;
 
-interface Queryable {
-  query(text: string, values?: unknown[]): Promise<{ rows: Row[] }>;
-}
-
-export interface PooledConnection extends Queryable {
-  /** Gives the connection back to its pool, or closes it. */
-  release(close?: boolean): void;
-  on(event: 'error', listener: (error: Error) => void): unknown;
-  off(event: 'error', listener: (error: Error) => void): unknown;
-}
-
 /** A `Pool` of `pg`, described by shape so that `pg` does not have to be installed. */
-export interface PostgresPool extends Queryable {
+export interface PostgresPool {
   readonly totalCount: number;
+  readonly idleCount: number;
+  readonly waitingCount: number;
   readonly options?: { max?: number };
-  connect(): Promise<PooledConnection>;
+  query(text: string, values?: unknown[]): Promise<{ rows: Row[] }>;
+  connect(): Promise<unknown>;
 }
 
-/** A single client may be inside a transaction, whose rollback would take a claim back. */
+/** What it takes to make a second pool like the first. */
+interface PgPool extends PostgresPool {
+  constructor: new (options: object) => PgPool;
+  readonly Client: unknown;
+  readonly options: { max: number; password?: unknown };
+  listeners(event: string): (() => void)[];
+  on(event: string, listener: () => void): this;
+}
+
+const UNDEFINED_TABLE = '42P01';
+/** Above READ COMMITTED, the later of two changes to a row is rolled back. */
+const SERIALIZATION_FAILURE = '40001';
+const MOST_TRIES = 100;
+/** Longer than a heartbeat, so that the spare connection stays open while it is needed. */
+const SPARE_IDLE_MS = 2_000;
+
+/** A single client may be inside a transaction, whose rollback would take a record back. */
 export function assertPool(pool: PostgresPool, user: string): void {
   if (typeof pool?.connect === 'function' && typeof pool.totalCount === 'number') return;
   throw new TypeError(`${user} needs a Pool of pg, not a Client, URL or promise.`);
 }
+
+/** Runs one statement, which is atomic and keeps no state in its session. */
+export async function query(pool: PostgresPool, sql: string, values?: unknown[]): Promise<Row[]> {
+  for (let tries = 1; ; tries++) {
+    try {
+      return (await pool.query(sql, values)).rows;
+    } catch (error) {
+      if (codeOf(error) !== SERIALIZATION_FAILURE || tries === MOST_TRIES) throw error;
+    }
+  }
+}
+
+const codeOf = (error: unknown) => (error as { code?: string } | undefined)?.code;
+
+export const isMissingTable = (error: unknown) => codeOf(error) === UNDEFINED_TABLE;
+
+const spares = new WeakMap<PostgresPool, PostgresPool>();
+
+/**
+ * The pool if it has a connection free, and otherwise a spare one with the same settings. A heartbeat
+ * or a lease that queued behind the tools' own queries would make a busy process look dead.
+ */
+export function withoutQueue(given: PostgresPool): PostgresPool {
+  const pool = given as PgPool;
+  if (pool.idleCount + pool.options.max - pool.totalCount > pool.waitingCount) return pool;
+  if (!spares.has(pool)) {
+    const spare = new pool.constructor({
+      ...pool.options,
+      // pg hides the password from spreading.
+      ...('password' in pool.options && { password: pool.options.password }),
+      ...{ Client: pool.Client, min: 0, max: 1 },
+      ...{ idleTimeoutMillis: SPARE_IDLE_MS, allowExitOnIdle: true },
+    });
+    // An application sets its role or its search_path in these.
+    for (const listener of pool.listeners('connect')) spare.on('connect', listener);
+    // An idle connection that breaks is simply replaced.
+    spares.set(
+      pool,
+      spare.on('error', () => {}),
+    );
+  }
+  return spares.get(pool)!;
+}
+
+/** Postgres cuts a name at 63 bytes, and ours get a suffix. */
+const TABLE_NAME = /^(?:([a-z_][a-z0-9_]{0,62})\.)?([a-z_][a-z0-9_]{0,49})$/;
+
+/** Reads a `table` option. Gives its own name, and the way to quote a name in its schema. */
+export function tableNamed(table: string): { name: string; inSchema: (name: string) => string } {
+  const [, schema, name] = TABLE_NAME.exec(table) ?? [];
+  if (name)
+    return { name, inSchema: (other) => (schema ? `"${schema}"."${other}"` : `"${other}"`) };
+  throw new RangeError(
+    'table must be "name" or "schema.name", in lower-case letters, digits and underscores, ' +
+      'with a name of at most 50 characters.',
+  );
+}
+
+/** Tables and indexes, each by its quoted name, with the statement that creates it. */
+export type Relations = Record<string, string>;
+
+export const sqlOf = (relations: Relations) => `${Object.values(relations).join(';\n')};\n`;
+
+/** Creates what is missing. Even `IF NOT EXISTS` needs ownership, and waits behind a VACUUM. */
+export async function createMissing(pool: PostgresPool, relations: Relations): Promise<void> {
+  const lacking = 'SELECT name FROM unnest($1::text[]) AS name WHERE to_regclass(name) IS NULL';
+  const missing = new Set(
+    (await query(pool, lacking, [Object.keys(relations)])).map(({ name }) => name),
+  );
+  if (missing.size === 0) return;
+  // Without the lock, two that both find a table missing collide in the catalogue.
+  const oneAtATime = `SELECT pg_advisory_xact_lock(hashtext('toolbind:createTables'));`;
+  const needed = Object.entries(relations).filter(([name]) => missing.has(name));
+  await pool.query(oneAtATime + sqlOf(Object.fromEntries(needed)));
+}
+
+export const sha256 = (text: string) => createHash('sha256').update(text).digest();
+
+/** SQL for the time that lies a number of milliseconds ahead. */
+export const fromNow = (ms: string) => `now() + ${ms}::float8 * interval '1 millisecond'`;

@@ -1,100 +1,313 @@
-import { createHash } from 'node:crypto';
-import type { Journal } from '../../extend';
-import { retentionOf } from '../journal-retention';
-import { journalSql } from './journal-sql';
-import { assertPool, type PostgresPool, type Row } from './pool';
+import {
+  type Added,
+  type Journal,
+  type JournalEntry,
+  type JournalQuery,
+  STATUSES,
+  type StoredEntry,
+} from '../../extend';
+import { checkStoreOptions, keepMsOf, retentionOf } from '../store-options';
+import {
+  assertPool,
+  createMissing,
+  fromNow,
+  isMissingTable,
+  type PostgresPool,
+  query,
+  type Relations,
+  type Row,
+  sha256,
+  sqlOf,
+  tableNamed,
+  withoutQueue,
+} from './pool';
+import { LOCKS_TABLE, locksTable } from './postgres-locks';
 
 export interface PostgresJournalOptions {
-  /** How long a batch is kept after its last change. Default: 7 days. */
+  /** How long a batch is kept once its last call has ended. Default: 7 days. */
   retentionMs?: number;
-  /** `name` or `schema.name`. A second table ends in `_fields`. Default: `toolbind_journal`. */
+  /** `name` or `schema.name`. The calls are in `name_calls`. Default: `toolbind_journal`. */
   table?: string;
 }
 
-const UNDEFINED_TABLE = '42P01';
-const SERIALIZATION_FAILURE = '40001';
-const MOST_TRIES = 100;
+/** Whoever adds each such entry drops expired ones, and more than were added, so no job is needed. */
+const SWEEP_EVERY = 200;
+const SWEPT_AT_ONCE = 1_000;
 
-/** A journal that processes share through Postgres. It never closes the pool. */
+const OPEN = `status IN ('waiting', 'pending', 'decided', 'running')`;
+const COLUMNS = 'ref, status, tool, principal, conversation_id, due_at, keep_until, record';
+const inMs = (time: string) => `floor(extract(epoch FROM ${time}) * 1000)::text`;
+const ENTRY = `ref, revision, sequence, record::text AS body, ${inMs('created_at')} AS created,
+  ${inMs('updated_at')} AS updated, ${inMs('due_at')} AS due, due_at <= now() AS is_due`;
+
+/** A batch's rows are next to each other in the primary key, since `/` follows `.`. */
+const inBatch = (row: string, id: string) =>
+  `${row}.ref >= ${id} AND ${row}.ref < ${id} || '/' AND split_part(${row}.ref, '.', 1) = ${id}`;
+
+/** Version 2 of the tables. Every later release must still read them. */
+function tablesOf(option: string): Relations {
+  const { name, inSchema } = tableNamed(option);
+  const calls = inSchema(`${name}_calls`);
+  const index = (suffix: string, columns: string, where: string) => ({
+    [inSchema(`${name}_${suffix}`)]:
+      `CREATE INDEX IF NOT EXISTS "${name}_${suffix}" ON ${calls} (${columns})\n  WHERE ${where}`,
+  });
+  return {
+    [calls]: `CREATE TABLE IF NOT EXISTS ${calls} (
+  ref text COLLATE "C" PRIMARY KEY,
+  sequence bigint GENERATED ALWAYS AS IDENTITY,
+  revision integer NOT NULL DEFAULT 1,
+  status text,
+  tool text,
+  principal text,
+  conversation_id text,
+  created_at timestamptz NOT NULL DEFAULT now(),
+  updated_at timestamptz NOT NULL DEFAULT now(),
+  due_at timestamptz,
+  keep_until timestamptz,
+  record json NOT NULL
+)`,
+    ...index('status', 'status, sequence', 'status IS NOT NULL'),
+    ...index('principal', 'principal, sequence', 'principal IS NOT NULL'),
+    ...index('conversation', 'conversation_id, sequence', 'conversation_id IS NOT NULL'),
+    ...index('waiting', 'conversation_id', `status = 'waiting'`),
+    ...index('due', 'due_at', OPEN),
+    ...index('keep', 'keep_until', 'keep_until IS NOT NULL'),
+    ...locksTable(inSchema(LOCKS_TABLE)),
+  };
+}
+
+/** A journal that processes share through Postgres, with one row for each call. It never closes the pool. */
 export class PostgresJournal implements Journal {
   readonly #pool: PostgresPool;
-  readonly #sql: ReturnType<typeof journalSql>;
   readonly #retentionMs: number;
+  readonly #tables: Relations;
+  readonly #calls: string;
+  /** The tables of toolbind 0.2, which are only read. */
+  readonly #older: { batches: string; fields: string };
+  #hasOlder: boolean | undefined;
 
   /** `pool` is your `Pool` of `pg`. */
   constructor(pool: PostgresPool, options: PostgresJournalOptions = {}) {
-    const { table = 'toolbind_journal' } = options;
     assertPool(pool, 'PostgresJournal');
+    checkStoreOptions('PostgresJournal', options, ['retentionMs', 'table']);
+    const { table = 'toolbind_journal' } = options;
+    const { name, inSchema } = tableNamed(table);
     this.#pool = pool;
-    this.#sql = journalSql(table);
     this.#retentionMs = retentionOf(options);
+    this.#tables = tablesOf(table);
+    this.#calls = inSchema(`${name}_calls`);
+    this.#older = { batches: inSchema(name), fields: inSchema(`${name}_fields`) };
   }
 
-  /** The statements that create the journal's tables, for a migration of your own. */
+  /** The statements that create the journal's table and that of the locks, for a migration of your own. */
   get tablesSql(): string {
-    return this.#sql.createTables;
+    return sqlOf(this.#tables);
   }
 
-  /** Creates the tables unless they exist. Any number of processes may do so at once. */
+  /** Creates whatever is missing of them. Any number of processes may do so at once. */
   async createTables(): Promise<void> {
-    // Without the lock, two that both find a table missing collide in the catalogue.
-    const oneAtATime = `SELECT pg_advisory_xact_lock(hashtext('toolbind:createTables'));`;
-    await this.#pool.query(oneAtATime + this.tablesSql);
+    await createMissing(this.#pool, this.#tables);
+    await this.#findOlder();
   }
 
-  async create(key: string, field: string, value: string): Promise<void> {
-    await this.#query(this.#sql.sweep, []);
-    await this.#query(this.#sql.deleteIfExpired, [idOf(key)]);
-    await this.#store(this.#sql.create, key, field, value);
+  add(entries: readonly JournalEntry[], olderKey?: string): Promise<Added | undefined> {
+    return this.#withOlder((hasOlder) => this.#add(entries, hasOlder ? olderKey : undefined));
   }
 
-  async read(key: string): Promise<Record<string, string> | undefined> {
-    const rows = await this.#query(this.#sql.read, [idOf(key)]);
-    return rows.length > 0 ? Object.fromEntries(rows.map(entryOf)) : undefined;
+  async #add(entries: readonly JournalEntry[], olderKey?: string): Promise<Added | undefined> {
+    const [first, ...rest] = entries.map((entry) => this.#valuesOf(entry));
+    const values = first!;
+    const next = (value: unknown) => `$${values.push(value)}`;
+    const unlessOlder = olderKey
+      ? `WHERE NOT EXISTS (SELECT FROM ${this.#older.batches} WHERE id = ${next(sha256(olderKey))} AND expires_at > now())`
+      : '';
+    const othersWait =
+      entries[0]!.conversationId === undefined
+        ? 'false'
+        : `EXISTS (SELECT FROM ${this.#calls} WHERE conversation_id = $5 AND status = 'waiting')`;
+    let sql = `INSERT INTO ${this.#calls} (${COLUMNS})
+      SELECT $1, $2, $3, $4, $5::text, ${fromNow('$6')}, ${fromNow('$7')}, $8::json ${unlessOlder}
+      ON CONFLICT DO NOTHING RETURNING sequence, ${othersWait} AS others_wait`;
+    if (rest.length > 0) {
+      const columns = rest[0]!.map(
+        (_, column) => `${next(rest.map((row) => row[column]))}::text[]`,
+      );
+      sql = `WITH first AS (${sql}), rest AS (
+        INSERT INTO ${this.#calls} (${COLUMNS})
+        SELECT ref, status, tool, principal, conversation, ${fromNow('due')}, ${fromNow('keep')}, body::json
+        FROM first, unnest(${columns.join()}) AS entry (ref, status, tool, principal, conversation, due, keep, body))
+      SELECT * FROM first`;
+    }
+    const [added] = await this.#query(sql, values);
+    if (!added) return undefined;
+    const sequence = Number(added.sequence);
+    // A sweep that fails is made up for by the next.
+    if ((sequence % SWEEP_EVERY) + entries.length >= SWEEP_EVERY) {
+      this.#sweep().catch(() => {});
+    }
+    return { sequence, othersWait: added.others_wait === true };
   }
 
-  async readFields(key: string, fields: readonly string[]): Promise<(string | undefined)[]> {
-    const names = fields.map((field) => Buffer.from(field));
-    const rows = await this.#query(this.#sql.readFields, [idOf(key), names]);
-    const found = new Map(rows.map(entryOf));
-    return fields.map((field) => found.get(field));
+  async replace(entry: JournalEntry): Promise<boolean> {
+    const [ref, status, , , , dueInMs, keepMs, body] = this.#valuesOf(entry);
+    const sql = `UPDATE ${this.#calls} SET revision = $2, status = $3, updated_at = now(),
+      due_at = ${fromNow('$4')}, keep_until = ${fromNow('$5')}, record = $6
+      WHERE ref = $1 AND revision = $2 - 1 RETURNING 1`;
+    return (
+      (await this.#query(sql, [ref, entry.revision, status, dueInMs, keepMs, body])).length > 0
+    );
   }
 
-  async claim(key: string, field: string, value: string): Promise<string> {
-    const [stored] = await this.#store(this.#sql.claim, key, field, value);
-    if (!stored) throw forgotten(key);
-    return String(stored.value);
+  async get(ref: string): Promise<StoredEntry | undefined> {
+    const rows = await this.#query(`SELECT ${ENTRY} FROM ${this.#calls} WHERE ref = $1`, [ref]);
+    return rows.map(entryOf)[0];
   }
 
-  async write(key: string, field: string, value: string): Promise<void> {
-    const [stored] = await this.#store(this.#sql.write, key, field, value);
-    if (!stored) throw forgotten(key);
+  async read(batch: string): Promise<StoredEntry[]> {
+    const ofBatch = `FROM ${this.#calls} AS entry WHERE ${inBatch('entry', '$1')}`;
+    const rows = await this.#query(`SELECT ${ENTRY}, keep_until <= now() AS is_over ${ofBatch}`, [
+      batch,
+    ]);
+    if (rows.length === 0 || !rows.every(({ is_over }) => is_over)) return rows.map(entryOf);
+    await this.#query(`DELETE ${ofBatch} AND NOT ${this.#isKept('$1')}`, [batch]);
+    return this.read(batch);
   }
 
-  #store(sql: string, key: string, field: string, value: string): Promise<Row[]> {
-    return this.#query(sql, [idOf(key), Buffer.from(field), Buffer.from(value), this.#retentionMs]);
+  async list({
+    status,
+    tool,
+    principal,
+    conversationId,
+    isDue,
+    after = 0,
+    limit,
+  }: JournalQuery): Promise<StoredEntry[]> {
+    const values: unknown[] = [after, limit];
+    const given = Object.entries({ status, tool, principal, conversation_id: conversationId });
+    const conditions = given
+      .filter(([, value]) => value !== undefined)
+      .map(([column, value]) => `${column} = $${values.push(value)}`);
+    const select = (where: string, order = 'sequence') =>
+      `SELECT ${ENTRY} FROM ${this.#calls} WHERE ${['sequence > $1', where, ...conditions].join(' AND ')}
+       ORDER BY ${order} LIMIT $2`;
+
+    let sql = select('status IS NOT NULL');
+    if (isDue) {
+      // An operator is about to look, and should not see what has outlived its retention.
+      await this.#sweep();
+      sql = select(`${OPEN} AND due_at <= now()`, 'due_at');
+    } else if ((status ?? principal ?? conversationId) === undefined) {
+      // There is no index on `sequence` alone, which every write would have to keep up.
+      const pages = STATUSES.map((each) => `(${select(`status = '${each}'`)})`);
+      sql = `${pages.join(' UNION ALL ')} ORDER BY sequence LIMIT $2`;
+    }
+    return (await this.#query(sql, values)).map(entryOf);
+  }
+
+  async renew(refs: readonly string[], dueInMs: number): Promise<void> {
+    // A row that is locked is being changed anyway, and two heartbeats must not wait for each other.
+    const sql = `UPDATE ${this.#calls} SET due_at = ${fromNow('$2')} WHERE ref IN (
+      SELECT ref FROM ${this.#calls} WHERE ref = ANY ($1) AND status IN ('running', 'unknown')
+      FOR UPDATE SKIP LOCKED)`;
+    await query(withoutQueue(this.#pool), sql, [refs, dueInMs]);
+  }
+
+  async remembersSince(): Promise<number> {
+    const [row] = await this.#query(`SELECT ${inMs('now()')} AS now`, []);
+    return Number(row!.now) - this.#retentionMs;
+  }
+
+  async readOlder(olderKey: string): Promise<Record<string, string> | undefined> {
+    const { batches, fields } = this.#older;
+    const sql = `SELECT field, value FROM ${batches} JOIN ${fields} ON batch = id WHERE id = $1 AND expires_at > now()`;
+    const rows = await this.#withOlder(async (hasOlder) =>
+      hasOlder ? this.#query(sql, [sha256(olderKey)]) : [],
+    );
+    return rows.length > 0
+      ? Object.fromEntries(rows.map(({ field, value }) => [String(field), String(value)]))
+      : undefined;
+  }
+
+  /** The tables of 0.2 may be dropped at any time, once their batches have expired. */
+  async #withOlder<T>(work: (hasOlder: boolean) => Promise<T>): Promise<T> {
+    if (!(this.#hasOlder ?? (await this.#findOlder()))) return work(false);
+    return work(true).catch(async (error: Error) => {
+      if (!isMissingTable(error.cause) || (await this.#findOlder())) throw error;
+      return work(false);
+    });
+  }
+
+  async #findOlder(): Promise<boolean> {
+    const [row] = await query(this.#pool, 'SELECT to_regclass($1) IS NOT NULL AS found', [
+      this.#older.fields,
+    ]);
+    return (this.#hasOlder = row!.found === true);
+  }
+
+  /** An expired row whose batch is still kept is put off, so that no later sweep has to pass it. */
+  async #sweep(): Promise<void> {
+    await this.#query(
+      `WITH over AS (
+        SELECT ref, split_part(ref, '.', 1) AS id FROM ${this.#calls}
+        WHERE keep_until <= now() AND (SELECT pg_try_advisory_xact_lock(hashtext($2)))
+        ORDER BY keep_until LIMIT ${SWEPT_AT_ONCE}
+      ), batch AS (
+        SELECT id, ${this.#isKept('id')} AS is_kept FROM (SELECT DISTINCT id FROM over) AS ids
+      ), put_off AS (
+        UPDATE ${this.#calls} SET keep_until = ${fromNow('$1')}
+        WHERE ref = ANY (ARRAY(SELECT ref FROM over JOIN batch USING (id) WHERE is_kept))
+      )
+      DELETE FROM ${this.#calls} WHERE ref = ANY (ARRAY(
+        SELECT member.ref FROM batch, LATERAL (
+          SELECT ref FROM ${this.#calls} AS entry WHERE ${inBatch('entry', 'batch.id')} OFFSET 0
+        ) AS member WHERE NOT is_kept))`,
+      [this.#retentionMs, `toolbind:sweep:${this.#calls}`],
+    );
+  }
+
+  #isKept(id: string): string {
+    return `EXISTS (SELECT FROM ${this.#calls} AS kept WHERE ${inBatch('kept', id)}
+      AND (kept.keep_until IS NULL OR kept.keep_until > now()))`;
+  }
+
+  /** In the order of `COLUMNS`. */
+  #valuesOf(entry: JournalEntry): unknown[] {
+    const { ref, status, tool, principal, conversationId, dueInMs, body } = entry;
+    return [
+      ref,
+      status,
+      tool,
+      principal,
+      conversationId,
+      dueInMs,
+      keepMsOf(entry, this.#retentionMs),
+      body,
+    ];
   }
 
   async #query(sql: string, values: unknown[]): Promise<Row[]> {
-    for (let tries = 1; ; tries++) {
-      try {
-        return (await this.#pool.query(sql, values)).rows;
-      } catch (cause) {
-        const { code } = cause as { code?: string };
-        // Above READ COMMITTED, the later of two changes to a batch is rolled back.
-        if (code === SERIALIZATION_FAILURE && tries < MOST_TRIES) continue;
-        if (code !== UNDEFINED_TABLE) throw cause;
-        throw new Error(
-          "The journal's tables are missing. Call createTables(), or run tablesSql in a migration.",
-          { cause },
-        );
-      }
+    try {
+      return await query(this.#pool, sql, values);
+    } catch (cause) {
+      if (!isMissingTable(cause)) throw cause;
+      throw new Error(
+        "The journal's tables are missing. Call createTables(), or run tablesSql in a migration.",
+        { cause },
+      );
     }
   }
 }
 
-const idOf = (key: string) => createHash('sha256').update(key).digest();
-
-const entryOf = ({ field, value }: Row) => [String(field), String(value)] as const;
-
-const forgotten = (key: string) => new Error(`The journal has forgotten the batch ${key}.`);
+function entryOf(row: Row): StoredEntry {
+  return {
+    ref: row.ref as string,
+    revision: Number(row.revision),
+    body: row.body as string,
+    sequence: Number(row.sequence),
+    createdAt: Number(row.created),
+    updatedAt: Number(row.updated),
+    dueAt: row.due === null ? undefined : Number(row.due),
+    isDue: row.is_due === true,
+  };
+}

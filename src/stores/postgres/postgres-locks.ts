@@ -1,67 +1,108 @@
-import { createHash } from 'node:crypto';
+import { randomUUID } from 'node:crypto';
 import type { Lock, Locks } from '../../extend';
-import { type Lease, LeasedLocks, type LeaseOptions, leaseTimes } from '../leased-locks';
-import { assertRoom, LockSession } from './lock-session';
-import { assertPool, type PostgresPool } from './pool';
+import { type Lease, LeasedLocks, type LeaseOptions, leaseMsOf } from '../leased-locks';
+import { checkStoreOptions } from '../store-options';
+import {
+  assertPool,
+  createMissing,
+  fromNow,
+  isMissingTable,
+  type PostgresPool,
+  query,
+  type Relations,
+  sha256,
+  sqlOf,
+  tableNamed,
+  withoutQueue,
+} from './pool';
 
 export interface PostgresLocksOptions extends LeaseOptions {
   /** Keeps apart the keys of applications that share a database. Default: `toolbind:lock:`. */
   prefix?: string;
+  /** `name` or `schema.name`. Default: `toolbind_locks`. */
+  table?: string;
 }
 
+export const LOCKS_TABLE = 'toolbind_locks';
+
+/** A lock's id is the SHA-256 of its key, since an index takes no long values. */
+export const locksTable = (table: string): Relations => ({
+  [table]: `CREATE TABLE IF NOT EXISTS ${table} (
+  id bytea PRIMARY KEY,
+  holder uuid NOT NULL,
+  expires_at timestamptz NOT NULL
+)`,
+});
+
 /**
- * Locks that processes share as advisory locks of Postgres 14 or later. However many calls hold or
- * wait for one, together they use one connection of the pool. It never closes the pool.
+ * Locks that processes share as leases in a table. They keep no connection, so they work through
+ * any pooler and outlast a dropped connection. It never closes the pool.
  */
 export class PostgresLocks implements Locks {
   readonly #pool: PostgresPool;
-  readonly #times: Required<LeaseOptions>;
+  readonly #table: string;
+  readonly #leaseMs: number;
   readonly #locks: Locks;
-  #session: LockSession | undefined;
-  #leases = 0;
 
-  /** `pool` is your `Pool` of `pg`, with a `max` of at least 2. */
+  /** `pool` is your `Pool` of `pg`. */
   constructor(pool: PostgresPool, options: PostgresLocksOptions = {}) {
     assertPool(pool, 'PostgresLocks');
-    assertRoom(pool, 1);
-    const { prefix = 'toolbind:lock:' } = options;
+    if ('restartGraceMs' in options) {
+      throw new TypeError(
+        'PostgresLocks outlast a restart, and have no restartGraceMs. Remove the option.',
+      );
+    }
+    checkStoreOptions('PostgresLocks', options, ['leaseMs', 'prefix', 'table']);
+    const { prefix = 'toolbind:lock:', table = LOCKS_TABLE } = options;
+    const { name, inSchema } = tableNamed(table);
     this.#pool = pool;
-    this.#times = leaseTimes(options);
-    this.#locks = new LeasedLocks(this.#times.leaseMs, (key, onLost) =>
-      this.#leaseOf(lockId(prefix + key), onLost),
-    );
+    this.#table = inSchema(name);
+    this.#leaseMs = leaseMsOf(options);
+    this.#locks = new LeasedLocks(this.#leaseMs, (key) => this.#leaseOf(sha256(prefix + key)));
+  }
+
+  /** The statement that creates the table, for a migration of your own. */
+  get tablesSql(): string {
+    return sqlOf(locksTable(this.#table));
+  }
+
+  /** Creates the table unless it exists. The first lock does so too, and so does a journal's. */
+  createTables(): Promise<void> {
+    return createMissing(this.#pool, locksTable(this.#table));
   }
 
   acquire(key: string, signal: AbortSignal): Promise<Lock> {
     return this.#locks.acquire(key, signal);
   }
 
-  #leaseOf(id: string, onLost: () => void): Lease {
-    this.#leases++;
+  #leaseOf(id: Buffer): Lease {
+    const [table, holder] = [this.#table, randomUUID()];
+    const changes = async (sql: string, ...more: unknown[]) =>
+      (await query(withoutQueue(this.#pool), `${sql} RETURNING 1`, [id, holder, ...more])).length >
+      0;
+    const take = () =>
+      changes(
+        `INSERT INTO ${table} AS held VALUES ($1, $2, ${fromNow('$3')}) ON CONFLICT (id) DO UPDATE
+         SET holder = $2, expires_at = excluded.expires_at WHERE held.holder = $2 OR held.expires_at <= now()`,
+        this.#leaseMs,
+      );
     return {
-      take: async () => this.#openSession().take(id, this.#times.restartGraceMs, onLost),
+      take: () => take().catch((error) => this.#createIfMissing(error).then(take)),
       renew: async () => {
-        const session = this.#openSession();
-        const wasHeld = session.holds(id);
-        return (await session.take(id, 0, onLost)) && wasHeld;
+        const extend = `UPDATE ${table} SET expires_at = ${fromNow('$3')} WHERE id = $1 AND holder = $2`;
+        return (await changes(extend, this.#leaseMs)) || take().then(() => false);
       },
-      end: async () => {
-        await this.#session?.free(id);
-        if (--this.#leases > 0) return;
-        const idle = this.#session;
-        this.#session = undefined;
-        await idle?.close();
-      },
+      end: async () => void (await changes(`DELETE FROM ${table} WHERE id = $1 AND holder = $2`)),
     };
   }
 
-  #openSession(): LockSession {
-    if (!this.#session?.isOpen) this.#session = new LockSession(this.#pool, this.#times.leaseMs);
-    return this.#session;
+  async #createIfMissing(error: unknown): Promise<void> {
+    if (!isMissingTable(error)) throw error;
+    await this.createTables().catch((cause: unknown) => {
+      throw new Error(
+        `The table ${this.#table} is missing. Run the locks' tablesSql in a migration.`,
+        { cause },
+      );
+    });
   }
-}
-
-/** An advisory lock is named by 64 bits. Every release must give a key the same ones. */
-function lockId(key: string): string {
-  return createHash('sha256').update(key).digest().readBigInt64BE().toString();
 }

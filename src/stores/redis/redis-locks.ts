@@ -1,9 +1,15 @@
 import { randomUUID } from 'node:crypto';
 import type { Lock, Locks } from '../../extend';
-import { LeasedLocks, type LeaseOptions, leaseTimes } from '../leased-locks';
-import { assertClient, type RedisClient, runScript } from './run-script';
+import { LeasedLocks, type LeaseOptions, leaseMsOf, wholeMs } from '../leased-locks';
+import { checkStoreOptions } from '../store-options';
+import { assertClient, type RedisClient, runScript } from './client';
 
 export interface RedisLocksOptions extends LeaseOptions {
+  /**
+   * How long after its start Redis grants no new lock, so that holders from before a restart
+   * can take theirs back. Default: `leaseMs`.
+   */
+  restartGraceMs?: number;
   /** Put before every key. Default: `toolbind:lock:`. */
   prefix?: string;
 }
@@ -39,11 +45,13 @@ export class RedisLocks implements Locks {
   constructor(client: RedisClient, options: RedisLocksOptions = {}) {
     assertClient(client, 'RedisLocks');
     const { prefix = 'toolbind:lock:' } = options;
-    const { leaseMs, restartGraceMs } = leaseTimes(options);
+    checkStoreOptions('RedisLocks', options, ['leaseMs', 'restartGraceMs', 'prefix']);
+    const leaseMs = leaseMsOf(options);
+    const restartGraceMs = wholeMs('restartGraceMs', options.restartGraceMs ?? leaseMs, 0);
     this.#locks = new LeasedLocks(leaseMs, (key) => {
       const args = [randomUUID(), String(leaseMs), String(restartGraceMs)];
       const run = async (script: string) =>
-        Number(await runScript(client, script, prefix + key, args)) === 1;
+        Number(await runScript(client, script, [prefix + key], args)) === 1;
       return {
         take: () => run(SCRIPTS.take),
         renew: () => run(SCRIPTS.renew),

@@ -50,6 +50,7 @@ export function withCode<View extends Dispatcher>(
     const setting: Setting = {
       limits,
       dispatcherLimits: dispatcher.limits,
+      hasSecrets: () => dispatcher.runnable.list().some((each) => each.tool().secret),
       givesText: (name) => givesText(tools.find(name)?.tool()),
     };
     const entry = { name: RUN_CODE, origin: 'withCode()', tool: runCodeOver(tools, setting) };
@@ -91,6 +92,8 @@ function runCodeFor(tools: readonly Tool[], setting: Setting): Tool {
   return {
     ...base,
     info: new ToolInfo(RUN_CODE, description, base.info.parameters, base.info),
+    // A script holds the arguments of its calls.
+    secret: setting.hasSecrets() ? ['code'] : undefined,
     invoke(_service, args, context, enter) {
       enter();
       return runScript((args as { code: string }).code, context, setting);

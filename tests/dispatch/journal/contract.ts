@@ -1,8 +1,7 @@
-import { randomBytes } from 'node:crypto';
-import { readFileSync } from 'node:fs';
-import { join } from 'node:path';
-import { ToolContent, ToolError } from 'toolbind';
-import { callsTo, gate, outcomes, shop } from './shop';
+import { setTimeout as sleep } from 'node:timers/promises';
+import { ToolContent, ToolError, UnknownOutcomeError } from 'toolbind';
+import { journalChecks } from 'toolbind/extend';
+import { callsTo, gate, outcomes, shop, through } from './shop';
 
 const key = { idempotencyKey: 'turn-1' };
 const approved = { ...key, decisions: { refund: true } };
@@ -12,72 +11,57 @@ export function journalContract(open) {
   let journal, forget;
   beforeEach(async () => ({ journal, forget } = await open()));
 
-  it('creates a batch once, and keeps any text as it is', async () => {
-    const text = '{"a":"\\n"}\n\0 é 😀';
-    expect(await journal.read(text)).toBeUndefined();
-    await journal.create(text, 'first', text);
-    await journal.create(text, 'second', 'ignored');
-    await journal.write(text, 'third', 'old');
-    await journal.write(text, 'third', '');
-    expect(await journal.read(text)).toEqual({ first: text, third: '' });
+  it.each(Object.keys(journalChecks))('%s', (name) =>
+    expect(journalChecks[name](journal)).resolves.toBeUndefined(),
+  );
+
+  it('takes any text as a key, a conversation and a principal', async () => {
+    for (const text of ['{"a":"\\n"}\n\0 é 😀 \ud83d', "'; --", 'x'.repeat(50_000)]) {
+      const { dispatch, dispatcher, ran } = shop({ journal, principal: () => text });
+      const options = { idempotencyKey: text, conversationId: text };
+      for (const _ of 'ab') await dispatch(callsTo('note'), options);
+      const { calls } = await dispatcher.calls.list({ principal: text, conversationId: text });
+      expect([calls, ran]).toMatchObject([[{ principal: text, conversationId: text }], ['note']]);
+    }
   });
 
-  it('takes a key of any length', async () => {
-    const long = randomBytes(20_000).toString('hex');
-    await journal.create(long, 'first', '1');
-    expect([await journal.read(long), await journal.read(`${long}.`)]).toEqual([
-      { first: '1' },
-      undefined,
-    ]);
-  });
-
-  it('reads just the fields that are asked for, in that order', async () => {
-    expect(await journal.readFields('k', ['a'])).toEqual([undefined]);
-    await journal.create('k', 'a', 'é\0');
-    await journal.write('k', 'b\0', '');
-    const fields = ['b\0', 'constructor', 'a', 'a'];
-    expect(await journal.readFields('k', fields)).toEqual(['', undefined, 'é\0', 'é\0']);
-    expect(await journal.readFields('k', [])).toEqual([]);
-    await forget();
-    expect(await journal.readFields('k', ['a'])).toEqual([undefined]);
+  it('asks the store twice for a write, and not at all for a read without a key', async () => {
+    const asked = [];
+    const link = (method, send) => (asked.push(method), send());
+    const { dispatch } = shop({ journal: through(journal, link) });
+    await dispatch(callsTo('find'), { conversationId: 'chat' });
+    await dispatch(callsTo('note'), { ...key, conversationId: 'chat' });
+    expect(asked.filter((method) => method !== 'renew')).toEqual(['add', 'replace']);
   });
 
   it('spares a waiting repeat from reading a large result again and again', async () => {
-    const [mail, polled] = [gate(), gate()];
+    const [mail, polled, asked] = [gate(), gate(), []];
+    const options = { limits: { maxResultChars: 1_000_000 } };
     const does = { note: () => 'x'.repeat(900_000), mail: mail.body };
-    const send = () =>
-      shop({ journal, does, limits: { maxResultChars: 1_000_000 } }).dispatch(
-        callsTo('note', 'mail'),
-        key,
-      );
-    const first = send();
+    const first = shop({ ...options, journal, does }).dispatch(callsTo('note', 'mail'), key);
     await mail.entered;
-    const [read, readFields] = [jest.spyOn(journal, 'read'), journal.readFields.bind(journal)];
-    const polls = [];
-    journal.readFields = async (...args) => {
-      const values = await readFields(...args);
-      if (polls.push(values) === 5) polled.open();
-      return values;
-    };
-    const repeat = send();
+    const link = (method, send) => (asked.push(method) === 6 && polled.open(), send());
+    const waiting = shop({ ...options, journal: through(journal, link) });
+    const repeat = waiting.dispatch(callsTo('note', 'mail'), key);
     await polled.body();
-    expect(read).toHaveBeenCalledTimes(1);
-    expect(JSON.stringify(polls).length).toBeLessThan(1_000);
+    expect(asked).toEqual(['add', 'read', 'get', 'get', 'get', 'get']);
     mail.open('sent');
     expect(await repeat).toEqual(await first);
   });
 
-  it('grants one of many claims, and tells all of them the winner', async () => {
-    await journal.create('k', 'first', '1');
-    const claims = Array.from({ length: 50 }, (_, n) => journal.claim('k', 'constructor', `${n}`));
-    const winners = new Set(await Promise.all(claims));
-    expect([...winners]).toEqual([(await journal.read('k')).constructor]);
-  });
-
-  it('never brings a batch back by a claim or a write', async () => {
-    await expect(journal.claim('k', 'field', '1')).rejects.toThrow('forgotten');
-    await expect(journal.write('k', 'field', '1')).rejects.toThrow('forgotten');
-    expect(await journal.read('k')).toBeUndefined();
+  it('lets a process that holds only a ref list, decide and resume', async () => {
+    const calls = callsTo('find', 'refund', 'mail');
+    await shop({ journal }).dispatch(calls, { ...key, conversationId: 'chat' });
+    const { dispatcher, ran } = shop({ journal });
+    const pending = (await dispatcher.calls.list({ status: 'pending', principal: 'ann' })).calls;
+    expect(pending).toMatchObject([{ name: 'refund', approval: { arguments: { cents: 500 } } }]);
+    await dispatcher.calls.decide(pending[0].ref, true, { by: 'boss' });
+    expect(ran).toEqual([]);
+    expect(outcomes(await dispatcher.resume(pending[0].ref))).toEqual(['ok', 'ok', 'ok']);
+    expect(await dispatcher.calls.get(pending[0].ref)).toMatchObject({
+      status: 'done',
+      decision: { by: 'boss' },
+    });
   });
 
   it('resumes in another dispatcher, which runs reads again and no write', async () => {
@@ -178,38 +162,48 @@ export function journalContract(open) {
     expect(ran).toHaveLength(3);
   });
 
-  it('lets no repeat pass an abandoned write until that has really ended', async () => {
+  it('gives a repeat the true result of a write that was aborted', async () => {
     const [note, controller] = [gate(), new AbortController()];
     const { dispatch, ran } = shop({ journal, does: { note: note.body } });
     const calls = callsTo('note', 'mail');
     const first = dispatch(calls, { ...key, signal: controller.signal });
     await note.entered;
     controller.abort();
-    const [abandoned] = await first;
-    expect(abandoned.text).toContain('outcome is unknown');
-    expect(outcomes(await dispatch(calls, key))).toEqual(['aborted', 'aborted']);
-    note.open();
-    await new Promise(setImmediate);
-    expect(await dispatch(calls, key)).toMatchObject([abandoned, { status: 'ok' }]);
+    expect(await first).toMatchObject([{ ran: 'unknown' }, { ran: false, retryable: true }]);
+    const repeat = dispatch(calls, key);
+    note.open('noted');
+    expect(await repeat).toMatchObject([{ text: 'noted' }, { text: 'mail done' }]);
     expect(ran).toEqual(['note', 'mail']);
   });
 
-  it('resumes a batch that was stored in format 1', async () => {
-    const file = join(__dirname, '../../fixtures/journal/format-1.json');
-    const { calls, options, key, fields } = JSON.parse(readFileSync(file, 'utf8'));
-    await journal.create(key, 'batch', fields.batch);
-    for (const [field, value] of Object.entries(fields)) await journal.write(key, field, value);
+  it('refuses a record of a later format', async () => {
     const { dispatch, ran } = shop({ journal });
-    expect(await dispatch(calls, { ...options, decisions: { refund: true } })).toMatchObject([
-      { status: 'ok', value: { noted: 1 } },
-      { error: { code: 'denied' } },
-      { text: 'refund done' },
-    ]);
-    expect(ran).toEqual(['refund']);
+    const [{ ref }] = await dispatch(callsTo('refund'), key);
+    const { revision } = await journal.get(ref);
+    await journal.replace({ ref, revision: revision + 1, body: '{"version":4}', keep: 'always' });
+    await expect(dispatch(callsTo('refund'), approved)).rejects.toThrow('version 4');
+    expect(ran).toEqual([]);
+  });
+}
+
+/** What a journal with a `retentionMs` must do besides. `open` takes that option. */
+export function retentionContract(open) {
+  it('drops a batch when its last call has been over for the retention, and no open one', async () => {
+    const does = { mail: () => Promise.reject(new UnknownOutcomeError('No answer.')) };
+    const { dispatch, dispatcher, ran } = shop({ journal: open({ retentionMs: 1 }), does });
+    const batches = { ended: ['note'], paused: ['note', 'refund'], lost: ['mail'] };
+    const send = (name) => dispatch(callsTo(...batches[name]), { idempotencyKey: name });
+    for (const name in batches) await send(name);
+    await sleep(20);
+    const { calls } = await dispatcher.calls.list();
+    expect(calls.map(({ status }) => status)).toEqual(['done', 'pending', 'unknown']);
+    ran.length = 0;
+    for (const name in batches) await send(name);
+    expect(ran).toEqual(['note']);
   });
 
-  it('refuses a batch of a later format', async () => {
-    await journal.create('[null,"turn-1"]', 'batch', '{"version":3,"fingerprint":""}');
-    await expect(shop({ journal }).dispatch(callsTo('note'), key)).rejects.toThrow('version 3');
+  it('refuses a wrong retention, or a misspelt option', () => {
+    expect(() => open({ retentionMs: 0 })).toThrow('retentionMs');
+    expect(() => open({ retention: 1 })).toThrow('no option "retention"');
   });
 }

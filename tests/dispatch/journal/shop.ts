@@ -24,7 +24,7 @@ export function shop({ does = {}, approval = true, ...options } = {}) {
   add('mail', ExecutionMode.Sequential);
   add('refund', ExecutionMode.Sequential, { approval });
   const onError = (error) => errors.push(error);
-  const dispatcher = new Dispatcher({ registry, onError, ...options });
+  const dispatcher = new Dispatcher({ registry, onError, principal: () => 'ann', ...options });
   return { ran, errors, dispatcher, dispatch: (...args) => dispatcher.dispatch(...args) };
 }
 
@@ -41,3 +41,12 @@ export function gate() {
   const opened = new Promise((resolve) => (open = resolve));
   return { entered, open, body: (_args, context) => (enter(context), opened) };
 }
+
+/** `journal` as one process reaches it: each operation passes through `link`. */
+export const through = (journal, link) =>
+  Object.fromEntries(
+    ['add', 'replace', 'get', 'read', 'list', 'renew', 'remembersSince'].map((method) => [
+      method,
+      (...args) => link(method, () => journal[method](...args), ...args),
+    ]),
+  );

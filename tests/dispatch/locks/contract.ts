@@ -1,5 +1,5 @@
 import { getEventListeners, once } from 'node:events';
-import { Dispatcher, ExecutionMode, ToolInfo, ToolRegistry } from 'toolbind';
+import { Dispatcher, ExecutionMode, MemoryJournal, ToolInfo, ToolRegistry } from 'toolbind';
 import { gate, outcomes } from '../journal/shop';
 
 export const NEVER = new AbortController().signal;
@@ -33,10 +33,10 @@ function overlapMeter() {
 
 /** What all locks must do. `open` gives `connect`, for one more process's view of them, and `lose`. */
 export function locksContract(open) {
-  let connect, lose, bodies, errors;
+  let connect, lose, bodies, errors, journal;
   beforeEach(async () => {
     ({ connect, lose } = await open());
-    [bodies, errors] = [[], []];
+    [bodies, errors, journal] = [[], [], new MemoryJournal()];
   });
 
   /** A dispatcher with a view of its own. Its tools lock the keys, and run the body, of `call`. */
@@ -57,7 +57,7 @@ export function locksContract(open) {
       registry.register(info, run, { lock: ({ keys }) => keys });
     }
     const onError = (error) => errors.push(error);
-    return new Dispatcher({ registry, locks: connect(), onError, ...options });
+    return new Dispatcher({ registry, journal, locks: connect(), onError, ...options });
   }
   const call = (keys, body = () => 'done', name = 'write') => ({
     name,
@@ -294,7 +294,7 @@ export function locksContract(open) {
   });
 }
 
-/** What locks in a store must do besides. `store` has `connect(options)` and `restart`. */
+/** What locks in a store must do besides. `store` has `connect(options)`, `restart`, and options for that. */
 export function storedLocksContract(store) {
   it('keep a key for many leases while its holder lives', async () => {
     const lock = await store.connect({ leaseMs: 1_500 }).acquire('a', NEVER);
@@ -311,13 +311,13 @@ export function storedLocksContract(store) {
     expect(await isGranted(store.connect(), 'a', 5_000)).toBe(true);
   });
 
-  it('keep a key for its living holder over a restart that forgets it', async () => {
-    const options = { leaseMs: 3_000, restartGraceMs: undefined };
+  it('keep a key for its living holder over a restart', async () => {
+    const options = { leaseMs: 3_000, ...store.overRestart };
     const lock = await store.connect(options).acquire('a', NEVER);
     await store.restart();
     const newcomer = store.connect(options);
     const [held, free] = [isGranted(newcomer, 'a', 5_500), isGranted(newcomer, 'b', 30_000)];
-    expect([await held, await free, lock.lost.aborted]).toEqual([false, true, true]);
+    expect([await held, await free]).toEqual([false, true]);
     await lock.release();
     expect(await isGranted(newcomer, 'a', 5_000)).toBe(true);
   });

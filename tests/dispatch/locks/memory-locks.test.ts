@@ -1,4 +1,4 @@
-import { Dispatcher, MemoryLocks, ToolInfo, ToolRegistry } from 'toolbind';
+import { Dispatcher, MemoryJournal, MemoryLocks, ToolInfo, ToolRegistry } from 'toolbind';
 import { outcomes } from '../journal/shop';
 import { locksContract, NEVER } from './contract';
 
@@ -33,7 +33,12 @@ it('a call that loses one key while it waits for the next does not run, and its 
   const [{ connect, lose }, run] = [losable(), jest.fn()];
   const info = new ToolInfo('move', 'Moves money between two accounts.', { type: 'object' });
   const registry = ToolRegistry.of().register(info, run, { lock: ['a', 'b'] });
-  const dispatcher = new Dispatcher({ registry, locks: connect(), onError: () => {} });
+  const dispatcher = new Dispatcher({
+    registry,
+    journal: new MemoryJournal(),
+    locks: connect(),
+    onError: () => {},
+  });
   const send = () => dispatcher.dispatch([{ name: 'move' }], { idempotencyKey: 'k' });
   const second = await connect().acquire('tool:b', NEVER);
   const sent = send();

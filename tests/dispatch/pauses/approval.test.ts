@@ -3,7 +3,7 @@ import { Exclude, Transform } from 'class-transformer';
 import { Allow, IsInt, IsString } from 'class-validator';
 import { MemoryJournal, Param, Tool, ToolContent, ToolError } from 'toolbind';
 import { ABOUT, dispatcherOf, settle } from '../../support/tools';
-import { callsTo, gate, outcomes, shop } from '../journal/shop';
+import { callsTo, gate, outcomes, shop, through } from '../journal/shop';
 import { desk } from './desk';
 
 const key = { idempotencyKey: 'k' };
@@ -73,9 +73,10 @@ describe('a preview', () => {
 
   it('is never shown in a second version, which an old yes could then release', async () => {
     const { act, order } = priced();
-    await act();
+    const first = await act();
     order.total = 2_000;
-    expect((await act()).text).toMatch(CHANGED);
+    expect(await act()).toEqual(first);
+    expect((await act(true)).text).toMatch(CHANGED);
   });
 
   it('is compared again after approve has taken its time', async () => {
@@ -172,8 +173,10 @@ describe('between the pause and the yes', () => {
     async (streamed) => {
       const journal = new MemoryJournal();
       const lax = shop({ journal });
-      lax.dispatcher.registry.register(lax.dispatcher.registry.get('audit'), () =>
-        lax.ran.push('audit'),
+      lax.dispatcher.registry.register(
+        lax.dispatcher.registry.get('audit'),
+        () => lax.ran.push('audit'),
+        { approval: undefined },
       );
       async function* stream() {
         yield* callsTo('audit');
@@ -266,10 +269,9 @@ describe('an edit', () => {
 
   it('is kept for the attempt that finally runs the call', async () => {
     const controller = new AbortController();
-    const journal = new MemoryJournal();
-    const claim = journal.claim.bind(journal);
-    journal.claim = (...args) =>
-      claim(...args).finally(() => args[1].startsWith('settled') && controller.abort());
+    const journal = through(new MemoryJournal(), (_method, send, entry) =>
+      send().finally(() => entry.status === 'decided' && controller.abort()),
+    );
     const { dispatcher, calls, act, runs } = desk({ approval: true }, { journal });
     await act();
     const decisions = { a: { arguments: { cents: 7 } } };

@@ -38,19 +38,21 @@ async function play(journal, { attempts, changeAt }) {
     .register(new ToolInfo('mail', ABOUT), () => void runs.push('mail'));
 
   const [held] = await new Dispatcher({ registry, journal }).dispatch(calls, { idempotencyKey });
-  let operations = 0;
+  let [operations, isStarting] = [0, false];
   /** One process, whose way to the journal is sometimes slow. */
   function resume({ decision, hops = [] }) {
     const left = [...hops];
     const slow =
       (method) =>
       async (...args) => {
+        // The preview has just been checked. Only a lock could keep it true from here on.
+        isStarting ||= args[0].status === 'running';
         for (let hop = left.pop() ?? 0; hop > 0; hop--) await settle();
-        if (operations++ === changeAt) order.total = 2_000;
+        if (operations++ === changeAt && !isStarting) order.total = 2_000;
         return journal[method](...args);
       };
     const own = Object.fromEntries(
-      ['create', 'read', 'claim', 'write'].map((name) => [name, slow(name)]),
+      ['add', 'replace', 'get', 'read', 'renew'].map((name) => [name, slow(name)]),
     );
     const decisions = decision === undefined ? undefined : { a: decision };
     return new Dispatcher({ registry, journal: own }).dispatch(calls, {

@@ -17,6 +17,7 @@ describeWithRedis('tools on BullMQ workers', () => {
     const [here, there] = [caller({}, { tools: /find|note/g }), worker()];
     const results = await here.dispatch(callsTo('find', 'note', 'mail', 'note'));
     expect(results[0]).toEqual({
+      ran: true,
       id: 'find',
       name: 'find',
       status: 'ok',
@@ -265,13 +266,13 @@ describeWithRedis('tools on BullMQ workers', () => {
       ]);
     });
 
-    it('is written in a version that a worker of version 1 refuses', async () => {
+    it('is written in a version that the workers of earlier releases refuse', async () => {
       const [here, queue, controller] = [caller(), rawQueue(), new AbortController()];
       void here.dispatch(callsTo('note'), { signal: controller.signal });
       await until(() => queue.getWaitingCount());
       const [job] = await queue.getWaiting();
       controller.abort();
-      expect(job.data.version).toBe(2);
+      expect(job.data.version).toBe(3);
     });
 
     it('is refused in a later version, and the caller hears why', async () => {
@@ -279,7 +280,7 @@ describeWithRedis('tools on BullMQ workers', () => {
       const results = here.dispatch(callsTo('note'));
       await until(() => queue.getWaitingCount());
       const [job] = await queue.getWaiting();
-      await job.updateData({ ...job.data, version: 3 });
+      await job.updateData({ ...job.data, version: 4 });
       const there = worker();
       expect([outcomes(await results), there.ran]).toEqual([['internal_error'], []]);
       expect(here.errors[0].message).toContain('Upgrade workers before callers');

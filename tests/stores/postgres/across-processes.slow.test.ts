@@ -8,6 +8,6 @@ describeWithPostgres('a journal and locks in Postgres', () => {
     server,
     storeFile: join(__dirname, 'store.cjs'),
     countLocks: async () =>
-      (await server.pool.query(`SELECT FROM pg_locks WHERE locktype = 'advisory'`)).rowCount,
+      (await server.pool.query('SELECT FROM toolbind_locks WHERE expires_at > now()')).rowCount,
   });
 });

@@ -1,8 +1,10 @@
+import { createHash } from 'node:crypto';
 import { readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { Client, Pool } from 'pg';
 import { PostgresJournal } from 'toolbind/postgres';
-import { journalContract } from '../../dispatch/journal/contract';
+import { journalContract, retentionContract } from '../../dispatch/journal/contract';
+import { olderFormats } from '../../dispatch/journal/older-formats';
 import { callsTo, outcomes, shop } from '../../dispatch/journal/shop';
 import { describeWithPostgres, usePostgres } from '../../support/postgres-server';
 
@@ -10,10 +12,11 @@ describeWithPostgres('PostgresJournal', () => {
   const postgres = usePostgres();
   const sql = async (text) => (await postgres.pool.query(text)).rows;
   const open = (options) => new PostgresJournal(postgres.pool, options);
-  const forget = () => sql('UPDATE toolbind_journal SET expires_at = now()').then(() => {});
+  const forget = () => sql('DELETE FROM toolbind_journal_calls').then(() => {});
   const count = async (table) => (await sql(`SELECT count(*)::int FROM ${table}`))[0].count;
+  const sqlFile = (name) => sql(readFileSync(join(__dirname, name), 'utf8'));
   beforeAll(() => open().createTables());
-  beforeEach(() => sql('DELETE FROM toolbind_journal'));
+  beforeEach(forget);
 
   describe.each([
     ['a usual pool', {}],
@@ -26,35 +29,22 @@ describeWithPostgres('PostgresJournal', () => {
     journalContract(() => ({ journal: new PostgresJournal(pool), forget }));
   });
 
-  it('keeps a batch for a week, or as told, from its last change', async () => {
-    const hours = 'round(extract(epoch FROM expires_at - now()) / 3600)::int AS hours';
-    const expiry = async () => (await sql(`SELECT ${hours} FROM toolbind_journal`))[0].hours;
-    await open().create('k', 'a', '1');
-    expect(await expiry()).toBe(7 * 24);
-    for (const method of ['claim', 'write']) {
-      await sql(`UPDATE toolbind_journal SET expires_at = now() + interval '10 minutes'`);
-      await open({ retentionMs: 7_200_000 })[method]('k', 'b', '1');
-      expect(await expiry()).toBe(2);
-    }
+  retentionContract(open);
+
+  it('deletes expired batches as new ones come', async () => {
+    const { dispatch } = shop({ journal: open({ retentionMs: 1 }) });
+    for (let n = 0; n < 450; n++) await dispatch(callsTo('note'), { idempotencyKey: `${n}` });
+    expect(await count('toolbind_journal_calls')).toBeLessThan(300);
   });
 
-  it('deletes expired batches as new ones come, and no live one', async () => {
-    const journal = open();
-    for (let n = 0; n < 30; n++) await journal.create(`old ${n}`, 'a', '1');
-    await forget();
-    await journal.create('new 1', 'a', '1');
-    await journal.create('new 2', 'a', '1');
-    expect([await count('toolbind_journal'), await count('toolbind_journal_fields')]).toEqual([
-      2, 2,
+  it('has one row for each call, which SQL can read', async () => {
+    const options = { conversationId: 'chat', idempotencyKey: 'k' };
+    await shop({ journal: open() }).dispatch(callsTo('note', 'refund'), options);
+    const columns = 'status, tool, principal, conversation_id AS chat';
+    expect(await sql(`SELECT ${columns} FROM toolbind_journal_calls ORDER BY sequence`)).toEqual([
+      { status: 'done', tool: 'note', principal: 'ann', chat: 'chat' },
+      { status: 'pending', tool: 'refund', principal: 'ann', chat: 'chat' },
     ]);
-  });
-
-  it('starts afresh under an expired key that the sweep has not reached', async () => {
-    const journal = open();
-    for (let n = 0; n < 30; n++) await journal.create(`old ${n}`, 'a', '1');
-    await forget();
-    await journal.create('old 29', 'b', '2');
-    expect(await journal.read('old 29')).toEqual({ b: '2' });
   });
 
   it('names the fix for missing tables, which many processes may create at once', async () => {
@@ -62,15 +52,47 @@ describeWithPostgres('PostgresJournal', () => {
     const journal = open({ table: 'shop.order' });
     await expect(journal.read('k')).rejects.toThrow('createTables()');
     await Promise.all(Array.from({ length: 8 }, () => journal.createTables()));
-    await journal.create('k', 'a', '1');
-    expect([await count('shop.order_fields'), await count('toolbind_journal')]).toEqual([1, 0]);
+    await shop({ journal }).dispatch(callsTo('note'), { idempotencyKey: 'k' });
+    expect([await count('shop.order_calls'), await count('toolbind_journal_calls')]).toEqual([
+      1, 0,
+    ]);
   });
 
-  it('reads the tables of format 1', async () => {
-    await sql(readFileSync(join(__dirname, 'tables-format-1.sql'), 'utf8'));
-    const journal = open({ table: 'format_1' });
-    await journal.createTables();
-    expect(await journal.claim('[null,"turn-1"]', 'claim:0', 'second')).toBe('first é');
+  describe('beside the tables of format 1', () => {
+    const table = 'format_1';
+    beforeEach(async () => {
+      await sql('DROP TABLE IF EXISTS format_1, format_1_fields, format_1_calls');
+      await sqlFile('tables-format-1.sql');
+      await open({ table }).createTables();
+    });
+
+    it('reads their fields', async () => {
+      expect(await open({ table }).readOlder('[null,"turn-1"]')).toEqual({ 'claim:0': 'first é' });
+    });
+
+    it('goes on when they are dropped under it', async () => {
+      const { dispatch, errors } = shop({ journal: open({ table }) });
+      await dispatch(callsTo('note'), { idempotencyKey: 'before' });
+      await sql('DROP TABLE format_1, format_1_fields');
+      const results = await dispatch(callsTo('note'), { idempotencyKey: 'after' });
+      expect([outcomes(results), errors]).toEqual([['ok'], []]);
+    });
+
+    olderFormats({
+      open: () => open({ table }),
+      async put(key, fields) {
+        const id = createHash('sha256').update(key).digest();
+        await postgres.pool.query(`INSERT INTO format_1 VALUES ($1, '2999-01-01')`, [id]);
+        for (const entry of Object.entries(fields)) {
+          const values = [id, ...entry.map((text) => Buffer.from(text))];
+          await postgres.pool.query('INSERT INTO format_1_fields VALUES ($1, $2, $3)', values);
+        }
+      },
+      olderJournals: {
+        0.2: ({ load }) =>
+          new (load('src/integrations/postgres').PostgresJournal)(postgres.pool, { table }),
+      },
+    });
   });
 
   it('has the tables that the manual shows', () => {
@@ -91,9 +113,8 @@ describeWithPostgres('PostgresJournal', () => {
     expect(ran).toEqual(['note', 'refund']);
   });
 
-  it('names the mistake in a wrong pool, retention or table', () => {
+  it('names the mistake in a wrong pool or table', () => {
     expect(() => new PostgresJournal(new Client(postgres.url))).toThrow('needs a Pool');
-    expect(() => open({ retentionMs: 0 })).toThrow('retentionMs');
     for (const table of ['', 'a"b', 'a.b.c', 'Journal', 'x'.repeat(51)]) {
       expect(() => open({ table })).toThrow('table must be');
     }

@@ -1,4 +1,5 @@
 import { Client, Pool } from 'pg';
+import { MemoryJournal } from 'toolbind';
 import { PostgresJournal, PostgresLocks } from 'toolbind/postgres';
 import { callsTo, outcomes, shop } from '../../dispatch/journal/shop';
 import {
@@ -6,7 +7,6 @@ import {
   locksContract,
   NEVER,
   storedLocksContract,
-  whenAborted,
 } from '../../dispatch/locks/contract';
 import { describeWithPostgres, usePostgres } from '../../support/postgres-server';
 
@@ -17,10 +17,9 @@ describeWithPostgres('PostgresLocks', () => {
     pools.push(new Pool({ connectionString: postgres.url, max }).on('error', () => {}));
     return pools.at(-1);
   };
-  const on = (pool, options) => new PostgresLocks(pool, { restartGraceMs: 0, ...options });
+  const on = (pool, options) => new PostgresLocks(pool, options);
   const connect = (options) => on(newPool(), options);
-  const ADVISORY = `FROM pg_locks WHERE locktype = 'advisory'`;
-  const lose = () => postgres.pool.query(`SELECT pg_terminate_backend(pid) ${ADVISORY}`);
+  const lose = () => postgres.pool.query('DELETE FROM toolbind_locks');
   // A pool ends only once it has all its connections back.
   afterEach(() => Promise.all(pools.splice(0).map((pool) => pool.end())));
 
@@ -28,12 +27,14 @@ describeWithPostgres('PostgresLocks', () => {
 
   storedLocksContract({ connect, restart: () => postgres.crash().then(postgres.start) });
 
-  it('name a key by the same 64 bits in every release', async () => {
+  it('name a key by the same digest in every release, and leave nothing behind', async () => {
     const lock = await connect().acquire('a', NEVER);
-    const id = `('x' || left(encode(sha256('toolbind:lock:a'), 'hex'), 16))::bit(64)::bigint`;
-    const { rows } = await postgres.pool.query(`SELECT pg_try_advisory_xact_lock(${id}) AS free`);
+    const rows = async () =>
+      (await postgres.pool.query(`SELECT FROM toolbind_locks WHERE id = sha256('toolbind:lock:a')`))
+        .rowCount;
+    const whileHeld = await rows();
     await lock.release();
-    expect(rows).toEqual([{ free: false }]);
+    expect([whileHeld, await rows()]).toEqual([1, 0]);
   });
 
   it('serve 60 calls that hold or wait, with their journal and tools, on two connections', async () => {
@@ -52,43 +53,27 @@ describeWithPostgres('PostgresLocks', () => {
     expect(outcomes(results.flat())).toEqual(Array(60).fill('ok'));
   });
 
-  it("refuse to take a pool's last connection, and name the fix", async () => {
-    expect(() => on(newPool(1))).toThrow("Raise the pool's max from 1 to at least 2");
-    const pool = newPool(2);
-    const lock = await on(pool).acquire('a', NEVER);
-    await expect(on(pool).acquire('b', NEVER)).rejects.toThrow('from 2 to at least 3');
-    await lock.release();
-    expect(await isGranted(on(pool), 'b', 5_000)).toBe(true);
-  });
-
-  it('give their connection back as it was', async () => {
-    const pool = newPool();
-    await (await on(pool).acquire('a', NEVER)).release();
-    expect([pool.totalCount, pool.idleCount]).toEqual([1, 1]);
-    const { rows } = await pool.query(
-      `SELECT current_setting('idle_session_timeout') AS timeout, count(*)::int AS held ${ADVISORY}`,
+  it('keep a key when every connection is dropped', async () => {
+    const lock = await connect({ leaseMs: 3_000 }).acquire('a', NEVER);
+    await postgres.pool.query(
+      `SELECT pg_terminate_backend(pid) FROM pg_stat_activity
+       WHERE backend_type = 'client backend' AND pid <> pg_backend_pid()`,
     );
-    expect(rows).toEqual([{ timeout: '0', held: 0 }]);
+    expect([await isGranted(connect(), 'a', 3_500), lock.lost.aborted]).toEqual([false, false]);
+    await lock.release();
   });
 
-  it('refuse a session that another process uses for locks, as a pooler would hand out', async () => {
-    const pool = newPool();
-    await pool.query(`SET toolbind.lock_session = 'of another process'`);
-    await expect(on(pool).acquire('a', NEVER)).rejects.toThrow('session mode');
-  });
-
-  it('report a loss when their session is reset under them', async () => {
-    const pool = newPool();
-    let connection;
-    pool.once('acquire', (client) => (connection = client));
-    const lock = await on(pool).acquire('a', NEVER);
-    await connection.query('DISCARD ALL');
-    await whenAborted(lock.lost);
-    expect(await lock.release()).toBeUndefined();
+  it('keep a key while the tools take up the whole pool', async () => {
+    const pool = newPool(1);
+    const lock = await on(pool, { leaseMs: 2_000 }).acquire('a', NEVER);
+    const taken = await pool.connect();
+    expect([await isGranted(connect(), 'a', 3_000), lock.lost.aborted]).toEqual([false, false]);
+    taken.release();
+    await lock.release();
   });
 
   it('run no write while Postgres is down, and its retry afterwards', async () => {
-    const { dispatch, ran, errors } = shop({ locks: connect() });
+    const { dispatch, ran, errors } = shop({ journal: new MemoryJournal(), locks: connect() });
     const send = () => dispatch(callsTo('note'), { conversationId: 'c', idempotencyKey: 'k' });
     await postgres.crash();
     const [refused] = await send();

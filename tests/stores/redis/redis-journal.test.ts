@@ -1,9 +1,11 @@
 import { fork } from 'node:child_process';
 import { once } from 'node:events';
 import { join } from 'node:path';
+import { setTimeout as sleep } from 'node:timers/promises';
 import { createClient } from 'redis';
 import { RedisJournal } from 'toolbind/redis';
-import { journalContract } from '../../dispatch/journal/contract';
+import { journalContract, retentionContract } from '../../dispatch/journal/contract';
+import { olderFormats } from '../../dispatch/journal/older-formats';
 import { callsTo, outcomes, shop } from '../../dispatch/journal/shop';
 import { crash, describeWithRedis, recordTraffic, useRedis } from '../../support/redis-server';
 
@@ -27,31 +29,48 @@ describeWithRedis('RedisJournal', () => {
     journalContract(() => ({ journal: new RedisJournal(client), forget }));
   });
 
-  it('keeps a batch under its prefix for a week, or as told, from its last change', async () => {
-    const expiry = async (name) => Math.round((await redis.client.pttl(name)) / 3_600_000);
-    await new RedisJournal(redis.client).create('k', 'a', '1');
-    expect(await expiry('toolbind:journal:k')).toBe(7 * 24);
+  retentionContract((options) => new RedisJournal(redis.client, options));
 
-    const journal = new RedisJournal(redis.client, { prefix: 'shop:', retentionMs: 7_200_000 });
-    await journal.create('k', 'a', '1');
-    for (const method of ['claim', 'write']) {
-      await redis.client.pexpire('shop:k', 600_000);
-      await journal[method]('k', 'b', '1');
-      expect(await expiry('shop:k')).toBe(2);
-    }
+  const olderJournal = ({ load }) =>
+    new (load('src/integrations/redis').RedisJournal)(redis.client);
+  olderFormats({
+    open: () => new RedisJournal(redis.client),
+    put: (key, fields) => redis.client.hset(`toolbind:journal:${key}`, fields),
+    olderJournals: { 0.1: olderJournal, 0.2: olderJournal },
   });
 
-  it('names the mistake in a wrong client or retention', () => {
+  it('keeps its keys under its prefix, and leaves none of a dropped batch', async () => {
+    const journal = new RedisJournal(redis.client, { prefix: 'shop:', retentionMs: 1 });
+    const { dispatch, dispatcher } = shop({ journal });
+    await dispatch(callsTo('note', 'mail'), { ...key, conversationId: 'chat' });
+    await sleep(20);
+    await dispatcher.calls.list();
+    expect(await redis.client.keys('*')).toEqual(['shop:{calls}:sequence']);
+  });
+
+  it('names the mistake in a wrong client', () => {
     expect(() => new RedisJournal(redis.url)).toThrow('needs a client');
-    expect(() => new RedisJournal(redis.client, { retentionMs: 0 })).toThrow('retentionMs');
   });
 
-  it('sends Redis nothing of the state, and no arguments', async () => {
+  describe('on a server that could lose a record', () => {
+    const lossy = useRedis();
+    it.each([
+      ['appendonly yes', ['appendonly', 'no']],
+      ['noeviction', ['appendonly', 'yes', 'maxmemory', '1gb', 'maxmemory-policy', 'allkeys-lru']],
+    ])('runs nothing and asks for %s, unless the loss is accepted', async (fix, settings) => {
+      await lossy.client.config('SET', ...settings);
+      const send = (options) =>
+        shop({ journal: new RedisJournal(lossy.client, options) }).dispatch(callsTo('note'), key);
+      await expect(send()).rejects.toThrow(fix);
+      expect(outcomes(await send({ acceptLoss: true }))).toEqual(['ok']);
+    });
+  });
+
+  it('sends Redis nothing of the state', async () => {
     const traffic = await recordTraffic(redis);
     const { dispatch } = redisShop();
-    const calls = [{ id: 'refund', name: 'refund', arguments: { note: 'private-note' } }];
-    await dispatch(calls, { ...key, state: { token: 'private-token' } });
-    await dispatch(calls, { ...approved, state: { token: 'private-token' } });
+    await dispatch(callsTo('refund'), { ...key, state: { token: 'private-token' } });
+    await dispatch(callsTo('refund'), { ...approved, state: { token: 'private-token' } });
     const sent = await traffic();
     expect(sent).toContain('refund done');
     expect(sent).not.toContain('private');

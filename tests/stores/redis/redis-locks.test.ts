@@ -28,7 +28,11 @@ describeWithRedis('RedisLocks', () => {
     locksContract(() => ({ connect: () => on(client), lose }));
   });
 
-  storedLocksContract({ connect, restart: () => redis.crash().then(redis.start) });
+  storedLocksContract({
+    connect,
+    overRestart: { restartGraceMs: undefined },
+    restart: () => redis.crash().then(redis.start),
+  });
 
   it('keep a key under their prefix, with a lease, and leave nothing behind', async () => {
     const lock = await connect().acquire('a', NEVER);

@@ -12,10 +12,11 @@ async function refund(_args, { state }) {
   return new Promise(() => {});
 }
 
-const info = new ToolInfo('refund', 'Refunds an order.', { type: 'object' });
+const info = new ToolInfo('refund', "The shop's refund tool.", { type: 'object' });
 const dispatcher = new Dispatcher({
   registry: ToolRegistry.of().register(info, refund, { approval: true }),
   journal: new RedisJournal(redis),
+  principal: () => 'ann',
 });
 
 process.on('message', async ({ times, calls, options }) => {

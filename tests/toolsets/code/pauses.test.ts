@@ -63,15 +63,13 @@ it('a replay has the same clock and random numbers, and another script has other
   expect(other.approval.arguments).not.toEqual(paused.approval.arguments);
 });
 
-it('a replay stops at a result that the journal has shortened', async () => {
-  const journal = new MemoryJournal({ maxChars: 30_000, onEviction() {} });
+it('a full journal keeps the results of a paused script whole', async () => {
+  const journal = new MemoryJournal({ maxChars: 30_000 });
   const { run, ran, view } = scripted({ journal, tools: [tool('big', () => 'x'.repeat(9_000))] });
   const code = `await tools.mail({ id: 1 }); const { length } = await tools.big({ id: 1 });
     await tools.refund({ id: 2 }); await tools.mail({ id: length })`;
   const paused = await run(code, key);
   await view.dispatch([{ name: 'big', arguments: { id: 1 } }], { idempotencyKey: 'other' });
-  expect((await run(code, yesTo(paused))).text).toMatch(
-    /no longer available[^]*- mail\({"id":1}\) ran/,
-  );
-  expect(ran).toEqual(['mail 1']);
+  await run(code, yesTo(paused));
+  expect(ran).toEqual(['mail 1', 'refund 2', 'mail 9000']);
 });

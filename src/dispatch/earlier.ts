@@ -1,0 +1,199 @@
+// What other attempts have done about a call: under its key, in its turn, or under its `once` key.
+import { Refusal } from '../core/errors';
+import type { CallResult } from '../core/tool-result';
+import { decodeArguments } from '../json/arguments';
+import { type Call, prepareAgain, type Prepared } from './call';
+import { BatchRecords, isAtWork, RecordChanged } from './journal/batch-records';
+import { takeName, turnName } from './journal/names';
+import type { CallRecord } from './journal/record';
+import { editedArguments, withEditNote } from './pauses/approval';
+import { authorize } from './pauses/authorize';
+import {
+  BEHIND_RETRYABLE,
+  Closing,
+  NO_REPORT,
+  notingEarlierStart,
+  Trouble,
+  unknownOutcome,
+  withNote,
+} from './refusals';
+import { outsideItsAttempt, resultOfRefusal, resultOfValue } from './result-of';
+import { hasEnded, isOpen } from './status';
+
+const FIRST_POLL_MS = 20;
+const LONGEST_POLL_MS = 200;
+
+const EARLIER_NOTE =
+  '[This call did not run again. An equal call was made earlier, and this is its result.]';
+
+/** The result that the journal has for a call, waiting for it if need be. Nothing if it is open. */
+export async function earlierResult(call: Call): Promise<CallResult | undefined> {
+  if (!call.alias && !(await joinTurn(call)))
+    return unknownOutcome(call, 'Its record is no longer kept.');
+  if (call.departs) return undefined;
+  for (;;) {
+    const { record, records } = call;
+    if (!record || isOpen(record.status)) return void assertInOrder(call);
+    try {
+      if (record.status === 'running') await follow(call, records!, record);
+      else if (hasEnded(record.status) || !(await recover(call, record)))
+        return await replay(call, record);
+    } catch (error) {
+      if (!(error instanceof Trouble)) throw error;
+      // This attempt must stop, but the call was started, and must not be said not to have run.
+      call.isReplayed = true;
+      return { ...unknownOutcome(call, NO_REPORT, error.code), retryable: true };
+    }
+  }
+}
+
+/**
+ * Gives a write its name in its turn. If an earlier request's call has that name, this one continues
+ * that record. False if that record has been dropped.
+ */
+async function joinTurn(call: Call): Promise<boolean> {
+  const { batch, records, tool, isWrite } = call;
+  const isNamed = batch.turn && tool && isWrite && batch.mode !== 'settle';
+  let own = call.record;
+  if (isNamed && !own?.sameAs && isOpen(own?.status ?? 'waiting') && !call.departs) {
+    // A step behind a pause is not made yet, so there is nothing to name.
+    if (call.isStep && batch.order.isPaused) return true;
+    if (!own?.inTurn) {
+      const kind = [batch.principal, batch.options.conversationId, call.name, comparable(call)];
+      own = await records!.change(call.recordOrDraft(), { inTurn: batch.turn!.next(kind) });
+    }
+    const holder = await takeName(turnName(own.inTurn!), own.ref!, records!.store);
+    if (holder) own = await records!.change(own, { sameAs: holder[1].ref });
+  }
+  if (!own?.sameAs) return true;
+  const [theirs, earlier] = await BatchRecords.find(own.sameAs, records!.store);
+  if (earlier) Object.assign(call, { alias: own, records: theirs, path: earlier.path });
+  return earlier !== undefined;
+}
+
+/** The same for equal arguments, as text or as an object. */
+function comparable({ sent, settings }: Call): unknown {
+  try {
+    return decodeArguments(sent.arguments, settings.limits);
+  } catch {
+    return typeof sent.arguments === 'string' ? sent.arguments : null;
+  }
+}
+
+/** A call that is continued from another request must still wait for those before it there. */
+function assertInOrder({ alias, records, path, batch }: Call): void {
+  if (!alias || batch.order.isPaused || batch.mode === 'settle') return;
+  const before = records!.calls().filter((call) => Number(call.path) < Number.parseInt(path));
+  if (before.some(({ status, sameAs }) => !sameAs && status !== 'waiting' && !hasEnded(status))) {
+    throw BEHIND_RETRYABLE;
+  }
+}
+
+/** Waits until a `running` record has changed, or its process has gone silent. */
+async function follow({ batch }: Call, records: BatchRecords, record: CallRecord): Promise<void> {
+  for (let ms = FIRST_POLL_MS; ; ms = Math.min(2 * ms, LONGEST_POLL_MS)) {
+    let timer: NodeJS.Timeout | undefined;
+    const elapsed = new Promise((resolve) => (timer = setTimeout(resolve, ms)));
+    await batch.interrupter.wait(elapsed).finally(() => clearTimeout(timer));
+    const entry = await records.store.ask((journal) => journal.get(record.ref!));
+    if (entry?.revision !== record.revision || entry.isDue) return records.load();
+  }
+}
+
+/** Tries to learn what became of an `unknown` call. Says whether its record has changed. */
+export async function recover(call: Call, record: CallRecord): Promise<boolean> {
+  const { tool, batch } = call;
+  const records = call.records!;
+  const hasStopped = !isAtWork(record);
+  // A read has no effect, and a tool with steps has none but theirs.
+  if (!record.shown?.external && hasStopped && (!record.isWrite || records.hasSteps(record))) {
+    await records.change(record, { status: 'waiting', result: undefined });
+    return true;
+  }
+  if (!tool?.reconcile) return false;
+
+  let prepared: Prepared, found;
+  try {
+    const { settled } = record;
+    prepared = { ...(await prepareAgain(call, editedArguments(call, settled?.approval))), settled };
+    const asking = async () =>
+      tool.reconcile!(await batch.serviceOf(call), prepared.args, call.context);
+    found = await call.check('Asking what became of the call', asking());
+  } catch (error) {
+    if (!batch.interrupter.aborted) call.report(error);
+    return false;
+  }
+  if (found === 'unknown' || (found === 'not_run' && !hasStopped)) return false;
+  if (found === 'not_run') {
+    await records.change(record, { status: 'waiting', result: undefined, isRetryable: true });
+  } else {
+    const result = outsideItsAttempt(call, {
+      ...(await resultOfValue(call, found.result)),
+      ran: true,
+    });
+    const hasSucceeded = !(found.result instanceof Error) || undefined;
+    await records.change(record, {
+      status: 'done',
+      result: call.storable(withEditNote(result, prepared)),
+      hasSucceeded,
+    });
+  }
+  return true;
+}
+
+/** A recorded result, unless this view hides the tool or `authorize` refuses the call. */
+async function replay(call: Call, record: CallRecord): Promise<CallResult> {
+  const { id, name, tool, settings } = call;
+  const result = { ...record.result!, id, name };
+  call.isReplayed = true;
+  // Middleware can give a result without running the tool, as from a cache.
+  if (result.ran === false && result.status === 'error') return result;
+  try {
+    if (!tool) throw call.problem;
+    if (tool.authorize || settings.authorize.length > 0) {
+      await authorize(await prepareAgain(call, call.sent.arguments));
+    }
+  } catch (error) {
+    const { retryable: _retryable, ...refusal } = resultOfRefusal(call, error);
+    const withheld = result.ran === false ? refusal : notingEarlierStart(refusal, result.ran);
+    // A step's tool must not go on from another result than the one that it first got.
+    return call.isStep ? { ...withheld, retryable: true } : withheld;
+  }
+  const isOtherRequests = call.alias && !call.isStep && record.status === 'done';
+  return isOtherRequests ? withNote(result, EARLIER_NOTE) : result;
+}
+
+/** Answers a call whose `once` key another call has. Throws `RecordChanged` once that may be free. */
+export async function yieldTo(
+  call: Call,
+  [theirs, holder]: [BatchRecords, CallRecord],
+): Promise<CallResult> {
+  if (holder.status === 'running') {
+    if (call.batch.isInside(holder.ref!)) {
+      throw new Refusal('denied', 'The call did not run: the call that makes it has the same key.');
+    }
+    await follow(call, theirs, holder);
+    throw new RecordChanged();
+  }
+  if (holder.status === 'unknown') {
+    throw new Closing(
+      'denied',
+      'The call did not run, because the same thing was started earlier, and may or may not have ' +
+        'taken effect.',
+    );
+  }
+  const isOwn = holder.principal === call.batch.principal && holder.name === call.name;
+  if (!isOwn)
+    throw new Closing('denied', 'The call did not run, because this has been done already.');
+
+  const { id, name } = call;
+  const earlier = { ...holder.result!, id, name, ran: false };
+  const result = call.isStep ? earlier : withNote(earlier, EARLIER_NOTE);
+  await call.records!.change(call.recordOrDraft(), {
+    status: 'not_run',
+    result,
+    offered: undefined,
+  });
+  call.isReplayed = true;
+  return result;
+}

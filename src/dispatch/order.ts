@@ -1,0 +1,110 @@
+import { Refusal, ToolDefinitionError } from '../core/errors';
+import type { CallResult } from '../core/tool-result';
+import type { Batch } from './batch';
+import type { Call } from './call';
+import {
+  ABORTED,
+  BEHIND_EXPIRED,
+  BEHIND_FAILURE,
+  BEHIND_RETRYABLE,
+  BEHIND_UNKNOWN,
+  CONVERSATION_BLOCKED,
+  SETTLED,
+} from './refusals';
+import { isPaused } from './status';
+
+/** Older ones are only overtaken by writes that have a key. */
+const MOST_LEFT_RETRYABLE = 10_000;
+
+/** What a batch's earlier calls, and its conversation, mean for the calls still to come. */
+export class Order {
+  /** A call is paused, so all after it wait too. */
+  isPaused = false;
+  /** An earlier attempt may have run any of the writes, and this one has no records to tell it. */
+  isInDoubt = false;
+  #stopsAll: Refusal | undefined;
+  #stopsWrites: Refusal | undefined;
+
+  constructor(private readonly batch: Batch) {}
+
+  /** No further call will start. */
+  get isStopped(): boolean {
+    return this.#stopsAll !== undefined || this.batch.interrupter.aborted;
+  }
+
+  /** Refuses all further calls. */
+  stop(refusal: Refusal, { isInDoubt = false } = {}): void {
+    if (isInDoubt) [this.#stopsAll, this.isInDoubt] = [refusal, true];
+    else this.#stopsAll ??= refusal;
+  }
+
+  /** Why this call may not start, if there is a reason. */
+  before(call: Call): Refusal | undefined {
+    const { interrupter, parent } = this.batch;
+    if (this.#stopsAll) return this.#stopsAll;
+    if (interrupter.aborted) return ABORTED;
+    if (call.isStep && call.name === parent!.name) {
+      return new Refusal('denied', 'The call did not run: a tool cannot call itself.');
+    }
+    if (!call.tool || !call.isWrite || this.isPaused) return undefined;
+    if (parent && !parent.isWrite) return writeInsideRead(parent);
+    if (call.place.batch.queue.isBlocked) this.#stopsWrites ??= CONVERSATION_BLOCKED;
+    return this.#stopsWrites;
+  }
+
+  /** Takes note of a call's result, before any later write starts. */
+  answered(call: Call, given: CallResult): void {
+    const { record, isWrite } = call;
+    // What a repeat is not allowed to read has happened all the same.
+    const result = call.isReplayed && !given.retryable ? (record?.result ?? given) : given;
+    this.#count(call, result);
+
+    if (result.status === 'pending') this.isPaused = true;
+    else if (result.retryable && this.batch.idempotencyKey !== undefined) this.#holdBack(call);
+    else if (isWrite && (result.ran === 'unknown' || call.place.hasAbandonedWrite)) {
+      if (!this.batch.interrupter.aborted) this.#stopsAll ??= BEHIND_UNKNOWN;
+    } else if (record?.closedBy === 'expiry') this.#stopsWrites ??= BEHIND_EXPIRED;
+    else if (record?.closedBy === 'settle') this.#stopsWrites ??= SETTLED;
+    else if (isWrite && result.status === 'error' && this.#stopsOnError) {
+      this.#stopsWrites ??= BEHIND_FAILURE;
+    }
+  }
+
+  get #stopsOnError(): boolean {
+    const { options, records } = this.batch;
+    return Boolean(options.stopOnError ?? records?.first?.batch!.stopOnError);
+  }
+
+  /** A repeat must find the later calls free, and run them in their order. */
+  #holdBack(call: Call): void {
+    const { options, settings } = this.batch;
+    if (call.isStep || (call.record && isPaused(call.record.status)))
+      this.#stopsAll ??= BEHIND_RETRYABLE;
+    else if (call.isRecorded || (call.isWrite && !call.records))
+      this.#stopsWrites ??= BEHIND_RETRYABLE;
+
+    if (options.conversationId === undefined || !call.record) return;
+    const { leftRetryable } = settings;
+    leftRetryable.add(options.conversationId);
+    if (leftRetryable.size > MOST_LEFT_RETRYABLE)
+      leftRetryable.delete(leftRetryable.values().next().value!);
+  }
+
+  /** A write that did not start, other than for a no, leaves its name to the next equal one. */
+  #count(call: Call, result: CallResult): void {
+    const inTurn = (call.alias ?? call.record)?.inTurn;
+    const isFree =
+      result.status === 'error' && result.ran === false && call.record?.closedBy !== 'no';
+    if (inTurn && !isFree) this.batch.turn?.counted([inTurn]);
+  }
+}
+
+/** A Parallel tool may not dispatch writes: they would overlap, and run again on a retry. */
+function writeInsideRead({ name }: Call): Refusal {
+  const cause = new ToolDefinitionError(
+    `"${name}" is Parallel, and so read-only, but dispatches a write. Make it Sequential.`,
+  );
+  return new Refusal('internal_error', 'The call did not run: a read cannot make a write.', {
+    cause,
+  });
+}

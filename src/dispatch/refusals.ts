@@ -1,0 +1,160 @@
+// What the model reads when the dispatcher itself, and not a tool or a hook, stops a call.
+import { Refusal } from '../core/errors';
+import {
+  type CallResult,
+  type ErrorCode,
+  failure,
+  type ToolResult,
+  UNKNOWN_OUTCOME,
+} from '../core/tool-result';
+import type { RecordBody } from './journal/record';
+
+/** A refusal that closes its call for good, even a paused one. */
+export class Closing extends Refusal {
+  constructor(
+    code: ErrorCode,
+    message: string,
+    /** What the record says of it. */
+    readonly noted: Pick<RecordBody, 'closedBy' | 'decision'> = {},
+  ) {
+    super(code, message);
+  }
+}
+
+/** Trouble of one attempt, which leaves its call open. A tool with steps cannot catch it and go on. */
+export class Trouble extends Refusal {
+  constructor(code: ErrorCode, message: string, options: { cause?: unknown } = {}) {
+    super(code, message, { ...options, retryable: true });
+  }
+}
+
+export const ABORTED = new Trouble('aborted', 'The call was cancelled before it started.');
+
+export const DRAINING = new Trouble(
+  'aborted',
+  'The call was not started, because the server is shutting down.',
+);
+
+export const JOURNAL_UNREACHABLE = new Trouble(
+  'internal_error',
+  'This attempt did not start the call, because the record of earlier attempts cannot be reached.',
+);
+
+export const JOURNAL_FULL = new Trouble(
+  'internal_error',
+  'The call was not started, because there is no room to record it.',
+);
+
+export const BEHIND_RETRYABLE = new Trouble(
+  'aborted',
+  'This attempt did not start the call, because an earlier call has to be tried again first.',
+);
+
+const MAY_BE_RUNNING = 'The call was not started, because an earlier call may still be running.';
+
+/** Behind a write of the same batch. */
+export const BEHIND_UNKNOWN = new Closing('aborted', MAY_BE_RUNNING);
+
+/** Behind a write of another batch. */
+export const CONVERSATION_BLOCKED = new Refusal('aborted', MAY_BE_RUNNING, { retryable: true });
+
+export const BEHIND_FAILURE = new Closing(
+  'aborted',
+  'The call was not started, because an earlier write failed.',
+);
+
+export const EXPIRED = new Closing(
+  'denied',
+  'The call did not run, because it waited for too long and has expired. If it is still wanted, ' +
+    'send it again.',
+  { closedBy: 'expiry' },
+);
+
+export const BEHIND_EXPIRED = new Closing(
+  'aborted',
+  'The call was not started, because an earlier call has expired.',
+  { closedBy: 'expiry' },
+);
+
+export const OVERTAKEN = new Closing(
+  'aborted',
+  'The call did not run, and no longer can, because later calls have run in the meantime.',
+  { closedBy: 'overtaking' },
+);
+
+export const SETTLED = new Closing(
+  'aborted',
+  'The call did not run: the conversation moved on before it started. If it is still wanted, ' +
+    'send it again.',
+  { closedBy: 'settle' },
+);
+
+/** For a call that paused, so that a late yes reads as a denial. */
+export const SETTLED_PAUSE = new Closing('denied', SETTLED.message, SETTLED.noted);
+
+export const cutOff = (
+  message = 'The reply was cut off, so this call was not run. Send it again.',
+) => new Trouble('truncated_call', message);
+
+export const tooManyCalls = (maxCalls: number) =>
+  new Trouble('limit_exceeded', `Not run: a reply may have at most ${maxCalls} calls.`);
+
+/** In place of `cutOff` or `tooManyCalls`, which would invite a second run, when the key is not new. */
+export const unusableRepeat = ({ code }: Refusal) =>
+  new Trouble(
+    code,
+    'This copy of the reply is incomplete or too long, but an earlier attempt has taken up its ' +
+      'calls. This call may have run there. Check before you repeat it.',
+  );
+
+export function denied(reason: string, decision: RecordBody['decision']): Closing {
+  const why = reason.trim() && ` The reason given: ${reason.trim()}`;
+  const message = `The call was denied and did not run.${why}`;
+  return new Closing('denied', message, { closedBy: 'no', decision });
+}
+
+/** The refusal of a call that is no longer what a person was shown. */
+export const changed = (what: string) =>
+  new Closing(
+    'denied',
+    `The call was denied and did not run, because ${what} changed after the user had seen it. ` +
+      'If it is still wanted, send it again.',
+  );
+
+type Named = Pick<ToolResult, 'id' | 'name'>;
+
+/** The result of a call that `refusal` kept from running. */
+export function refused(
+  { id, name }: Named,
+  { code, message }: Pick<Refusal, 'code' | 'message'>,
+): CallResult {
+  return { ...failure(id, name, code, message), ran: false };
+}
+
+/** The result of a call of which nobody can say whether it took effect. */
+export function unknownOutcome(
+  { id, name }: Named,
+  why: string,
+  code: ErrorCode = 'internal_error',
+): CallResult {
+  return { ...failure(id, name, code, `${why} ${UNKNOWN_OUTCOME}`.trim()), ran: 'unknown' };
+}
+
+export const NO_REPORT = 'An earlier attempt started this call and has not reported back.';
+
+/** A result whose text starts with a line that is for the model. */
+export function withNote<Result extends ToolResult>(result: Result, note: string): Result {
+  const text = `${note}\n${result.text}`;
+  if (result.status === 'error')
+    return { ...result, text, error: { ...result.error, message: text } };
+  if (result.status !== 'ok' || !result.content) return { ...result, text };
+  return { ...result, text, content: [{ type: 'text', text: note }, ...result.content] };
+}
+
+/** On its own, a refusal would have the model think that nothing has happened. */
+export function notingEarlierStart(result: CallResult, ran: CallResult['ran']): CallResult {
+  if (result.status !== 'error') return result;
+  const refusal = /[.!?]$/.test(result.text) ? result.text : `${result.text}.`;
+  const text = `${refusal} However, an earlier attempt started this call, so it may have taken effect.`;
+  return { ...result, ...failure(result.id, result.name, result.error.code, text), ran };
+}
