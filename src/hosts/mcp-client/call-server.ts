@@ -2,7 +2,7 @@ import type { CallToolResult, Tool as McpTool } from '@modelcontextprotocol/clie
 import { canonicalJson, excerpt, partsAsText, tryParseJson } from '../../extend';
 import { ToolContent, type ToolContext, ToolError } from '../../index';
 import type { CallWatcher, Connection } from './connection';
-import { LONGEST_MESSAGE, NeedsInput } from './failures';
+import { afterInput, LONGEST_MESSAGE, NeedsInput } from './failures';
 import type { Definition } from './read-definition';
 
 /** The longest delay that a timer takes. The dispatcher's timeout counts, not the SDK's minute. */
@@ -44,7 +44,7 @@ export async function callServer(
   } catch (cause) {
     if (watcher.inputRequests) throw new NeedsInput(watcher.inputRequests, { cause });
     if (signal.aborted && cancelWaitMs > 0) await wait(cancelWaitMs);
-    throw cause;
+    throw watcher.hasAsked ? afterInput(cause) : cause;
   }
 }
 

@@ -17,6 +17,8 @@ import { tidyResult } from './tidy-result';
 export interface CallWatcher {
   /** What the server has asked for with `input_required`, until the client answers it. */
   inputRequests?: unknown;
+  /** It has asked at least once. */
+  hasAsked?: true;
   /** The stream that should have carried the answer has ended without it. */
   onBreak(): void;
 }
@@ -117,8 +119,9 @@ export class Connection {
         const result = 'result' in message ? message.result : undefined;
         if (result) tidyResult(result);
         const watcher = watcherOf(request);
-        if (watcher && result?.resultType === 'input_required')
-          watcher.inputRequests = result.inputRequests ?? {};
+        if (watcher && result?.resultType === 'input_required') {
+          Object.assign(watcher, { inputRequests: result.inputRequests ?? {}, hasAsked: true });
+        }
       }
       onmessage?.(message, extra);
       // Not `setNotificationHandler`, which would replace the application's own handler.

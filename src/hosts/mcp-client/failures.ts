@@ -102,6 +102,12 @@ function notRun(why: string, cause: unknown): Refusal {
   return new Refusal('internal_error', `The call did not run. ${why}`, { ...NOT_RUN, cause });
 }
 
+/** The failure of a call's later round. The server may have acted before it asked for input. */
+export function afterInput(cause: unknown): unknown {
+  if (rowFor(cause)[0] !== 'not_run') return cause;
+  return new Error('An MCP server asked for input, and then turned the answer away.', { cause });
+}
+
 /** The server's own words and data. */
 function saidIn(error: Error): string {
   const { data, requests, message } = error as Error & { data?: unknown; requests?: unknown };

@@ -52,6 +52,12 @@ class Users {
     return user;
   }
 
+  @Post('leave')
+  @Tool({ description: "Closes the user's account.", approval: true })
+  leave(@CurrentUser() user: { id: number }) {
+    return `Closed ${user.id}.`;
+  }
+
   @Post('purge')
   @Roles('admin')
   @Tool({ description: 'Purges everything.' })
@@ -92,9 +98,10 @@ async function start(Adapter, toolbindAt: (origin: string) => DynamicModule) {
 async function connect(url: URL, options: object, mode?) {
   const client = new Client(
     { name: 'test', version: '1' },
-    { versionNegotiation: { mode: mode ?? 'legacy' } },
+    { versionNegotiation: { mode: mode ?? 'legacy' }, capabilities: { elicitation: {} } },
   );
   const transport = new StreamableHTTPClientTransport(url, options);
+  client.setRequestHandler('elicitation/create', () => ({ action: 'accept', content: {} }));
   closers.push(() => client.close());
   await client.connect(transport);
   return { client, transport };
@@ -124,7 +131,10 @@ for (const [platform, Adapter] of Object.entries(PLATFORMS)) {
         const [ann, bob] = [await signIn(url, 'ann', mode), await signIn(url, 'bob', mode)];
         assert.deepEqual(
           [await namesOf(ann), await namesOf(bob)],
-          [['purge', 'showMe'], ['showMe']],
+          [
+            ['leave', 'purge', 'showMe'],
+            ['leave', 'showMe'],
+          ],
         );
         const { structuredContent } = await bob.client.callTool({ name: 'showMe' });
         assert.deepEqual(structuredContent, ACCOUNTS.bob);
@@ -167,12 +177,16 @@ for (const [platform, Adapter] of Object.entries(PLATFORMS)) {
         headers['x-api-key'] === 'of-bob'
           ? { conversationId: 'bob', headers: { authorization: `Bearer ${tokenOf(2)}` } }
           : undefined;
-      const url = await start(Adapter, () => ToolbindModule.forRoot({ mcp: { authenticate } }));
+      const url = await start(Adapter, () =>
+        ToolbindModule.forRoot({ mcp: { authenticate, clientApproves: true } }),
+      );
       assert.equal((await fetch(url, { method: 'POST' })).status, 401);
       const { client } = await connect(url, {
         requestInit: { headers: { 'x-api-key': 'of-bob' } },
       });
       assert.deepEqual((await client.callTool({ name: 'showMe' })).structuredContent, ACCOUNTS.bob);
+      const { content } = await client.callTool({ name: 'leave' });
+      assert.deepEqual(content, [{ type: 'text', text: 'Closed 2.' }]);
     });
   });
 }
