@@ -33,7 +33,10 @@ const DecisionBody = z.object({
 
 /** The desk's page and its API. `pageFolder` holds the page's files. */
 export function createDesk(shop: Shop, client: Anthropic, pageFolder: string): Server {
-  const dispatcher = new Dispatcher<User>({ registry: ToolRegistry.of(shop) });
+  const dispatcher = new Dispatcher<User>({
+    registry: ToolRegistry.of(shop),
+    principal: (user) => user.role,
+  });
   const conversations = new Map<string, Conversation>();
 
   function conversationOf(url: URL): Conversation {
