@@ -14,6 +14,7 @@ const SECTIONS: Record<string, () => Promise<void>> = {
   'dto-growth': async () => (await import('./dto-growth.js')).dtoGrowth(),
   'mcp-import': async () => (await import('./mcp-import.js')).mcpImport(),
   scripts: async () => (await import('./scripts.js')).scripts(),
+  paging: async () => (await import('./paging.js')).paging(),
   dialects: async () => (await import('./dialects.js')).dialectGrowth(),
   'nest-routes': async () => (await import('./nest-routes.js')).nestRoutes(),
   workers: async () => (await import('./workers.js')).workers(),

@@ -2,10 +2,11 @@
 import { types } from 'node:util';
 import { Refusal, ToolDefinitionError, ToolError, UnknownOutcomeError } from '../core/errors';
 import { type CallResult, type ErrorCode, failure, type ToolResult } from '../core/tool-result';
-import { limitText, render } from '../results';
+import { limitText, nullNote, render } from '../results';
 import { wrongArgument } from '../runtime/messages';
+import { droppedNullsOf } from '../schema/read-arguments';
 import type { Call } from './call';
-import { Closing, Trouble } from './refusals';
+import { Closing, Trouble, withNote } from './refusals';
 
 export const isError = (value: unknown) => value instanceof Error || types.isNativeError(value);
 
@@ -26,7 +27,10 @@ export async function resultOfValue(call: Call, returned: unknown): Promise<Tool
     call.report(error instanceof Refusal ? problem(error) : error);
     return failure(id, name, 'internal_error', 'The tool ran, but its result was not as declared.');
   }
-  return written(call, value, (call.isStep && tool.toStep) || tool.toModel);
+  const result = written(call, value, (call.isStep && tool.toStep) || tool.toModel);
+  // A model that sent null to a write may believe that it has cleared something.
+  const dropped = call.isWrite ? droppedNullsOf(call.context) : [];
+  return dropped.length > 0 ? withNote(result, nullNote(dropped)) : result;
 }
 
 function written(

@@ -36,7 +36,7 @@ export type { Lock, Locks } from '../dispatch/schedule/locks';
 // Hosts that call tools
 export { generatedId, isGeneratedId, resultId } from '../core/tool-call';
 export { partsAsText } from '../core/tool-content';
-export { EDIT_NOTE, failure, UNKNOWN_OUTCOME } from '../core/tool-result';
+export { failure, UNKNOWN_OUTCOME } from '../core/tool-result';
 export { cleanStopReasons } from '../formats';
 export { type Ending, withEnding } from '../formats/calls/reply-ending';
 export { subscribe } from '../formats/calls/streamed-reply';
@@ -52,7 +52,7 @@ export {
   type ResultPart,
   resultText,
 } from '../formats/result-parts';
-export { render, toPlain } from '../results';
+export { cutJson, limitText, render, splitNotes, toPlain, wasCut } from '../results';
 export { checkHost, type Manifest } from '../runtime/check-host';
 
 // JSON and JSON Schema
@@ -65,6 +65,7 @@ export {
   resolveReference,
 } from '../json/json-schema';
 export { tryParseJson } from '../json/parse';
+export { isJsonStructure, partsOf, type Span } from '../json/spans';
 
 // Messages
 export { excerpt, messageOf, quote, warn, warnOnce, wrongArgument } from '../runtime/messages';

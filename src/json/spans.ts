@@ -5,6 +5,8 @@
 export interface Span {
   /** A member's name, as written: in quotes. */
   key?: string;
+  /** Where the part starts, with its name. `start` and `end` are its value's. */
+  from?: number;
   start: number;
   end: number;
 }
@@ -18,13 +20,14 @@ export function* partsOf(text: string, start = 0): Generator<Span> {
   const hasKeys = text[start] === '{';
   let at = skipSpace(text, start + 1);
   while (!isClosing(text.charCodeAt(at))) {
+    const from = at;
     let key: string | undefined;
     if (hasKeys) {
       key = text.slice(at, (at = endOfValue(text, at)));
       at = skipSpace(text, skipSpace(text, at) + 1);
     }
     const end = endOfValue(text, at);
-    yield { key, start: at, end };
+    yield { key, from, start: at, end };
     at = skipSpace(text, end);
     if (text.charCodeAt(at) === COMMA) at = skipSpace(text, at + 1);
     else if (!isClosing(text.charCodeAt(at))) throw notJson();
@@ -74,3 +77,21 @@ function skipSpace(text: string, from: number): number {
 }
 
 const notJson = () => new SyntaxError('The text is not JSON.');
+
+/** Whether `text` is a JSON list or object. It is parsed a part at a time, to bound the memory. */
+export function isJsonStructure(text: string): boolean {
+  function check(start: number, end: number, depth: number): void {
+    if (end - start < 100_000 || depth > 16 || !isOpening(text.charCodeAt(start))) {
+      return void JSON.parse(text.slice(start, end));
+    }
+    for (const part of partsOf(text, start)) {
+      if (part.key !== undefined) JSON.parse(`{${text.slice(part.from, part.start)}0}`);
+      check(part.start, part.end, depth + 1);
+    }
+  }
+  try {
+    return isStructure(text) && (check(0, text.length, 0), true);
+  } catch {
+    return false;
+  }
+}

@@ -8,7 +8,11 @@ const PROTECTIONS: Record<string, string> = {
   ask: 'ask',
   external: 'external',
   lock: 'lock',
+  once: 'once',
   output: 'checkOutput',
+  reconcile: 'reconcile',
+  secret: 'secret',
+  transactional: 'transactional',
 };
 
 /** The protections of a built tool, by the names of their options. */

@@ -51,10 +51,10 @@ export function shapeParameters(
 /** `read`, which first refuses the omitted names. A schema's own validator would still take them. */
 export function refusingOmitted(read: ArgumentReader, { omit = [] }: ToolRecord): ArgumentReader {
   if (omit.length === 0) return read;
-  return (raw, limits) => {
+  return (raw, limits, context) => {
     const given = decodeArguments(raw, limits);
     const sent = omit.find((name) => Object.hasOwn(given, name) && given[name] !== undefined);
-    if (sent === undefined) return read(raw, limits);
+    if (sent === undefined) return read(raw, limits, context);
     throw new Refusal('invalid_arguments', `unknown key "${sent}". Leave it out.`);
   };
 }

@@ -17,7 +17,7 @@ export function moreNote(missing: number, unit: Unit, advice = ''): string {
 }
 
 /** A note at the end of a text. A second cut adds to its count. */
-const NOTE = /\[… (?:(\d+) )?more (?:item|propert|character)\w*(?:\. [^\]]*)?\]$/;
+const NOTE = /\[… (?:(\d+) )?more (?:item|propert|character)\w*(?:\. .*)?\]$/;
 const LONGEST_NOTE = 400;
 const LARGEST_COUNT = 2 ** 32;
 

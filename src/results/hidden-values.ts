@@ -253,7 +253,9 @@ export class HiddenValues {
   }
 
   #hide(value: object | string, hider: Property): void {
-    entryOf(this.#hiders, value, () => []).push(hider);
+    const hiders = entryOf(this.#hiders, value, () => []);
+    // Many rows may hide one value, and only a mask or another name says more than the first did.
+    if (hider.mask || hiders.at(-1)?.key !== hider.key) hiders.push(hider);
     if (typeof value !== 'string') return;
     entryOf(this.#lengths, value.slice(0, SHORTEST_TEXT), () => new Set()).add(value.length);
   }

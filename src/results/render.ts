@@ -5,6 +5,7 @@ import { cut } from '../runtime/messages';
 import { onFirstCall } from '../runtime/on-first-call';
 import { cutJson } from './cut';
 import { isError, isJsonOfBuffer } from './kinds';
+import { splitNotes } from './notes';
 
 const textOfObject = onFirstCall(
   () => (require('./to-plain') as typeof import('./to-plain')).textOfObject,
@@ -48,10 +49,18 @@ function textOf(value: unknown, limits: Limits): string {
  */
 export function limitText(text: string, limits: Limits, room = limits.maxResultChars): string {
   if (text.length <= room) return text.toWellFormed();
-  const notice = `The result was cut: it is longer than ${limits.maxResultChars} characters.`;
-  const json = cutJson(text, room, `${notice} For the rest, ask for less at a time.`);
-  return (json ?? `${cut(text, room)}\n[${notice}]`).toWellFormed();
+  const notice = noticeOf(limits.maxResultChars);
+  const { rest } = splitNotes(text);
+  const notes = text.slice(0, text.length - rest.length);
+  const advice = `${notice} For the rest, ask for less at a time.`;
+  const json = notes.length < room ? cutJson(rest, room - notes.length, advice) : undefined;
+  return (json === undefined ? `${cut(text, room)}\n[${notice}]` : notes + json).toWellFormed();
 }
+
+const noticeOf = (limit: number) => `The result was cut: it is longer than ${limit} characters.`;
+
+/** Whether a text says that it was cut at `limit`. JSON has room to say so from about 1,000 on. */
+export const wasCut = (text: string, limit: number) => text.includes(noticeOf(limit));
 
 function limitParts(parts: readonly ContentPart[], limits: Limits): ContentPart[] {
   let room = limits.maxResultChars;

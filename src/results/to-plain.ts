@@ -184,11 +184,16 @@ class Walk {
     const itemPlace = isSettled(items) ? { ...place, isOutcome: true } : place;
     this.room -= 1;
     for (const item of items) {
-      if (this.room < end) return [...plain, moreNote(sizeOf(items) - plain.length, 'item')];
+      if (this.room < end) {
+        plain.push(moreNote(sizeOf(items) - plain.length, 'item'));
+        break;
+      }
       this.room -= 1;
       plain.push(this.convert(item, '', itemPlace) ?? null);
     }
-    return plain;
+    if (plain.length === 0) this.room -= 1;
+    // A list that was pushed to has room for 17 items, which millions of short ones cannot afford.
+    return plain.length < 8 ? plain.slice() : plain;
   }
 
   #map(map: Map<unknown, unknown>, place: Place): unknown {
@@ -214,6 +219,7 @@ class Walk {
     if (display !== undefined) return this.#scalar(display);
     if (Symbol.iterator in value) return this.#list(value as Iterable<unknown>, place);
     const hidesSomething = rules.some((one) => one.excluded.length > 0);
+    this.room -= 2;
     if (hidesSomething || !hasUnlistedData(value)) return {};
     return this.#refuse(
       'an object whose data JSON cannot see',

@@ -7,7 +7,17 @@ import { readerOf } from './read';
 import { type Reader, Reading } from './read/reading';
 
 /** Turns what a model sent into validated arguments. Throws, or rejects with, a `Refusal`. */
-export type ArgumentReader = (raw: unknown, limits: Limits) => MaybePromise<unknown>;
+export type ArgumentReader = (
+  raw: unknown,
+  limits: Limits,
+  context?: object,
+) => MaybePromise<unknown>;
+
+const droppedNulls = new WeakMap<object, readonly string[]>();
+
+/** Where the arguments last read for a call had a null that was dropped, and that may have been meant. */
+export const droppedNullsOf = (context: object): readonly string[] =>
+  droppedNulls.get(context) ?? [];
 
 export function argumentReader(type: ValueType): ArgumentReader {
   return argumentReaderFrom(() => readerOf(type));
@@ -16,7 +26,7 @@ export function argumentReader(type: ValueType): ArgumentReader {
 /** `createReader` is called on first use. */
 export function argumentReaderFrom(createReader: () => Reader): ArgumentReader {
   let read: Reader | undefined;
-  return (raw, limits) => {
+  return (raw, limits, context) => {
     read ??= createReader();
     const input = decodeArguments(raw, limits);
     const reading = new Reading(limits, [], raw);
@@ -26,6 +36,10 @@ export function argumentReaderFrom(createReader: () => Reader): ArgumentReader {
     } catch (error) {
       rethrowUnlessExplained(error, reading);
     }
+    // Few calls have any, and the rest are spared the entry. The list may grow while the reading waits.
+    const mayHaveNulls = reading.droppedNulls.length + reading.pending.length > 0;
+    if (context && (mayHaveNulls || droppedNulls.has(context)))
+      droppedNulls.set(context, reading.droppedNulls);
     const waits = reading.pending.length > 0 || value instanceof Promise;
     return waits ? finishLater(value, reading) : finish(value, reading);
   };

@@ -33,9 +33,10 @@ const EXPORTS = {
     VIEW_TOOL checkBehaviour isTimeout hashedName headOf validName untrustedTool
     checkUntrustedSchema Delegate Handover Journal Lock Locks generatedId isGeneratedId resultId
     journalChecks STATUSES JournalEntry JournalQuery StoredEntry Added Transactions
-    partsAsText EDIT_NOTE failure UNKNOWN_OUTCOME cleanStopReasons Ending withEnding subscribe
+    partsAsText failure UNKNOWN_OUTCOME cleanStopReasons Ending withEnding subscribe
     defineTools portableSchema ImageLimits imageLimitsOf ImageOptions labelledText readImage resultContent
-    ResultPart resultText render toPlain checkHost Manifest canonicalJson decodeArguments
+    ResultPart resultText render toPlain cutJson limitText splitNotes wasCut isJsonStructure partsOf Span
+    checkHost Manifest canonicalJson decodeArguments
     isRecord listOf mapSubschemas propertiesOf resolveReference tryParseJson messageOf excerpt
     quote warn warnOnce wrongArgument nearestName withinTimeLimit`,
   './generated': 'declareTools Declarations',
@@ -46,6 +47,7 @@ const EXPORTS = {
   './mcp-client': 'mcpTools McpClient McpToolSettings McpToolsOptions',
   './nestjs': 'ToolbindModule NestDispatcher NestMcpCaller NestMcpOptions ToolbindOptions',
   './opentelemetry': 'traceTools TraceOptions',
+  './paging': 'withPaging PagingOptions',
   './postgres':
     'PostgresJournal PostgresJournalOptions PostgresLocks PostgresLocksOptions PostgresPool',
   './redis': 'RedisJournal RedisJournalOptions RedisLocks RedisLocksOptions RedisClient',

@@ -23,6 +23,7 @@ describe.each(Object.entries(REPLACEMENTS))('a tool that is replaced by %s', (_,
     ['ask', () => ({ message: 'Why?', schema: {} }), undefined],
     ['external', true, undefined],
     ['lock', 'orders', undefined],
+    ['once', () => 'cancel', undefined],
     ['output', { type: 'object', properties: {} }, {}],
   ])('loses its %s only where that is said', async (option, protection, none) => {
     const Orders = declaring({ [option]: protection });

@@ -1,9 +1,9 @@
 import { runInNewContext } from 'node:vm';
 import { Type } from 'class-transformer';
 import * as v from 'class-validator';
-import { Field, Tool, ToolInfo, ToolRegistry } from 'toolbind';
+import { defineTool, Field, Tool, ToolInfo, ToolRegistry } from 'toolbind';
 import { declareTools } from 'toolbind/generated';
-import { ABOUT, dtoTool, paramTool } from '../support/tools';
+import { ABOUT, dispatcherOf, dtoTool, paramTool } from '../support/tools';
 
 let warnings;
 beforeEach(() => {
@@ -42,6 +42,26 @@ describe('null for an optional property whose metadata shows no union', () => {
     expect(warnings).toEqual([
       expect.stringMatching(/^TOOLBIND_NULL_DROPPED .*Edit.comment: .*cannot tell.*nullable: true/),
     ]);
+  });
+
+  it('is said to the model of a write, which might believe that it had cleared it', async () => {
+    class Contact {
+      @v.IsOptional() @v.IsString() phone?: string;
+    }
+    const textOf = async (parallel, args) => {
+      const tool = defineTool({
+        name: 'edit',
+        description: ABOUT,
+        input: Contact,
+        parallel,
+        run: () => [1],
+      });
+      return (await dispatcherOf(tool).dispatch([{ name: 'edit', arguments: args }]))[0].text;
+    };
+    expect(await textOf(false, { phone: null })).toBe(
+      'Null was read as "left out", and cleared nothing: phone.\n[1]',
+    );
+    expect([await textOf(false, {}), await textOf(true, { phone: null })]).toEqual(['[1]', '[1]']);
   });
 
   it('needs no warning once an option or the source says what is meant', async () => {

@@ -1,5 +1,6 @@
 import fc from 'fast-check';
-import { ToolContent } from 'toolbind';
+import { defineTool, ToolContent } from 'toolbind';
+import { ABOUT, dispatcherOf } from '../support/tools';
 import { resultOf, textOf } from './returning';
 
 const rows = (count) => Array.from({ length: count }, (_, id) => ({ id, name: 'n'.repeat(90) }));
@@ -63,6 +64,25 @@ describe('a result that is too long', () => {
       );
     },
   );
+});
+
+describe("a tool's own maxResultChars", () => {
+  const toolWith = (maxResultChars) =>
+    defineTool({ name: 'list', description: ABOUT, maxResultChars, run: () => rows(50) });
+  const lengthUnder = async (own, general) => {
+    const dispatcher = dispatcherOf(toolWith(own), within(general));
+    return JSON.parse((await dispatcher.dispatch([{ name: 'list' }]))[0].text).length;
+  };
+
+  it("lowers or raises the dispatcher's", async () => {
+    expect(await lengthUnder(500, 100_000)).toBeLessThan(6);
+    expect(await lengthUnder(100_000, 500)).toBe(50);
+    expect(await lengthUnder(Infinity, 500)).toBe(50);
+  });
+
+  it.each([0, 1.5, NaN, '100'])('cannot be %p', (limit) => {
+    expect(() => toolWith(limit).info).toThrow('maxResultChars must be a whole number');
+  });
 });
 
 /** Fails unless `part` is `whole` with parts left out, and each note counts them rightly. */

@@ -2,11 +2,11 @@ import 'reflect-metadata';
 import { Exclude, Expose, instanceToPlain, Transform, Type } from 'class-transformer';
 import fc from 'fast-check';
 import { buildGraph, graphs, STYLES } from './graphs';
-import { everythingSentFor, resultOf } from './returning';
+import { everythingElseFor, everythingSentFor, resultOf } from './returning';
 
 /** Sends each graph everywhere, and gives the share of them that was withheld. */
 async function shareWithheld(styles, numRuns) {
-  let withheld = 0;
+  let [runs, withheld] = [0, 0];
   const property = fc.asyncProperty(graphs(styles), async (shape) => {
     const { value, expected, transformRuns } = buildGraph(shape);
     const errors = [];
@@ -21,6 +21,7 @@ async function shareWithheld(styles, numRuns) {
       expect(errors[0].message).not.toMatch('SECRET');
     }
     expect((await everythingSentFor(value)).join()).not.toMatch('SECRET');
+    if (runs++ % 4 === 0) expect(await everythingElseFor(value)).not.toMatch('SECRET');
   });
   await fc.assert(property, { seed: 11, numRuns });
   if (process.env.TOOLBIND_REPORT) console.log(`Withheld: ${withheld} of ${numRuns}`);

@@ -1,4 +1,5 @@
-import { formats, ToolInfo, ToolRegistry } from 'toolbind';
+import { formats, MemoryJournal, ToolInfo, ToolRegistry } from 'toolbind';
+import { withPaging } from 'toolbind/paging';
 import { ABOUT, dispatcherOf } from '../support/tools';
 
 const CALLS = [{ id: 'call_1', name: 'give' }];
@@ -52,4 +53,23 @@ export async function expectEverywhere(value, json) {
   for (const returned of [value, [value], nested]) {
     expect((await everythingSentFor(returned)).join()).not.toMatch('SECRET');
   }
+}
+
+/** The other ways out for `value`: events, all that is kept for pages, and the step that a script gets. */
+export async function everythingElseFor(value) {
+  const seen = [];
+  const journal = new MemoryJournal();
+  const add = journal.add.bind(journal);
+  journal.add = (entries) => (seen.push(entries), add(entries));
+  const registry = ToolRegistry.of()
+    .register(new ToolInfo('give', ABOUT), () => value)
+    .register(new ToolInfo('long', ABOUT), () => [value, 'x'.repeat(1000)])
+    .register(
+      new ToolInfo('script', ABOUT),
+      async (_, { step }) => (await step('1', { name: 'give' })).text,
+    );
+  const options = { journal, onError() {}, onEvent: (event) => seen.push(event) };
+  const view = withPaging(dispatcherOf(registry, options), { pageChars: 1000 });
+  const results = await view.dispatch([{ name: 'long' }, { name: 'script' }]);
+  return JSON.stringify([seen, results.map(({ text }) => text)]);
 }

@@ -2,7 +2,7 @@ import 'reflect-metadata';
 import { Readable } from 'node:stream';
 import { Exclude, Expose, instanceToPlain, Transform, Type } from 'class-transformer';
 import { defer, EMPTY, of, throwError } from 'rxjs';
-import { defineTool, ToolContent, ToolError } from 'toolbind';
+import { defineTool, ToolContent, ToolError, ToolRegistry } from 'toolbind';
 import { z } from 'zod';
 import { ABOUT, dispatcherOf } from '../support/tools';
 import { expectEverywhere, jsonOf, problemWith, resultOf, textOf } from './returning';
@@ -419,4 +419,36 @@ it.each([
   }
   expect((await jsonOf(new Order())).lines.map(({ price }) => price)).toEqual([100, 1]);
   expect(transform).toHaveBeenCalledTimes(2);
+});
+
+describe('what a tool passes on', () => {
+  class User {
+    name = 'Ada';
+    @Exclude() hash = 'SECRET';
+  }
+  const inner = defineTool({
+    name: 'inner',
+    description: ABOUT,
+    toModel: () => 'One user.',
+    run: () => ({ margin: 'SECRET' }),
+  });
+  const resultOfOuter = async (run, options = {}) => {
+    const outer = defineTool({ name: 'outer', description: ABOUT, run });
+    return (
+      await dispatcherOf(ToolRegistry.of(inner, outer), options).dispatch([{ name: 'outer' }])
+    )[0];
+  };
+
+  it("of another tool's result is its text, and not its whole value", async () => {
+    const { text } = await resultOfOuter((_, context) => context.dispatch([{ name: 'inner' }]));
+    expect(JSON.parse(text)).toMatchObject([{ status: 'ok', text: 'One user.' }]);
+    expect(text).not.toMatch('SECRET');
+  });
+
+  it('reaches no event with a hidden value', async () => {
+    const events = [];
+    const run = (_, { progress }) => (progress({ progress: 1, user: new User() }), new User());
+    await resultOfOuter(run, { onEvent: (event) => events.push(event) });
+    expect(JSON.stringify(events).match(/Ada|SECRET/g)).toEqual(['Ada', 'Ada', 'Ada']);
+  });
 });

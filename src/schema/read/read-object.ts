@@ -79,7 +79,10 @@ function readField(
 ): void {
   const isNull = sent === null || (!plan.takesText && isNullText(sent));
   if (sent === undefined || (isNull && !plan.takesNull && !plan.required)) {
-    if (isNull) plan.onNullDropped?.();
+    if (isNull && plan.onNullDropped) {
+      plan.onNullDropped();
+      reading.dropNull();
+    }
     readAbsent(plan, input, instance, reading);
   } else if (plan.transform && !isNull) {
     readTransformed(plan, sent, input, reading, (value) => store(plan, instance, value));

@@ -24,6 +24,8 @@ export class Reading {
   liberties = 0;
   /** The first exception from the user's code that became a problem. */
   thrown: { cause: unknown } | undefined;
+  /** The places where null was read as "left out", though it may have been meant to clear a value. */
+  readonly droppedNulls: string[] = [];
   /** Asynchronous work still to finish. */
   readonly pending: Promise<unknown>[] = [];
   /** Set in a trial of a union's option. */
@@ -119,6 +121,10 @@ export class Reading {
     return this.report(() => `unknown key. ${hint()}`, [...below, key]);
   }
 
+  dropNull(): void {
+    if (this.droppedNulls.length < MOST_PROBLEMS) this.droppedNulls.push(pathText(this.path));
+  }
+
   firstProblem(): string | undefined {
     return this.problems[0]?.();
   }
@@ -140,6 +146,9 @@ export class Reading {
     this.conversions += other.conversions;
     this.liberties += other.liberties;
     this.thrown ??= other.thrown;
+    this.droppedNulls.push(
+      ...other.droppedNulls.slice(0, MOST_PROBLEMS - this.droppedNulls.length),
+    );
     this.problems.push(...other.problems.slice(0, MOST_PROBLEMS - this.problems.length));
   }
 }

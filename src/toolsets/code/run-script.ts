@@ -1,5 +1,5 @@
 import { randomInt } from 'node:crypto';
-import { EDIT_NOTE, toPlain, tryParseJson } from '../../extend';
+import { splitNotes, toPlain, tryParseJson } from '../../extend';
 import { type Limits, Refusal, type ToolContext, ToolError, type ToolResult } from '../../index';
 import type { Reply } from './guest';
 import type { ScriptLimits } from './limits';
@@ -20,7 +20,7 @@ export interface Setting {
 const LAST_SEED = 2 ** 31 - 2;
 
 /** What stands in JSON for the items, properties or characters that were cut from it. */
-const CUT_NOTE = /\[… (?:\d+ )?more (?:item|propert|character)/;
+const CUT_NOTE = /\[… (?:\d+ )?more (?:item|propert|character)|\n\[The result was cut: /;
 
 const NOTHING_RAN =
   'The script made no call and returned nothing. If it defines a function, call it: return await main().';
@@ -51,7 +51,7 @@ export async function runScript(
     if (isStopped) return { stop: true };
     try {
       const result = await context.step(`${number}`, { name, arguments: json });
-      const { reply, note } = replyTo(result, setting.givesText(name), dispatcherLimits);
+      const { reply, note } = replyTo(result, setting.givesText(name));
       if (note) notes[number] = `tools.${name}: ${note}`;
       isStopped ||= 'stop' in reply;
       return reply;
@@ -106,29 +106,21 @@ function withLogs(error: unknown, logs: string[]): unknown {
  * What a script gets for a result, and any note that is for the model. It is made from the text,
  * which is what the model would read: `value` may hold what middleware or `toModel` keeps back.
  */
-function replyTo(
-  result: ToolResult,
-  givesText: boolean,
-  { maxResultChars }: Limits,
-): { reply: Reply; note?: string } {
+function replyTo(result: ToolResult, givesText: boolean): { reply: Reply; note?: string } {
   if (result.status === 'pending') return { reply: { stop: true } };
-  const { text, note } = splitEditNote(result);
+  const isToolsOwn = result.status === 'ok' && result.value === result.text;
+  const { notes, rest: text } = isToolsOwn
+    ? { notes: [], rest: result.text }
+    : splitNotes(result.text);
+  const note = notes.join(' ');
   if (result.status === 'error')
     return { note, reply: { error: { code: result.error.code, message: text } } };
   // JSON that was cut still parses, and a script would take the part for the whole.
-  if (text.length > maxResultChars || CUT_NOTE.test(text)) {
-    const message = `The call ran, but its result is longer than ${maxResultChars} characters. Ask for less.`;
+  if (CUT_NOTE.test(text)) {
+    const message = 'The call ran, but its result is too long. Ask for less.';
     return { note, reply: { error: { code: 'limit_exceeded', message } } };
   }
   return { note, reply: givesText || result.content ? { text } : dataOf(text, result.value) };
-}
-
-function splitEditNote(result: ToolResult): { text: string; note?: string } {
-  const { text } = result;
-  const end = text.indexOf('\n');
-  const isToolsOwn = result.status === 'ok' && result.value === text;
-  if (!text.startsWith(EDIT_NOTE) || end < 0 || isToolsOwn) return { text };
-  return { note: text.slice(0, end), text: text.slice(end + 1) };
 }
 
 /**

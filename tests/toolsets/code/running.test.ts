@@ -209,13 +209,17 @@ describe('what a script gets from a call', () => {
     expect(await textOf('return tools.find({ id: 7 })', { middleware })).toBe('{"id":0}');
   });
 
-  it('is an error in place of a result that was cut', async () => {
+  it('is whole where a model would read it cut, and an error if it is too long even for that', async () => {
     const options = {
-      tools: [tool('all', () => Array(999).fill(1))],
+      tools: [
+        tool('all', () => Array(999).fill(1)),
+        tool('huge', () => Array(11).fill('x'.repeat(1e6))),
+      ],
       limits: { maxResultChars: 900 },
     };
-    expect(await textOf('await tools.all({ id: 1 })', options)).toContain(
-      'The call ran, but its result is longer',
+    expect(await textOf('return (await tools.all({ id: 1 })).length', options)).toBe('999');
+    expect(await textOf('await tools.huge({ id: 1 })', options)).toContain(
+      'The call ran, but its result is too long',
     );
   });
 });

@@ -1,0 +1,1 @@
+export { type PagingOptions, withPaging } from './with-paging';
