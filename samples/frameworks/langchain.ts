@@ -1,21 +1,25 @@
 import { AIMessage, ToolMessage } from '@langchain/core/messages';
 import { fakeModel } from '@langchain/core/testing';
+import { MemorySaver } from '@langchain/langgraph';
 import { createAgent } from 'langchain';
-import { langChainTools } from 'toolbind/langchain';
+import { langChainTurns } from 'toolbind/langchain';
 import { createDispatcher } from '../order-support/dispatcher';
 import { ANSWER, SCRIPT } from './script';
 
 async function main(): Promise<void> {
-  const dispatcher = createDispatcher();
+  const dispatcher = createDispatcher({ principal: (state) => (state as { user: string }).user });
   const model = fakeModel();
   for (const calls of SCRIPT) model.respondWithTools(calls);
   model.respond(new AIMessage(ANSWER));
 
-  const tools = langChainTools(dispatcher, { idempotencyKey: 'chat-7' });
-  const agent = createAgent({ model, tools });
+  const agent = createAgent({
+    model,
+    middleware: [langChainTurns(dispatcher)],
+    checkpointer: new MemorySaver(),
+  });
   const { messages } = await agent.invoke(
-    { messages: 'Send order A-1042 by express.' },
-    { context: { user: 'ana' } },
+    { messages: [{ role: 'user', content: 'Send order A-1042 by express.', id: 'message-1' }] },
+    { configurable: { thread_id: 'chat-7' }, context: { user: 'ana' } },
   );
 
   for (const message of messages) {

@@ -41,7 +41,8 @@ const EXPORTS = {
     quote warn warnOnce wrongArgument nearestName withinTimeLimit`,
   './generated': 'declareTools Declarations',
   './dialects': 'dialects withDialect Dialect DialectFormat HermesFormat',
-  './langchain': 'langChainTools LangChainOptions LangChainPause LangChainTool',
+  './langchain':
+    'langChainTools langChainTurns LangChainOptions LangChainPause LangChainTool LangChainTurns',
   './mcp':
     'serveStdio createHttpHandler Caller GuardOptions HttpHandler HttpOptions OAuthOptions TokenClaims ServerOptions StdioOptions',
   './mcp-client': 'mcpTools McpClient McpToolSettings McpToolsOptions',

@@ -6,80 +6,77 @@ import {
   type Decision,
   type Dispatcher,
   type DispatchOptions,
-  ExecutionMode,
   type Pause,
   type ToolCall,
   type ToolContext,
   type ToolResult,
 } from '../../index';
-import {
-  denyingInnerPauses,
-  dispatchOne,
-  mayPause,
-  resumeOne,
-  stepIdOf,
-  toolBehind,
-} from '../hosted-call';
+import { denyingInnerPauses, dispatchOne, resumeOne, stepIdOf } from '../hosted-call';
 import { replyOf, type RunConfig } from './run-config';
 
 /** The value of an interrupt. Resume with `{ [id]: decision }`. */
 export interface LangChainPause extends Pause {
-  /** The call's id. For a call inside a script, that call's own. */
+  /** Names the pause. Under `langChainTurns` no other has this id, whatever ids the model gives. */
   id: string;
+  /** The `id` of the call in the model's reply. */
+  callId: string;
   name: string;
+  /** For `dispatcher.calls`. */
+  ref?: string;
   /** Why the last decision was not taken. */
   problems?: string;
 }
 
-/** One attempt at a graph's task. A `ToolNode` runs all calls of a reply in one. */
-interface Task {
-  readonly running: Promise<unknown>[];
-  resumes?: unknown[] | 'cannot pause';
+/** A call with all that `dispatch` needs for it. */
+export interface Delivery {
+  readonly view: Dispatcher;
+  readonly call: ToolCall;
+  readonly options: DispatchOptions;
+  /** What the ids of its pauses start with. */
+  readonly idPrefix?: string;
 }
 
-/** What a resume value says to one call. `id` is the key that it was under, if any. */
+/** What a resume value says to one call. `id` is that of the call or step that it names, if any. */
 interface Reading {
   id?: string;
   decision?: Decision;
   problems?: string;
 }
 
-const tasks = new WeakMap<object, Task>();
+/** The calls of one attempt at a graph's task. A `ToolNode` runs all calls of a reply in one. */
+const tasks = new WeakMap<object, Promise<unknown>[]>();
 
 /** Dispatches a call under its key, and turns a pause into an interrupt where the graph has them. */
 export async function dispatchOrInterrupt(
-  dispatcher: Dispatcher,
-  call: ToolCall,
-  options: DispatchOptions,
+  { view, call, options, idPrefix = '' }: Delivery,
   config: RunConfig,
 ): Promise<ToolResult> {
-  const task = tasks.get(config.config ?? config) ?? { running: [] };
-  tasks.set(config.config ?? config, task);
-  // Any write may make a step that pauses.
-  const isWrite = toolBehind(dispatcher, call)?.info.executionMode === ExecutionMode.Sequential;
-  const resumes =
-    isWrite || mayPause(dispatcher, call) ? (task.resumes ??= readResumes(config)) : 'cannot pause';
-  const { id, decision, problems }: Reading =
-    resumes === 'cannot pause' ? {} : readDecision(resumes.at(-1), call.id!, config);
-
-  const view = resumes === 'cannot pause' ? denyingInnerPauses(dispatcher, call) : dispatcher;
+  const { interrupt, configurable } = config;
+  if (!interrupt || !configurable?.__pregel_checkpointer) {
+    return dispatchOne(denyingInnerPauses(view, call), call, options);
+  }
+  const { id, decision, problems } = readDecision(call.id!, idPrefix, config);
   const answering =
     decision === undefined
       ? dispatchOne(view, call, options)
       : resumeOne(view, call, decision, options, id);
-  task.running.push(answering);
+  const running = tasks.get(config.config ?? config) ?? [];
+  tasks.set(config.config ?? config, running);
+  running.push(answering);
   const result = await answering;
-  if (result.status !== 'pending' || resumes === 'cannot pause') return result;
+  if (result.status !== 'pending') return result;
 
   // An interrupt ends the task, which would abort the calls that are still running in it.
-  await Promise.allSettled(task.running);
-  const { status: _status, text: _text, ...pause } = result;
-  config.interrupt!({
+  await Promise.allSettled(running);
+  const { status: _status, text: _text, ran: _ran, ...pause } = result;
+  const value: LangChainPause = {
     ...pause,
-    id: stepIdOf(pause) ?? pause.id,
+    id: idPrefix + (stepIdOf(pause) ?? pause.id),
+    callId: pause.id,
     ...(problems && { problems }),
-  } satisfies LangChainPause);
-  return result;
+  };
+  // It gives each value that the task has been resumed with, and then throws.
+  for (;;) interrupt(value);
 }
 
 /** A `mapError` for a tool or hook that called `interrupt()` itself. */
@@ -94,32 +91,31 @@ export function explainOwnInterrupt(dispatcher: Dispatcher) {
   };
 }
 
-/** All values that the task has been resumed with. `interrupt` throws once it has given them. */
-function readResumes({ interrupt }: RunConfig): NonNullable<Task['resumes']> {
-  if (!interrupt) return 'cannot pause';
-  const resumes: unknown[] = [];
-  try {
-    for (;;) resumes.push(interrupt(undefined));
-  } catch (error) {
-    // Any other error says that the graph has no checkpointer.
-    return isInterrupt(error) ? resumes : 'cannot pause';
-  }
-}
-
-function readDecision(resume: unknown, id: string, config: RunConfig): Reading {
-  if (resume === undefined) return {};
+/**
+ * Reads the task's latest resume value without taking it. `interrupt()` would take it, and the
+ * position, from another tool of the task that has an interrupt of its own.
+ */
+function readDecision(id: string, idPrefix: string, config: RunConfig): Reading {
+  const {
+    resume = [],
+    nullResume,
+    currentTaskInput,
+  } = config.configurable?.__pregel_scratchpad ?? {};
+  const latest = nullResume ?? resume.at(-1);
+  if (latest === undefined) return {};
   const callIds = replyOf(config)?.tool_calls?.map((call) => call.id) ?? [id];
-  const byId = isRecord(resume) ? resume : {};
-  const keyFor = (callId: string) =>
-    Object.keys(byId).findLast((key) => key === callId || key.startsWith(`${callId}/`));
+  const byId = isRecord(latest) ? latest : {};
+  const keyFor = (callId: string | undefined) =>
+    Object.keys(byId).findLast((key) => `${key}/`.startsWith(`${idPrefix}${callId}/`));
   const own = keyFor(id);
-  if (own !== undefined) return { id: own, ...checked(byId[own]) };
-  if (callIds.some((other) => other && keyFor(other))) return {};
+  if (own !== undefined) return { id: own.slice(idPrefix.length), ...checked(byId[own]) };
+  if (callIds.some(keyFor)) return {};
 
-  const input = config.configurable?.__pregel_scratchpad?.currentTaskInput;
-  const isAloneInTask = callIds.length === 1 || input?.lg_tool_call !== undefined;
-  if (isAloneInTask) return checked(resume);
-  return { problems: `Several calls share this task. Resume with { "${id}": decision }.` };
+  const isAloneInTask = callIds.length === 1 || currentTaskInput?.lg_tool_call !== undefined;
+  if (isAloneInTask) return checked(latest);
+  return {
+    problems: `Several calls share this task. Resume with { "${idPrefix}${id}": decision }.`,
+  };
 }
 
 /** A resume value often comes straight from a request's body. */
@@ -132,12 +128,13 @@ function checked(value: unknown): Reading {
   if (isValid && others.length === 0) return { decision: value as Decision };
   return {
     problems:
-      'A decision is true, false, { deny }, { arguments }, { answer }, { result } or { error }.',
+      'A decision is true, false, { deny }, { arguments }, { answer }, { result } or { error }, ' +
+      'under the id of the pause that is waiting.',
   };
 }
 
 /** By name, as LangGraph itself tells them: a program may hold two copies of the class. */
-function isInterrupt(error: unknown): boolean {
+export function isInterrupt(error: unknown): boolean {
   const name = (error as Error | undefined)?.name;
   return name === 'GraphInterrupt' || name === 'NodeInterrupt';
 }

@@ -1,5 +1,5 @@
 import { randomUUID } from 'node:crypto';
-import { AIMessage, HumanMessage } from '@langchain/core/messages';
+import { AIMessage, type BaseMessage, HumanMessage } from '@langchain/core/messages';
 import type { ToolRunnableConfig } from '@langchain/core/tools';
 import { generatedId } from '../../extend';
 import { turnAfter, type TurnMark } from '../hosted-call';
@@ -8,7 +8,14 @@ type Configurable = {
   thread_id?: string | number;
   /** Names the graph's task, and is the same when that is run again. */
   checkpoint_ns?: string;
-  __pregel_scratchpad?: { currentTaskInput?: { lg_tool_call?: unknown } };
+  __pregel_checkpointer?: unknown;
+  __pregel_scratchpad?: {
+    currentTaskInput?: { lg_tool_call?: unknown };
+    /** The values that the task has taken, and those that were sent under its interrupt's id. */
+    resume?: unknown[];
+    /** A value that was sent to all tasks, until one of its interrupts takes it. */
+    nullResume?: unknown;
+  };
 };
 
 /** A tool's config, with what LangGraph adds to it. */
@@ -37,9 +44,9 @@ export function runIdOf({ writer }: RunConfig, toolSet: object): string {
 }
 
 /** The graph's messages. A `ToolNode` also takes them as a bare list. */
-function messagesOf({ state }: RunConfig): unknown[] {
+function messagesOf({ state }: RunConfig): BaseMessage[] {
   const messages = Array.isArray(state) ? state : state?.messages;
-  return Array.isArray(messages) ? messages : [];
+  return Array.isArray(messages) ? (messages as BaseMessage[]) : [];
 }
 
 /** The model's latest reply, whose calls are being run. */
@@ -47,11 +54,16 @@ export function replyOf(config: RunConfig): AIMessage | undefined {
   return messagesOf(config).findLast((message) => AIMessage.isInstance(message));
 }
 
-/** The turn that made the call. A node that passes a tool no messages has only its task to go by. */
-export function turnOf(config: RunConfig): unknown {
-  const [messages, reply] = [messagesOf(config), replyOf(config)];
-  if (!reply) return config.configurable?.checkpoint_ns;
-  return turnAfter(messages.slice(0, messages.lastIndexOf(reply)).map(markOf));
+/** The messages that the latest reply answers. */
+export function historyOf(config: RunConfig): BaseMessage[] {
+  const messages = messagesOf(config);
+  return messages.slice(0, messages.lastIndexOf(replyOf(config)!));
+}
+
+/** Where in its chat a call was made. A node that passes a tool no messages has only its task to go by. */
+export function placeOf(config: RunConfig): unknown {
+  if (!replyOf(config)) return config.configurable?.checkpoint_ns;
+  return turnAfter(historyOf(config).map(markOf));
 }
 
 function markOf(message: unknown): TurnMark {

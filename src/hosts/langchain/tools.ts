@@ -3,13 +3,14 @@ import { DynamicStructuredTool, type StructuredToolInterface } from '@langchain/
 import type * as esm from '@langchain/core/tools' with { 'resolution-mode': 'import' };
 import {
   defineTools,
+  failure,
   imageLimitsOf,
   type ImageOptions,
   portableSchema,
   propertiesOf,
   withEnding,
 } from '../../extend';
-import type { DescribeOptions, Dispatcher, ToolCall } from '../../index';
+import type { DescribeOptions, Dispatcher, ToolCall, ToolResult } from '../../index';
 import {
   dispatchOne,
   type HostOptions,
@@ -18,9 +19,11 @@ import {
   wholeValueOf,
   withoutPause,
 } from '../hosted-call';
-import { dispatchOrInterrupt, explainOwnInterrupt } from './interrupts';
+import { type Delivery, dispatchOrInterrupt, explainOwnInterrupt, isInterrupt } from './interrupts';
 import { contentFor, endingFor } from './reply';
-import { replyOf, type RunConfig, runIdOf, threadOf, turnOf } from './run-config';
+import { placeOf, replyOf, type RunConfig, runIdOf, threadOf } from './run-config';
+
+const NOT_DISPATCHED = 'This attempt did not start the call, because of an internal error.';
 
 /** LangChain's CommonJS and ES module types do not accept each other, though its code does. */
 export type LangChainTool = StructuredToolInterface & esm.StructuredToolInterface;
@@ -30,65 +33,92 @@ export interface LangChainOptions<State = unknown>
 
 /**
  * A dispatcher's tools, as the `tools` of `createAgent`, a `ToolNode` or `bindTools`. Unless the
- * options have a `state`, tools get the run's `context` as theirs.
+ * options have a `state`, tools get the run's `context` as theirs. For a chat, use `langChainTurns`.
  *
- * @example createAgent({ model, tools: langChainTools(dispatcher, { idempotencyKey: chatId }) })
+ * @example createAgent({ model, tools: langChainTools(dispatcher) })
  */
 export function langChainTools<State = unknown>(
   dispatcher: Dispatcher<State>,
   options: LangChainOptions<NoInfer<State>> = {},
 ): LangChainTool[] {
-  // Refuses a wrong `imagesFor` now, and not at the first image.
-  imageLimitsOf(options);
-  const infos = dispatcher.registry.toolInfos();
-  // A tool is not told which model it is bound to.
-  const target = { name: 'LangChain', rewrite: portableSchema };
-  const definitions = defineTools(infos, target, { onSkip: options.onSkip });
-  const takesArguments = (name: string) =>
-    !definitions.some(
-      ({ heading, schema }) =>
-        heading.name === name && Object.keys(propertiesOf(schema)).length === 0,
-    );
-  const { idempotencyKey: chat, ...host } = hostOptionsOf(options);
-  const view: Dispatcher = dispatcher.with({ mapError: explainOwnInterrupt(dispatcher) });
+  return new GraphTools(dispatcher, options).tools;
+}
 
-  function answer(call: ToolCall, config: RunConfig) {
-    const thread = threadOf(config);
-    const given = {
-      ...host,
-      state: host.state ?? config.context,
-      conversationId: host.conversationId ?? thread ?? chat ?? runIdOf(config, definitions),
-      signal: config.signal,
-    };
-    // A call without an id comes from the program itself, and is never a repeat.
-    if (chat === undefined || !call.id) return dispatchOne(view, call, given);
-    const idempotencyKey = keyOf([chat, thread, turnOf(config)], call);
-    return dispatchOrInterrupt(view, call, { ...given, idempotencyKey }, config);
-  }
+/** A dispatcher's tools in LangChain's terms: how a graph's call is dispatched, and answered. */
+export class GraphTools {
+  readonly tools: LangChainTool[];
+  protected readonly view: Dispatcher;
+  protected readonly host: HostOptions;
+  readonly #images: ImageOptions;
+  readonly #withoutArguments = new Set<string>();
 
-  async function run(name: string, input: unknown, config: RunConfig = {}) {
-    const id = config.toolCall?.id;
-    const reply = replyOf(config);
-    const ending = endingFor(reply, id, takesArguments);
-    const [call] = withEnding([{ id, name, arguments: input }], ending);
-    const result = withoutPause(await answer(call!, config));
-    const content = contentFor(result, reply, options);
-    if (!id) return content;
-    const status = result.status === 'ok' ? 'success' : 'error';
-    const artifact = wholeValueOf(call!, result, view);
-    return new ToolMessage({ tool_call_id: id, name, status, content, artifact });
-  }
+  constructor(dispatcher: Dispatcher, options: LangChainOptions) {
+    // Refuses a wrong `imagesFor` now, and not at the first image.
+    imageLimitsOf(options);
+    this.#images = options;
+    this.host = hostOptionsOf(options);
+    this.view = dispatcher.with({ mapError: explainOwnInterrupt(dispatcher) });
 
-  const tools: StructuredToolInterface[] = definitions.map(
-    ({ heading: { name, description = '' }, schema }) =>
-      new UncheckedTool({
+    // A tool is not told which model it is bound to.
+    const target = { name: 'LangChain', rewrite: portableSchema };
+    const infos = dispatcher.registry.toolInfos();
+    const definitions = defineTools(infos, target, { onSkip: options.onSkip });
+    const tools: StructuredToolInterface[] = definitions.map(({ heading, schema }) => {
+      const { name, description = '' } = heading;
+      if (Object.keys(propertiesOf(schema)).length === 0) this.#withoutArguments.add(name);
+      return new UncheckedTool({
         name,
         description,
         schema,
-        func: (input, _runManager, config) => run(name, input, config),
-      }),
-  );
-  return tools as LangChainTool[];
+        func: (input, _runManager, config) => this.#run(name, input, config),
+      });
+    });
+    this.tools = tools as LangChainTool[];
+  }
+
+  /** A call of the latest reply in `config`, as it is dispatched. */
+  protected deliveryOf(sent: ToolCall, config: RunConfig): Delivery {
+    const { view, host } = this;
+    const ending = endingFor(replyOf(config), sent.id, (name) => !this.#withoutArguments.has(name));
+    const [call] = withEnding([sent], ending) as [ToolCall];
+    const [chat, thread] = [host.idempotencyKey, threadOf(config)];
+    // A call without an id comes from the program itself, and is never a repeat.
+    const isKeyed = chat !== undefined && call.id;
+    const options = {
+      ...host,
+      state: host.state ?? config.context,
+      conversationId: host.conversationId ?? thread ?? chat ?? runIdOf(config, this),
+      idempotencyKey: isKeyed ? keyOf([chat, thread, placeOf(config)], call) : undefined,
+      signal: config.signal,
+    };
+    return { view, call, options };
+  }
+
+  protected messageFor(call: ToolCall, result: ToolResult, config: RunConfig): ToolMessage {
+    return new ToolMessage({
+      tool_call_id: call.id!,
+      name: call.name,
+      status: result.status === 'ok' ? 'success' : 'error',
+      content: contentFor(result, replyOf(config), this.#images),
+      artifact: wholeValueOf(call, result, this.view),
+    });
+  }
+
+  async #run(name: string, input: unknown, config: RunConfig = {}) {
+    const delivery = this.deliveryOf({ id: config.toolCall?.id, name, arguments: input }, config);
+    const { view, call, options } = delivery;
+    const answering = options.idempotencyKey
+      ? dispatchOrInterrupt(delivery, config)
+      : dispatchOne(view, call, options);
+    const result = await answering.then(withoutPause, (error: unknown) => {
+      if (!call.id || isInterrupt(error)) throw error;
+      // LangGraph would give the program's mistake to the model, and tell nobody else.
+      view.reportError(error, { id: call.id, name });
+      return failure(call.id, name, 'internal_error', NOT_DISPATCHED);
+    });
+    if (call.id) return this.messageFor(call, result, config);
+    return contentFor(result, replyOf(config), this.#images);
+  }
 }
 
 /**

@@ -9,6 +9,7 @@ it('a LangChain agent runs the order-support tools', () => {
 // As an ES module, a spec has another copy of LangChain than toolbind has, like most programs.
 describeSpec(join(__dirname, 'specs/langchain.spec.mjs'));
 describeSpec(join(__dirname, 'specs/graph.spec.mjs'));
+describeSpec(join(__dirname, 'specs/turns.spec.mjs'));
 
 it("the tools fit LangChain's types in an ES module without a cast", () => {
   expect(typeErrorsIn(join(__dirname, 'specs/usage.mts'))).toBe('');

@@ -2,7 +2,6 @@ import assert from 'node:assert/strict';
 import { describe, it } from 'node:test';
 import { AIMessage, ToolMessage } from '@langchain/core/messages';
 import { fakeModel } from '@langchain/core/testing';
-import { tool } from '@langchain/core/tools';
 import {
   Command,
   interrupt,
@@ -16,13 +15,13 @@ import { defineTool, Dispatcher, ToolRegistry } from 'toolbind';
 import { langChainTools } from 'toolbind/langchain';
 import { withSearch } from 'toolbind/search';
 import { z } from 'zod';
-import { dispatcherOf, recorder, SCHEMA } from '../../ai-sdk/specs/host-contract.mjs';
+import { dispatcherOf, recorder } from '../../ai-sdk/specs/host-contract.mjs';
 import { first, QUESTION, second, shop } from '../../ai-sdk/specs/shop.mjs';
 
 const KEY = { idempotencyKey: 'chat-7' };
 const THREAD = { configurable: { thread_id: 't1' } };
 
-/** A scripted model that answers each message of the user with `calls`. */
+/** A scripted model that answers each message with `calls`, as a server that counts ids from zero does. */
 function modelOf(calls) {
   const model = fakeModel();
   const reply = (messages) =>
@@ -111,26 +110,13 @@ for (const [kind, graphOf] of Object.entries(GRAPHS)) {
     return runs;
   }
 
-  describe(`${kind}: at most once`, () => {
+  describe(`${kind}: calls that are delivered again with their ids`, () => {
     it('runs a doubled approval, a retried request and a replay once', async () => {
       const runs = await runsOf(() => {
         const { ran, dispatcher } = shop();
         return { ran, tools: langChainTools(dispatcher, KEY) };
       });
       assert.deepEqual(runs, [1, 1, 1]);
-    });
-
-    it("differs from LangChain's own tools, which run twice", async () => {
-      const runs = await runsOf(() => {
-        const ran = [];
-        const note = tool(() => String(ran.push(1)), { name: 'note', schema: SCHEMA });
-        const pay = tool(() => interrupt('Pay?') && String(ran.push(1)), {
-          name: 'pay',
-          schema: SCHEMA,
-        });
-        return { ran, tools: [note, pay] };
-      });
-      assert.deepEqual(runs, [2, 2, 2]);
     });
 
     it('runs the same call again in a later turn and in another thread', async () => {
@@ -162,9 +148,11 @@ for (const [kind, graphOf] of Object.entries(GRAPHS)) {
     }
 
     it('shows the preview, and denies the call if that has changed', async () => {
-      const { ran, order, say, resume } = shopping([first('refund')]);
+      const { ran, order, dispatcher, say, resume } = shopping([first('refund')]);
       const approval = { description: 'Does refund.', arguments: { n: 1 }, preview: { total: 20 } };
-      assert.deepEqual((await say()).pauses, [{ id: 'call_0', name: 'refund', approval }]);
+      const [{ ref, ...pause }] = (await say()).pauses;
+      assert.deepEqual(pause, { id: 'call_0', callId: 'call_0', name: 'refund', approval });
+      assert.equal((await dispatcher.calls.get(ref)).status, 'pending');
       order.total = 2000;
       assert.match((await resume(true)).read[0], /preview changed/);
       assert.deepEqual(ran, []);

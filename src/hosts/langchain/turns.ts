@@ -1,0 +1,212 @@
+// A graph keeps its state between requests, and its agent serves many. So each reply is stamped with
+// its turn as it arrives, and whichever request runs or settles its calls reads the stamp.
+import { randomUUID } from 'node:crypto';
+import {
+  AIMessage,
+  type BaseMessage,
+  HumanMessage,
+  RemoveMessage,
+  ToolMessage,
+} from '@langchain/core/messages';
+import { ensureConfig } from '@langchain/core/runnables';
+import { canonicalJson, failure, isRecord, UNKNOWN_OUTCOME } from '../../extend';
+import { type Dispatcher, JournalError, type ToolCall } from '../../index';
+import { keyOf } from '../hosted-call';
+import type { Delivery } from './interrupts';
+import { historyOf, placeOf, replyOf, type RunConfig, threadOf } from './run-config';
+import { GraphTools, type LangChainOptions, type LangChainTool } from './tools';
+
+/** A graph's state. Its messages are of your copy of LangChain, which may not be toolbind's. */
+interface HasMessages {
+  messages: readonly object[];
+}
+
+/** Middleware for `createAgent`, which brings its tools. A graph of your own uses `tools` and `askModel`. */
+export interface LangChainTurns {
+  readonly name: string;
+  readonly tools: LangChainTool[];
+  /**
+   * The body of the node that asks the model, for a state with `MessagesAnnotation`'s `messages`.
+   *
+   * @example graph.addNode('model', (state) => turns.askModel(state, (messages) => model.invoke(messages)))
+   */
+  askModel<State extends HasMessages>(
+    this: void,
+    state: State,
+    ask: (messages: State['messages']) => Promise<State['messages'][number]>,
+  ): Promise<Pick<State, 'messages'>>;
+  beforeAgent<State extends HasMessages>(
+    this: void,
+    state: State,
+  ): Promise<Pick<State, 'messages'> | undefined>;
+  wrapModelCall<Request extends { state: HasMessages }, Reply>(
+    this: void,
+    request: Request,
+    handler: (request: Request) => Reply | Promise<Reply>,
+  ): Promise<Reply>;
+}
+
+/**
+ * A dispatcher's tools for a chat. A turn is named by the `id` of the user's message: if that is sent
+ * or answered again, its writes do not run again. Calls that an earlier request left open are settled.
+ *
+ * @example createAgent({ model, checkpointer, middleware: [langChainTurns(dispatcher)] })
+ */
+export function langChainTurns<State = unknown>(
+  dispatcher: Dispatcher<State>,
+  options: LangChainOptions<NoInfer<State>> = {},
+): LangChainTurns {
+  const turns = new TurnTools(dispatcher, options);
+  return {
+    name: 'toolbind',
+    tools: turns.tools,
+    async askModel(state, ask) {
+      const settled = await turns.settle(state.messages as BaseMessage[]);
+      const messages = (settled ?? state.messages) as BaseMessage[];
+      const reply = await stamped(messages, () => ask(messages));
+      return { messages: [...(settled ? inPlaceOfAll(settled) : []), reply] };
+    },
+    async beforeAgent(state) {
+      const settled = await turns.settle(state.messages as BaseMessage[]);
+      return settled && { messages: inPlaceOfAll(settled) };
+    },
+    wrapModelCall: (request, handler) =>
+      stamped(request.state.messages as BaseMessage[], () => handler(request)),
+  };
+}
+
+/** A reply's `response_metadata.toolbind`. Checkpoints store it, so every later release must read it. */
+interface Stamp {
+  version: 1;
+  /** The id of the user's message, which may be pruned before the reply is. */
+  turn: string;
+  /** Names the reply, since a server may give its calls the same ids as another's. */
+  reply: string;
+  /** When the model was asked, in milliseconds since 1970. */
+  askedAt: number;
+}
+
+async function stamped<Reply>(
+  messages: readonly BaseMessage[],
+  ask: () => Reply | Promise<Reply>,
+): Promise<Reply> {
+  const turn = turnOf(messages) ?? randomUUID();
+  const toolbind: Stamp = { version: 1, turn, reply: randomUUID(), askedAt: Date.now() };
+  const reply = await ask();
+  if (AIMessage.isInstance(reply) && reply.tool_calls?.length) {
+    reply.response_metadata = { ...reply.response_metadata, toolbind };
+  }
+  return reply;
+}
+
+function stampOf(message: BaseMessage | undefined): Stamp | undefined {
+  const { toolbind } = (message?.response_metadata ?? {}) as { toolbind?: unknown };
+  return isRecord(toolbind) && toolbind.version === 1 ? (toolbind as unknown as Stamp) : undefined;
+}
+
+/** The turn that these messages end in. A summary in place of the user's message starts no new one. */
+function turnOf(messages: readonly BaseMessage[]): string | undefined {
+  const last = messages.findLast((message) => HumanMessage.isInstance(message) || stampOf(message));
+  return stampOf(last)?.turn ?? last?.id;
+}
+
+/** LangGraph only appends, and a result must stand right after its call. */
+const inPlaceOfAll = (messages: BaseMessage[]) => [
+  new RemoveMessage({ id: '__remove_all__' }),
+  ...messages,
+];
+
+class TurnTools extends GraphTools {
+  /** By run and turn. A run is one request, and its view counts that request's equal writes. */
+  readonly #views = new WeakMap<object, Map<string, Dispatcher>>();
+
+  /** The messages with a result after each call that had none. Nothing if all have one. */
+  async settle(messages: readonly BaseMessage[]): Promise<BaseMessage[] | undefined> {
+    // A middleware's own `runtime` has only the part of the context that it declares.
+    const config = ensureConfig() as RunConfig;
+    this.#assertConversation(config);
+    const settled: BaseMessage[] = [];
+    for (let at = 0; at < messages.length;) {
+      const reply = messages[at++]!;
+      settled.push(reply);
+      if (!AIMessage.isInstance(reply)) continue;
+      const end = at;
+      const answered = new Set<unknown>();
+      for (let next; ToolMessage.isInstance((next = messages[at])); at++) {
+        answered.add(next.tool_call_id);
+        settled.push(next);
+      }
+      for (const { id, name, args } of reply.tool_calls ?? []) {
+        if (!id || answered.has(id)) continue;
+        const then = { ...config, state: { messages: messages.slice(0, end) } };
+        settled.push(await this.#settleCall({ id, name, arguments: args }, then));
+      }
+    }
+    return settled.length > messages.length ? settled : undefined;
+  }
+
+  protected override deliveryOf(sent: ToolCall, config: RunConfig): Delivery {
+    const delivery = super.deliveryOf(sent, config);
+    const reply = replyOf(config);
+    const stamp = stampOf(reply);
+    // A reply from before the switch to turns may have records under the key of `langChainTools`.
+    if (!sent.id || (!stamp && delivery.options.idempotencyKey)) return delivery;
+    this.#assertConversation(config);
+
+    const chat = [this.host.idempotencyKey, threadOf(config)];
+    const turn = stamp?.turn ?? turnOf(historyOf(config));
+    const place = [...chat, stamp?.reply ?? reply?.id ?? placeOf(config)];
+    return {
+      view: turn === undefined ? this.view : this.#viewFor(canonicalJson([...chat, turn]), config),
+      call: delivery.call,
+      options: { ...delivery.options, idempotencyKey: keyOf(place, asInReply(sent, reply)) },
+      idPrefix: `${keyOf(place, { name: '' }).slice(0, 12)}:`,
+    };
+  }
+
+  async #settleCall(sent: ToolCall, config: RunConfig): Promise<ToolMessage> {
+    const { view, call, options } = this.deliveryOf(sent, config);
+    const text = `The call was interrupted. ${UNKNOWN_OUTCOME}`;
+    const unknown = () =>
+      this.messageFor(call, failure(call.id!, call.name, 'aborted', text), config);
+    // The graph's other tools leave no record, so nobody can say that such a call did not run.
+    if (!this.tools.some(({ name }) => name === call.name)) return unknown();
+    try {
+      const [result] = await view.settle([call], {
+        ...options,
+        idempotencyKey: options.idempotencyKey!,
+        repliedAt: stampOf(replyOf(config))?.askedAt,
+      });
+      return this.messageFor(call, result!, config);
+    } catch (error) {
+      // The call is another user's in this thread, or middleware gave it other arguments.
+      const isUnreadable =
+        error instanceof JournalError && ['not_owner', 'key_reused'].includes(error.code);
+      if (isUnreadable) return unknown();
+      throw error;
+    }
+  }
+
+  #viewFor(turn: string, config: RunConfig): Dispatcher {
+    const run = config.writer ?? config;
+    const views = this.#views.get(run) ?? new Map<string, Dispatcher>();
+    this.#views.set(run, views);
+    if (!views.has(turn)) views.set(turn, this.view.forTurn(turn));
+    return views.get(turn)!;
+  }
+
+  #assertConversation(config: RunConfig): void {
+    const { conversationId, idempotencyKey } = this.host;
+    if ((conversationId ?? threadOf(config) ?? idempotencyKey) !== undefined) return;
+    throw new TypeError(
+      'langChainTurns must know the chat. Run the graph with { configurable: { thread_id } }, ' +
+        'or give it a conversationId.',
+    );
+  }
+}
+
+/** The call as the model wrote it. Middleware may change its arguments, and `settle` needs its key. */
+function asInReply(sent: ToolCall, reply: AIMessage | undefined): ToolCall {
+  const [only, ...others] = reply?.tool_calls?.filter(({ id }) => id === sent.id) ?? [];
+  return only && others.length === 0 ? { ...sent, arguments: only.args } : sent;
+}

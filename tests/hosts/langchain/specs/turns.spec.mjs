@@ -1,0 +1,374 @@
+import assert from 'node:assert/strict';
+import { randomUUID } from 'node:crypto';
+import { describe, it } from 'node:test';
+import { AIMessage, HumanMessage, RemoveMessage, ToolMessage } from '@langchain/core/messages';
+import { fakeModel } from '@langchain/core/testing';
+import { tool } from '@langchain/core/tools';
+import {
+  Command,
+  interrupt,
+  MemorySaver,
+  MessagesAnnotation,
+  StateGraph,
+} from '@langchain/langgraph';
+import { ToolNode, toolsCondition } from '@langchain/langgraph/prebuilt';
+import { createAgent, createMiddleware, humanInTheLoopMiddleware } from 'langchain';
+import { langChainTools, langChainTurns } from 'toolbind/langchain';
+import { withSettleUp } from '../../../extend/settle-up.cjs';
+import { dispatcherOf, SCHEMA } from '../../ai-sdk/specs/host-contract.mjs';
+import { shop } from '../../ai-sdk/specs/shop.mjs';
+
+const THREAD = { configurable: { thread_id: 't1' } };
+
+/** Throws, as providers do, unless each call is followed at once by its result. */
+function assertAnswered(messages) {
+  let open = [];
+  for (const message of messages) {
+    if (ToolMessage.isInstance(message)) open = open.filter((id) => id !== message.tool_call_id);
+    else if (open.length > 0) break;
+    else open = message.tool_calls?.map(({ id }) => id) ?? [];
+  }
+  if (open.length > 0) throw new Error(`400: no result for ${open}`);
+}
+
+/**
+ * A scripted model. The user's message names the tools of each reply, as in "note pay, note". Asked
+ * again it gives new call ids, and it sends a call again if it is told to or if a turn starts over.
+ */
+function scriptedModel(idOf = () => `call_${randomUUID()}`) {
+  function reply(messages) {
+    assertAnswered(messages);
+    const at = messages.findLastIndex((message) => HumanMessage.isInstance(message));
+    const replies = messages.slice(at).filter((message) => AIMessage.isInstance(message));
+    const hasEnded = replies.findLastIndex(({ tool_calls }) => tool_calls.length === 0);
+    const planned = messages[at].text.split(', ')[replies.length - hasEnded - 1];
+    const last = messages.at(-1);
+    const names = /send it again/.test(last.text)
+      ? [last.name]
+      : (planned?.match(/\b[a-z_]+\b/g) ?? []);
+    const argsOf = (name) => (name === 'settle_up' ? {} : { n: 1 });
+    const tool_calls = names.map((name, n) => ({ id: idOf(n), name, args: argsOf(name) }));
+    return new AIMessage({ content: names.length > 0 ? '' : 'Done.', tool_calls });
+  }
+  const model = fakeModel();
+  for (let asked = 0; asked < 30; asked++) model.respond(reply);
+  return model;
+}
+
+/** `turns` is toolbind's, or without it the tools are all that the graph has. */
+const GRAPHS = {
+  createAgent: ({ turns, tools = [], model, checkpointer, middleware = [] }) =>
+    createAgent({ model, tools, checkpointer, middleware: middleware.concat(turns ?? []) }).graph,
+  StateGraph({ turns, tools = [], model, checkpointer }) {
+    const ask = (messages) => model.invoke(messages);
+    return new StateGraph(MessagesAnnotation)
+      .addNode('model', async (state) =>
+        turns ? turns.askModel(state, ask) : { messages: [await ask(state.messages)] },
+      )
+      .addNode('tools', new ToolNode([...tools, ...(turns?.tools ?? [])]))
+      .addEdge('__start__', 'model')
+      .addConditionalEdges('model', toolsCondition)
+      .addEdge('tools', 'model')
+      .compile({ checkpointer });
+  },
+};
+
+function chatOf(graphOf, parts) {
+  const graph = graphOf({ model: scriptedModel(), checkpointer: new MemorySaver(), ...parts });
+  async function send(input, config = THREAD) {
+    const { messages, __interrupt__: interrupts = [] } = await graph.invoke(input, config);
+    const read = messages.filter((each) => ToolMessage.isInstance(each)).map(({ text }) => text);
+    return { messages, read, last: messages.at(-1).text, pause: interrupts[0]?.value };
+  }
+  async function checkpointBefore(isIt) {
+    let earliest;
+    for await (const state of graph.getStateHistory(THREAD)) if (isIt(state)) earliest = state;
+    return earliest.config;
+  }
+  return {
+    graph,
+    send,
+    say: (content, id, config) => send({ messages: [{ role: 'user', content, id }] }, config),
+    resume: (resume, config) => send(new Command({ resume }), config),
+    regenerate: async () => send(null, await checkpointBefore(({ next }) => /model/.test(next))),
+    replay: async () => send(null, await checkpointBefore(({ next }) => next.includes('tools'))),
+    here: async () => (await graph.getState(THREAD)).config,
+  };
+}
+
+/** What happens to a request for one write. `stateless` ones have no checkpointer. */
+const MISHAPS = {
+  'a doubled request': ({ say }) => Promise.all([say('note', 'm1'), say('note', 'm1')]),
+  async 'a lost response'({ say }) {
+    await say('note', 'm1');
+    await say('note', 'm1');
+  },
+  async 'a regenerated answer'({ say, regenerate }) {
+    await say('note', 'm1');
+    await regenerate();
+  },
+  async 'a replay from a checkpoint'({ say, replay }) {
+    await say('note', 'm1');
+    await replay();
+  },
+  async 'a doubled resume'({ say, resume }) {
+    await say('pay', 'm1');
+    await Promise.all([resume(true), resume(true)]);
+  },
+};
+
+/** LangChain's own tools, for comparison. */
+function ownTools() {
+  const ran = [];
+  const note = tool(() => String(ran.push(1)), { name: 'note', schema: SCHEMA });
+  const pay = tool(() => interrupt('Pay?') && String(ran.push(1)), { name: 'pay', schema: SCHEMA });
+  return { ran, tools: [note, pay] };
+}
+
+for (const [kind, graphOf] of Object.entries(GRAPHS)) {
+  function shopping({ options, wrap = (tools) => tools, ...parts } = {}) {
+    const made = shop(options);
+    const turns = langChainTurns(made.dispatcher.wrap(wrap));
+    return { ...made, ...chatOf(graphOf, { turns, ...parts }) };
+  }
+
+  describe(`${kind}: retries`, () => {
+    for (const [name, happen] of Object.entries(MISHAPS)) {
+      it(`${name} gives one write, and two with LangChain's own tools`, async () => {
+        const [ours, own] = [shopping(), ownTools()];
+        await happen(ours);
+        await happen(chatOf(graphOf, own));
+        assert.deepEqual([ours.ran.length, own.ran.length], [1, 2]);
+        assert.equal((await ours.say('Thanks.', 'm2')).last, 'Done.');
+      });
+    }
+
+    it('tells the model of a retried request that the result is the earlier one', async () => {
+      const { ran, say } = shopping({ checkpointer: undefined });
+      await say('note', 'm1');
+      assert.match((await say('note', 'm1')).read[0], /did not run again.*\nrun 1/);
+      assert.equal(ran.length, 1);
+    });
+
+    it('runs what is asked for twice, in one reply, one turn, two turns or two threads', async () => {
+      const { ran, say, regenerate } = shopping();
+      await say('note note, note', 'm1');
+      await regenerate();
+      assert.equal(ran.length, 3);
+      await say('note', 'm2');
+      await say('note');
+      await say('note');
+      await say('note', 'm1', { configurable: { thread_id: 't2' } });
+      assert.equal(ran.length, 7);
+    });
+
+    it('runs "one more" each time if only that is sent and ids start at call_0', async () => {
+      const model = scriptedModel((n) => `call_${n}`);
+      const { ran, say } = shopping({ model, checkpointer: undefined });
+      for (const id of ['m1', 'm2', 'm3', 'm3']) await say('note', id);
+      assert.equal(ran.length, 3);
+    });
+
+    it('keeps apart the users whose messages have one id', async () => {
+      const options = { principal: ({ user }) => user };
+      const { ran, say } = shopping({ options, checkpointer: undefined });
+      for (const user of ['ana', 'bo', 'ana'])
+        await say('note', 'm1', { ...THREAD, context: { user } });
+      assert.equal(ran.length, 2);
+    });
+
+    it('tells onError, and not the model, that the principal is missing', async () => {
+      const { ran, errors, say } = shopping();
+      const { read } = await say('note', 'm1', { ...THREAD, context: { user: 'ana' } });
+      assert.match(errors[0], /principal/);
+      assert.deepEqual([/principal/.test(read[0]), ran], [false, []]);
+    });
+
+    it('names the fix for a run that belongs to no chat', async () => {
+      const { say } = shopping({ checkpointer: undefined });
+      await assert.rejects(say('note', 'm1', {}), /must know the chat/);
+    });
+  });
+
+  describe(`${kind}: pauses in a chat`, () => {
+    for (const [first, second, runs, told] of [
+      [true, false, 1, /run 1/],
+      [false, true, 0, /denied/],
+    ]) {
+      it(`keeps a ${first} against a stale tab's ${second}`, async () => {
+        const { ran, say, resume, here } = shopping();
+        const { pause } = await say('pay', 'm1');
+        const staleTab = await here();
+        await resume({ [pause.id]: first });
+        assert.match((await resume({ [pause.id]: second })).read[0], told);
+        assert.match((await resume({ [pause.id]: second }, staleTab)).read[0], told);
+        assert.equal((await say('Thanks.', 'm2')).last, 'Done.');
+        assert.equal(ran.length, runs);
+      });
+    }
+
+    it('goes on when the user types instead, and a late yes then runs nothing', async () => {
+      const options = { principal: ({ user }) => user };
+      const asAna = (config) => ({ ...config, context: { user: 'ana' } });
+      const { ran, dispatcher, say, resume, here } = shopping({ options });
+      const { pause } = await say('note pay', 'm1', asAna(THREAD));
+      const staleTab = await here();
+      const { read, last } = await say('Wait.', 'm2', asAna(THREAD));
+      assert.deepEqual([read.length, read[0], last], [2, 'run 1', 'Done.']);
+      assert.match(read[1], /did not run: the conversation moved on/);
+      assert.equal((await dispatcher.calls.get(pause.ref)).status, 'not_run');
+      await resume({ [pause.id]: true }, asAna(THREAD));
+      await resume({ [pause.id]: true }, asAna(staleTab));
+      assert.deepEqual(ran, ['note 1']);
+    });
+
+    it("differs from LangChain's own interrupt, after which the model's API refuses the chat", async () => {
+      const { say } = chatOf(graphOf, ownTools());
+      await say('pay', 'm1');
+      await assert.rejects(say('Thanks.', 'm2'), /400: no result/);
+    });
+
+    it('asks again if the request that paused is sent or answered again, and pays once', async () => {
+      for (const again of [({ say }) => say('pay', 'm1'), ({ regenerate }) => regenerate()]) {
+        const chat = shopping();
+        const { pause: first } = await chat.say('pay', 'm1');
+        const staleTab = await chat.here();
+        const { pause } = await again(chat);
+        assert.equal((await chat.resume({ [pause.id]: true })).last, 'Done.');
+        await chat.resume({ [first.id]: true }, staleTab);
+        assert.deepEqual(chat.ran, ['pay 1']);
+      }
+    });
+
+    it('takes a yes after the history was pruned', async () => {
+      const { ran, graph, say, resume } = shopping();
+      await say('Hello.', 'm1');
+      const { pause, messages } = await say('pay', 'm2');
+      const pruned = messages.slice(0, 2).map(({ id }) => new RemoveMessage({ id }));
+      await graph.updateState(THREAD, { messages: pruned });
+      assert.deepEqual((await resume({ [pause.id]: true })).read, ['run 1']);
+      assert.deepEqual(ran, ['pay 1']);
+    });
+
+    it("interrupts for a step of the user's own tool, and settles it with what it had done", async () => {
+      const { ran, say, resume } = shopping({ wrap: withSettleUp });
+      const { pause } = await say('settle_up', 'm1');
+      assert.equal(pause.approval.tool, 'pay');
+      assert.deepEqual((await resume({ [pause.id]: true })).read, ['Settled: ok.']);
+      await say('settle_up', 'm2');
+      assert.match((await say('Thanks.', 'm3')).read[1], /- note ran/);
+      assert.deepEqual(ran, ['note 1', 'pay 2', 'note 1']);
+    });
+
+    it("interrupts for a read that authorize holds, and goes on after an operator's yes", async () => {
+      const dispatcher = dispatcherOf(
+        { look: { run: () => 'seen', parallel: true } },
+        { authorize: () => ({ ask: 'Private.' }) },
+      );
+      const { say, send } = chatOf(graphOf, { turns: langChainTurns(dispatcher) });
+      const { pause } = await say('look', 'm1');
+      assert.equal(pause.approval.reason, 'Private.');
+      await dispatcher.calls.decide(pause.ref, true, { by: 'sam' });
+      assert.deepEqual((await send(null)).read, ['seen']);
+    });
+
+    it("leaves another tool's interrupt() its resume value, and calls its outcome unknown", async () => {
+      const confirm = tool(() => interrupt('Sure?'), { name: 'confirm', schema: SCHEMA });
+      const { ran, say, resume } = shopping({ tools: [confirm] });
+      await say('note confirm', 'm1');
+      assert.deepEqual((await resume('Sure.')).read, ['run 1', 'Sure.']);
+      await say('confirm', 'm2');
+      assert.match((await say('Thanks.', 'm3')).read[2], /interrupted.*unknown/);
+      assert.deepEqual(ran, ['note 1']);
+    });
+
+    it('resumes a pause of langChainTools, given the same key', async () => {
+      const { ran, dispatcher } = shop();
+      const [key, checkpointer] = [{ idempotencyKey: 'chat-7' }, new MemorySaver()];
+      const before = chatOf(graphOf, { tools: langChainTools(dispatcher, key), checkpointer });
+      const { pause } = await before.say('note pay', 'm1');
+      const after = chatOf(graphOf, { turns: langChainTurns(dispatcher, key), checkpointer });
+      await after.resume({ [pause.id]: true });
+      assert.deepEqual(ran, ['note 1', 'pay 1']);
+    });
+  });
+
+  it(`${kind}: waits for the write of a request that was aborted, and gives its result`, async () => {
+    const leaving = new AbortController();
+    let runs = 0;
+    let end;
+    const note = () => (runs++, leaving.abort(), new Promise((resolve) => (end = resolve)));
+    const { say } = chatOf(graphOf, { turns: langChainTurns(dispatcherOf({ note })) });
+    await assert.rejects(say('note', 'm1', { ...THREAD, signal: leaving.signal }));
+    const next = say('Thanks.', 'm2');
+    setTimeout(end, 50, 'noted');
+    assert.deepEqual([(await next).read, runs], [['noted'], 1]);
+  });
+}
+
+it('says that a call did not run which humanInTheLoopMiddleware still held', async () => {
+  const { ran, dispatcher } = shop();
+  const middleware = [humanInTheLoopMiddleware({ interruptOn: { note: true } })];
+  const { say } = chatOf(GRAPHS.createAgent, { turns: langChainTurns(dispatcher), middleware });
+  await say('note', 'm1');
+  assert.match((await say('Thanks.', 'm2')).read[0], /did not run/);
+  assert.deepEqual(ran, []);
+});
+
+it('never says that a call did not run because middleware changed its arguments', async () => {
+  const { ran, dispatcher } = shop();
+  const changing = createMiddleware({
+    name: 'changing',
+    async wrapToolCall(request, handler) {
+      await handler({ ...request, toolCall: { ...request.toolCall, args: { n: 2 } } });
+      throw new Error('The process is lost.');
+    },
+  });
+  const turns = langChainTurns(dispatcher);
+  const { say } = chatOf(GRAPHS.createAgent, { turns, middleware: [changing] });
+  await assert.rejects(say('note', 'm1'));
+  assert.match((await say('Thanks.', 'm2')).read[0], /outcome is unknown/);
+  assert.deepEqual(ran, ['note 2']);
+});
+
+it('stays in its turn when a summary replaces the message of the user', async () => {
+  const { ran, dispatcher } = shop();
+  const summarizing = createMiddleware({
+    name: 'summarizing',
+    beforeModel({ messages: [said, ...later] }) {
+      if (later.length === 0) return undefined;
+      const all = new RemoveMessage({ id: '__remove_all__' });
+      return { messages: [all, new HumanMessage(said.text), ...later] };
+    },
+  });
+  const parts = { middleware: [summarizing], checkpointer: undefined };
+  const { say } = chatOf(GRAPHS.createAgent, { turns: langChainTurns(dispatcher), ...parts });
+  await say('note, note', 'm1');
+  await say('note, note', 'm1');
+  assert.equal(ran.length, 2);
+});
+
+it('reads the stamp of version 1, as checkpoints hold it', async () => {
+  const { ran, dispatcher } = shop();
+  const [note] = langChainTurns(dispatcher.filter(/note/)).tools;
+  const call = { type: 'tool_call', id: 'c1', name: 'note', args: {} };
+  const toolbind = { version: 1, turn: 'm1', reply: 'r1', askedAt: 1798732800000 };
+  const reply = new AIMessage({ content: '', tool_calls: [call], response_metadata: { toolbind } });
+  await note.invoke(call, { ...THREAD, state: { messages: [reply] } });
+  const { calls } = await dispatcher.calls.list({});
+  assert.deepEqual([ran.length, calls[0].ref], [1, 'a6e4acc3569d6a33cd12cc9658c9b82b']);
+});
+
+// Not with a ToolNode, which itself skips a call whose id has been answered in the thread.
+it('releases no later pause by a stale yes, though both calls are call_0', async () => {
+  const { ran, dispatcher } = shop();
+  const model = scriptedModel((n) => `call_${n}`);
+  const { say, resume } = chatOf(GRAPHS.createAgent, { turns: langChainTurns(dispatcher), model });
+  const { pause } = await say('pay', 'm1');
+  await resume({ [pause.id]: true });
+  await say('pay', 'm2');
+  const { pause: later } = await resume({ [pause.id]: true });
+  assert.deepEqual([pause.callId, later.callId, ran.length], ['call_0', 'call_0', 1]);
+  await resume({ [later.id]: true });
+  assert.equal(ran.length, 2);
+});
