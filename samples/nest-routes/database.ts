@@ -1,31 +1,13 @@
-import { AsyncLocalStorage } from 'node:async_hooks';
 import { Injectable } from '@nestjs/common';
-import { Pool, type PoolClient } from 'pg';
+import { Pool } from 'pg';
 
 /** Postgres, at DATABASE_URL. */
 @Injectable()
 export class Database {
   private readonly pool = new Pool({ connectionString: process.env.DATABASE_URL });
-  private readonly current = new AsyncLocalStorage<PoolClient>();
 
   async query<Row>(sql: string, ...values: unknown[]): Promise<Row[]> {
-    return (await (this.current.getStore() ?? this.pool).query(sql, values)).rows as Row[];
-  }
-
-  /** Commits the queries of `work`, unless it throws. */
-  async transaction<T>(work: () => Promise<T>): Promise<T> {
-    const client = await this.pool.connect();
-    try {
-      await client.query('BEGIN');
-      const value = await this.current.run(client, work);
-      await client.query('COMMIT');
-      return value;
-    } catch (error) {
-      await client.query('ROLLBACK');
-      throw error;
-    } finally {
-      client.release();
-    }
+    return (await this.pool.query(sql, values)).rows as Row[];
   }
 
   /** Starts afresh: user 1 is the admin, and each user has the note with their own id. */

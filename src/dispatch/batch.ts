@@ -1,6 +1,6 @@
 import { randomUUID } from 'node:crypto';
 import type { Class } from '../../decorators/options';
-import { JournalError, type Refusal } from '../core/errors';
+import { JournalError, type Refusal, ToolDefinitionError } from '../core/errors';
 import type { ToolCall } from '../core/tool-call';
 import type { CallResult } from '../core/tool-result';
 import type { ToolSet } from '../registry/tool';
@@ -136,6 +136,12 @@ export class Batch {
 
   stepsOf(call: Call): Steps {
     if (!call.isWrite) throw new TypeError('Only a Sequential tool can make steps.');
+    if (call.isTransactional) {
+      throw new ToolDefinitionError(
+        `"${call.name}" is transactional, so it cannot make steps: their records would outlast a ` +
+          'rollback. Call the methods directly.',
+      );
+    }
     return (call.steps ??= new Steps(call, this.inside(call, true)));
   }
 

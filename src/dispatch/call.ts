@@ -10,6 +10,7 @@ import type { Tool } from '../registry/tool';
 import { toPlain } from '../results';
 import type { Batch } from './batch';
 import { CallContext } from './context';
+import { detailsOf } from './handover';
 import type { BatchRecords } from './journal/batch-records';
 import {
   callKey,
@@ -103,6 +104,12 @@ export class Call implements ReceivedCall {
     if (this.record || this.isStep) return true;
     // Without a record in a batch that has some, a call was a read to its first attempt.
     return this.tool ? this.isWrite : !this.records.first;
+  }
+
+  /** Also if only the dispatcher that handed it over says so, since that one will trust the receipt. */
+  get isTransactional(): boolean {
+    const { handover } = this.batch.options;
+    return this.tool?.transactional === true || (!!handover && 'receipt' in detailsOf(handover));
   }
 
   /** Another attempt has taken the call up before this one. */

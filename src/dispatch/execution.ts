@@ -5,8 +5,9 @@ import { type CallResult, failure, type ToolResult, UNKNOWN_OUTCOME } from '../c
 import { finalValue, toPlain } from '../results';
 import { type Call, type Prepared, validated } from './call';
 import { detailsOf, handoverOf } from './handover';
+import type { Transactions } from './journal/journal';
 import { MiddlewareChain } from './middleware';
-import { wasEdited } from './pauses/approval';
+import { wasEdited, withEditNote } from './pauses/approval';
 import { ABORTED, Trouble, unknownOutcome } from './refusals';
 import {
   isError,
@@ -14,6 +15,7 @@ import {
   resultOfError,
   resultOfRefusal,
   resultOfValue,
+  withoutItsValue,
 } from './result-of';
 import { atMost, type Interruption } from './schedule/interrupter';
 
@@ -65,7 +67,7 @@ export class Execution {
   /** Resolves the service, enters the tool and writes its value down. Never rejects. */
   async #invoke(): Promise<CallResult> {
     const call = this.#call;
-    const { tool, settled } = this.prepared;
+    const { settled } = this.prepared;
     try {
       if (settled?.external) {
         const { result, error } = settled.external;
@@ -75,17 +77,20 @@ export class Execution {
       let service = call.batch.serviceOf(call);
       if (service instanceof Promise) service = await service;
       this.#assertOpen();
-      return await (tool.transactional ? this.#inTransaction(service) : this.#enter(service));
+      return await (call.isTransactional ? this.#inTransaction(service) : this.#enter(service));
     } catch (error) {
       return this.#threw(error);
     }
   }
 
-  async #enter(service: unknown): Promise<CallResult> {
+  async #enter(service: unknown, isInTransaction?: () => Promise<boolean>): Promise<CallResult> {
     const { tool, args } = this.prepared;
     let value: unknown;
     try {
-      value = finalValue(await tool.invoke(service, args, this.#call.context, () => this.#start()));
+      const start = () => this.#start();
+      value = finalValue(
+        await tool.invoke(service, args, this.#call.context, start, isInTransaction),
+      );
       if (value instanceof Promise) value = await value;
     } finally {
       if (this.#ran !== false) this.#ran = true;
@@ -101,22 +106,25 @@ export class Execution {
   /** The tool's changes commit together with a receipt, which says later whether they did. */
   async #inTransaction(service: unknown): Promise<CallResult> {
     const call = this.#call;
-    const { transactions } = call.settings.store;
-    if (!transactions) {
-      throw new ToolDefinitionError(
-        `"${call.name}" is transactional. Give the Dispatcher { transactions }, such as new PostgresTransactions(open).`,
-      );
-    }
-    const receipt = call.run?.id ?? detailsOf(call.batch.options.handover).receipt ?? randomUUID();
+    const transactions = transactionsFor(call);
+    const { handover } = call.batch.options;
+    const receipt = call.run?.id ?? detailsOf(handover).receipt ?? randomUUID();
     let result: CallResult | undefined;
     let thrown: { error: unknown } | undefined;
+    const work = async (isInside: () => Promise<boolean>) => {
+      result = await this.#enter(service, isInside).catch(
+        (error: unknown) => void (thrown = { error }),
+      );
+      if (!result || !this.hasSucceeded) throw ROLL_BACK;
+      this.#ran = 'unknown';
+      // Whoever handed the call over has middleware too, and it will not see the receipt.
+      const kept = handover
+        ? withoutItsValue(result)
+        : withEditNote(outsideItsAttempt(call, result), this.prepared);
+      return JSON.stringify(call.storable(kept));
+    };
     try {
-      await transactions.run(receipt, async () => {
-        result = await this.#enter(service).catch((error: unknown) => void (thrown = { error }));
-        if (!result || !this.hasSucceeded) throw ROLL_BACK;
-        this.#ran = 'unknown';
-        return JSON.stringify(call.storable(outsideItsAttempt(call, result)));
-      });
+      await transactions.run(receipt, work, call.timeoutMs);
       this.#ran = true;
       return result!;
     } catch (cause) {
@@ -128,7 +136,9 @@ export class Execution {
         throw new UnknownOutcomeError('The database did not answer.', { cause });
       });
       this.hasSucceeded = this.#ran = committed !== undefined;
-      return this.hasSucceeded ? result : this.#rolledBack(cause);
+      if (!this.hasSucceeded) return this.#rolledBack(cause);
+      call.report(cause);
+      return result;
     }
   }
 
@@ -189,14 +199,16 @@ export class Execution {
   }
 
   #handoverTo(delegate: Delegate): Handover {
-    const { sent, context, batch, place, run, isRepeat, settings } = this.#call;
+    const { sent, context, batch, place, run, isRepeat, settings, isTransactional } = this.#call;
+    // If the delegate goes silent, it is this side that asks for the receipt.
+    if (isTransactional) transactionsFor(this.#call);
     const carried = settings.middleware.flatMap((layer) =>
       Object.entries(layer.onHandOver?.(context) ?? {}),
     );
     return handoverOf(delegate.name, {
       idempotencyKey: context.idempotencyKey,
       principal: batch.principalIfKnown,
-      receipt: this.prepared.tool.transactional ? run?.id : undefined,
+      receipt: isTransactional ? run?.id : undefined,
       isRepeat: isRepeat || undefined,
       locks: place.heldKeys,
       settled: this.prepared.settled,
@@ -309,6 +321,13 @@ export class Execution {
     await chain.ended(work);
     return outsideItsAttempt(this.#call, this.#withRan(await (this.#entry ?? work)));
   }
+}
+
+function transactionsFor({ name, settings }: Call): Transactions {
+  if (settings.store.transactions) return settings.store.transactions;
+  throw new ToolDefinitionError(
+    `"${name}" is transactional. Give the Dispatcher { transactions }, such as new PostgresTransactions(open).`,
+  );
 }
 
 /** Whether the delegate says, in time, that the call has not started and never will. */

@@ -48,6 +48,8 @@ export class Order {
     }
     if (!call.tool || !call.isWrite || this.isPaused) return undefined;
     if (parent && !parent.isWrite) return writeInsideRead(parent);
+    const outer = call.records && transactionAround(call);
+    if (outer) return recordInsideTransaction(call, outer);
     if (call.place.batch.queue.isBlocked) this.#stopsWrites ??= CONVERSATION_BLOCKED;
     return this.#stopsWrites;
   }
@@ -107,4 +109,18 @@ function writeInsideRead({ name }: Call): Refusal {
   return new Refusal('internal_error', 'The call did not run: a read cannot make a write.', {
     cause,
   });
+}
+
+function transactionAround({ batch: { parent } }: Call): Call | undefined {
+  return parent && (parent.isTransactional ? parent : transactionAround(parent));
+}
+
+/** The inner call's record would outlast the outer one's rollback. */
+function recordInsideTransaction(inner: Call, outer: Call): Refusal {
+  const cause = new ToolDefinitionError(
+    `"${outer.name}" is transactional, and dispatches "${inner.name}", which has transactional, ` +
+      'once or reconcile. Call its method directly.',
+  );
+  const message = "The call did not run: it cannot be part of another call's transaction.";
+  return new Refusal('internal_error', message, { cause });
 }

@@ -61,8 +61,14 @@ function written(
  * A result that arrives late, from a receipt or from `reconcile`. Middleware, which might have
  * redacted it, has not seen it. So if there is any, the model is told only how the call ended.
  */
-export function outsideItsAttempt({ id, name, settings }: Call, result: CallResult): CallResult {
-  if (settings.middleware.length === 0 || result.ran !== true) return result;
+export function outsideItsAttempt({ settings }: Call, result: CallResult): CallResult {
+  return settings.middleware.length === 0 ? result : withoutItsValue(result);
+}
+
+/** Only how a call ended. */
+export function withoutItsValue(result: CallResult): CallResult {
+  const { id, name } = result;
+  if (result.ran !== true) return result;
   if (result.status === 'error') {
     return { ...failure(id, name, result.error.code, 'The call ran and failed.'), ran: true };
   }

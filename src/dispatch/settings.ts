@@ -49,7 +49,14 @@ export function settingsOf(options: DispatcherOptions): Settings {
   const limits = Object.freeze({ ...DEFAULT_LIMITS, ...Object.fromEntries(givenLimits) });
   const store: Store = {
     limits,
-    transactions,
+    transactions: transactions && {
+      run: (...given) => transactions.run(...given),
+      // A pool that the tools have filled may never give it a connection.
+      settle: (...given) =>
+        atMost(timeoutMs, transactions.settle(...given), () => {
+          throw new Error(`A receipt could not be read within ${timeoutMs} ms.`);
+        }),
+    },
     // A client that queues commands while it is offline would never fail, so the wait is bounded.
     ask: async (operation) =>
       atMost(timeoutMs, operation(journal), () => {

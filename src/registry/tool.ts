@@ -47,6 +47,8 @@ export interface Tool {
     args: unknown,
     context: ToolContext,
     enter: () => void,
+    /** For a transactional call: whether the code that asks is inside the call's transaction. */
+    isInTransaction?: () => Promise<boolean>,
   ) => unknown;
   /**
    * Makes the permission checks of `invoke` on their own, and rejects with a `Refusal`. Asked where

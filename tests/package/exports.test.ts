@@ -49,8 +49,8 @@ const EXPORTS = {
   './nestjs': 'ToolbindModule NestDispatcher NestMcpCaller NestMcpOptions ToolbindOptions',
   './opentelemetry': 'traceTools TraceOptions',
   './paging': 'withPaging PagingOptions',
-  './postgres':
-    'PostgresJournal PostgresJournalOptions PostgresLocks PostgresLocksOptions PostgresPool',
+  './postgres': `PostgresJournal PostgresJournalOptions PostgresLocks PostgresLocksOptions
+    PostgresPool PostgresTransactions PostgresTransactionsOptions OpenTransaction`,
   './redis': 'RedisJournal RedisJournalOptions RedisLocks RedisLocksOptions RedisClient',
   './search': `searchTools withSearch nativeSearch Rank SearchOptions WithSearchOptions
     AnthropicSearchMessage ResponsesSearchOutput ResponsesSearchTool`,

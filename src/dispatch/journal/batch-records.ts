@@ -276,7 +276,7 @@ export class BatchRecords {
     if (!transactions) return;
     let receipt: string | undefined;
     try {
-      receipt = await transactions.settle(record.run!);
+      receipt = await transactions.settle(record.run!, record.createdAt);
     } catch (error) {
       // The call stays unknown, and the next reader asks again.
       return this.store.report(error);

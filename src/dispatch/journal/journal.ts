@@ -84,10 +84,19 @@ export interface Transactions {
   /**
    * Runs `work` in a transaction, and commits it together with a receipt that holds the text which
    * `work` gives. If `work` rejects, or the receipt has been voided, nothing is committed.
+   * `isInside` says whether a query from where it is called would take part in the transaction.
+   * `timeoutMs` is the call's, after which its transaction need not be kept open.
    */
-  run(receipt: string, work: () => Promise<string>): Promise<void>;
-  /** The text of a receipt that was committed. Otherwise voids it, so that it never will be. */
-  settle(receipt: string): Promise<string | undefined>;
+  run(
+    receipt: string,
+    work: (isInside: () => Promise<boolean>) => Promise<string>,
+    timeoutMs: number,
+  ): Promise<void>;
+  /**
+   * The text of a receipt that was committed. Otherwise voids it, so that it never will be. Rejects
+   * if it cannot tell, as when a receipt from the time `since` (default: now) may have been dropped.
+   */
+  settle(receipt: string, since?: number): Promise<string | undefined>;
 }
 
 /** The batch that an entry belongs to. */

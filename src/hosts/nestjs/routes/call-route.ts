@@ -52,29 +52,37 @@ export async function callRoute(
   args: Arguments,
   context: ToolContext,
   enter: () => void,
+  isInTransaction?: () => Promise<boolean>,
 ): Promise<{ response: HttpResponse; returned: unknown }> {
   const isWrite = context.tool.executionMode === ExecutionMode.Sequential;
   const ending: Ending = {};
   let handling: Promise<unknown> | undefined;
   let isAnswered = false;
   let givenUp: { error: unknown } | undefined;
+  const giveUp = (error: unknown) => {
+    givenUp = { error };
+    throw calledOff();
+  };
+  const runHandler = (given: unknown[], handle: (given: unknown[]) => unknown) => {
+    // An interceptor with a timeout of its own may answer while a pipe is still at work.
+    if (isAnswered) throw calledOff();
+    try {
+      assertNotInverted(route.input, args, given, route.origin);
+      enter();
+    } catch (error) {
+      giveUp(error);
+    }
+    handling = Promise.resolve();
+    for (const index of route.contexts) given[index] = context;
+    const value = observe(() => handle(given), ending);
+    if (value instanceof Promise) handling = value.catch(() => {});
+    return value;
+  };
   const answer = await send(route, args, context, {
     atGuards: () => true,
     atHandler(given, handle) {
-      // An interceptor with a timeout of its own may answer while a pipe is still at work.
-      if (isAnswered) throw calledOff();
-      try {
-        assertNotInverted(route.input, args, given, route.origin);
-        enter();
-      } catch (error) {
-        givenUp = { error };
-        throw calledOff();
-      }
-      handling = Promise.resolve();
-      for (const index of route.contexts) given[index] = context;
-      const value = observe(() => handle(given), ending);
-      if (value instanceof Promise) handling = value.catch(() => {});
-      return value;
+      if (!isInTransaction) return runHandler(given, handle);
+      return assertJoined(route, isInTransaction).then(() => runHandler(given, handle), giveUp);
     },
     // Only its response shows that a write which returns an Observable has ended.
     mayHangUp: () => !(isWrite && handling),
@@ -92,6 +100,16 @@ export async function callRoute(
   const failure = handling ? failureInside(response, ending, isWrite) : failureBefore(answer!);
   if (failure) throw failure;
   return { response, returned: ending.returned };
+}
+
+/** The application may give each request a new async context, in which no transaction is open. */
+async function assertJoined({ origin }: Route, isInTransaction: () => Promise<boolean>) {
+  if (await isInTransaction()) return;
+  throw new ToolDefinitionError(
+    `${origin} is transactional, but its handler would run outside the call's transaction. ` +
+      'Middleware, a guard or an interceptor has replaced the async context or the transaction. ' +
+      'With nestjs-cls, mount its middleware: ClsModule.forRoot({ middleware: { mount: true } }).',
+  );
 }
 
 /** An exception lets interceptors release what they hold, such as a transaction. A 4xx is not logged. */

@@ -5,7 +5,6 @@ import { NestDispatcher } from 'toolbind/nestjs';
 import { AppModule } from '../../../../samples/nest-routes/app.module';
 import { tokenOf } from '../../../../samples/nest-routes/auth';
 import { Database } from '../../../../samples/nest-routes/database';
-import { inTransaction } from '../../../../samples/nest-routes/transactions';
 import { call, namesOf } from './application';
 import { PLATFORMS, serve } from './platforms';
 
@@ -80,7 +79,7 @@ for (const [platform, Adapter] of Object.entries(PLATFORMS)) {
           'SELECT u::text, n::text FROM users u LEFT JOIN notes n ON owner = u.id ORDER BY 1, 2',
         );
       const as = (headers) => app.get(NestDispatcher).forRequest({ headers });
-      return { url: `${await app.getUrl()}/api`, database, data, as };
+      return { url: `${await app.getUrl()}/api`, data, as };
     }
 
     it('a call and a request agree on the verdict, the body and the data', async () => {
@@ -158,25 +157,6 @@ for (const [platform, Adapter] of Object.entries(PLATFORMS)) {
         assert.match(await call(view, 'showNote', { id: (id % 100) + 1 }), /^denied/);
       };
       await Promise.all(Array.from({ length: 100 }, (_, index) => visit(index + 1)));
-    });
-
-    it('the transaction recipe commits a call that succeeds, and rolls back one that fails', async () => {
-      const { as, database, data } = await start();
-      const view = as(bearer(2));
-      const add = (view) =>
-        call(view.with({ middleware: inTransaction(database) }), 'addNote', { text: 'a' });
-      const failsAfterwards = async (_call, _context, next) => {
-        assert.equal((await next()).status, 'ok');
-        throw new Error('Too late.');
-      };
-      const before = await data();
-      assert.match(
-        await add(view.with({ middleware: failsAfterwards, onError() {} })),
-        /^internal_error/,
-      );
-      assert.deepEqual(await data(), before);
-      await add(view);
-      assert.equal((await data()).length, before.length + 1);
     });
   });
 }
