@@ -14,6 +14,9 @@ const OUT = TransformationType.CLASS_TO_PLAIN;
 /** Bounds the cache, since an instance that is used as a dictionary may have any number of keys. */
 const MOST_FIELDS_KEPT = 1000;
 
+/** These need a closer look: as a key, or as the mark of a rejection or of a tool's result. */
+const SPECIAL_KEYS = ['__proto__', 'reason', 'ran'];
+
 /** The class that a property's `@Type` declares for its value, or for each of its items. */
 export type Declared = (value: object) => Target | undefined;
 
@@ -38,6 +41,7 @@ export class ClassRules {
   readonly getters: readonly string[];
   readonly #exposure: ReturnType<typeof exposureOf>;
   readonly #fields = new Map<string, PropertyRules>();
+  #last: { keys: string[]; shown: string[] | undefined } | undefined;
 
   constructor(private readonly target: Target) {
     this.#exposure = exposureOf(target, OUT);
@@ -55,6 +59,24 @@ export class ClassRules {
     const field = this.#lookUp(key);
     if (this.#fields.size < MOST_FIELDS_KEPT) this.#fields.set(key, field);
     return field;
+  }
+
+  /**
+   * Of these keys, those that are shown, if each goes out under its own name and as it is. Most
+   * instances of a class have the keys of the one before, so the answer for those is kept.
+   */
+  shownAsTheyAre(keys: string[]): string[] | undefined {
+    const last = this.#last;
+    if (last?.keys.length === keys.length && keys.every((key, at) => key === last.keys[at])) {
+      return last.shown;
+    }
+    const shown = keys.filter((key) => !this.field(key).isHidden);
+    const isAsItIs = (key: string) => {
+      const { name, transform, declaredIn } = this.field(key);
+      return name === key && !transform && !declaredIn && !SPECIAL_KEYS.includes(key);
+    };
+    this.#last = { keys, shown: shown.every(isAsItIs) ? shown : undefined };
+    return this.#last.shown;
   }
 
   #lookUp(key: string): PropertyRules {

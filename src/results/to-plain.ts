@@ -11,6 +11,9 @@ import type { Verdict } from './verdicts';
 /** Deeper data would overflow the stack, here or in `JSON.stringify`. */
 const DEEPEST = 500;
 
+/** An instance with more keys may be a dictionary, which must stop at the limit. */
+const MOST_SIMPLE_KEYS = 100;
+
 const MASKED_ERROR = 'It failed with an internal error.';
 
 /**
@@ -213,7 +216,12 @@ class Walk {
     }
     const rules = rulesOf(value, place.declared);
     const keys = keysOf(value, rules);
-    if (keys.length > 0) return this.#members(value as Members, keys, rules, place);
+    if (keys.length > 0) {
+      const isSimple = rules.length === 1 && !place.within && keys.length <= MOST_SIMPLE_KEYS;
+      const shown = isSimple ? rules[0]!.shownAsTheyAre(keys) : undefined;
+      if (shown) return this.#entity(value as Members, shown, rules[0]!);
+      return this.#members(value as Members, keys, rules, place);
+    }
 
     const display = this.display(value, place.declared);
     if (display !== undefined) return this.#scalar(display);
@@ -238,6 +246,24 @@ class Walk {
         : values[key];
       this.#put(plain, key, member, { declared: field?.declaredIn?.(row) });
     });
+  }
+
+  /** A quicker `#members`, for an instance whose class only hides some properties. */
+  #entity(value: Members, shown: string[], rules: ClassRules): Members {
+    const plain: Members = {};
+    this.room -= 1;
+    for (const key of shown) {
+      const member = value[key];
+      const isShort = typeof member === 'string' && member.length <= this.share && this.room >= 0;
+      if (isShort || typeof member === 'boolean' || Number.isFinite(member)) {
+        plain[key] = member;
+        this.room -= key.length + (isShort ? member.length + 6 : 5);
+      } else {
+        const isMethod = typeof member === 'function' && rules.field(key).isExposed;
+        this.#put(plain, key, isMethod ? member.call(value) : member, ANYWHERE);
+      }
+    }
+    return plain;
   }
 
   #members(value: Members, keys: string[], rules: readonly ClassRules[], place: Place): Members {
