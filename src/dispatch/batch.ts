@@ -361,7 +361,8 @@ export class Batch {
     if (this.#calls.some((call) => call.isWrite || mayPause(call))) void this.principal;
 
     // A resume never starts the records: had they been dropped, its writes would all look new.
-    if (decisions || this.#resumed || this.isInspecting) await records.load();
+    const onlyReads = !this.#calls.some(({ isWrite }) => isWrite);
+    if (decisions || this.#resumed || this.isInspecting || onlyReads) await records.load();
     // A leading write that need not pause stores the batch as it starts, which saves a round trip.
     else if (this.mode === 'settle' || !startsAtOnce(first!)) await records.start();
 

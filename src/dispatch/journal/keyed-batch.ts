@@ -54,9 +54,9 @@ export class KeyedBatch extends BatchRecords {
 
   /** Stores the batch's writes as `waiting`, unless an earlier attempt has. */
   async start(): Promise<void> {
-    const write = this.sent.drafts().find(({ isWrite }) => isWrite);
+    const write = this.sent.drafts().find(({ isWrite }) => isWrite)!;
     try {
-      await (write ? this.change(write, {}) : this.read());
+      await this.change(write, {});
     } catch (error) {
       if (!(error instanceof RecordChanged)) throw error;
     }

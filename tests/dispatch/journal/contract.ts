@@ -1,6 +1,9 @@
 import { setTimeout as sleep } from 'node:timers/promises';
+import * as toolbind from 'toolbind';
 import { ToolContent, ToolError, UnknownOutcomeError } from 'toolbind';
 import { journalChecks } from 'toolbind/extend';
+import format3 from '../../fixtures/journal/format-3.json';
+import format3Tools from '../../fixtures/journal/format-3-tools.cjs';
 import { callsTo, gate, outcomes, shop, through } from './shop';
 
 const key = { idempotencyKey: 'turn-1' };
@@ -176,6 +179,34 @@ export function journalContract(open) {
     expect(ran).toEqual(['note', 'mail']);
   });
 
+  it('goes on from the records of format 3', async () => {
+    for (const entry of format3.entries) {
+      await journal.add([{ ...entry, revision: 1 }]);
+      for (let revision = 2; revision <= entry.revision; revision++)
+        await journal.replace({ ...entry, revision });
+    }
+    const { dispatcher, ran } = format3Tools(journal, toolbind);
+    const [decided] = (await dispatcher.calls.list({ status: 'decided' })).calls;
+    await dispatcher.resume(decided.ref);
+    await dispatcher
+      .forTurn('m1')
+      .dispatch(callsTo('note', 'cancel'), { conversationId: 'chat-7' });
+    const [step] = (await dispatcher.calls.list({ status: 'pending', tool: 'refund' })).calls;
+    await dispatcher.calls.decide(step.ref, true);
+    await dispatcher.resume(step.ref);
+    const unlock = [{ id: 'unlock', name: 'unlock', arguments: { cents: 500, pin: '1234' } }];
+    const options = { conversationId: 'chat-7', idempotencyKey: 'secret' };
+    await dispatcher.dispatch(unlock, { ...options, decisions: { unlock: true } });
+
+    expect(ran.map(({ name, cents }) => `${name} ${cents}`)).toEqual([
+      'find 500',
+      'refund 5',
+      'refund 703',
+      'unlock 500',
+    ]);
+    expect(ran[1].idempotencyKey).toBe('2543abed-3874-8709-8ca4-77e07439ebff');
+  });
+
   it('refuses a record of a later format', async () => {
     const { dispatch, ran } = shop({ journal });
     const [{ ref }] = await dispatch(callsTo('refund'), key);
@@ -184,6 +215,15 @@ export function journalContract(open) {
     await expect(dispatch(callsTo('refund'), approved)).rejects.toThrow('version 4');
     expect(ran).toEqual([]);
   });
+}
+
+/** Resumes the paused batch that a store's own fixture holds. Gives the tools that ran. */
+export async function resumeFixture(journal) {
+  const { dispatcher, ran } = format3Tools(journal, toolbind);
+  const [{ ref }] = (await dispatcher.calls.list({ status: 'pending', principal: 'ann' })).calls;
+  await dispatcher.calls.decide(ref, true);
+  expect(outcomes(await dispatcher.resume(ref))).toEqual(['ok', 'ok']);
+  return ran.map(({ name }) => name);
 }
 
 /** What a journal with a `retentionMs` must do besides. `open` takes that option. */

@@ -96,7 +96,8 @@ export class Schedule {
     return batch;
   }
 
-  #recordsOf = (batch) => [...this.world.stored.values()].filter(({ id }) => id.startsWith(`${batch.key}:`));
+  #recordsOf = (batch) =>
+    [...this.world.stored.values()].filter(({ id }) => id.startsWith(`${batch.key}:`));
 
   /** The record that holds a call's state, which in a retried turn may be an earlier call's. */
   #real(record) {
@@ -116,7 +117,11 @@ export class Schedule {
   #decisionsOn(batch) {
     const decisions = {};
     for (const { call, result } of this.#told.filter((told) => told.batch === batch)) {
-      const { id = call.id, tool = call.name, arguments: args } = result.approval ?? result.external ?? {};
+      const {
+        id = call.id,
+        tool = call.name,
+        arguments: args,
+      } = result.approval ?? result.external ?? {};
       if (args) decisions[id] = this.#decisionOn({ name: tool, arguments: args });
     }
     return Object.keys(decisions).length > 0 ? decisions : undefined;
@@ -140,7 +145,8 @@ export class Schedule {
     const send = {
       dispatch: () => view.dispatch(batch.calls, { ...batch.options, ...options }),
       resume: () => view.resume(first?.ref ?? '', { ...options, state: batch.user }),
-      settle: () => view.settle(batch.calls, { ...batch.options, ...options, repliedAt: Date.now() }),
+      settle: () =>
+        view.settle(batch.calls, { ...batch.options, ...options, repliedAt: Date.now() }),
     };
     const results = await send[method]().catch((error) => {
       const isExpected = method === 'dispatch' ? false : isTrouble(error) || !first;
@@ -257,8 +263,14 @@ export class Schedule {
     const record = all.find((each) => each.key === key);
     assert.ok(record, `${tag} ran without a record`);
     assert.ok(!effects.some((effect) => effect.tag === tag), `${tag} ran twice`);
-    assert.ok(['book', 'charge'].includes(name) || entries.get(key).count === 1, `${tag} was entered twice`);
-    assert.ok(name !== 'cancel' || !effects.some((effect) => effect.name === name), 'once ran twice');
+    assert.ok(
+      ['book', 'charge'].includes(name) || entries.get(key).count === 1,
+      `${tag} was entered twice`,
+    );
+    assert.ok(
+      name !== 'cancel' || !effects.some((effect) => effect.name === name),
+      'once ran twice',
+    );
     assert.ok(!NEEDS_YES.includes(name) || this.#approved.has(tag), `${tag} ran undecided`);
     assert.ok(!isLarge, `${tag} ran with arguments that authorize refuses`);
     const batch = this.#batches.find(({ key }) => tag.startsWith(`${key}:`));
@@ -270,7 +282,9 @@ export class Schedule {
     for (const other of all) {
       if (!other.isRetryable || other.status !== 'waiting' || other.changedAt > addedAt) continue;
       if (other.conversationId !== record.conversationId || other.path.includes('.')) continue;
-      const before = all.filter((each) => batchOf(each) === batchOf(other) && each.path < other.path);
+      const before = all.filter(
+        (each) => batchOf(each) === batchOf(other) && each.path < other.path,
+      );
       const isBehindPause = before.some(({ shown, status }) => shown || status === 'pending');
       assert.ok(isBehindPause || other.sameAs, `${tag} has not overtaken ${other.id}`);
     }

@@ -29,9 +29,13 @@ it(`keeps every promise in ${SCHEDULES} schedules, which reach every transition`
     jest.setSystemTime(0);
     const schedule = new Schedule(seed);
     await schedule.play(runClock).catch((error) => {
-      const line = (event) => event.map((part) => (typeof part === 'object' ? inspect(part, { breakLength: Infinity }) : part)).join(' ');
+      const line = (event) =>
+        event
+          .map((part) =>
+            typeof part === 'object' ? inspect(part, { breakLength: Infinity }) : part,
+          )
+          .join(' ');
       const story = schedule.world.log.map(line).join('\n');
-      if (process.env.KEEP) { require('fs').writeFileSync(`/tmp/t/sim/${seed}`, `${(schedule.failure ?? error).stack}\n${inspect(schedule.world.has)}\n${story}\n`); return; }
       throw new Error(`Seed ${seed}:\n${story}`, { cause: schedule.failure ?? error });
     });
     for (const transition of schedule.world.transitions) reached.add(transition);

@@ -92,7 +92,8 @@ export class World {
 
   #isTrouble = (times = 1) => this.roll.chance(this.trouble * times);
 
-  #delay = () => (this.#isTrouble(0.3) ? this.roll.pick(4_000, 7_000) : this.roll.pick(0, 0, 1, 30));
+  #delay = () =>
+    this.#isTrouble(0.3) ? this.roll.pick(4_000, 7_000) : this.roll.pick(0, 0, 1, 30);
 
   async #askStore(process, method, send, given) {
     await process.awake();
@@ -115,7 +116,14 @@ export class World {
     const from = before?.status ?? 'waiting';
     if (from !== record.status) this.transitions.add(`${from} > ${record.status}`);
     const { status, sameAs, isRetryable, result } = record;
-    const at = this.tick(process.name, 'stores', record.id, status, { sameAs, isRetryable }, result?.text);
+    const at = this.tick(
+      process.name,
+      'stores',
+      record.id,
+      status,
+      { sameAs, isRetryable },
+      result?.text,
+    );
     this.stored.set(ref, { ...record, ref, changedAt: at, addedAt: before?.addedAt ?? at });
   }
 
@@ -220,7 +228,14 @@ export class World {
     this.tick(process.name, 'enters', tag);
     const fence = this.#fences.get(key);
     const takeEffect = () => {
-      const effect = { name, tag, key, isLarge, user: state, at: this.tick(process.name, 'EFFECT', tag) };
+      const effect = {
+        name,
+        tag,
+        key,
+        isLarge,
+        user: state,
+        at: this.tick(process.name, 'EFFECT', tag),
+      };
       this.onEffect(effect);
       this.effects.push(effect);
     };

@@ -1,4 +1,5 @@
 import { Queue } from 'bullmq';
+import { MemoryJournal } from 'toolbind';
 import { createToolWorker, ToolQueue } from 'toolbind/bullmq';
 import { shop } from '../../dispatch/journal/shop';
 import { useRedis } from '../../support/redis-server';
@@ -17,10 +18,13 @@ export function useFleet() {
 
   function caller(options = {}, queueOptions = {}) {
     const queue = closing(new ToolQueue('tools', { connection: connection(), ...queueOptions }));
-    return { queue, ...shop({ middleware: queue.middleware, ...options }) };
+    return {
+      queue,
+      ...shop({ journal: new MemoryJournal(), middleware: queue.middleware, ...options }),
+    };
   }
   function worker(options = {}, workerOptions = {}) {
-    const side = shop(options);
+    const side = shop({ journal: new MemoryJournal(), ...options });
     const all = { connection: connection(), concurrency: 8, ...workerOptions };
     return { ...side, bull: closing(createToolWorker('tools', side.dispatcher, all)) };
   }

@@ -1,3 +1,4 @@
+import { setTimeout as sleep } from 'node:timers/promises';
 import { once } from 'node:events';
 import { callsTo, gate, outcomes } from '../../dispatch/journal/shop';
 import { describeWithRedis } from '../../support/redis-server';
@@ -34,6 +35,27 @@ describeWithRedis('interrupted calls on workers', () => {
         { status: 'ok' },
       ]);
       expect(ran).toEqual([false, true]);
+    });
+
+    it("worker.close() waits for the write, whose true result reaches the caller's journal", async () => {
+      const [note, controller, events] = [gate(), new AbortController(), []];
+      const { bull } = worker({ does: { note: note.body } });
+      const here = caller();
+      const sent = here.dispatch(callsTo('note'), {
+        idempotencyKey: 'k',
+        signal: controller.signal,
+      });
+      const { principal } = await note.entered;
+      controller.abort();
+      const [{ ref }] = await sent;
+      const closed = bull.close().then(() => events.push('closed'));
+      await sleep(300);
+      events.push('ended');
+      note.open('noted');
+      await closed;
+      await here.dispatcher.drain();
+      expect([principal, events]).toEqual(['ann', ['ended', 'closed']]);
+      expect(await here.dispatcher.calls.get(ref)).toMatchObject({ status: 'done' });
     });
 
     it("a write that hangs frees the worker's slot, and still blocks its conversation", async () => {

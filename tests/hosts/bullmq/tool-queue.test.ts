@@ -266,6 +266,22 @@ describeWithRedis('tools on BullMQ workers', () => {
       ]);
     });
 
+    it('is read in version 3', async () => {
+      const { id, name, data, ticket } = require('../../fixtures/jobs/format-3.json');
+      await redis.client.hset(ticket.key, ticket.fields);
+      await rawQueue().add(name, data, { jobId: id });
+      const registry = ToolRegistry.of().register(
+        new ToolInfo('unlock', 'A tool for a test.', {
+          type: 'object',
+          properties: { cents: {}, pin: {} },
+        }),
+        ({ cents }, { principal }) => `${cents} for ${principal}`,
+        { approval: true, secret: ['pin'] },
+      );
+      await once(worker({ registry, principal: undefined }).bull, 'completed');
+      expect(JSON.parse(await redis.client.hget(ticket.key, 'result')).text).toBe('500 for ann');
+    });
+
     it('is written in a version that the workers of earlier releases refuse', async () => {
       const [here, queue, controller] = [caller(), rawQueue(), new AbortController()];
       void here.dispatch(callsTo('note'), { signal: controller.signal });

@@ -3,7 +3,7 @@ import { readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { Client, Pool } from 'pg';
 import { PostgresJournal } from 'toolbind/postgres';
-import { journalContract, retentionContract } from '../../dispatch/journal/contract';
+import { journalContract, resumeFixture, retentionContract } from '../../dispatch/journal/contract';
 import { olderFormats } from '../../dispatch/journal/older-formats';
 import { callsTo, outcomes, shop } from '../../dispatch/journal/shop';
 import { describeWithPostgres, usePostgres } from '../../support/postgres-server';
@@ -56,6 +56,11 @@ describeWithPostgres('PostgresJournal', () => {
     expect([await count('shop.order_calls'), await count('toolbind_journal_calls')]).toEqual([
       1, 0,
     ]);
+  });
+
+  it('resumes a batch in the tables of format 2', async () => {
+    await sqlFile('tables-format-2.sql');
+    expect(await resumeFixture(open({ table: 'format_2' }))).toEqual(['refund']);
   });
 
   describe('beside the tables of format 1', () => {

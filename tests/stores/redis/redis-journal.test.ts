@@ -4,7 +4,7 @@ import { join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { createClient } from 'redis';
 import { RedisJournal } from 'toolbind/redis';
-import { journalContract, retentionContract } from '../../dispatch/journal/contract';
+import { journalContract, resumeFixture, retentionContract } from '../../dispatch/journal/contract';
 import { olderFormats } from '../../dispatch/journal/older-formats';
 import { callsTo, outcomes, shop } from '../../dispatch/journal/shop';
 import { crash, describeWithRedis, recordTraffic, useRedis } from '../../support/redis-server';
@@ -37,6 +37,12 @@ describeWithRedis('RedisJournal', () => {
     open: () => new RedisJournal(redis.client),
     put: (key, fields) => redis.client.hset(`toolbind:journal:${key}`, fields),
     olderJournals: { 0.1: olderJournal, 0.2: olderJournal },
+  });
+
+  it('resumes a batch in the keys of format 3', async () => {
+    const commands = require('../../fixtures/journal/redis-keys-format-3.json');
+    for (const command of commands) await redis.client.call(...command);
+    expect(await resumeFixture(new RedisJournal(redis.client))).toEqual(['refund']);
   });
 
   it('keeps its keys under its prefix, and leaves none of a dropped batch', async () => {

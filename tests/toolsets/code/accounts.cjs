@@ -33,7 +33,8 @@ function accounts(lists, options) {
     tool('add', { run: write('add') }),
     tool('pay', { approval: true, run: write('pay') }),
   );
-  return withCode(new Dispatcher({ registry, ...options }), { maxComputeMs: 60_000 });
+  const principal = ({ account }) => account;
+  return withCode(new Dispatcher({ registry, principal, ...options }), { maxComputeMs: 60_000 });
 }
 
 /** Lets each call take another number of turns, so that no two attempts have the same timing. */

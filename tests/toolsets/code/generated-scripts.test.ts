@@ -84,7 +84,8 @@ describeWithPostgres('with a journal in Postgres', () => {
   it('they do so too', async () => {
     const journal = new PostgresJournal(postgres.pool);
     await journal.createTables();
-    const emptied = () => postgres.pool.query('DELETE FROM toolbind_journal').then(() => journal);
+    const emptied = () =>
+      postgres.pool.query('DELETE FROM toolbind_journal_calls').then(() => journal);
     await expectResumesToAgree(6, emptied);
   });
 });

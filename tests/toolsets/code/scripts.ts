@@ -9,6 +9,8 @@ jest.mock('run', () =>
     .createRequire(__filename)('run'),
 );
 
+export { withCode };
+
 const input = { type: 'object', properties: { id: { type: 'integer' } }, required: ['id'] };
 
 export const tool = (name, run, options = {}) =>

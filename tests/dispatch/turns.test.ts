@@ -1,0 +1,168 @@
+import { MemoryJournal } from 'toolbind';
+import { callsTo, gate, outcomes, shop } from './journal/shop';
+import { desk } from './pauses/desk';
+import { withCode } from '../toolsets/code/scripts';
+
+let replies = 0;
+/** A reply as a model gives it: with new ids each time, and so under a new key. */
+function reply(...names) {
+  const idempotencyKey = `reply ${++replies}`;
+  const calls = callsTo(...names).map((call, at) => ({ ...call, id: `${replies}.${at}` }));
+  return [calls, { idempotencyKey, conversationId: 'chat' }];
+}
+
+describe('forTurn', () => {
+  it('gives a retried request the earlier result, and says so', async () => {
+    const { dispatcher, ran } = shop();
+    await dispatcher.forTurn('m1').dispatch(...reply('note'));
+    const [calls, options] = reply('find', 'note', 'mail');
+    calls[1].arguments = '{ "cents": 500 }';
+    const [, note] = await dispatcher.forTurn('m1').dispatch(calls, options);
+    expect(note).toMatchObject({
+      id: calls[1].id,
+      text: expect.stringMatching(/earlier[^]*note done/),
+    });
+    expect(ran).toEqual(['note', 'find', 'mail']);
+  });
+
+  it('runs what a user asks for twice twice: in one reply, in two, and in two turns', async () => {
+    const { dispatcher, ran } = shop();
+    for (const turn of ['m1', 'm1', 'm2']) {
+      const request = dispatcher.forTurn(turn);
+      await request.dispatch(...reply('note', 'note'));
+      await request.dispatch(...reply('note'));
+    }
+    expect(ran).toHaveLength(6);
+  });
+
+  it('keeps apart other arguments, conversations and users', async () => {
+    const { dispatcher, ran } = shop({ principal: (user) => user });
+    const send = (cents, conversationId, state) =>
+      dispatcher
+        .forTurn('m1')
+        .dispatch([{ name: 'note', arguments: { cents } }], { conversationId, state });
+    await send(1, 'a', 'ann');
+    await send(2, 'a', 'ann');
+    await send(1, 'b', 'ann');
+    await send(1, 'a', 'bob');
+    await send(1, 'a', 'ann');
+    expect(ran).toHaveLength(4);
+  });
+
+  it('runs one write for 20 requests at once, in several processes', async () => {
+    const journal = new MemoryJournal();
+    const all = Array.from({ length: 20 }, () => shop({ journal }));
+    const send = ({ dispatcher }) => dispatcher.forTurn('m1').dispatch(...reply('note', 'mail'));
+    const results = await Promise.all(all.map(send));
+    expect(new Set(outcomes(results.flat()))).toEqual(new Set(['ok']));
+    expect(all.flatMap(({ ran }) => ran).sort()).toEqual(['mail', 'note']);
+  });
+
+  it.each([true, false])(
+    'shows a retry the same pause, which %p ends for both',
+    async (decision) => {
+      const { dispatcher, ran } = shop();
+      const [first, second] = [reply('refund'), reply('refund')];
+      const send = ([calls, options], decided) =>
+        dispatcher.forTurn('m1').dispatch(calls, {
+          ...options,
+          decisions: decided === undefined ? undefined : { [calls[0].id]: decided },
+        });
+      for (const sent of [first, second]) expect(outcomes(await send(sent))).toEqual(['pending']);
+      expect((await dispatcher.calls.list({ status: 'pending' })).calls).toHaveLength(1);
+      const ending = outcomes(await send(second, decision));
+      expect(outcomes(await send(first, !decision))).toEqual(ending);
+      expect(outcomes(await send(reply('refund')))).toEqual(ending);
+      expect(ran).toEqual(decision ? ['refund'] : []);
+    },
+  );
+
+  it('counts on from the pause in the request that resumes it', async () => {
+    const { dispatcher, ran } = shop();
+    const request = dispatcher.forTurn('m1');
+    await request.dispatch(...reply('note'));
+    const [{ ref }] = await request.dispatch(...reply('refund'));
+    await dispatcher.calls.decide(ref, true);
+    const resumed = dispatcher.forTurn('m1');
+    await resumed.resume(ref);
+    await resumed.dispatch(...reply('note'));
+    expect(ran).toEqual(['note', 'refund', 'note']);
+  });
+
+  it('asks again for a call that was closed without a no', async () => {
+    const { dispatcher } = shop();
+    const first = reply('refund');
+    await dispatcher.forTurn('m1').dispatch(...first);
+    await dispatcher.settle(...first);
+    expect(outcomes(await dispatcher.forTurn('m1').dispatch(...reply('refund')))).toEqual([
+      'pending',
+    ]);
+  });
+
+  it("covers a script's writes, when the retry writes another script or none", async () => {
+    const { dispatcher, ran } = shop();
+    const run = (code) =>
+      withCode(dispatcher)
+        .forTurn('m1')
+        .dispatch([{ name: 'run_code', arguments: { code } }], { conversationId: 'chat' });
+    await run('await tools.note({ cents: 500 })');
+    await run('const cents = 500; await tools.note({ cents }); await tools.mail({ cents })');
+    expect(ran).toEqual(['note', 'mail']);
+    await dispatcher.forTurn('m1').dispatch(...reply('note', 'mail'));
+    expect(ran).toEqual(['note', 'mail']);
+  });
+
+  it.each([undefined, '', 7])('refuses the id %p', (id) => {
+    expect(() => shop().dispatcher.forTurn(id)).toThrow("the id of the user's message");
+  });
+});
+
+describe('settle', () => {
+  it('gives what is recorded, and closes the rest against a late yes', async () => {
+    const { dispatch, dispatcher, ran } = shop();
+    const [calls, options] = reply('note', 'refund', 'find', 'mail');
+    await dispatch(calls, options);
+    const results = await dispatcher.settle(calls, options);
+    expect(results.map(({ ran }) => ran)).toEqual([true, false, false, false]);
+    expect(await dispatcher.settle(calls, options)).toEqual(results);
+    const late = await dispatch(calls, { ...options, decisions: { [calls[1].id]: true } });
+    expect([outcomes(late), ran]).toEqual([
+      ['ok', 'denied', 'ok', 'aborted'],
+      ['note', 'find'],
+    ]);
+  });
+
+  it('waits for a running write, and does not let the next one start', async () => {
+    const note = gate();
+    const { dispatch, dispatcher, ran } = shop({ does: { note: note.body } });
+    const [calls, options] = reply('note', 'mail');
+    const controller = new AbortController();
+    void dispatch(calls, { ...options, signal: controller.signal });
+    await note.entered;
+    controller.abort();
+    const settled = dispatcher.settle(calls, options);
+    note.open('noted');
+    expect(await settled).toMatchObject([{ text: 'noted' }, { ran: false }]);
+    await dispatch(calls, options);
+    expect(ran).toEqual(['note']);
+  });
+
+  it('does not know what a client did with its call', async () => {
+    const { attempt, dispatcher, calls } = desk({ external: true });
+    await attempt();
+    const results = await dispatcher.settle(calls, { idempotencyKey: 'k' });
+    expect(results.map(({ ran }) => ran)).toEqual(['unknown', false]);
+  });
+
+  it.each([
+    ['no time', () => undefined, 'unknown'],
+    ['a time before the journal began', () => new Date(0), 'unknown'],
+    ['a time since', () => new Date().toISOString(), false],
+  ])('judges a write without a record by %s', async (_, time, expected) => {
+    const { dispatch, dispatcher, ran } = shop();
+    const [calls, options] = reply('note');
+    const [result] = await dispatcher.settle(calls, { ...options, repliedAt: time() });
+    await dispatch(calls, options);
+    expect([result.ran, ran]).toEqual([expected, []]);
+  });
+});
