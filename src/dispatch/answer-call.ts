@@ -6,10 +6,12 @@ import { earlierResult } from './earlier';
 import { detailsOf } from './handover';
 import { RecordChanged, untilUnchanged } from './journal/batch-records';
 import { KeyedBatch } from './journal/keyed-batch';
-import { admit, holdAsSent, mayPause } from './pauses/admit';
+import { admit, decidedNow, holdAsSent, mayPause } from './pauses/admit';
+import { denialOf } from './pauses/decision';
 import {
   ABORTED,
   Closing,
+  denied,
   JOURNAL_FULL,
   JOURNAL_UNREACHABLE,
   refused,
@@ -76,6 +78,9 @@ function assertMayStart(call: Call): void {
   // A client's result is there to be given, and nothing runs for it.
   const hasClientsResult = record?.shown?.external && record.status !== 'pending';
   if (batch.mode === 'settle' && call.records && !hasClientsResult) {
+    const denial = denialOf(call.decision);
+    const isUndecided = record?.status !== 'decided' && !record?.shown?.external;
+    if (denial !== undefined && isUndecided) throw denied(denial, decidedNow(batch.principal));
     throw record && isPaused(record.status) ? SETTLED_PAUSE : SETTLED;
   }
   const stop = batch.mode === 'settle' && hasClientsResult ? undefined : batch.order.before(call);

@@ -397,7 +397,9 @@ export class Batch {
   }
 
   #checkDecisions(decided: readonly string[], records: KeyedBatch): void {
-    if (!records.all().some(({ shown, sameAs, closedBy }) => shown ?? sameAs ?? closedBy)) {
+    const hasPaused = records.all().some((call) => call.shown ?? call.sameAs ?? call.closedBy);
+    // `inspect` and `settle` release nothing, so any record will do for them.
+    if (this.mode === 'run' ? !hasPaused : !records.first) {
       throw new JournalError(
         'not_found',
         `The journal has no paused batch under idempotencyKey ${quote(this.idempotencyKey!, 100)}, so ` +

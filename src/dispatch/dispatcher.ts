@@ -195,6 +195,11 @@ export class Dispatcher<State = unknown> {
     return new Batch(viewOf(this), options).inspect(call, options.afterWrite === true);
   }
 
+  /** With `authorize`, any call may be held. With `approve`, a pause may end without a person. */
+  hasHook(name: 'authorize' | 'approve'): boolean {
+    return this[SETTINGS][name].length > 0;
+  }
+
   /** Whether both are views of one dispatcher, and so keep one order. */
   sharesOrderWith(other: Dispatcher): boolean {
     return other[SETTINGS].schedule === this[SETTINGS].schedule;

@@ -130,6 +130,11 @@ export interface SettleOptions<State = unknown> extends Omit<
    * a write without a record did not run. Without this, its outcome is unknown.
    */
   repliedAt?: Date | number | string;
+  /**
+   * The user's no to some of the calls, which is then recorded as such. Any other decision is left
+   * out. With this, even if it is empty, a batch that has no record is a `JournalError`.
+   */
+  decisions?: Readonly<Record<string, Decision>>;
 }
 
 export interface InspectOptions<State = unknown> extends Pick<
@@ -141,6 +146,8 @@ export interface InspectOptions<State = unknown> extends Pick<
    * `approval: true` is then pending, with its arguments as they were sent.
    */
   afterWrite?: boolean;
+  /** The call is being resumed: if it has no record, that is a `JournalError`, and it gets none. */
+  decisions?: Record<string, never>;
 }
 
 const HOOKS: (keyof Hooks)[] = [
@@ -159,8 +166,8 @@ const OPTIONS = {
   'new Dispatcher()': new Set<string>(OF_DISPATCHER),
   'dispatch()': new Set<string>([...OF_ANY_BATCH, ...KEYS, 'decisions', 'stopOnError', 'handover']),
   'resume()': new Set<string>([...OF_ANY_BATCH, 'decisions']),
-  'settle()': new Set<string>([...OF_ANY_BATCH, ...KEYS, 'repliedAt']),
-  'inspect()': new Set<string>([...OF_ANY_BATCH, ...KEYS, 'afterWrite']),
+  'settle()': new Set<string>([...OF_ANY_BATCH, ...KEYS, 'decisions', 'repliedAt']),
+  'inspect()': new Set<string>([...OF_ANY_BATCH, ...KEYS, 'decisions', 'afterWrite']),
 };
 type Owner = keyof typeof OPTIONS;
 

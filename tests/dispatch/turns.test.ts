@@ -147,6 +147,28 @@ describe('settle', () => {
     expect(ran).toEqual(['note']);
   });
 
+  it('records a no as a no, and takes no yes', async () => {
+    for (const [decision, text] of [
+      [{ deny: 'Too much.' }, /was denied.*Too much/],
+      [true, /moved on/],
+    ]) {
+      const { attempt, dispatcher, calls } = desk({ approval: true });
+      await attempt();
+      const decisions = { [calls[0].id]: decision };
+      const [result] = await dispatcher.settle(calls, { idempotencyKey: 'k', decisions });
+      expect(result).toMatchObject({ ran: false, text: expect.stringMatching(text) });
+    }
+  });
+
+  it('starts no record if it is given decisions, and nor does inspect', async () => {
+    const { dispatcher } = shop();
+    const [calls, options] = reply('note');
+    const given = { ...options, decisions: {} };
+    await expect(dispatcher.settle(calls, given)).rejects.toMatchObject({ code: 'not_found' });
+    await expect(dispatcher.inspect(calls[0], given)).rejects.toMatchObject({ code: 'not_found' });
+    expect((await dispatcher.calls.list()).calls).toEqual([]);
+  });
+
   it('does not know what a client did with its call', async () => {
     const { attempt, dispatcher, calls } = desk({ external: true });
     await attempt();

@@ -265,4 +265,4 @@ class PauseOfCall {
 
 const expiryOf = ({ tool, settings }: Call) => tool!.expiresInMs ?? settings.expiresInMs;
 
-const decidedNow = (by: string | undefined) => ({ by, at: new Date().toISOString() });
+export const decidedNow = (by: string | undefined) => ({ by, at: new Date().toISOString() });
