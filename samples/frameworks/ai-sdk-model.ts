@@ -1,13 +1,17 @@
+import { randomUUID } from 'node:crypto';
 import { convertArrayToReadableStream, MockLanguageModelV4 } from 'ai/test';
 
-type Turn = string | readonly { id: string; name: string; args: unknown }[];
+type Turn = string | readonly { id?: string; name: string; args: unknown }[];
 
 const usage = {
   inputTokens: { total: 0, noCache: 0, cacheRead: 0, cacheWrite: 0 },
   outputTokens: { total: 0, text: 0, reasoning: 0 },
 };
 
-/** The AI SDK's own mock model, which plays the turns: text, or calls. */
+/**
+ * The AI SDK's own mock model, which plays the turns: text, or calls. As with a real model, a call
+ * gets a new id each time, unless it is given one.
+ */
 export function scriptedModel(...turns: Turn[]): MockLanguageModelV4 {
   return new MockLanguageModelV4({
     doGenerate: turns.map((turn) => ({
@@ -31,7 +35,7 @@ const finishOf = (turn: Turn) =>
 const callsOf = (turn: Exclude<Turn, string>) =>
   turn.map(({ id, name, args }) => ({
     type: 'tool-call' as const,
-    toolCallId: id,
+    toolCallId: id ?? `call_${randomUUID()}`,
     toolName: name,
     input: JSON.stringify(args),
   }));

@@ -85,11 +85,13 @@ export const stepIdOf = ({ approval, question, external }: Pause) =>
 export function denyingInnerPauses(dispatcher: Dispatcher, call: ToolCall): Dispatcher {
   return dispatcher.with({
     approve(_paused, { callId }) {
-      if (callId === resultId(call, 0)) return undefined;
-      throw new Refusal(
-        'denied',
-        'The call did not run. It needs the user, who cannot be asked here about a call made inside another.',
-      );
+      const isOwn = callId === resultId(call, 0);
+      // A pause for the client is refused before it is recorded, or it would count as handed over.
+      if (isOwn && !toolBehind(dispatcher, call)?.external) return undefined;
+      const why = isOwn
+        ? 'It runs in the client, which cannot be reached from here.'
+        : 'It needs the user, who cannot be asked here about a call made inside another.';
+      throw new Refusal('denied', `The call did not run. ${why}`);
     },
   });
 }
@@ -148,16 +150,29 @@ function unknownPause(cause: unknown): Refusal {
   );
 }
 
-/** A framework needs an answer to every call, so a pause that it cannot carry is a denial. */
-export function withoutPause(result: ToolResult): ToolResult {
+/** What the model reads of a pause that the framework cannot carry. */
+function withoutPause(result: ToolResult): ToolResult {
   if (result.status !== 'pending') return result;
-  const { id, name, problems, question, external } = result;
+  const { id, name, problems, question } = result;
   const deny = (why: string) => failure(id, name, 'denied', `The call did not run. ${why}`);
   if (problems) return deny(`The decision on it was not valid. ${problems}`);
   if (question)
     return deny(`It needs an answer, and nobody can be asked here: ${question.message}`);
-  if (external) return deny('It runs in the client, which cannot be reached from here.');
   return deny('It needs approval, and the user was not asked.');
+}
+
+/** Denies a call that is pending where it cannot pause. Its record is closed, so no yes can run it. */
+export async function closePause(
+  dispatcher: Dispatcher,
+  call: ToolCall,
+  result: ToolResult,
+  options: DispatchOptions,
+): Promise<ToolResult> {
+  const { idempotencyKey } = options;
+  if (result.status !== 'pending' || idempotencyKey === undefined) return withoutPause(result);
+  const [closed] = await dispatcher.settle([call], { ...options, idempotencyKey });
+  // Another request may have run it in the meantime.
+  return closed!.ran === false ? withoutPause(result) : closed!;
 }
 
 /**

@@ -25,7 +25,8 @@ const EXPORTS = {
     ChatAssistantMessage ChatTool ChatToolMessage
     GeminiResponse GeminiResultContent GeminiTool
     ResponsesCallOutput ResponsesEvent ResponsesReply ResponsesTool ResponsesToolOptions`,
-  './ai-sdk': 'aiSdkTools aiSdkApproval AiSdkApproval AiSdkOptions',
+  './ai-sdk':
+    'aiSdkTurn aiSdkTools aiSdkApproval AiSdkApproval AiSdkOptions AiSdkTurn AiSdkTurnOptions',
   './bullmq': 'ToolQueue ToolQueueOptions createToolWorker',
   './code': 'withCode ScriptLimits',
   './extend': `

@@ -1,4 +1,5 @@
 import './host';
 
+export { type AiSdkApproval, aiSdkApproval } from './approval';
 export { type AiSdkOptions, aiSdkTools } from './tools';
-export { type AiSdkApproval, aiSdkApproval } from './tools';
+export { type AiSdkTurn, aiSdkTurn, type AiSdkTurnOptions } from './turn';

@@ -4,17 +4,23 @@ import {
   isRecord,
   resultContent,
   type ResultPart,
+  resultText,
   UNKNOWN_OUTCOME,
 } from '../../extend';
 import type { ToolResult } from '../../index';
 import { sdkMajor } from './host';
 
-type ModelOutput = ToolResultPart['output'];
+export type ModelOutput = ToolResultPart['output'];
 type Json = Extract<ModelOutput, { type: 'json' }>['value'];
 type Content = Extract<ModelOutput, { type: 'content' }>['value'];
 
 /** The keys that mark an output as one of ours, and not a tool's own data. */
 const MARKS = ['toolbindContent', 'toolbindModel', 'toolbindProgress'];
+
+export const isMarked = (output: unknown, only?: string) =>
+  isRecord(output) && (only ? [only] : MARKS).some((mark) => mark in output);
+
+export const LOST_STREAM = `The call was cut off while it ran. ${UNKNOWN_OUTCOME}`;
 
 /** What the SDK stores and streams to a browser. With a whole `value`, it holds that as well. */
 export function outputOf(result: ToolResult, images: ImageLimits, value: unknown): unknown {
@@ -30,12 +36,17 @@ function modelPartOf(result: ToolResult, images: ImageLimits): unknown {
   try {
     const json: unknown = JSON.parse(text);
     // Data that only looks like our parts must not be sent as parts.
-    const isMarked = isRecord(json) && MARKS.some((mark) => mark in json);
-    return JSON.stringify(json) === text && !isMarked ? json : text;
+    return JSON.stringify(json) === text && !isMarked(json) ? json : text;
   } catch {
     // The text was cut, or came from a `toString`.
     return text;
   }
+}
+
+/** What the model reads of a result that does not pass through the SDK. */
+export function modelOutputOf(result: ToolResult, images: ImageLimits): ModelOutput {
+  if (result.status === 'ok') return toModelOutput({ output: modelPartOf(result, images) });
+  return { type: 'error-text', value: `Error: ${resultText(result)}` };
 }
 
 export function toModelOutput({ output }: { output: unknown }): ModelOutput {
@@ -43,12 +54,10 @@ export function toModelOutput({ output }: { output: unknown }): ModelOutput {
     return toModelOutput({ output: output.toolbindModel });
   }
   // A browser that lost the stream sends the last update back as if it were the result.
-  if (isRecord(output) && 'toolbindProgress' in output) {
-    return { type: 'error-text', value: `The call was cut off while it ran. ${UNKNOWN_OUTCOME}` };
-  }
+  if (isMarked(output, 'toolbindProgress')) return { type: 'error-text', value: LOST_STREAM };
   if (typeof output === 'string') return { type: 'text', value: output };
   return isContent(output)
-    ? { type: 'content', value: output.toolbindContent }
+    ? forInstalledSdk({ type: 'content', value: output.toolbindContent })
     : { type: 'json', value: output as Json };
 }
 
@@ -75,7 +84,7 @@ export function unsentImageIn(result: ToolResult): Error | undefined {
 export const errorMessageFor = (text: string) => (sdkMajor === 6 ? `Error: ${text}` : text);
 
 /** Converts images on their way to the model. Stored outputs keep one form, to outlast an upgrade. */
-export function forInstalledSdk(output: ModelOutput): ModelOutput {
+function forInstalledSdk(output: ModelOutput): ModelOutput {
   if (sdkMajor !== 6 || output.type !== 'content') return output;
   const value = output.value.map((part) =>
     part.type === 'file' && part.data.type === 'data'

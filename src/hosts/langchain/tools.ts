@@ -12,12 +12,12 @@ import {
 } from '../../extend';
 import type { DescribeOptions, Dispatcher, ToolCall, ToolResult } from '../../index';
 import {
+  closePause,
   dispatchOne,
   type HostOptions,
   hostOptionsOf,
   keyOf,
   wholeValueOf,
-  withoutPause,
 } from '../hosted-call';
 import { type Delivery, dispatchOrInterrupt, explainOwnInterrupt, isInterrupt } from './interrupts';
 import { contentFor, endingFor } from './reply';
@@ -110,7 +110,8 @@ export class GraphTools {
     const answering = options.idempotencyKey
       ? dispatchOrInterrupt(delivery, config)
       : dispatchOne(view, call, options);
-    const result = await answering.then(withoutPause, (error: unknown) => {
+    const closing = answering.then((result) => closePause(view, call, result, options));
+    const result = await closing.catch((error: unknown) => {
       if (!call.id || isInterrupt(error)) throw error;
       // LangGraph would give the program's mistake to the model, and tell nobody else.
       view.reportError(error, { id: call.id, name });

@@ -2,16 +2,14 @@ import { join } from 'node:path';
 import { describeSpec, runNode, typeErrorsIn } from '../../support/child-process';
 import { TRANSCRIPT } from '../transcript';
 
-it('generateText runs the order-support tools', () => {
+it("the manual's endpoint runs the order-support tools", () => {
   expect(runNode('build/samples/frameworks/ai-sdk.js')).toBe(TRANSCRIPT);
-});
-
-it('streamText runs the order-support tools', () => {
-  expect(runNode('build/samples/frameworks/ai-sdk.js', '--stream')).toBe(TRANSCRIPT);
 });
 
 describeSpec(join(__dirname, 'specs/ai-sdk.spec.mjs'));
 describeSpec(join(__dirname, 'specs/chat.spec.mjs'));
+describeSpec(join(__dirname, 'specs/turn.spec.mjs'));
+describeSpec(join(__dirname, 'comparison.spec.mjs'));
 
 it("the tools and their approval fit the SDK's types, and state is checked", () => {
   expect(typeErrorsIn(join(__dirname, 'specs/usage.mts'))).toBe('');

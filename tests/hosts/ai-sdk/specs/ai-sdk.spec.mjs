@@ -1,12 +1,14 @@
 import assert from 'node:assert/strict';
+import { randomUUID } from 'node:crypto';
 import { createRequire } from 'node:module';
 import { describe, it } from 'node:test';
 import { generateText, stepCountIs, streamText } from 'ai';
 import { Exclude } from 'class-transformer';
 import { ToolContent } from 'toolbind';
-import { aiSdkTools } from 'toolbind/ai-sdk';
+import { aiSdkTools, aiSdkTurn } from 'toolbind/ai-sdk';
 import { scriptedModel } from '../../../../build/samples/frameworks/ai-sdk-model.js';
 import { call, dispatcherOf, hostContract, meeting, SCHEMA } from './host-contract.mjs';
+import { shop } from './shop.mjs';
 
 const GIF = 'R0lGODlhAQABAIAAAAAAAP///yH5BAEAAAAALAAAAAABAAEAAAIBRAA7';
 
@@ -29,16 +31,10 @@ for (const generate of [generateText, streamText]) {
     return { steps, request, outputs, history: [...messages, ...added] };
   }
 
-  function answered({ steps, history }, approved) {
+  function approved({ steps, history }) {
     const { approvalId } = steps[0].content.find(({ type }) => type === 'tool-approval-request');
-    const content = [{ type: 'tool-approval-response', approvalId, approved }];
+    const content = [{ type: 'tool-approval-response', approvalId, approved: true }];
     return [...history, { role: 'tool', content }];
-  }
-
-  function payments(options) {
-    const paid = [];
-    const pay = { run: ({ n }) => (paid.push(n), 'paid'), approval: ({ n }) => n === 500 };
-    return { paid, tools: aiSdkTools(dispatcherOf({ pay }, options)) };
   }
 
   describe(generate.name, () => {
@@ -138,58 +134,88 @@ for (const generate of [generateText, streamText]) {
       assert.deepEqual([type, value], ['text', JSON.stringify(data)]);
     });
 
-    it('asks the user when the predicate holds for the converted arguments', async () => {
-      const { paid, tools } = payments();
-      const paused = await play(tools, [[call('pay', { n: 5 }), call('pay', { n: '500' })]]);
-      assert.deepEqual(paid, [5]);
-      await play(tools, [], { messages: answered(paused, false) });
-      assert.deepEqual(paid, [5]);
-      const messages = JSON.parse(JSON.stringify(answered(paused, true)));
-      await play(tools, [], { messages });
-      assert.deepEqual(paid, [5, 500]);
-    });
-
-    it('gives the predicate the conversation', async () => {
-      const approval = (_args, { conversationId }) => conversationId === 'risky';
-      const dispatcher = dispatcherOf({ pay: { run() {}, approval } });
-      const tools = aiSdkTools(dispatcher, { conversationId: 'risky' });
-      const [step] = (await play(tools, [[call('pay')]])).steps;
-      assert.ok(step.content.some(({ type }) => type === 'tool-approval-request'));
-    });
-
-    it('does not ask the user about an invalid call', async () => {
-      const tools = aiSdkTools(dispatcherOf({ pay: { run() {}, approval: true } }));
-      const { outputs } = await play(tools, [[call('pay', { n: 'all' })]]);
-      assert.match(outputs[0].value, /expected an integer/);
-    });
-
-    // The other tests are about the `toolApproval` setting, which came with version 7.
-    if (isVersion6) return;
-
-    it("denies the call when the SDK's toolApproval setting skips the question", async () => {
-      const { paid, tools } = payments();
-      const toolApproval = () => undefined;
-      const { outputs } = await play(tools, [[call('pay', { n: 500 })]], { toolApproval });
-      assert.match(outputs[0].value, /needs approval/);
-      assert.deepEqual(paid, []);
-    });
-
-    it('does not stretch an approval to a later call with the same id', async () => {
-      const { paid, tools } = payments();
-      const turn = [call('pay', { n: 500 })];
-      const messages = answered(await play(tools, [turn]), true);
-      await play(tools, [turn], { messages, toolApproval: () => undefined });
-      assert.deepEqual(paid, [500]);
-    });
-
-    it("lets approve overrule the user, and takes the user's word where it is undecided", async () => {
-      for (const verdict of [false, undefined]) {
-        const { paid, tools } = payments({ approve: () => verdict });
-        const toolApproval = { pay: 'user-approval' };
-        const paused = await play(tools, [[call('pay', { n: 500 })]], { toolApproval });
-        await play(tools, [], { messages: answered(paused, true), toolApproval });
-        assert.deepEqual(paid, verdict === false ? [] : [500]);
+    it('with a key, replays a call that comes again under its id, in that chat only', async () => {
+      let runs = 0;
+      const dispatcher = dispatcherOf({ note: () => ++runs });
+      const [turn, read] = [[call('note')], []];
+      for (const idempotencyKey of ['a', 'a', 'b']) {
+        const tools = aiSdkTools(dispatcher, { idempotencyKey, conversationId: 'shared' });
+        read.push((await play(tools, [turn])).outputs[0].value);
       }
+      assert.deepEqual(read, [1, 1, 2]);
+    });
+
+    it('with a key, runs a call with the same id again in a later step and a later turn', async () => {
+      let runs = 0;
+      const tools = aiSdkTools(dispatcherOf({ note: () => ++runs }), { idempotencyKey: 'a' });
+      const turn = [call('note')];
+      const { history } = await play(tools, [turn, turn]);
+      await play(tools, [turn], { messages: [...history, PROMPT] });
+      assert.equal(runs, 3);
+    });
+
+    for (const options of [{}, { idempotencyKey: 'a' }]) {
+      it(`takes a doubled yes once where the program asks, given ${JSON.stringify(options)}`, async () => {
+        let runs = 0;
+        const { note } = aiSdkTools(dispatcherOf({ note: () => ++runs }), options);
+        const tools = { note: { ...note, needsApproval: true } };
+        const messages = approved(await play(tools, [[call('note')]]));
+        await Promise.all([1, 2].map(() => play(tools, [], { messages })));
+        assert.equal(runs, 1);
+      });
+    }
+
+    it('closes a call that is held, since it cannot pause, and names aiSdkTurn', async () => {
+      const errors = [];
+      const hooks = {
+        authorize: () => ({ ask: 'Large.' }),
+        onError: (e) => errors.push(e.message),
+      };
+      const dispatcher = dispatcherOf({ pay: () => 'paid' }, hooks);
+      const tools = aiSdkTools(dispatcher, { idempotencyKey: 'a' });
+      assert.match((await play(tools, [[call('pay')]])).outputs[0].value, /the user was not asked/);
+      assert.match(errors.join(), /"pay" pauses, which needs aiSdkTurn/);
+      const { calls } = await dispatcher.calls.list();
+      assert.deepEqual(
+        calls.map(({ status }) => status),
+        ['not_run'],
+      );
+    });
+  });
+
+  describe(`${generate.name} with aiSdkTurn`, () => {
+    hostContract({
+      toolsOf: (dispatcher, options) => [[dispatcher.with({ principal: () => 'ana' }), options]],
+      join: (...sets) => sets.flat(),
+      async run(sets, turns, abortSignal) {
+        const chat = { conversationId: randomUUID(), turn: randomUUID(), abortSignal };
+        let request = { messages: [PROMPT] };
+        for (const [dispatcher, options] of sets) {
+          request = await aiSdkTurn(dispatcher, { ...request, ...chat, ...options });
+        }
+        const { outputs } = await play(request.tools, turns, request);
+        abortSignal?.throwIfAborted();
+        return outputs.map(textOf);
+      },
     });
   });
 }
+
+it('refuses at once a tool that pauses, and names aiSdkTurn', () => {
+  for (const name of ['pay', 'pick', 'scan']) {
+    const view = shop().dispatcher.filter(new RegExp(name));
+    assert.throws(() => aiSdkTools(view), new RegExp(`"${name}" pauses, which needs aiSdkTurn`));
+  }
+});
+
+it('sends events', async () => {
+  const seen = [];
+  const onEvent = ({ type }) => seen.push(type);
+  const { note } = aiSdkTools(dispatcherOf({ note() {} }), { onEvent });
+  await note.execute({}, { toolCallId: 'c1', messages: [] });
+  assert.deepEqual(seen, ['call', 'start', 'result']);
+});
+
+it('refuses an empty key', () => {
+  assert.throws(() => aiSdkTools(dispatcherOf({}), { idempotencyKey: '' }), /not empty/);
+});

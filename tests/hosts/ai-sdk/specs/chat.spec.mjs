@@ -1,393 +1,495 @@
+// `aiSdkTurn` behind the SDK's own chat client and its message stream.
 import assert from 'node:assert/strict';
-import { createRequire } from 'node:module';
 import { describe, it } from 'node:test';
 import { setImmediate as tick } from 'node:timers/promises';
-import {
-  convertToModelMessages,
-  generateText,
-  jsonSchema,
-  readUIMessageStream,
-  stepCountIs,
-  streamText,
-} from 'ai';
+import { convertToModelMessages, pruneMessages } from 'ai';
 import { Exclude } from 'class-transformer';
-import { defineTool, Dispatcher, ToolRegistry } from 'toolbind';
-import { aiSdkApproval, aiSdkTools } from 'toolbind/ai-sdk';
-import { withSearch } from 'toolbind/search';
+import { defineTool, Dispatcher, MemoryJournal, ToolRegistry } from 'toolbind';
 import { z } from 'zod';
-import { scriptedModel } from '../../../../build/samples/frameworks/ai-sdk-model.js';
-import { dispatcherOf, SCHEMA } from './host-contract.mjs';
-import { first, QUESTION, second, shop } from './shop.mjs';
+import { chatWith, doubled, isVersion6, lostAt, to, viaJson } from './browser.mjs';
+import { shop } from './shop.mjs';
 
-const isVersion6 = createRequire(import.meta.url)('ai/package.json').version.startsWith('6.');
-const GO = { role: 'user', content: 'Go.' };
-const KEY = { idempotencyKey: 'chat-7' };
-const viaJson = (value) => JSON.parse(JSON.stringify(value));
-const over = (tool, options) =>
-  new Dispatcher({
-    registry: ToolRegistry.of(
-      ...[tool]
-        .flat()
-        .map((each) => defineTool({ description: 'A tool.', input: z.object({}), ...each })),
-    ),
-    ...options,
-  });
+const EARLIER = /did not run again.*\nrun 1$/;
+const SEND_AGAIN = /did not run.*send it again/;
+const HELD = /has not run yet.*operator/;
 
-for (const generate of [generateText, streamText]) {
-  /** One request. `read` is what the model was last told of each call. */
-  async function request(tools, turns, messages = [GO], settings = {}) {
-    const model = scriptedModel(...turns, 'Done.');
-    const stopWhen = stepCountIs(9);
-    const result = await generate({
-      model,
-      tools,
-      messages: viaJson(messages),
-      stopWhen,
-      ...settings,
-    });
-    const parts = (await result.steps).flatMap((step) => step.content);
-    const added = isVersion6 ? (await result.response).messages : await result.responseMessages;
-    const { prompt } = [...model.doGenerateCalls, ...model.doStreamCalls].at(-1);
-    const asked = parts.filter(({ type }) => type === 'tool-approval-request');
-    const history = [...messages, ...added];
-    const yes = (decision) => {
-      const reason = decision && JSON.stringify(decision);
-      const type = 'tool-approval-response';
-      const content = asked.map(({ approvalId }) => ({ type, approvalId, approved: true, reason }));
-      return [...history, { role: 'tool', content }];
-    };
-    const read = prompt
-      .flatMap(({ role, content }) => (role === 'tool' ? content : []))
-      .map(({ output }) => output.value);
-    return { parts, asked, history, yes, read };
-  }
+const statuses = async ({ calls }) => (await calls.list()).calls.map(({ status }) => status);
+const lastSaid = (messages) => messages.findLast(({ role }) => role === 'user').id;
+const over = (tool, options) => {
+  const declared = defineTool({ description: 'A tool.', input: z.object({}), ...tool });
+  return new Dispatcher({ registry: ToolRegistry.of(declared), ...options });
+};
 
-  it(`${generate.name}: asks about a call behind call_tool, and runs it once`, async () => {
-    const { ran, dispatcher } = shop();
-    const send = (...args) => request(aiSdkTools(withSearch(dispatcher), KEY), ...args);
-    const search = { id: 'call_0', name: 'search_tools', args: { query: 'refund' } };
-    const call = { id: 'call_0', name: 'call_tool', args: { name: 'refund', arguments: { n: 1 } } };
-    const { asked, yes } = await send([[search], [call]]);
-    assert.deepEqual([asked.length, ran], [1, []]);
-    await send([], yes());
-    assert.equal((await send([], yes())).read.at(-1), 'run 1');
-    assert.deepEqual(ran, ['refund 1']);
-  });
+const HISTORIES = {
+  'UI messages': {},
+  'model messages': async (sent) => ({
+    messages: await convertToModelMessages(sent),
+    turn: lastSaid(sent),
+  }),
+  'a pruned history': async (sent) => {
+    const messages = await convertToModelMessages(sent);
+    const pruned = pruneMessages({ messages, toolCalls: 'before-last-2-messages' });
+    return { messages: pruned, turn: lastSaid(sent) };
+  },
+  'only the last turn': (sent) => ({
+    messages: sent.slice(sent.findLastIndex(({ role }) => role === 'user')),
+    turn: sent.at(-1).id,
+  }),
+};
 
-  describe(`${generate.name}: at most once`, () => {
-    for (const [how, options] of Object.entries({ 'with a key': KEY, 'without a key': {} })) {
-      it(`runs a doubled approval once, ${how}`, async () => {
-        const { ran, dispatcher } = shop();
-        const send = (...args) => request(aiSdkTools(dispatcher, options), ...args);
-        const { yes } = await send([[first('pay'), second('pay')]]);
-        const answers = [...(await Promise.all([send([], yes()), send([], yes())]))];
-        answers.push(await send([], yes()));
-        assert.deepEqual(ran, ['pay 1', 'pay 2']);
-        for (const { read } of answers) assert.deepEqual(read, ['run 1', 'run 2']);
-      });
+for (const [history, options] of Object.entries(HISTORIES)) {
+  const open = (hooks) => {
+    const { dispatcher, ...rest } = shop(hooks);
+    return { ...rest, dispatcher, tab: chatWith(dispatcher, options) };
+  };
 
-      it(`asks about a call that an earlier one of its step makes valid, ${how}`, async () => {
-        const state = { isOpen: false, paid: 0 };
-        const input = z.object({}).refine(() => state.isOpen, 'There is no account.');
-        const dispatcher = over([
-          { name: 'open', run: async () => (await tick(), (state.isOpen = true)) },
-          { name: 'pay', input, approval: true, run: () => ++state.paid },
-        ]);
-        const tools = aiSdkTools(dispatcher, options);
-        const turn = [first('open'), second('pay')].map((call) => ({ ...call, args: {} }));
-        const { asked, yes } = await request(tools, [turn]);
-        assert.deepEqual([asked.length, state.paid], [1, 0]);
-        await request(tools, [], yes());
-        assert.equal(state.paid, 1);
-      });
-
-      it(`runs an edit in place of the model's arguments, and no invalid one, ${how}`, async () => {
-        const { ran, dispatcher } = shop();
-        const tools = aiSdkTools(dispatcher, options);
-        const { yes } = await request(tools, [[first('pay', 500)]]);
-        const { read } = await request(tools, [], yes({ arguments: { n: 'some' } }));
-        assert.match(read[0], /not valid.*expected an integer/);
-        await request(tools, [], yes({ arguments: { n: 50 } }));
-        assert.deepEqual(ran, ['pay 50']);
-      });
-    }
-
-    it('keeps equal chats apart without a key', async () => {
-      const { ran, dispatcher } = shop();
-      const tools = aiSdkTools(dispatcher);
-      for (let chat = 0; chat < 2; chat++)
-        await request(tools, [], (await request(tools, [[first('pay')]])).yes());
-      assert.equal(ran.length, 2);
+  describe(`with ${history}`, () => {
+    it('a doubled POST writes once', async () => {
+      const { ran, tab } = open();
+      tab.network = doubled;
+      await tab.say([to('note')]);
+      tab.network = doubled;
+      await tab.say([to('pay', 2)]);
+      tab.network = doubled;
+      await tab.decide(true, [to('note', 3)]);
+      assert.deepEqual(ran, ['note 1', 'pay 2', 'note 3']);
     });
 
-    it('gives a retried request its recorded result, and another chat its own', async () => {
-      const { dispatcher } = shop();
-      const read = [];
-      for (const idempotencyKey of ['a', 'a', 'b']) {
-        const tools = aiSdkTools(dispatcher, { idempotencyKey, conversationId: 'shared' });
-        read.push(...(await request(tools, [[first('note')]])).read);
+    it('regenerate() gives the earlier results, and asks nobody again', async () => {
+      const { ran, tab } = open();
+      await tab.say([to('note')], [to('pay', 2)]);
+      await tab.decide(true, [to('note', 3)]);
+      const [before] = tab.calls;
+      const told = await tab.retry([to('note')], [to('pay', 2)], [to('note', 3)]);
+      assert.notEqual(tab.calls[0].toolCallId, before.toolCallId);
+      assert.match(told[0], EARLIER);
+      assert.deepEqual([ran, tab.asked], [['note 1', 'pay 2', 'note 3'], []]);
+    });
+
+    it('regenerate() during a pause asks again, and both tabs together write once', async () => {
+      const { ran, tab } = open();
+      await tab.say([to('pay')]);
+      const stale = tab.copy();
+      await tab.retry([to('pay')]);
+      await Promise.all([tab.decide(true), stale.decide(true)]);
+      assert.deepEqual(ran, ['pay 1']);
+    });
+
+    it('a user who asks for the same thing again gets it again, though ids repeat', async () => {
+      const { ran, tab } = open();
+      const [note, pay] = [to('note'), to('pay')].map((call) => ({ ...call, id: 'call_0' }));
+      for (let time = 0; time < 3; time++) await tab.say([note]);
+      for (let time = 0; time < 2; time++) {
+        await tab.say([pay]);
+        await tab.decide(true);
       }
-      assert.deepEqual(read, ['run 1', 'run 1', 'run 2']);
+      assert.deepEqual(ran, ['note 1', 'note 1', 'note 1', 'pay 1', 'pay 1']);
     });
 
-    it('runs the same call again in a later step and in a later turn', async () => {
-      const { ran, dispatcher } = shop();
-      const tools = aiSdkTools(dispatcher, KEY);
-      const { history } = await request(tools, [[first('note')], [first('note')]]);
-      await request(tools, [[first('note')]], [...history, GO]);
-      assert.equal(ran.length, 3);
+    it('equal writes of one turn all run, on both sides of a pause, and none on a retry', async () => {
+      const { ran, tab } = open();
+      await tab.say([to('note'), to('note')], [to('pay')]);
+      await tab.decide(true, [to('note')], [to('pay')]);
+      await tab.decide(true);
+      const all = ['note 1', 'note 1', 'pay 1', 'note 1', 'pay 1'];
+      assert.deepEqual(ran, all);
+      await tab.retry([to('note'), to('note')], [to('pay')], [to('note')], [to('pay')]);
+      assert.deepEqual([ran, tab.asked], [all, []]);
     });
 
-    it("differs from the SDK's own tools, which run twice", async () => {
-      for (const needsApproval of [true, false]) {
-        let runs = 0;
-        const tools = {
-          pay: { inputSchema: jsonSchema(SCHEMA), needsApproval, execute: () => ++runs },
-        };
-        const { yes } = await request(tools, [[first('pay')]]);
-        if (needsApproval) await Promise.all([1, 2].map(() => request(tools, [], yes())));
-        else await request(tools, [[first('pay')]]);
-        assert.equal(runs, 2);
-      }
+    it('a no stands against a yes from a stale tab, with a record and an event', async () => {
+      const events = [];
+      const { ran, tab, dispatcher } = open({ onEvent: (event) => events.push(event) });
+      await tab.say([to('pay')]);
+      const stale = tab.copy();
+      assert.deepEqual(await tab.decide(false), ['denied']);
+      assert.equal(events.at(-1).result.error.code, 'denied');
+      const [record] = (await dispatcher.calls.list()).calls;
+      assert.deepEqual([record.status, typeof record.decision.at], ['not_run', 'string']);
+      assert.match((await stale.decide(true))[0], /was denied/);
+      assert.match((await tab.retry([to('pay')]))[0], /was denied/);
+      assert.deepEqual(ran, []);
     });
-  });
 
-  describe(`${generate.name}: pauses`, () => {
-    it('runs a call whose preview still holds, and denies one whose preview changed', async () => {
-      for (const total of [20, 2000]) {
-        const { ran, order, dispatcher } = shop();
-        const tools = aiSdkTools(dispatcher, KEY);
-        const { yes } = await request(tools, [[first('refund')]]);
-        order.total = total;
-        const { read } = await request(tools, [], yes());
-        assert.match(read[0], total === 20 ? /run 1/ : /preview changed/);
-        order.total = 20;
-        await request(tools, [], yes());
-        assert.equal(ran.length, total === 20 ? 1 : 0);
+    it('a yes stands against a no from a stale tab, whose model is told that it ran', async () => {
+      const { ran, tab } = open();
+      await tab.say([to('pay')]);
+      const stale = tab.copy();
+      await tab.decide(true);
+      assert.deepEqual(await stale.decide(false), ['run 1']);
+      assert.ok((await stale.say()).every((text) => text === 'run 1'));
+      assert.deepEqual(ran, ['pay 1']);
+    });
+
+    it('a lost response is made good by a retry, or by the next message', async () => {
+      for (const goOn of ['retry', 'say', 'submit']) {
+        const { ran, tab } = open();
+        tab.network = lostAt('tool-output-available');
+        await tab.say([to('note')]);
+        const told = await (goOn === 'retry' ? tab.retry([to('note')]) : tab[goOn]());
+        if (goOn !== 'say' || history !== 'only the last turn') assert.match(told[0], /run 1$/);
+        assert.deepEqual(ran, ['note 1']);
       }
     });
 
-    it('releases nothing with a yes to other arguments, or from another chat', async () => {
-      const { ran, errors, dispatcher } = shop();
-      const { yes } = await request(aiSdkTools(dispatcher, KEY), [[first('pay', 5)]]);
-      const altered = JSON.parse(JSON.stringify(yes()).replace('"n":5', '"n":5000'));
-      const { read } = await request(aiSdkTools(dispatcher, KEY), [], altered);
-      await request(aiSdkTools(dispatcher, { idempotencyKey: 'other' }), [], yes());
-      assert.match(read[0], /no record that the user was asked/);
+    it('a lost response to a yes is made good too', async () => {
+      for (const goOn of ['submit', 'say']) {
+        const { ran, tab } = open();
+        await tab.say([to('pay')]);
+        tab.network = lostAt('tool-output-available');
+        await tab.decide(true);
+        const told = await tab[goOn]();
+        if (goOn !== 'say' || history !== 'only the last turn') assert.deepEqual(told, ['run 1']);
+        assert.deepEqual(ran, ['pay 1']);
+      }
+    });
+
+    it('the chat goes on when the user types instead of approving', async () => {
+      const { ran, tab } = open();
+      await tab.say([to('pay')]);
+      await tab.say([to('note', 2)]);
+      await tab.say();
+      assert.deepEqual(ran, ['note 2']);
+    });
+
+    it('a yes to other arguments, or in another chat, runs nothing', async () => {
+      const { ran, errors, tab } = open();
+      await tab.say([to('pay', 5)]);
+      const [altered, other] = [tab.copy(), tab.copy(tab.prepare, 'chat-8')];
+      altered.calls[0].input.n = 5000;
+      for (const each of [altered, other]) {
+        assert.match((await each.decide(true))[0], /no record that the user was asked/);
+      }
       assert.match(errors[0], /Give all processes one journal/);
-      assert.deepEqual(ran, []);
+      await tab.decide(true);
+      assert.deepEqual(ran, ['pay 5']);
     });
-
-    it('names the key that a preview needs', async () => {
-      const { ran, errors, dispatcher } = shop();
-      const { asked } = await request(aiSdkTools(dispatcher), [[first('refund')]]);
-      assert.deepEqual([asked, ran], [[], []]);
-      assert.match(errors[0], /idempotencyKey: chatId/);
-    });
-
-    it('leaves a question to the model where the SDK cannot carry it', async () => {
-      const { dispatcher } = shop();
-      const { read } = await request(aiSdkTools(dispatcher, KEY), [[first('pick')]]);
-      assert.match(read[0], /needs an answer.*Which size\?/);
-    });
-
-    it('hands the client a valid and authorized call, and no other', async () => {
-      const { ran, dispatcher } = shop({
-        authorize: (call) => call.arguments.n < 9 || 'Too many.',
-      });
-      const tools = aiSdkTools(dispatcher, KEY);
-      const { parts } = await request(tools, [[first('scan', '3')]]);
-      assert.deepEqual(
-        parts.map(({ type, input }) => [type, input]),
-        [['tool-call', { n: 3 }]],
-      );
-      assert.match((await request(tools, [[first('scan', 'x')]])).read[0], /expected an integer/);
-      assert.match((await request(tools, [[first('scan', 10)]])).read[0], /Too many/);
-      assert.deepEqual(ran, []);
-    });
-
-    it('never hands the client a call that needs approval first', async () => {
-      const tools = aiSdkTools(shop().dispatcher, KEY);
-      const { yes } = await request(tools, [[first('wipe')]]);
-      assert.match((await request(tools, [], yes())).read[0], /cannot be reached from here/);
-    });
-
-    if (isVersion6) return;
-
-    it("takes one yes once where the program's own toolApproval asks", async () => {
-      const { ran, dispatcher } = shop();
-      const tools = aiSdkTools(dispatcher, KEY);
-      const settings = { toolApproval: () => 'user-approval' };
-      const { yes } = await request(tools, [[first('pay'), second('note')]], [GO], settings);
-      for (let click = 0; click < 2; click++) await request(tools, [], yes(), settings);
-      assert.deepEqual(ran, ['pay 1', 'note 2']);
-    });
-
-    it('approves nothing by a toolApproval that skips the user', async () => {
-      for (const status of [undefined, 'approved']) {
-        const { ran, dispatcher } = shop();
-        const tools = aiSdkTools(dispatcher, KEY);
-        const { read } = await request(tools, [[first('pay')]], [GO], {
-          toolApproval: () => status,
-        });
-        assert.match(read[0], /the user was not asked/);
-        assert.deepEqual(ran, []);
-      }
-    });
-
-    it('shows the preview through toolApproval, and leaves other tools their own rule', async () => {
-      const { ran, dispatcher } = shop();
-      const own = { inputSchema: jsonSchema(SCHEMA), needsApproval: true, execute: () => 'own' };
-      const tools = { ...aiSdkTools(dispatcher, KEY), own };
-      const settings = { toolApproval: aiSdkApproval(tools) };
-      const { asked, yes } = await request(
-        tools,
-        [[first('refund', '7'), second('own')]],
-        [GO],
-        settings,
-      );
-      assert.equal(asked.length, 2);
-      assert.deepEqual(JSON.parse(asked[0].reason), {
-        approval: { description: 'Does refund.', arguments: { n: 7 }, preview: { total: 20 } },
-      });
-      await request(tools, [], yes(), settings);
-      assert.deepEqual(ran, ['refund 7']);
-    });
-
-    for (const name of ['pick', 'buy']) {
-      it(`puts the question of ${name} to the user, and takes only a valid answer`, async () => {
-        const { ran, dispatcher } = shop();
-        const tools = aiSdkTools(dispatcher, KEY);
-        const settings = { toolApproval: aiSdkApproval(tools) };
-        const { asked, yes } = await request(tools, [[first(name)]], [GO], settings);
-        assert.equal(JSON.parse(asked[0].reason).question.message, QUESTION.message);
-        for (const decision of [undefined, { answer: 'XL' }, { answer: 'M' }, { answer: 'S' }]) {
-          await request(tools, [], yes(decision), settings);
-        }
-        assert.deepEqual(ran, [`${name} 1 M`]);
-      });
-    }
   });
 }
 
-describe('in a browser', () => {
-  const ASKED = { id: 'm1', role: 'user', parts: [{ type: 'text', text: 'Go.' }] };
-  const bare = (name) => [[{ id: 'call_0', name, args: {} }]];
+describe('an approval that is ignored', () => {
+  it('is closed, so that a stale tab cannot run it', async () => {
+    const { ran, dispatcher } = shop();
+    const tab = chatWith(dispatcher);
+    await tab.say([to('pay')]);
+    const stale = tab.copy();
+    for (let time = 0; time < 2; time++) assert.match((await tab.say())[0], SEND_AGAIN);
+    assert.match((await stale.decide(true))[0], SEND_AGAIN);
+    assert.deepEqual([ran, await statuses(dispatcher)], [[], ['not_run']]);
+  });
 
-  /** Every state of the reply that a browser sees, and what the model was told. */
-  async function browse(tools, turns, uiMessages = [ASKED]) {
-    const model = scriptedModel(...turns, 'Done.');
-    const messages = await convertToModelMessages(viaJson(uiMessages), { tools });
-    const stream = streamText({
-      model,
-      tools,
-      messages,
-      stopWhen: stepCountIs(9),
-    }).toUIMessageStream();
-    const message = uiMessages.at(-1).role === 'assistant' ? viaJson(uiMessages.at(-1)) : undefined;
-    const states = [];
-    for await (const state of readUIMessageStream({ stream, message })) states.push(state);
-    const told = model.doStreamCalls.at(-1).prompt.findLast(({ role }) => role === 'tool');
-    return { states, reply: states.at(-1), told: told?.content[0].output };
+  for (const goOn of [(tab) => tab.say(), (tab) => tab.decide(true), (tab) => tab.decide(false)]) {
+    it(`does not break the chat once its tool is gone: ${goOn}`, async () => {
+      const { ran, dispatcher } = shop();
+      const before = chatWith(dispatcher);
+      await before.say([to('pay')]);
+      const tab = before.copy(chatWith(dispatcher.filter(/note/)).prepare);
+      assert.match((await goOn(tab))[0], /did not run|^denied$/);
+      await tab.say([to('note')]);
+      assert.deepEqual([ran, await statuses(dispatcher)], [['note 1'], ['not_run', 'done']]);
+    });
   }
-  const toolPart = ({ parts }) => parts.findLast(({ type }) => type.startsWith('tool-'));
 
+  it('leaves no record for an operator once the journal has forgotten it', async () => {
+    const before = chatWith(shop().dispatcher);
+    await before.say([to('pay')]);
+    const { dispatcher } = shop();
+    assert.match((await before.copy(chatWith(dispatcher).prepare).say())[0], /no record/);
+    assert.deepEqual(await statuses(dispatcher), []);
+  });
+
+  it('is closed if the user answers only a later one of its reply', async () => {
+    const { ran, dispatcher } = shop();
+    const tab = chatWith(dispatcher);
+    await tab.say([to('pay', 1), to('pay', 2)]);
+    await tab.click(true, [tab.asked[1]]);
+    await tab.submit();
+    assert.deepEqual([ran, await statuses(dispatcher)], [['pay 2'], ['not_run', 'done']]);
+  });
+});
+
+describe('behind a pause', () => {
+  for (const hooks of [{}, { authorize: () => true }]) {
+    it(`a write is closed, and runs when it is sent again, given ${Object.keys(hooks)}`, async () => {
+      const { ran, dispatcher } = shop(hooks);
+      const tab = chatWith(dispatcher);
+      await tab.say([to('note', 1), to('pay', 2), to('note', 3), to('pay', 4)]);
+      assert.deepEqual([ran, tab.asked.length], [['note 1'], 1]);
+      const told = await tab.decide(true, [to('note', 3)]);
+      assert.equal(told.filter((text) => SEND_AGAIN.test(text)).length, 2);
+      await tab.retry([to('note', 1), to('pay', 2), to('note', 3)]);
+      assert.deepEqual(ran, ['note 1', 'pay 2', 'note 3']);
+      assert.ok(!(await statuses(dispatcher)).some((status) => /waiting|pending/.test(status)));
+    });
+  }
+
+  it("another pause is shown at once, and both run in the model's order", async () => {
+    const { ran, dispatcher } = shop();
+    const tab = chatWith(dispatcher);
+    await tab.say([to('refund', 1), to('pay', 2)]);
+    await tab.click(true, tab.asked.reverse());
+    await tab.submit();
+    assert.deepEqual(ran, ['refund 1', 'pay 2']);
+  });
+
+  it('a client tool is not handed over, nor is it ahead of a write', async () => {
+    for (const name of ['pay', 'note']) {
+      const tab = chatWith(shop().dispatcher);
+      await tab.say([to(name), to('scan')]);
+      assert.deepEqual(
+        tab.handed.map(({ toolName }) => toolName),
+        [name],
+      );
+      assert.match(tab.calls[1].errorText, SEND_AGAIN);
+    }
+  });
+
+  it('a write does not pass a client tool', async () => {
+    const { ran, dispatcher } = shop();
+    const tab = chatWith(dispatcher);
+    await tab.say([to('scan'), to('note')]);
+    assert.deepEqual([ran, tab.calls[0].state], [[], 'input-available']);
+  });
+});
+
+describe('a reply that was cut off', () => {
+  const ENDINGS = {
+    'at its limit': (part, out) =>
+      out.enqueue(part.type === 'finish' ? { ...part, finishReason: { unified: 'length' } } : part),
+    'without an end': (part, out) => void (part.type === 'finish' || out.enqueue(part)),
+    'by an error': (part, out) => {
+      if (part.type === 'finish') out.enqueue({ type: 'error', error: 'Overloaded.' });
+      out.enqueue(part);
+    },
+  };
+  for (const [how, mangle] of Object.entries(ENDINGS)) {
+    it(`${how} asks nobody, hands over nothing, and never runs`, async () => {
+      for (const name of ['pay', 'note', 'scan']) {
+        const { ran, dispatcher } = shop();
+        const tab = Object.assign(chatWith(dispatcher), { mangle });
+        await tab.say([to(name)]).catch((error) => assert.match(error.message, /Overloaded/));
+        assert.deepEqual([tab.asked, tab.handed.filter((c) => c.toolName === 'scan')], [[], []]);
+        if (name !== 'scan') {
+          // A page may show its button for any call.
+          const eager = tab.copy();
+          const approval = { id: 'a', approved: true };
+          Object.assign(eager.calls[0], { state: 'approval-responded', approval });
+          await eager.submit();
+        }
+        assert.match((await tab.say())[0], /did not run|was not run/);
+        assert.deepEqual(ran, []);
+      }
+    });
+  }
+});
+
+describe("a policy's hold", () => {
+  const authorize = ({ arguments: { n } }) => n < 100 || { ask: 'Above the limit.' };
+
+  async function held(options, turn = [to('note', 500)]) {
+    const { ran, dispatcher } = shop({ authorize });
+    const tab = chatWith(dispatcher, options);
+    await tab.say(turn);
+    const [{ ref }] = (await dispatcher.calls.list({ status: 'pending' })).calls;
+    return { ran, dispatcher, tab, ref };
+  }
+
+  it('shows its reason and its ref', { skip: isVersion6 }, async () => {
+    const { tab, ref } = await held();
+    const shown = JSON.parse(tab.asked[0].approval.requestReason);
+    assert.deepEqual([shown.approval.reason, shown.ref], ['Above the limit.', ref]);
+  });
+
+  it('takes no yes or edit from the browser, and outlasts further messages', async () => {
+    const { ran, dispatcher, tab } = await held();
+    assert.match((await tab.copy().decide({ arguments: { n: 600 } }))[0], HELD);
+    assert.match((await tab.copy().say())[0], HELD);
+    assert.match((await tab.decide(true))[0], HELD);
+    assert.match((await tab.say())[0], HELD);
+    assert.deepEqual([ran, await statuses(dispatcher)], [[], ['pending']]);
+  });
+
+  it("runs once with the chat's next request after an operator's yes", async () => {
+    const { ran, dispatcher, tab, ref } = await held();
+    const [waiting, typing] = [tab.copy(), tab.copy()];
+    await tab.decide(true);
+    await dispatcher.calls.decide(ref, true, { by: 'lead' });
+    const told = await Promise.all([tab.say(), waiting.decide(true), typing.say()]);
+    assert.deepEqual([told.flat(), ran], [['run 1', 'run 1', 'run 1'], ['note 500']]);
+  });
+
+  it("tells the model of an operator's resume, or no", async () => {
+    for (const decision of [true, { deny: 'Too much.' }]) {
+      const { dispatcher, tab, ref } = await held();
+      await tab.decide(true);
+      await dispatcher.calls.decide(ref, decision);
+      await dispatcher.resume(ref);
+      assert.match((await tab.say())[0], decision === true ? /^run 1/ : /denied.*Too much/);
+    }
+  });
+
+  it("ends with the user's no", async () => {
+    const { dispatcher, tab } = await held();
+    await tab.decide(false);
+    assert.deepEqual(await statuses(dispatcher), ['not_run']);
+  });
+
+  it("is lifted by the user's yes with clientApproves", async () => {
+    const { ran, tab } = await held({ clientApproves: true });
+    await tab.decide(true);
+    assert.deepEqual(ran, ['note 500']);
+  });
+
+  it('lets no later call of its reply pass, even with a yes', async () => {
+    const { ran, tab } = await held({}, [to('note', 500), to('pay')]);
+    await tab.decide(true);
+    assert.deepEqual(ran, []);
+  });
+
+  it('is not got round by an edit, or by a yes from before the policy', async () => {
+    const limit = { n: 100 };
+    const authorize = ({ arguments: { n } }) => n < limit.n || { ask: 'Above the limit.' };
+    const { ran, dispatcher } = shop({ authorize });
+    const tab = chatWith(dispatcher);
+    await tab.say([to('pay', 50)]);
+    assert.match((await tab.decide({ arguments: { n: 500 } }))[0], /need another approval/);
+    await tab.say([to('pay', 50), to('pay', 5)]);
+    limit.n = 10;
+    assert.match((await tab.decide(true))[1], HELD);
+    assert.deepEqual(ran, []);
+  });
+});
+
+it("another principal can neither decide nor read a user's call", async () => {
+  const { ran, dispatcher } = shop({ principal: (user) => user });
+  const tab = chatWith(dispatcher, { state: 'ana' });
+  await tab.say([to('pay')]);
+  const [yes, no, late] = [1, 2, 3].map(() =>
+    tab.copy(chatWith(dispatcher, { state: 'bo' }).prepare),
+  );
+  await Promise.all([yes.decide(true), no.decide(false)]);
+  assert.deepEqual(ran, []);
+  assert.deepEqual(await tab.decide(true), ['run 1']);
+  assert.match((await late.say())[0], /no record/);
+});
+
+it('another process waits for the write that is running, and gives its result', async () => {
+  let finish;
+  const journal = new MemoryJournal();
+  const run = () => new Promise((resolve) => (finish = resolve));
+  const [one, two] = [1, 2].map(() => over({ name: 'slow', run }, { journal }));
+  const tab = chatWith(one);
+  const first = tab.say([{ name: 'slow', args: {} }]);
+  while (!finish || tab.calls.length === 0) await tick();
+  const next = tab.copy(chatWith(two).prepare).say();
+  for (let turn = 0; turn < 20; turn++) await tick();
+  finish('finished');
+  assert.deepEqual(await Promise.all([first, next]), [['finished'], ['finished']]);
+});
+
+describe('a client tool', () => {
+  const output = z.object({ city: z.string() });
+  const LOCATE = [{ name: 'locate', args: {} }];
+  const locating = () => over({ name: 'locate', external: true, output, run() {} });
+  const give = (tab, output) => {
+    const { toolName: tool, toolCallId } = tab.handed.at(-1);
+    return tab.addToolOutput({ tool, toolCallId, output });
+  };
+
+  it('is handed a valid and authorized call, and no other', async () => {
+    const authorize = ({ arguments: { n } }) => [true, 'Too many.', { ask: 'Large.' }][n];
+    const tab = chatWith(shop({ authorize }).dispatcher);
+    assert.match((await tab.say([to('scan', 'x')])).at(-1), /expected an integer/);
+    assert.match((await tab.say([to('scan', 1)])).at(-1), /Too many/);
+    assert.match((await tab.say([to('scan', 2)])).at(-1), /needs approval/);
+    await tab.say([to('scan', '0')]);
+    assert.deepEqual(
+      tab.handed.map(({ input }) => input),
+      [{ n: 0 }],
+    );
+  });
+
+  for (const history of ['UI messages', 'model messages']) {
+    it(`has its result checked against the tool's output, with ${history}`, async () => {
+      const tab = chatWith(locating(), HISTORIES[history]);
+      await tab.say(LOCATE);
+      await give(tab, { city: 'Cork', street: 'Quay Road' });
+      assert.deepEqual(await tab.submit(LOCATE), ['{"city":"Cork"}']);
+      await give(tab, { town: 'Cork' });
+      assert.match((await tab.submit())[1], /not as declared/);
+    });
+  }
+
+  it('has an unknown outcome if the user moves on', async () => {
+    const tab = chatWith(shop().dispatcher);
+    await tab.say([to('scan')]);
+    assert.match((await tab.say())[0], /outcome is unknown/);
+  });
+
+  it('does not make an equal write after it look like a retry', async () => {
+    const { ran, dispatcher } = shop();
+    const tab = chatWith(dispatcher);
+    await tab.say([to('note')], [to('scan')]);
+    await give(tab, 'scanned');
+    await tab.submit([to('note')]);
+    await tab.retry([to('note')], [to('note')]);
+    assert.deepEqual(ran, ['note 1', 'note 1']);
+  });
+});
+
+describe('what a browser gets', () => {
   class Account {
     owner = 'ana';
     iban = 'IE29';
     password = 'secret';
   }
   Exclude()(Account.prototype, 'password');
-  const account = {
-    name: 'account',
-    run: () => new Account(),
-    toModel: ({ iban }) => `Account ${iban}.`,
-  };
+  const run = () => new Account();
+  const account = { name: 'account', run, toModel: ({ iban }) => `Account ${iban}.` };
+  const ACCOUNT = [{ name: 'account', args: {} }];
 
-  it('gets the whole value without what is hidden, while the model gets the text', async () => {
-    const output = z.object({ iban: z.string() });
-    for (const [more, value] of [
-      [{}, { owner: 'ana', iban: 'IE29' }],
-      [{ output }, { iban: 'IE29' }],
-    ]) {
-      const tools = aiSdkTools(over({ ...account, ...more }), KEY);
-      for (let attempt = 0; attempt < 2; attempt++) {
-        const { reply, told } = await browse(tools, bare('account'));
-        assert.deepEqual(toolPart(reply).output.value, value);
-        assert.deepEqual(told, { type: 'text', value: 'Account IE29.' });
-        assert.deepEqual((await browse(tools, [], [ASKED, reply, ASKED])).told, told);
+  for (const history of ['UI messages', 'model messages']) {
+    it(`is the whole value without what is hidden, and the model only the text, with ${history}`, async () => {
+      for (const [more, value] of [
+        [{}, { owner: 'ana', iban: 'IE29' }],
+        [{ output: z.object({ iban: z.string() }) }, { iban: 'IE29' }],
+      ]) {
+        const tab = chatWith(over({ ...account, ...more }), HISTORIES[history]);
+        assert.deepEqual(await tab.say(ACCOUNT), ['Account IE29.']);
+        assert.deepEqual(tab.calls[0].output.value, value);
+        assert.deepEqual(await tab.say(), ['Account IE29.']);
       }
-    }
-  });
+    });
+  }
 
-  it('gets no value where middleware redacted the text', async () => {
+  it('has no value where middleware redacted the text', async () => {
     const middleware = async (_call, _context, next) => {
       const result = await next();
       return { ...result, text: result.text.replace('IE29', '***') };
     };
-    const { states } = await browse(aiSdkTools(over(account, { middleware })), bare('account'));
-    assert.equal(toolPart(states.at(-1)).output, 'Account ***.');
-    assert.doesNotMatch(JSON.stringify(states), /IE29/);
+    const tab = chatWith(over(account, { middleware }));
+    await tab.say(ACCOUNT);
+    assert.equal(tab.calls[0].output, 'Account ***.');
   });
 
-  it('gets progress, which the model never takes for a result', async () => {
+  it('is progress too, which the model never takes for a result', async () => {
     const heard = [];
     const run = async (_input, { progress }) => (progress({ progress: 1, total: 2 }), tick('done'));
     const onProgress = ({ progress }) => heard.push(progress);
-    const tools = aiSdkTools(over({ name: 'slow', run }), { streamProgress: true, onProgress });
-    const { states, reply, told } = await browse(tools, bare('slow'));
-    const midway = states.find((state) => toolPart(state)?.output?.toolbindProgress);
-    assert.deepEqual(viaJson(toolPart(midway).output), {
-      toolbindProgress: { progress: 1, total: 2 },
-    });
-    assert.deepEqual([toolPart(reply).output, told.value, heard], ['done', 'done', [1]]);
-    assert.match(
-      (await browse(tools, [], [ASKED, midway, ASKED])).told.value,
-      /outcome is unknown/,
-    );
-  });
-
-  it('gets a failure when progress is streamed', async () => {
-    const tools = aiSdkTools(shop().dispatcher, { streamProgress: true });
-    assert.match((await browse(tools, [[first('note', 'x')]])).told.value, /expected an integer/);
-  });
-
-  it('approves twice, in a later step, and the call runs once', async () => {
-    const { ran, dispatcher } = shop();
-    const tools = aiSdkTools(dispatcher, KEY);
-    const { reply } = await browse(tools, [[first('note')], [second('refund')]]);
-    const part = toolPart(reply);
-    Object.assign(part, {
-      state: 'approval-responded',
-      approval: { ...part.approval, approved: true },
-    });
-    await Promise.all([1, 2].map(() => browse(tools, [], [ASKED, reply])));
-    assert.deepEqual(ran, ['note 1', 'refund 2']);
-  });
-
-  it("runs a client tool, whose result is checked against the tool's output", async () => {
-    const output = z.object({ city: z.string() });
-    const tools = aiSdkTools(over({ name: 'locate', external: true, output, run() {} }));
-    const { reply } = await browse(tools, bare('locate'));
-    const send = async (output) => {
-      Object.assign(toolPart(reply), { state: 'output-available', output });
-      return (await browse(tools, [], [ASKED, reply])).told.value;
+    const tab = chatWith(over({ name: 'slow', run }), { streamProgress: true, onProgress });
+    tab.network = async (post) => {
+      const text = await (await post()).text();
+      return new Response(
+        text.slice(0, text.indexOf('\n\n', text.indexOf('toolbindProgress')) + 2),
+      );
     };
-    assert.equal(await send({ city: 'Cork', street: 'Quay Road' }), '{"city":"Cork"}');
-    assert.match(await send({ town: 'Cork' }), /not as declared/);
+    assert.deepEqual([await tab.say([{ name: 'slow', args: {} }]), heard], [['done'], [1]]);
+    assert.deepEqual(viaJson(tab.calls[0].output), { toolbindProgress: { progress: 1, total: 2 } });
+    assert.deepEqual(await tab.say(), ['done']);
   });
-});
 
-const callDirectly = (tool) => tool.execute({}, { toolCallId: 'c1', messages: [] });
-
-it('sends events', async () => {
-  const seen = [];
-  const { registry } = shop().dispatcher;
-  const onEvent = ({ type }) => seen.push(type);
-  await callDirectly(aiSdkTools(new Dispatcher({ registry }), { onEvent }).note);
-  assert.deepEqual(seen, ['call', 'start', 'result']);
-});
-
-it('refuses an empty key', () => {
-  assert.throws(() => aiSdkTools(shop().dispatcher, { idempotencyKey: '' }), /not empty/);
+  it('is a failure when progress is streamed', async () => {
+    const tab = chatWith(shop().dispatcher, { streamProgress: true });
+    assert.match((await tab.say([to('note', 'x')]))[0], /expected an integer/);
+  });
 });

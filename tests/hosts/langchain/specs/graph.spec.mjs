@@ -202,8 +202,10 @@ for (const [kind, graphOf] of Object.entries(GRAPHS)) {
 
     it('denies a call that cannot pause, for want of a key or a checkpointer', async () => {
       assert.match((await shopping([first('pay')], {}).say()).read[0], /needs approval/);
-      const chat = chatOf(graphOf, langChainTools(shop().dispatcher, KEY), [first('pay')], false);
+      const { dispatcher } = shop();
+      const chat = chatOf(graphOf, langChainTools(dispatcher, KEY), [first('pay')], false);
       assert.match((await chat.say({})).read[0], /needs approval/);
+      assert.equal((await dispatcher.calls.list()).calls[0].status, 'not_run');
     });
 
     it("names the fix for a tool's own interrupt()", async () => {
