@@ -69,8 +69,9 @@ it.each([
 
 it('honours the decorators of a second installed copy of class-transformer', () => {
   const copy = 'node_modules/entities/node_modules/class-transformer';
-  const at = (path) => join(project.folder, path);
-  cpSync(at('node_modules/class-transformer'), at(copy), { recursive: true });
+  cpSync(join(root, 'node_modules/class-transformer'), join(project.folder, copy), {
+    recursive: true,
+  });
   const script = `
     const { defineTool, Dispatcher, ToolRegistry } = require('toolbind');
     class User { name = 'Ada'; hash = 'SECRET'; }
