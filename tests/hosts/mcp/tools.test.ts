@@ -118,11 +118,11 @@ describe.each(REVISIONS)('tools for an MCP client of %s', (revision) => {
     expect(result.structuredContent).toEqual({ card: '…4242' });
   });
 
-  it('gives no structured content for a result that was cut', async () => {
+  it('gives a result that was cut as the same JSON in text and structured content', async () => {
     const limits = { maxResultChars: 50 };
     const result = await resultOf(() => ({ log: 'x'.repeat(500) }), { limits });
     expect(JSON.parse(result.content[0].text).log).toMatch(/… \d+ more characters/);
-    expect(result).not.toHaveProperty('structuredContent');
+    expect(result.structuredContent).toEqual(JSON.parse(result.content[0].text));
   });
 
   it.each([
