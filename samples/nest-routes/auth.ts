@@ -27,7 +27,7 @@ interface Request {
 
 const requestOf = (context: ExecutionContext) => context.switchToHttp().getRequest<Request>();
 
-export const tokenOf = (id: number) => sign({ id }, SECRET);
+export const tokenOf = (id: number, seconds = 3600) => sign({ id }, SECRET, { expiresIn: seconds });
 export const Roles = (...roles: string[]) => SetMetadata('roles', roles);
 export const CurrentUser = createParamDecorator((_data, context) => requestOf(context).user);
 

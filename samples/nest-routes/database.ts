@@ -4,7 +4,7 @@ import { Pool } from 'pg';
 /** Postgres, at DATABASE_URL. */
 @Injectable()
 export class Database {
-  private readonly pool = new Pool({ connectionString: process.env.DATABASE_URL });
+  readonly pool = new Pool({ connectionString: process.env.DATABASE_URL });
 
   async query<Row>(sql: string, ...values: unknown[]): Promise<Row[]> {
     return (await this.pool.query(sql, values)).rows as Row[];

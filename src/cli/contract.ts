@@ -45,7 +45,6 @@ function termsOf(tool: Tool): Terms {
   const listed = (items?: readonly string[]) => (items?.length ? items : undefined);
   const declared =
     method && classRecords(method.type).find(({ key }) => key === method.key)?.tool?.lock;
-  const members = tool as unknown as Terms;
   const terms = {
     description: info.description,
     title: info.title,
@@ -59,12 +58,12 @@ function termsOf(tool: Tool): Terms {
     preview: has(tool.preview),
     ask: has(tool.ask),
     external: has(tool.external),
-    expiresInMs: members.expiresInMs,
+    expiresInMs: tool.expiresInMs,
     lock: lock && (declared && typeof declared !== 'function' ? [declared].flat() : true),
-    once: has(members.once),
-    transactional: has(members.transactional),
-    reconcile: has(members.reconcile),
-    secret: members.secret,
+    once: has(tool.once),
+    transactional: has(tool.transactional),
+    reconcile: has(tool.reconcile),
+    secret: listed(tool.secret),
     omit: listed(contract?.omit),
     checksOutput: has(tool.checkOutput),
     toModel: has(tool.toModel),

@@ -51,8 +51,10 @@ export class Extraction {
     problem: Problem,
     upshot = 'is described only by its decorators',
   ): void {
-    // A class that is not exported has a warning of its own.
-    if ([...this.unexported.values()].includes(problem)) return;
+    // A class that is not exported is reported once: with its route, or else on its own.
+    const [unexported] = [...this.unexported].find(([, known]) => known === problem) ?? [];
+    if (unexported && !this.isInRoute) return;
+    if (unexported) this.unexported.delete(unexported);
     const message = `"${name}" ${upshot}, since ${problem.message}`;
     this.skipped.set(at, new Problem(problem.node, message));
   }

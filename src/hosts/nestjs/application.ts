@@ -59,8 +59,8 @@ export interface Application {
   readonly config: ApplicationConfig;
   readonly http: HttpAdapterHost;
   readonly unvalidated: UnvalidatedProperties;
-  /** It was only read, so what its `main.ts` sets up is missing. */
-  readonly isPreview?: boolean;
+  /** It was only read, so what its `main.ts` sets up is missing, and maybe a factory's options. */
+  readonly preview?: { lacksOptions: boolean };
 }
 
 /**

@@ -18,7 +18,7 @@ import { restoreMappedFields, useApiProperties } from './documented-properties';
 import { modulesOf } from './find-providers';
 import { routeHandlerOf } from './routes/checkpoints';
 import { routeEntries } from './routes/route-tool';
-import { FIXED_OPTIONS } from './toolbind-module';
+import { FIXED_OPTIONS, type FixedOptions } from './toolbind-module';
 
 /** The tools of a root module, to be read and not run. */
 export async function inspectModule(root: Type): Promise<ToolRegistry> {
@@ -61,11 +61,15 @@ async function preview(
     ModulesContainer,
   );
   const fixed = [...modules.values()].find((module) => module.providers.has(FIXED_OPTIONS));
-  const options = fixed?.getProviderByKey<() => ToolbindOptions>(FIXED_OPTIONS).instance() ?? {};
+  const { options = {}, areAll = true } =
+    fixed?.getProviderByKey<() => FixedOptions>(FIXED_OPTIONS).instance() ?? {};
   const config = configOf(modules);
   const unvalidated = new UnvalidatedProperties(options.unvalidatedProperties, config);
   const http = new HttpAdapterHost();
-  return { application: { modules, config, http, unvalidated, isPreview: true }, options };
+  return {
+    application: { modules, config, http, unvalidated, preview: { lacksOptions: !areAll } },
+    options,
+  };
 }
 
 /** The enhancers that modules make global. A class stands for its instance, and a factory's is unknown. */

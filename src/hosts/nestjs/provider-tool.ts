@@ -17,7 +17,7 @@ import { Refusal, ToolError } from '../../core/errors';
 import type { Limits } from '../../core/limits';
 import type { ToolContext } from '../../core/tool-context';
 import { ToolContent } from '../../core/tool-content';
-import { buildAll, mistake } from '../../registry/mistakes';
+import { mistake } from '../../registry/mistakes';
 import type { Tool } from '../../registry/tool';
 import { externalType } from '../../registry/types/named-type';
 import { finalValue } from '../../results';
@@ -159,26 +159,30 @@ export function assertNothingSkipped(
     ...enhancersOn(handler, EXCEPTION_FILTERS_METADATA),
   ].filter((enhancer) => !isMeant(enhancer));
   const names = [...new Set(skipped.map(nameOf))];
-  const problems = [];
+  const { preview } = application;
+  const problems: string[] = [];
+  // What a preview cannot see may settle the matter, so there it is left to the start to decide.
+  const report = (problem: string, isCertain: boolean) =>
+    isCertain
+      ? problems.push(problem)
+      : warnOnce('TOOLBIND_NEST_PREVIEW', `${where} may stop the start: ${problem}`);
+
   if (names.length > 0) {
-    problems.push(
+    const list = names.map((name) => `'${name}'`).join(', ');
+    report(
       `a provider's tool does not go through ${names.join(' or ')}. Put @Tool on a route, where ` +
-        `they apply. If it needs none of them, give ToolbindModule providersSkip: [${names.map((name) => `'${name}'`).join(', ')}].`,
+        `they apply. If it needs none of them, give ToolbindModule providersSkip: [${list}].`,
+      !preview?.lacksOptions,
     );
   }
-
   if (!authorize && !isCovered(handler, application) && guardsItsRoutes(application)) {
-    const problem =
+    report(
       'this application guards its routes, but no guard covers this tool. Put @Tool on the route, ' +
-      'or add @UseGuards(YourGuard). If every user may call it, say so with an empty @UseGuards().';
-    // The `main.ts` that a preview has not run may add a global guard.
-    if (application.isPreview)
-      warnOnce('TOOLBIND_NEST_UNGUARDED', `${where}: unless main.ts adds a guard, ${problem}`);
-    else problems.push(problem);
+        'or add @UseGuards(YourGuard). If every user may call it, say so with an empty @UseGuards().',
+      !preview,
+    );
   }
-  buildAll(problems, (problem) => {
-    throw mistake({ where }, problem);
-  });
+  if (problems.length > 0) throw mistake({ where }, problems.join(`\n${where}: `));
 }
 
 const hasGuards = (holder: object) => Reflect.hasMetadata(GUARDS_METADATA, holder);

@@ -15,8 +15,12 @@ import { NestDispatcher } from './nest-dispatcher';
 import { SHUTDOWN_MODULES } from './shutdown';
 
 const OPTIONS = Symbol('ToolbindOptions');
-/** Gives the options of `forRoot` to the command, which runs no factory. */
+/** Gives the command, which runs no factory, the options that need none. */
 export const FIXED_OPTIONS = Symbol('ToolbindFixedOptions');
+export interface FixedOptions {
+  options?: ToolbindOptions;
+  areAll?: boolean;
+}
 const IMPORT_ID = Symbol('ToolbindImportId');
 
 /** Finds the `@Tool` methods of the application's routes and providers, and provides `NestDispatcher`. */
@@ -56,16 +60,21 @@ export class ToolbindModule {
     options: ToolbindOptions<unknown, Request> = {},
   ): DynamicModule {
     const module = ToolbindModule.forRootAsync({ useFactory: () => options });
-    module.providers!.push({ provide: FIXED_OPTIONS, useValue: () => options });
+    module.providers!.push({ provide: FIXED_OPTIONS, useValue: () => ({ options, areAll: true }) });
     return module;
   }
 
-  /** As `forRoot`, with options that are made from other providers. */
+  /**
+   * As `forRoot`, with options that are made from other providers. A `name` rule beside the factory
+   * is also seen by `toolbind list` and `check`.
+   */
   static forRootAsync<Request = RequestWithUser>({
     imports = [],
     inject,
     useFactory,
+    name,
   }: Pick<ModuleMetadata, 'imports'> &
+    Pick<ToolbindOptions, 'name'> &
     Pick<
       FactoryProvider<ToolbindOptions<unknown, Request>>,
       'inject' | 'useFactory'
@@ -78,6 +87,7 @@ export class ToolbindModule {
         // Nest 10 merges dynamic modules that look alike, and would drop one's options in silence.
         { provide: IMPORT_ID, useValue: randomUUID() },
         { provide: OPTIONS, inject, useFactory },
+        { provide: FIXED_OPTIONS, useValue: () => ({ options: { name }, areAll: false }) },
         {
           provide: NestDispatcher,
           inject: [ModulesContainer, ApplicationConfig, HttpAdapterHost, OPTIONS],
@@ -88,7 +98,7 @@ export class ToolbindModule {
             options: ToolbindOptions,
           ) => {
             const unvalidated = new UnvalidatedProperties(options.unvalidatedProperties, config);
-            return new NestDispatcher({ modules, config, http, unvalidated }, options);
+            return new NestDispatcher({ modules, config, http, unvalidated }, { name, ...options });
           },
         },
         { provide: Dispatcher, useExisting: NestDispatcher },

@@ -120,7 +120,7 @@ function sourcesOf({ type, record, hints, origin, pipes: { own: shared } }: Decl
       const own = params.find((param) => param.index === index);
       const isOmitted =
         sentAs && place !== 'path' && listOf(tool.omit).includes(own?.name ?? sentAs);
-      if (!place) return [];
+      if (!place || (!sentAs && place !== 'path' && tool[place] === false)) return [];
       const where = `${origin}, argument ${index + 1}`;
       const source = { ...piped, place, sentAs, where, index, own, hint: hints[index] ?? {} };
       // What is omitted need not have a type that can be described.
@@ -182,7 +182,7 @@ function parametersOf(source: Source, route: Declared): RouteParameter[] {
 
   /** The first of the application's callbacks that gets the argument, or its property `key`. */
   function callbackFor({ name, transform }: Field, key?: string): Convert | undefined {
-    if (transform && piping.instantiates) {
+    if (transform && piping.instantiates && !transform.apply.isAsync) {
       return (value) => transform.apply(value, { [name]: value, [key ?? name]: value });
     }
     const ofSchema = held && firstCallbackOf(held, key);
@@ -215,6 +215,15 @@ function parametersOf(source: Source, route: Declared): RouteParameter[] {
   const members = membersOf(withoutNull(sent.type), place, where);
   if (!members) return [parameter(asWhole(sent, source), undefined)];
   const type = withoutNull(declared.type);
+  // Below ES2022, a property without a decorator leaves no trace, and the handler would get nothing.
+  const isUnseen = type.kind === 'object' && type.fields.length === 0 && !hint.type && !own;
+  if (isUnseen && place !== 'path' && !piping.keepsValidated) {
+    throw mistake(
+      { where },
+      `${type.name} has no property that toolbind can see. Give its properties validators, run ` +
+        `"toolbind extract", or write ${place}: false in @Tool if it is empty.`,
+    );
+  }
   return members.map((member) => {
     const original =
       type.kind === 'object' ? type.fields.find(({ name }) => name === member.name)! : member;
@@ -234,7 +243,10 @@ function asWhole(field: Field, { place, where }: Source): Field {
       type: { kind: 'union', options: [anyObject, { kind: 'array', items: type }] },
     };
   }
-  if (!['object', 'other'].includes(kindOf(type))) {
+  const options = type.kind === 'union' ? type.options : [type];
+  const mayBeObject = (one: ValueType) =>
+    kindOf(one) === 'object' || ['any', 'external'].includes(one.kind);
+  if (!options.some(mayBeObject)) {
     throw mistake(
       { where },
       `a whole ${place} is an object, and its type is not. Name the value in the decorator.`,

@@ -89,7 +89,7 @@ function routeTool(record: MethodRecord, name: string, origin: string, setting: 
     pipes: {
       global: globalEnhancers(application, 'pipes'),
       own: enhancersOn(decorated, PIPES_METADATA),
-      areKnown: !application.isPreview,
+      areKnown: !application.preview,
     },
   };
   assertCallable(declared);
@@ -133,7 +133,7 @@ function routeTool(record: MethodRecord, name: string, origin: string, setting: 
       ...protectionOf(decorated, application),
     },
     // A request builds its own controller, so only these hooks need one.
-    ...(options.preview || options.ask || 'reconcile' in options ? { service: type } : {}),
+    ...((options.preview ?? options.ask ?? options.reconcile) ? { service: type } : {}),
     authorize: (args, context) => askGuards(route, json(args), context),
     async invoke(_controller, args, context, ...door) {
       const { response, returned } = await callRoute(route, json(args), context, ...door);

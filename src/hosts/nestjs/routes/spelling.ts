@@ -2,7 +2,8 @@
 // when its tool is built: by what Swagger states, or by giving the route's own callback samples.
 import { promiseIn } from '../../../metadata/class-transformer';
 import { SchemaShape } from '../../../json/schema-shape';
-import { eachOf, type ValueType, withoutNull } from '../../../schema/model';
+import { type ValueType, withoutNull } from '../../../schema/model';
+import { transformInputOf } from '../../../schema/read/transform-input';
 
 /** How a value is written, where that is not its plain form. */
 export type Spelling =
@@ -10,20 +11,10 @@ export type Spelling =
   | { kind: 'json' }
   /** The model itself writes the text, which must be JSON. */
   | { kind: 'jsonText' }
-  | { kind: 'words'; yes: string; no: string };
+  | { kind: 'words'; yes: unknown; no: unknown };
 
 /** The application's first callback for a value: a `@Transform`, a pipe, or one of zod's. */
 export type Convert = (value: unknown) => unknown;
-
-const SEPARATORS = [',', '|', ';', ' '];
-
-const WORDS = [
-  ['true', 'false'],
-  ['1', '0'],
-  ['on', 'off'],
-  ['yes', 'no'],
-  ['Y', 'N'],
-] as const;
 
 /** The spelling that `convert` reads rightly. Nothing if that is the plain one, or none is. */
 export function spellingFor(
@@ -31,34 +22,36 @@ export function spellingFor(
   convert: Convert,
   isInUrl: boolean,
 ): Spelling | undefined {
-  const answerTo = (sample: unknown) => tryOn(convert, sample).value;
   const kind = kindOf(type);
-
-  if (kind === 'boolean') {
-    // A callback may give nothing for false, which the handler takes for no as well.
-    const reads = (yes: unknown, no: unknown) => answerTo(yes) === true && !answerTo(no);
-    if (!isInUrl && reads(true, false)) return undefined;
-    const [yes, no] = WORDS.find((words) => reads(words[0], words[1])) ?? [];
-    return yes && no && { kind: 'words', yes, no };
-  }
   if (kind === 'text') return throwsOnText(convert) ? { kind: 'jsonText' } : undefined;
-  // A callback may take both a value and its text. In a URL only the text keeps numbers and nulls.
-  const wantsJson = (empty: object) =>
-    (isInUrl || !isObject(answerTo(empty))) && parsesJson(convert);
-  if (kind === 'object') return wantsJson({}) ? { kind: 'json' } : undefined;
-  if (kind !== 'list') return undefined;
+  if (kind === 'other') return undefined;
 
-  const count = (sample: unknown) => (answerTo(sample) as unknown[] | undefined)?.length;
-  const isTwo = (sample: unknown) => Array.isArray(answerTo(sample)) && count(sample) === 2;
-  if (count('[]') === 0 && wantsJson([{}])) return { kind: 'json' };
-  // A callback may drop what is not a member of its enum.
-  const item = withoutNull(eachOf(type) ?? type);
-  const [a = '1', b = item.kind === 'enum' ? a : '2'] =
-    item.kind === 'enum' ? item.values.map(String) : [];
-  if (isTwo([a, b]) && count([a]) === 1) return undefined;
-  const separator = SEPARATORS.find((mark) => isTwo(a + mark + b));
-  return separator ? { kind: 'joined', separator } : undefined;
+  // A callback may take both a value and its text. Only texts, and lists of them, fit every URL.
+  function asSent(sample: unknown): unknown {
+    const isText = [sample].flat().every((item) => item === undefined || typeof item === 'string');
+    if (isText || !isInUrl) return convert(sample);
+    if (Array.isArray(sample) && typeof sample[0] !== 'object') return convert(sample.map(String));
+    throw new TypeError('It is not sent like this.');
+  }
+  const model = withoutNull(type).kind === 'external' || kind === 'object' ? SAMPLED[kind] : type;
+  const input = transformInputOf(Object.assign(asSent, { isAsync: false }), model, {
+    where: '',
+    name: '',
+    isStated: true,
+  });
+  if (input instanceof Promise) return undefined;
+  const { form, separator = ',', spelling: words } = input;
+  if (form === 'text') return parsesJson(convert) ? { kind: 'json' } : undefined;
+  if (form === 'joined') return { kind: 'joined', separator };
+  return words && kind === 'boolean' ? { kind: 'words', yes: words[0], no: words[1] } : undefined;
 }
+
+/** Types to take samples of, in place of a schema or a DTO. */
+const SAMPLED = {
+  boolean: { kind: 'boolean' },
+  list: { kind: 'array', items: { kind: 'string' } },
+  object: { kind: 'record', items: { kind: 'any' } },
+} as const;
 
 /** Whether a callback makes an object of JSON text, or at least tries to. */
 export function parsesJson(convert: Convert): boolean {

@@ -24,7 +24,9 @@ export function placeArguments({ parameters, omitted }: RouteInput, args: Member
     const given = here.filter(({ field }) => memberOf(args, field.name) !== undefined);
     const named = given
       .filter(({ sentAs }) => sentAs !== undefined)
-      .map((parameter) => [parameter.sentAs!, spell(args[parameter.field.name], parameter)]);
+      .map((parameter) => [parameter.sentAs!, spell(args[parameter.field.name], parameter)])
+      // A flag that is false may be written by leaving it out.
+      .filter(([, value]) => value !== undefined);
     const whole = given.find(({ sentAs }) => sentAs === undefined);
     if (!whole) return here.length > 0 || place !== 'body' ? Object.fromEntries(named) : undefined;
 

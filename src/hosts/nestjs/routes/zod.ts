@@ -50,7 +50,7 @@ const isZod3 = (value: object): value is Zod3 =>
 
 const isZod4 = (value: object): value is Zod4 => '_zod' in value;
 
-const isSchema = (value: unknown): value is object =>
+const isSchema = (value: unknown): value is StandardSchemaV1 | Zod3 =>
   Object(value) === value && ('~standard' in (value as object) || isZod3(value as object));
 
 /** The one schema that a pipe holds, or that a class such as `createZodDto` makes has. */
@@ -69,7 +69,7 @@ export function schemaHeldBy(holder: unknown): object | undefined {
 export function describeSent(schema: object): JsonSchema {
   if (!isSchema(schema)) return schema as JsonSchema;
   if (isZod3(schema)) return closed(describeZod3(schema));
-  const converter = converterOf(schema as StandardSchemaV1);
+  const converter = converterOf(schema);
   const target = 'draft-2020-12';
   const libraryOptions = { unrepresentable: 'any', override: overrideZod4 };
   const { $schema, ...described } = isZod4(schema)

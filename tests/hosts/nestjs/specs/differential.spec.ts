@@ -3,6 +3,7 @@ import { describe, it } from 'node:test';
 import fc from 'fast-check';
 import { NestDispatcher } from 'toolbind/nestjs';
 import { AppModule } from '../../../../samples/nest-routes/app.module';
+import { SupervisedModule } from '../../../../samples/nest-routes/approvals';
 import { tokenOf } from '../../../../samples/nest-routes/auth';
 import { Database } from '../../../../samples/nest-routes/database';
 import { call, namesOf } from './application';
@@ -79,7 +80,7 @@ for (const [platform, Adapter] of Object.entries(PLATFORMS)) {
           'SELECT u::text, n::text FROM users u LEFT JOIN notes n ON owner = u.id ORDER BY 1, 2',
         );
       const as = (headers) => app.get(NestDispatcher).forRequest({ headers });
-      return { url: `${await app.getUrl()}/api`, data, as };
+      return { url: `${await app.getUrl()}/api`, database, data, as };
     }
 
     it('a call and a request agree on the verdict, the body and the data', async () => {
@@ -157,6 +158,40 @@ for (const [platform, Adapter] of Object.entries(PLATFORMS)) {
         assert.match(await call(view, 'showNote', { id: (id % 100) + 1 }), /^denied/);
       };
       await Promise.all(Array.from({ length: 100 }, (_, index) => visit(index + 1)));
+    });
+
+    it('the approval recipe runs a call once, as its requester, whose token has expired', async () => {
+      const { database } = await start();
+      const [first, second] = [
+        await serve(Adapter, SupervisedModule),
+        await serve(Adapter, SupervisedModule),
+      ];
+      const send = async (headers) => {
+        const view = first.get(NestDispatcher).forRequest({ user: { id: 2 }, headers });
+        const calls = [{ id: 'a', name: 'deleteNote', arguments: { id: 2 } }];
+        return (await view.dispatch(calls, { idempotencyKey: `approval on ${platform}` }))[0];
+      };
+      assert.equal((await send(bearer(2))).status, 'pending');
+      assert.match(
+        (await send({ authorization: `Bearer ${tokenOf(2, -1)}` })).text,
+        /Unauthorized/,
+      );
+
+      const url = `${await second.getUrl()}/approvals`;
+      const { calls } = (await (await fetch(url, { headers: bearer(1) })).json()) as { calls };
+      const approveAs = (id) =>
+        fetch(`${url}/${encodeURIComponent(calls[0].ref)}`, {
+          method: 'POST',
+          headers: { ...bearer(id), 'content-type': 'application/json' },
+          body: '{"yes":true}',
+        });
+      assert.equal((await approveAs(2)).status, 403);
+      // Only a note's owner may delete it, so this also shows as whom the call ran.
+      assert.deepEqual(await (await approveAs(1)).json(), [{ name: 'deleteNote', status: 'ok' }]);
+      const restore = 'INSERT INTO notes (id, owner) VALUES (2, 2) RETURNING id';
+      assert.equal((await database.query(restore)).length, 1);
+      assert.deepEqual(await (await approveAs(1)).json(), [{ name: 'deleteNote', status: 'ok' }]);
+      assert.equal((await database.query('SELECT FROM notes WHERE id = 2')).length, 1);
     });
   });
 }

@@ -30,6 +30,7 @@ export async function startOn(
   const errors: string[] = [];
   const ran: unknown[] = [];
   const toolbind = ToolbindModule.forRoot({
+    principal: () => 'one user',
     onError: (error) => errors.push((error as Error).message),
     onEvent: (event) => event.type === 'result' && ran.push(event.ran),
     ...options,

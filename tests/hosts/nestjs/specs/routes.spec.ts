@@ -291,10 +291,13 @@ describe("a provider's tool", () => {
   });
 
   it('is counted once by a throttler, also in a job or once the response has begun', async () => {
-    const { dispatcher } = await start({
-      ...throttled,
-      providers: [...throttled.providers, Members],
-    });
+    const { dispatcher } = await start(
+      {
+        ...throttled,
+        providers: [...throttled.providers, Members],
+      },
+      { principal: () => 'one user' },
+    );
     const begun = { header: () => assert.fail('The headers have been sent.') };
     for (const view of [
       dispatcher.forRequest(admin),

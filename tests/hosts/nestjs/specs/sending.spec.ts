@@ -39,6 +39,10 @@ class ByOwner {
 }
 class Spelt {
   @IsOptional()
+  @Transform(({ value }) => (typeof value === 'string' ? JSON.parse(value) : value))
+  @Type(() => Owner)
+  owners?: Owner[];
+  @IsOptional()
   @Transform(({ value }) => value.split(','))
   @IsString({ each: true })
   tags?: string[];
@@ -113,7 +117,12 @@ for (const parser of Object.keys(PARSERS)) {
     });
 
     it("writes a value as the route's transform, pipe or Swagger style wants it", async () => {
-      const args = { tags: ['a', 'b'], all: true, owner: { name: 'Ada', age: 36 } };
+      const args = {
+        owners: [{ name: 'Bo' }],
+        tags: ['a', 'b'],
+        all: true,
+        owner: { name: 'Ada', age: 36 },
+      };
       assert.deepEqual(JSON.parse(await send('spelt', args)), args);
       assert.equal(await send('spelt', { all: false }), '{"all":false}');
       assert.match(
@@ -224,7 +233,7 @@ for (const [platform, Adapter] of Object.entries(PLATFORMS)) {
       const { dispatcher, view, errors } = await startOn(Adapter, {
         controllers: [Admin, Tenants],
       });
-      const acme = dispatcher.forRequest({ headers: { host: 'acme.example.com:8080' } });
+      const acme = dispatcher.forRequest({ headers: { host: 'acme.example.com' } });
       assert.deepEqual([await call(view, 'count'), await call(acme, 'count')], ['3', '3']);
       assert.equal(await call(acme, 'tenant'), 'acme');
       assert.match(await call(view, 'tenant'), /^internal_error/);

@@ -226,6 +226,21 @@ it('sends stated input to a route that reads the request itself', async () => {
   assert.match(await send('add', { teams: ['a'] }), /^invalid_arguments: name/);
 });
 
+it('does not take a DTO that looks empty for an empty one, unless told', async () => {
+  class Unseen {
+    declare name: string;
+  }
+  const controllerWith = (options: { body?: false }) => {
+    @Controller()
+    class Users {
+      @Tool({ description: 'Adds a user.', ...options }) @Post() add(@Body() _user: Unseen) {}
+    }
+    return Users;
+  };
+  await assert.rejects(start([controllerWith({})]), /Unseen has no property .*extract/);
+  await start([controllerWith({ body: false })]);
+});
+
 it('keeps apart a name that is in both the path and the body', async () => {
   @Controller()
   class Users {
