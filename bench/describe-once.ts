@@ -1,5 +1,5 @@
-// Prints the milliseconds that toolbind or zod takes to describe some tools for the first time,
-// with or without declaring them.
+// Prints the milliseconds of CPU time that toolbind or zod takes to describe some tools for the
+// first time, with or without declaring them.
 import assert from 'node:assert/strict';
 import { registry } from 'toolbind';
 import { z } from 'zod';
@@ -22,11 +22,12 @@ function declareTools(): () => { properties?: unknown }[] {
   return () => schemas.map((schema) => z.toJSONSchema(schema));
 }
 
-const before = performance.now();
+const before = process.cpuUsage();
 const describe = declareTools();
-const start = process.argv[4] === 'declaring' ? before : performance.now();
+const start = process.argv[4] === 'declaring' ? before : process.cpuUsage();
 const described = describe();
-console.log(performance.now() - start);
+const { user, system } = process.cpuUsage(start);
+console.log((user + system) / 1000);
 assert.deepEqual(described[length - 1]?.properties, {
   query: { type: 'string', minLength: 1, maxLength: 80 },
   limit: { type: 'integer', minimum: 1, maximum: 50 },

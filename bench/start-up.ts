@@ -1,7 +1,7 @@
 import { execFileSync } from 'node:child_process';
 import { interleaved, printTable } from './measure';
 
-/** Each measurement is the first thing that a new process does. */
+/** Each measurement is the CPU time of the first thing that a new process does. */
 const inProcess =
   (...args: string[]) =>
   () =>
@@ -17,7 +17,11 @@ const IMPORTS = [
 
 export async function startUp(): Promise<void> {
   const load = (name: string) =>
-    inProcess('-p', `const t = performance.now(); require('${name}'); performance.now() - t`);
+    inProcess(
+      '-p',
+      `const before = process.cpuUsage(); require('${name}');
+       const { user, system } = process.cpuUsage(before); (user + system) / 1000`,
+    );
   const imports = await interleaved(11, IMPORTS.map(load));
   printTable('Import time', [
     ['', 'require()'],
