@@ -12,8 +12,8 @@ export const { TransformationType } = require('class-transformer/cjs/enums/index
 
 export type Direction = import('class-transformer').TransformationType;
 
-/** The classes that the storage is keyed by. */
-export type Target = Parameters<MetadataStorage['getStrategy']>[0];
+/** A class. The storage's own type for one would put a deep import into the public types. */
+export type Target = NewableFunction;
 
 /** Runs a property's `@Transform` callbacks on its value. `obj` is the object that holds it. */
 export interface Transform {

@@ -26,7 +26,10 @@ function validatorStorage(): Storage {
  * By property, the decorators that `validate` would apply to the last class of `lineage`. This is
  * `getTargetValidationMetadatas` without its scan of every class in the process.
  */
-export function metadataOf(lineage: readonly object[], groups: readonly string[]) {
+export function metadataOf(
+  lineage: readonly object[],
+  groups: readonly string[],
+): Map<string, Metadata[]> {
   const byClass = lineage.map((type) =>
     (validatorStorage().validationMetadatas.get(type) ?? []).filter(
       (entry) =>

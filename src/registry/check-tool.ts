@@ -66,7 +66,7 @@ const LABELS: (keyof ToolOptions)[] = ['name', 'description', 'tags', 'title', '
 
 const OPTIONS = {
   '@Tool': [...LABELS, ...PLAIN, 'input', 'omit', 'describe', 'query', 'body'],
-  'defineTool()': [...LABELS, ...PLAIN, 'input', 'parallel', 'run'],
+  'defineTool()': [...LABELS, ...PLAIN, 'input', 'omit', 'describe', 'parallel', 'run'],
   hints: ['destructive', 'idempotent', 'openWorld'] satisfies (keyof ToolHints)[],
   '@Param': [...FIELD, 'validate', 'groups'] satisfies (keyof ParamOptions)[],
   '@Field': FIELD,

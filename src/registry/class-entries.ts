@@ -123,7 +123,7 @@ function buildTool(
 }
 
 /** A new `@Tool` replaces the inherited one whole, also where it was only meant to reword it. */
-function assertInheritedProtectionsKept(record: MethodRecord, origin: string): void {
+export function assertInheritedProtectionsKept(record: MethodRecord, origin: string): void {
   // The nearest class that says something of an option has the last word on it.
   let earlier = { origin: '', options: {} };
   for (const link of lineageOf(record.holder).slice(0, -1)) {

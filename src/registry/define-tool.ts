@@ -20,10 +20,10 @@ import { readOutput } from './output';
 import type { ToolEntry, Tool } from './tool';
 import { externalType } from './types/named-type';
 
-/** A tool that needs no class. It has every option of `@Tool`. */
+/** A tool that needs no class. It has the options of `@Tool`, less those for routes. */
 export interface ToolDefinition<Input, Output = object, Result = unknown>
   extends
-    Omit<InputToolOptions<Input, Output>, 'input' | 'output' | 'toModel'>,
+    Omit<InputToolOptions<Input, Output>, 'input' | 'output' | 'toModel' | 'query' | 'body'>,
     // Without an `output` that has a type, `toModel` gets what `run` gives.
     ResultOptions<
       Output,

@@ -44,8 +44,8 @@ export function flatParameters(
   }
 
   const readParts = argumentReaderFrom(() => partsReader(named, names, whole, wholeNames));
-  const read: ArgumentReader = async (raw, limits) => {
-    const [values, instance] = (await readParts(raw, limits)) as [Members, Members];
+  const read: ArgumentReader = async (raw, limits, context) => {
+    const [values, instance] = (await readParts(raw, limits, context)) as [Members, Members];
     return flatten(values, names, instance, wholeKeys);
   };
   return { parameters, read };

@@ -47,7 +47,7 @@ export function narrowedSet(source: ToolSet, name: string, narrowing: Narrowing)
   narrow(original);
   return {
     find: (wanted) => narrow(source.find(wanted)),
-    list: () => source.list().flatMap((entry) => narrow(entry) ?? []),
+    list: (options) => source.list(options).flatMap((entry) => narrow(entry) ?? []),
   };
 }
 

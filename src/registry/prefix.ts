@@ -47,7 +47,7 @@ export function prefixedSet(source: ToolSet, prefix: string): ToolSet {
     }
     return renamed.get(entry)!;
   }
-  const list = () => source.list().map(rename);
+  const list: ToolSet['list'] = (options) => source.list(options).map(rename);
 
   function find(name: string): ToolEntry | undefined {
     if (!name.startsWith(head.slice(0, STEM_LENGTH))) return undefined;

@@ -2,24 +2,13 @@
 import { ToolDefinitionError } from '../core/errors';
 import type { Tool } from './tool';
 
-/** Each option that protects, with the member of a built tool that it becomes. */
-const PROTECTIONS: Record<string, string> = {
-  approval: 'approval',
-  ask: 'ask',
-  external: 'external',
-  lock: 'lock',
-  once: 'once',
-  output: 'checkOutput',
-  reconcile: 'reconcile',
-  secret: 'secret',
-  transactional: 'transactional',
-};
+const PROTECTIONS = [
+  ...['approval', 'ask', 'external', 'lock', 'omit', 'once', 'output'],
+  ...['reconcile', 'secret', 'transactional'],
+];
 
 /** The protections of a built tool, by the names of their options. */
-export function protectionsOf(tool: Tool): object {
-  const entries = Object.entries(PROTECTIONS);
-  return Object.fromEntries(entries.map(([option, member]) => [option, Reflect.get(tool, member)]));
-}
+export const protectionsOf = (tool: Tool): object => ({ ...tool, output: tool.checkOutput });
 
 interface Declared {
   origin: string;
@@ -28,7 +17,7 @@ interface Declared {
 
 /** Throws unless `later` says something of each protection that `earlier` has, if only "none". */
 export function assertProtectionsKept(earlier: Declared, later: Declared): void {
-  const lost = Object.keys(PROTECTIONS).filter(
+  const lost = PROTECTIONS.filter(
     (option) => Reflect.get(earlier.options, option) && !(option in later.options),
   );
   if (lost.length === 0) return;

@@ -1,5 +1,6 @@
 // Every name here is a promise to users. Adding one is a decision; removing one breaks them.
-import { join } from 'node:path';
+import { existsSync, readFileSync } from 'node:fs';
+import { dirname, join } from 'node:path';
 import ts from 'typescript';
 import { root } from '../support/user-project';
 
@@ -76,4 +77,20 @@ it('each entry point exports just these values and types', () => {
     names.trim().split(/\s+/).sort(),
   ]);
   expect(found).toEqual(Object.fromEntries(pinned));
+});
+
+it("the public types reach into no other package's folders", () => {
+  const { exports: entries } = require('../../package.json');
+  const files = Object.values(entries).flatMap(({ types }) => (types ? join(root, types) : []));
+  const reached = new Set(files);
+  const deep = [];
+  for (const file of reached) {
+    for (const { fileName } of ts.preProcessFile(readFileSync(file, 'utf8')).importedFiles) {
+      const path = join(dirname(file), fileName);
+      if (/^class-(transformer|validator)\//.test(fileName)) deep.push(`${file}: ${fileName}`);
+      if (fileName[0] === '.') reached.add([`${path}.d.ts`, `${path}/index.d.ts`].find(existsSync));
+    }
+  }
+  expect(reached.size).toBeGreaterThan(files.length);
+  expect(deep).toEqual([]);
 });

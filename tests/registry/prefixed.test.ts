@@ -44,3 +44,11 @@ describe('prefixed', () => {
     expect(below.prefixed(prefix).get(`${prefix}_${'x'.repeat(63)}a`)).toBeUndefined();
   });
 });
+
+it('a prefixed or narrowed registry tells the set below it of strict mode', () => {
+  const shop = ToolRegistry.of(Shop);
+  const list = (options) => (options?.strict ? [shop.find('where')] : shop.list());
+  const below = ToolRegistry.over({ list, find: (name) => shop.find(name) });
+  const views = [below.prefixed('uk'), below.narrow('where', { description: 'Says where.' })];
+  expect(views.map((view) => view.toolInfos({ strict: true }).length)).toEqual([1, 1]);
+});

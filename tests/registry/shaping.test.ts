@@ -1,5 +1,5 @@
 import { IsOptional, IsString } from 'class-validator';
-import { Dispatcher, Param, Tool, ToolRegistry } from 'toolbind';
+import { defineTool, Dispatcher, Param, Tool, ToolRegistry } from 'toolbind';
 import { z } from 'zod';
 
 class UserDto {
@@ -33,10 +33,12 @@ class Users {
   }
 }
 
-it.each(['byDto', 'beside', 'byName', 'bySchema'])(
+const defined = defineTool({ ...shape, name: 'defined', input: UserDto, run: ({ role }) => role });
+
+it.each(['byDto', 'beside', 'byName', 'bySchema', 'defined'])(
   '%s neither shows nor accepts an omitted parameter, which keeps its default',
   async (name) => {
-    const registry = ToolRegistry.of(Users);
+    const registry = ToolRegistry.of(Users, defined);
     const { properties } = registry.get(name).parameters;
     expect(properties).not.toHaveProperty('role');
     expect(properties.name.description).toBe('In full.');
@@ -59,4 +61,13 @@ it.each([
     @Tool({ description: 'Adds a user.', ...options }) add(@Param({ type: UserDto }) _user) {}
   }
   expect(() => ToolRegistry.of(Wrong).toolInfos()).toThrow(message);
+});
+
+it('a subclass that declares the tool again cannot open an omitted parameter unawares', () => {
+  class Reworded extends Users {
+    @Tool({ description: 'Adds a new user.', input: UserDto }) bySchema(user) {
+      return user.role;
+    }
+  }
+  expect(() => ToolRegistry.of(Reworded).get('bySchema')).toThrow('would lose its omit');
 });

@@ -1,7 +1,7 @@
 import { runInNewContext } from 'node:vm';
 import { Type } from 'class-transformer';
 import * as v from 'class-validator';
-import { defineTool, Field, Tool, ToolInfo, ToolRegistry } from 'toolbind';
+import { defineTool, Field, Param, Tool, ToolInfo, ToolRegistry } from 'toolbind';
 import { declareTools } from 'toolbind/generated';
 import { ABOUT, dispatcherOf, dtoTool, paramTool } from '../support/tools';
 
@@ -62,6 +62,18 @@ describe('null for an optional property whose metadata shows no union', () => {
       'Null was read as "left out", and cleared nothing: phone.\n[1]',
     );
     expect([await textOf(false, {}), await textOf(true, { phone: null })]).toEqual(['[1]', '[1]']);
+  });
+
+  it('is said too where the DTO stands beside named parameters', async () => {
+    class Contact {
+      @v.IsOptional() @v.IsString() phone?: string;
+    }
+    class Contacts {
+      @Tool(ABOUT) edit(@Param('id') _id: string, @Param() _changes: Contact) {}
+    }
+    const call = { name: 'edit', arguments: { id: 'A', phone: null } };
+    const [{ text }] = await dispatcherOf(Contacts).dispatch([call]);
+    expect(text).toContain('cleared nothing: phone.');
   });
 
   it('needs no warning once an option or the source says what is meant', async () => {

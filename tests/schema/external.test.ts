@@ -188,3 +188,20 @@ it('an async zod refinement that throws runs once, and is an internal error', as
   await echoTool([{ schema }], { onError() {} }).refuses({ id: 'a' }, 'internal_error');
   expect(refine).toHaveBeenCalledTimes(1);
 });
+
+describe('a wide JSON Schema', () => {
+  const many = (make) => Array.from({ length: 5000 }, (_, index) => make(index));
+
+  it('is enforced to its last property', async () => {
+    const properties = Object.fromEntries(many((index) => [`p${index}`, { type: 'integer' }]));
+    const tool = schemaTool({ type: 'object', properties, additionalProperties: false });
+    expect(await tool.accepts({ p0: 1, p4999: '2' })).toEqual({ p0: 1, p4999: 2 });
+    expect(await tool.refuses({ p0: 'a', p4999: 1 })).toBe('p0: expected an integer, got "a".');
+    expect(await tool.refuses({ p0: 1, p4999: 'a' })).toBe('p4999: expected an integer, got "a".');
+  });
+
+  it('is refused, with the fix, if it has more alternatives than can be compiled', () => {
+    const properties = { x: { oneOf: many((index) => ({ const: index })) } };
+    expect(() => schemaTool({ type: 'object', properties })).toThrow(/too many alternatives.*enum/);
+  });
+});

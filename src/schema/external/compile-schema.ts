@@ -3,6 +3,7 @@ import type { JsonSchema } from '../../core/tool-info';
 import { canonicalJson } from '../../json/arguments';
 import { isRecord, mapSubschemas, resolveReference } from '../../json/json-schema';
 import { valuesOf } from '../../json/schema-shape';
+import { messageOf } from '../../runtime/messages';
 import { compilePattern } from './patterns';
 
 /** By whether they collect all errors. */
@@ -16,8 +17,11 @@ export function compileSchema(schema: JsonSchema, mode: { allErrors: boolean }):
   try {
     const isValid = ajv.compile(rest);
     return (value) => (isValid(value) ? undefined : (isValid.errors ?? []));
+  } catch (error) {
+    if (!/call stack size/.test(messageOf(error))) throw error;
+    throw new Error('it is too deep, or has too many alternatives. List plain values in "enum"');
   } finally {
-    // Otherwise Ajv keeps every schema.
+    // Ajv would otherwise keep every schema that it has compiled.
     ajv.removeSchema(rest);
   }
 }
@@ -39,6 +43,7 @@ function createCompiler(allErrors: boolean): Ajv {
   addFormats(ajv);
   addCheckOnceKeywords(ajv);
   forgetMissesOfContains(ajv);
+  checkMembersInSequence(ajv);
   ajv.removeKeyword('multipleOf').addKeyword({
     keyword: 'multipleOf',
     type: 'number',
@@ -73,6 +78,27 @@ function forgetMissesOfContains(ajv: Ajv): void {
       contains.code(context);
     },
   });
+}
+
+/**
+ * To stop at the first error, Ajv nests each member's check inside the one before, and thousands of
+ * levels overflow the stack. Closing each `if (valid)` before the next one opens stops just as early.
+ */
+function checkMembersInSequence(ajv: Ajv): void {
+  for (const keyword of ['properties', 'prefixItems', 'allOf']) {
+    const definition = ajv.getKeyword(keyword) as CodeKeywordDefinition;
+    const { code } = definition;
+    definition.code = (context) => {
+      const continueIf = context.ok.bind(context);
+      let isOpen = false;
+      context.ok = (valid) => {
+        if (isOpen) context.gen.endIf();
+        continueIf(valid);
+        isOpen = !context.allErrors;
+      };
+      code(context);
+    };
+  }
 }
 
 function areDistinct(items: unknown[]): boolean {

@@ -4,6 +4,7 @@ import { RouteParamtypes } from '@nestjs/common/enums/route-paramtypes.enum.js';
 import type { MethodRecord, ToolRecord } from '../../../../decorators/records';
 import { checkOptions } from '../../../registry/check-tool';
 import {
+  assertInheritedProtectionsKept,
   classRecords,
   isParallel,
   methodEntry,
@@ -80,6 +81,7 @@ function routeTool(record: MethodRecord, name: string, origin: string, setting: 
     );
   }
   checkOptions('@Tool', record.tool!, origin);
+  assertInheritedProtectionsKept(record, origin);
   const hinted = hints.methods.get(holder)?.get(key);
   const method = { type, key };
   const decorated = handlerOf({ method });
@@ -102,8 +104,8 @@ function routeTool(record: MethodRecord, name: string, origin: string, setting: 
   );
   const readFlat = argumentReader(flat);
   const json = (args: unknown) => asSent(args) as Record<string, unknown>;
-  const read: ArgumentReader = (raw, limits) => {
-    const args = readFlat(raw, limits);
+  const read: ArgumentReader = (raw, limits, context) => {
+    const args = readFlat(raw, limits, context);
     // What cannot be sent is refused now, before anyone is asked to approve it.
     placeArguments(input, json(args));
     showDefaults(args, flat);

@@ -190,6 +190,32 @@ it('neither shows nor accepts what is omitted, and takes descriptions', async ()
   }
 });
 
+it('refuses a controller that declares an inherited route again without its approval', async () => {
+  class Base {
+    @Tool({ description: 'Closes the shop.', approval: true }) @Post('close') close() {}
+  }
+  @Controller()
+  class Shop extends Base {
+    @Tool('Closes the shop for good.') @Post('close') override close() {}
+  }
+  await assert.rejects(
+    start([Shop]),
+    /Shop.close replaces Base.close, and would lose its approval/,
+  );
+});
+
+it('tells the model of a null in the body that cleared nothing', async () => {
+  class Contact {
+    @IsOptional() @IsString() phone?: string;
+  }
+  @Controller()
+  class Contacts {
+    @Tool('Changes a contact.') @Patch() edit(@Body() _changes: Contact) {}
+  }
+  const { send } = await start([Contacts]);
+  assert.match(await send('edit', { phone: null }), /cleared nothing: phone/);
+});
+
 it('refuses a misspelt name in omit or describe, and the omission of a part of the path', async () => {
   @Controller()
   class Users {
