@@ -89,6 +89,12 @@ export class Call implements ReceivedCall {
     return this.batch.isOfSteps;
   }
 
+  /** Whether a tool reads its result, and no model: it is a step, here or where it was handed over. */
+  get isForTool(): boolean {
+    const { handover } = this.batch.options;
+    return this.isStep || (!!handover && detailsOf(handover).isStep === true);
+  }
+
   /** Its record as it was last seen, if one is stored. */
   get record(): CallRecord | undefined {
     return this.records?.at(this.path);
@@ -137,7 +143,7 @@ export class Call implements ReceivedCall {
 
   get resultLimits(): Limits {
     const { limits } = this.settings;
-    const own = this.isStep ? LONGEST_STEP_RESULT : this.tool?.maxResultChars;
+    const own = this.isForTool ? LONGEST_STEP_RESULT : this.tool?.maxResultChars;
     return own === undefined ? limits : { ...limits, maxResultChars: own };
   }
 
@@ -162,7 +168,7 @@ export class Call implements ReceivedCall {
 
   /** A result as a record or an event may hold it. */
   storable(result: CallResult): CallResult {
-    const plain = plainResult(result);
+    const plain = plainResult(result, this.isForTool ? LONGEST_STEP_RESULT : undefined);
     const { secrets } = this;
     if (!secrets) return plain;
     const { id, name, status, ran, ref } = plain;

@@ -210,6 +210,7 @@ export class Execution {
       principal: batch.principalIfKnown,
       receipt: isTransactional ? run?.id : undefined,
       isRepeat: isRepeat || undefined,
+      isStep: this.#call.isForTool || undefined,
       locks: place.heldKeys,
       settled: this.prepared.settled,
       modelArguments: wasEdited(this.prepared) ? toPlain(sent.arguments ?? {}) : undefined,

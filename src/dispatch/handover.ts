@@ -12,6 +12,8 @@ export interface Details {
   receipt?: string;
   /** An earlier attempt took the call up, so a refusal of its caller is not final. */
   isRepeat?: true;
+  /** A tool made the call, as a step, and gets its result whole. */
+  isStep?: true;
   /** The keys that the caller holds for the call. */
   locks?: string[];
   settled?: Settlements;

@@ -27,7 +27,7 @@ export async function resultOfValue(call: Call, returned: unknown): Promise<Tool
     call.report(error instanceof Refusal ? problem(error) : error);
     return failure(id, name, 'internal_error', 'The tool ran, but its result was not as declared.');
   }
-  const result = written(call, value, (call.isStep && tool.toStep) || tool.toModel);
+  const result = written(call, value, (call.isForTool && tool.toStep) || tool.toModel);
   // A model that sent null to a write may believe that it has cleared something.
   const dropped = call.isWrite ? droppedNullsOf(call.context) : [];
   return dropped.length > 0 ? withNote(result, nullNote(dropped)) : result;

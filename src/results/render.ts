@@ -59,8 +59,11 @@ export function limitText(text: string, limits: Limits, room = limits.maxResultC
 
 const noticeOf = (limit: number) => `The result was cut: it is longer than ${limit} characters.`;
 
-/** Whether a text says that it was cut at `limit`. JSON has room to say so from about 1,000 on. */
-export const wasCut = (text: string, limit: number) => text.includes(noticeOf(limit));
+const ANY_NOTICE = /The result was cut: it is longer than \d+ characters\./;
+
+/** Whether a text says that it was cut, at `limit` if that is given. JSON says so from about 1,000 on. */
+export const wasCut = (text: string, limit?: number) =>
+  limit === undefined ? ANY_NOTICE.test(text) : text.includes(noticeOf(limit));
 
 function limitParts(parts: readonly ContentPart[], limits: Limits): ContentPart[] {
   let room = limits.maxResultChars;

@@ -226,20 +226,23 @@ const PLAIN_MEMBERS = new Set([
   ...['approval', 'question', 'external', 'problems'],
 ]);
 
-/** A result as JSON can hold it. Its text stands in for a value that is too long for that. */
-export function plainResult<Result extends ToolResult>(result: Result): Result {
+/** A result as JSON can hold it. Its text stands in for a value that is longer than `longest`. */
+export function plainResult<Result extends ToolResult>(
+  result: Result,
+  longest = LONGEST_VALUE,
+): Result {
   const plain: Record<string, unknown> = { ...result };
   for (const [key, member] of Object.entries(plain)) {
     if (PLAIN_MEMBERS.has(key)) continue;
-    plain[key] = plainOr(member, key === 'value' ? result.text : undefined);
+    plain[key] = plainOr(member, key === 'value' ? result.text : undefined, longest);
   }
   return plain as Result;
 }
 
-function plainOr(value: unknown, standIn: unknown): unknown {
+function plainOr(value: unknown, standIn: unknown, longest: number): unknown {
   try {
-    const plain = toPlain(value, LONGEST_VALUE);
-    if ((JSON.stringify(plain) ?? '').length <= LONGEST_VALUE) return plain;
+    const plain = toPlain(value, longest);
+    if ((JSON.stringify(plain) ?? '').length <= longest) return plain;
   } catch {
     // A class that is written by its `toString` may have no JSON form.
   }

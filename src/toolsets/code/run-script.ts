@@ -1,5 +1,5 @@
 import { randomInt } from 'node:crypto';
-import { splitNotes, toPlain, tryParseJson } from '../../extend';
+import { splitNotes, toPlain, tryParseJson, wasCut } from '../../extend';
 import { type Limits, Refusal, type ToolContext, ToolError, type ToolResult } from '../../index';
 import type { Reply } from './guest';
 import type { ScriptLimits } from './limits';
@@ -18,9 +18,6 @@ export interface Setting {
 
 /** The guest's generator has the states from 1 to this. */
 const LAST_SEED = 2 ** 31 - 2;
-
-/** What stands in JSON for the items, properties or characters that were cut from it. */
-const CUT_NOTE = /\[… (?:\d+ )?more (?:item|propert|character)|\n\[The result was cut: /;
 
 const NOTHING_RAN =
   'The script made no call and returned nothing. If it defines a function, call it: return await main().';
@@ -115,8 +112,8 @@ function replyTo(result: ToolResult, givesText: boolean): { reply: Reply; note?:
   const note = notes.join(' ');
   if (result.status === 'error')
     return { note, reply: { error: { code: result.error.code, message: text } } };
-  // JSON that was cut still parses, and a script would take the part for the whole.
-  if (CUT_NOTE.test(text)) {
+  // A result that was cut is an error: its JSON still parses, and would pass for the whole.
+  if (wasCut(text)) {
     const message = 'The call ran, but its result is too long. Ask for less.';
     return { note, reply: { error: { code: 'limit_exceeded', message } } };
   }

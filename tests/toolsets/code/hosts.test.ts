@@ -77,6 +77,17 @@ describeWithRedis('beside a ToolQueue', () => {
     await Promise.all([queue.close(), worker.close()]);
     expect([text, here.ran, there.ran]).toEqual(['{"id":1}', [], ['mail 1']]);
   });
+
+  it("the script gets a worker's whole value, however the worker would cut it for a model", async () => {
+    const connection = { url: server.url };
+    const queue = new ToolQueue('long', { connection });
+    const tools = [tool('all', () => Array(11).fill('x'.repeat(1e5)))];
+    const { run, registry } = scripted({ tools, middleware: queue.middleware });
+    const worker = createToolWorker('long', new Dispatcher({ registry }), { connection });
+    const { text } = await run('return (await tools.all({ id: 1 })).length');
+    await Promise.all([queue.close(), worker.close()]);
+    expect(text).toBe('11');
+  });
 });
 
 describeSpec(join(__dirname, 'frameworks.spec.mjs'));

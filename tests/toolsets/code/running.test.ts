@@ -1,4 +1,4 @@
-import { key, scripted, tool } from './scripts';
+import { key, scripted, tool, yesTo } from './scripts';
 import { Exclude } from 'class-transformer';
 import { formats, ToolContent } from 'toolbind';
 import { withCode } from 'toolbind/code';
@@ -183,6 +183,7 @@ describe('what a script gets from a call', () => {
     ['an empty string', () => '', {}, ''],
     ['nothing', () => {}, {}, 'nothing'],
     ['null', () => null, {}, null],
+    ['text that reads like a cut', () => ['[… 3 more items]'], {}, ['[… 3 more items]']],
     ['a date', () => new Date(0), {}, '1970-01-01T00:00:00.000Z'],
     ['a bigint', () => 2n ** 64n, {}, '18446744073709551616'],
     ['an entity', () => new User(), {}, { name: 'Ada' }],
@@ -221,6 +222,13 @@ describe('what a script gets from a call', () => {
     expect(await textOf('await tools.huge({ id: 1 })', options)).toContain(
       'The call ran, but its result is too long',
     );
+  });
+
+  it('is still data in a replay, if it is longer than other values that a record keeps', async () => {
+    const { run } = scripted({ tools: [tool('all', () => Array(11).fill('x'.repeat(1e5)))] });
+    const code =
+      'const all = await tools.all({ id: 1 }); await tools.refund({ id: 1 }); return all.length';
+    expect((await run(code, yesTo(await run(code, key)))).text).toBe('11');
   });
 });
 
