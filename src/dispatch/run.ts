@@ -165,7 +165,11 @@ async function execute(prepared: Prepared): Promise<CallResult> {
 
   const changes = changesFor(call, result, execution);
   const isRecorded = await run.end(changes);
-  if (changes.status === 'unknown' && isRecorded) return afterUnknown(call, result);
+  if (changes.status === 'unknown' && (isRecorded || call.isTransactional))
+    return afterUnknown(call, result);
+  // This attempt was rolled back, because another has voided its receipt and run the call.
+  if (call.isTransactional && result.ran === false && call.record?.status === 'done')
+    return afterUnknown(call, result);
   // "It did not run" is final only once it is recorded.
   return isRecorded || result.ran !== false || result.status !== 'error'
     ? result
@@ -251,8 +255,12 @@ async function afterUnknown(call: Call, lost: CallResult): Promise<CallResult> {
     if (!(error instanceof Trouble)) call.report(error);
   }
   const { status, result } = call.record ?? {};
-  if (status === 'done') return { ...result!, id: call.id, name: call.name };
-  if (status !== 'waiting' || lost.status !== 'error') return lost;
+  // Another attempt may have voided the receipt first, and then closed the call or started it anew.
+  const isTakenOver = call.isTransactional && call.record?.run !== call.run?.id;
+  if (status === 'done' || (status === 'not_run' && call.isTransactional))
+    return { ...result!, id: call.id, name: call.name };
+  const hadNoEffect = status === 'waiting' || (status === 'running' && isTakenOver);
+  if (!hadNoEffect || lost.status !== 'error') return lost;
   const message = 'The call was interrupted, and has had no effect. It did not run.';
   return { ...refused(call, { code: lost.error.code, message }), retryable: true };
 }
