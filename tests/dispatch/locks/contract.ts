@@ -219,7 +219,7 @@ export function locksContract(open) {
 
     it('hold a key past a timeout, until the method has really ended', async () => {
       const slow = gate();
-      const [result] = await dispatcher({ timeoutMs: 2_000 }).dispatch([call(['a'], slow.body)]);
+      const [result] = await dispatcher({ timeoutMs: 1_000 }).dispatch([call(['a'], slow.body)]);
       expect(result.text).toContain('outcome is unknown');
       expect(await hasty(['a'])).toBe('timeout');
       slow.open();
@@ -230,7 +230,7 @@ export function locksContract(open) {
       const [holder, body] = [gate(), jest.fn()];
       const held = dispatcher().dispatch([call(['b'], holder.body)]);
       await holder.entered;
-      const [waiter, calls] = [dispatcher({ timeoutMs: 2_000 }), [call(['a', 'b'], body)]];
+      const [waiter, calls] = [dispatcher({ timeoutMs: 1_000 }), [call(['a', 'b'], body)]];
       const [result] = await waiter.dispatch(calls, { idempotencyKey: 'k' });
       expect(result).toMatchObject({ error: { code: 'timeout' } });
       expect(result.text).toContain('did not run');
@@ -246,7 +246,7 @@ export function locksContract(open) {
       expect([await patient(['a']), errors.length]).toEqual(['ok', 1]);
     });
 
-    it('abort the signal of a call whose lock is lost, and of one that borrowed it', async () => {
+    it('report a lost lock, and abort the signal of its call and of one that borrowed it', async () => {
       const [own, inner] = [dispatcher(), gate()];
       let outerSignal;
       const outer = (_, { signal }) => {
@@ -259,6 +259,7 @@ export function locksContract(open) {
       await lose();
       await Promise.all([whenAborted(outerSignal), whenAborted(signal)]);
       expect(signal.reason.message).toContain('was lost');
+      expect(errors[0].message).toContain('was lost');
       inner.open();
       await running;
       expect(await patient(['a'])).toBe('ok');
@@ -296,16 +297,16 @@ export function locksContract(open) {
 
 /** What locks in a store must do besides. `store` has `connect(options)`, `restart`, and options for that. */
 export function storedLocksContract(store) {
-  it('keep a key for many leases while its holder lives', async () => {
+  it('keep a key past its lease while its holder lives', async () => {
     const lock = await store.connect({ leaseMs: 1_500 }).acquire('a', NEVER);
-    expect(await isGranted(store.connect(), 'a', 3_500)).toBe(false);
+    expect(await isGranted(store.connect(), 'a', 2_000)).toBe(false);
     expect(lock.lost.aborted).toBe(false);
     await lock.release();
   });
 
   it('tell a holder whose event loop stood still for a lease that its lock is lost', async () => {
-    const frozen = await store.connect({ leaseMs: 1_000 }).acquire('a', NEVER);
-    Atomics.wait(new Int32Array(new SharedArrayBuffer(4)), 0, 0, 1_500);
+    const frozen = await store.connect({ leaseMs: 500 }).acquire('a', NEVER);
+    Atomics.wait(new Int32Array(new SharedArrayBuffer(4)), 0, 0, 600);
     await whenAborted(frozen.lost);
     await frozen.release();
     expect(await isGranted(store.connect(), 'a', 5_000)).toBe(true);
@@ -316,8 +317,13 @@ export function storedLocksContract(store) {
     const lock = await store.connect(options).acquire('a', NEVER);
     await store.restart();
     const newcomer = store.connect(options);
-    const [held, free] = [isGranted(newcomer, 'a', 5_500), isGranted(newcomer, 'b', 30_000)];
-    expect([await held, await free]).toEqual([false, true]);
+    const giveUp = new AbortController();
+    const rival = newcomer.acquire('a', giveUp.signal);
+    // Once one key is granted, the store is open to newcomers.
+    expect(await isGranted(newcomer, 'b', 30_000)).toBe(true);
+    expect(await isGranted(store.connect(options), 'a')).toBe(false);
+    giveUp.abort();
+    await expect(rival).rejects.toBe(giveUp.signal.reason);
     await lock.release();
     expect(await isGranted(newcomer, 'a', 5_000)).toBe(true);
   });

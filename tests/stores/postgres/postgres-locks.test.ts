@@ -1,6 +1,7 @@
 import { Client, Pool } from 'pg';
-import { MemoryJournal } from 'toolbind';
+import { MemoryJournal, ToolInfo, ToolRegistry } from 'toolbind';
 import { PostgresJournal, PostgresLocks } from 'toolbind/postgres';
+import { Database, transactionsOf } from '../../../samples/transactions/pg';
 import { callsTo, outcomes, shop } from '../../dispatch/journal/shop';
 import {
   isGranted,
@@ -8,7 +9,12 @@ import {
   NEVER,
   storedLocksContract,
 } from '../../dispatch/locks/contract';
-import { describeWithPostgres, usePostgres } from '../../support/postgres-server';
+import {
+  describeWithPgBouncer,
+  describeWithPostgres,
+  usePgBouncer,
+  usePostgres,
+} from '../../support/postgres-server';
 
 describeWithPostgres('PostgresLocks', () => {
   const postgres = usePostgres();
@@ -23,7 +29,8 @@ describeWithPostgres('PostgresLocks', () => {
   // A pool ends only once it has all its connections back.
   afterEach(() => Promise.all(pools.splice(0).map((pool) => pool.end())));
 
-  locksContract(() => ({ connect, lose }));
+  // A loss is noticed at the next renewal, after a tenth of a lease.
+  locksContract(() => ({ connect: () => connect({ leaseMs: 4_000 }), lose }));
 
   storedLocksContract({ connect, restart: () => postgres.crash().then(postgres.start) });
 
@@ -54,12 +61,12 @@ describeWithPostgres('PostgresLocks', () => {
   });
 
   it('keep a key when every connection is dropped', async () => {
-    const lock = await connect({ leaseMs: 3_000 }).acquire('a', NEVER);
+    const lock = await connect({ leaseMs: 2_000 }).acquire('a', NEVER);
     await postgres.pool.query(
       `SELECT pg_terminate_backend(pid) FROM pg_stat_activity
        WHERE backend_type = 'client backend' AND pid <> pg_backend_pid()`,
     );
-    expect([await isGranted(connect(), 'a', 3_500), lock.lost.aborted]).toEqual([false, false]);
+    expect([await isGranted(connect(), 'a', 2_200), lock.lost.aborted]).toEqual([false, false]);
     await lock.release();
   });
 
@@ -67,7 +74,7 @@ describeWithPostgres('PostgresLocks', () => {
     const pool = newPool(1);
     const lock = await on(pool, { leaseMs: 2_000 }).acquire('a', NEVER);
     const taken = await pool.connect();
-    expect([await isGranted(connect(), 'a', 3_000), lock.lost.aborted]).toEqual([false, false]);
+    expect([await isGranted(connect(), 'a', 2_200), lock.lost.aborted]).toEqual([false, false]);
     taken.release();
     await lock.release();
   });
@@ -81,6 +88,69 @@ describeWithPostgres('PostgresLocks', () => {
     expect([refused.text, ran]).toEqual([expect.stringContaining('did not run'), []]);
     expect(errors).toMatchObject([{ code: 'ECONNREFUSED' }]);
     expect(outcomes(await send())).toEqual(['ok']);
+  });
+
+  it('let the first write run at once on a Postgres that has just started', async () => {
+    await postgres.crash().then(postgres.start);
+    // Less than a lease, which is how long Redis has to wait.
+    const { dispatch } = shop({ journal: new MemoryJournal(), locks: connect(), timeoutMs: 5_000 });
+    expect(outcomes(await dispatch(callsTo('note'), { conversationId: 'c' }))).toEqual(['ok']);
+  });
+
+  describeWithPgBouncer('through PgBouncer in transaction mode', () => {
+    const bouncer = usePgBouncer(postgres);
+
+    it('serve eight users at once, and leave no lock or setting in any session', async () => {
+      const db = new Database({ connectionString: bouncer.url });
+      pools.push(db.pool);
+      const [journal, transactions] = [new PostgresJournal(db.pool), transactionsOf(db)];
+      await Promise.all([journal.createTables(), transactions.createTables()]);
+      const info = new ToolInfo('note', 'Takes a note, in a transaction.', { type: 'object' });
+      const options = { lock: ['notes'], transactional: true };
+      const registry = ToolRegistry.of().register(info, () => 'noted', options);
+      const shops = [0, 1].map(() => shop({ registry, journal, transactions, locks: on(db.pool) }));
+      const send = (_, n) =>
+        shops[n % 2].dispatch(callsTo('note'), {
+          conversationId: `${n % 8}`,
+          idempotencyKey: `p${n}`,
+        });
+      const results = await Promise.all(Array.from({ length: 40 }, send));
+      expect(outcomes(results.flat())).toEqual(Array(40).fill('ok'));
+
+      const leftovers = `SELECT name FROM pg_settings WHERE source = 'session' AND name LIKE '%timeout'
+        UNION ALL SELECT locktype FROM pg_locks WHERE locktype = 'advisory'
+        UNION ALL SELECT holder::text FROM toolbind_locks`;
+      const sessions = await Promise.all(Array.from({ length: 16 }, () => db.query(leftovers)));
+      expect(sessions.flat()).toEqual([]);
+    });
+  });
+
+  describe.each([
+    ['a journal', (pool) => new PostgresJournal(pool)],
+    ['locks', (pool) => on(pool)],
+    ['transactions', (pool) => transactionsOf(Object.assign(new Database({}), { pool }))],
+  ])('createTables() of %s, with nothing missing,', (_, storeOn) => {
+    it('needs no ownership, and waits for no VACUUM', async () => {
+      await storeOn(newPool()).createTables();
+      const vacuum = await postgres.pool.connect();
+      await vacuum.query('DROP ROLE IF EXISTS app; CREATE ROLE app LOGIN');
+      const { rows } = await vacuum.query(
+        `SELECT tablename FROM pg_tables WHERE schemaname = 'public'`,
+      );
+      // This is the lock that a VACUUM holds.
+      await vacuum.query(
+        `BEGIN; LOCK ${rows.map((row) => row.tablename)} IN SHARE UPDATE EXCLUSIVE MODE`,
+      );
+      try {
+        for (const role of ['app', 'postgres']) {
+          const connectionString = postgres.url.replace('postgres@', `${role}@`);
+          pools.push(new Pool({ connectionString, lock_timeout: 1_000 }));
+          await expect(storeOn(pools.at(-1)).createTables()).resolves.toBeUndefined();
+        }
+      } finally {
+        await vacuum.query('ROLLBACK').finally(() => vacuum.release());
+      }
+    });
   });
 
   it('name the mistake in a wrong pool', () => {

@@ -8,5 +8,5 @@ module.exports = async function connect(url, options, onError) {
   const journal = new PostgresJournal(pool);
   await journal.createTables();
   const locks = new PostgresLocks(pool, options);
-  return { journal, locks };
+  return { journal, locks, pool };
 };

@@ -7,6 +7,7 @@ describeWithRedis('a journal and locks in Redis', () => {
   acrossProcesses({
     server,
     storeFile: join(__dirname, 'store.cjs'),
+    clear: () => server.client.flushall(),
     countLocks: async () => (await server.client.keys('toolbind:lock:*')).length,
   });
 });

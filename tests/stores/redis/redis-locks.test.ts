@@ -13,7 +13,8 @@ import { describeWithRedis, useRedis } from '../../support/redis-server';
 describeWithRedis('RedisLocks', () => {
   const redis = useRedis();
   const lose = () => redis.client.flushall();
-  const on = (client, options) => new RedisLocks(client, { restartGraceMs: 0, ...options });
+  const on = (client, options) =>
+    new RedisLocks(client, { restartGraceMs: 0, leaseMs: 4_000, ...options });
   const connect = (options) => on(redis.client, options);
   beforeEach(lose);
 
@@ -38,7 +39,7 @@ describeWithRedis('RedisLocks', () => {
     const lock = await connect().acquire('a', NEVER);
     const left = await redis.client.pttl('toolbind:lock:a');
     await lock.release();
-    expect([left > 0, left <= 10_000, await redis.client.keys('*')]).toEqual([true, true, []]);
+    expect([left > 0, left <= 4_000, await redis.client.keys('*')]).toEqual([true, true, []]);
   });
 
   it('neither renew nor free a key that has passed to another', async () => {
