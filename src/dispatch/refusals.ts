@@ -63,6 +63,11 @@ export const BEHIND_FAILURE = new Closing(
   'The call was not started, because an earlier write failed.',
 );
 
+export const TOOL_HAS_ENDED = new Closing(
+  'aborted',
+  'The call was not started, because the call that made it has ended.',
+);
+
 export const EXPIRED = new Closing(
   'denied',
   'The call did not run, because it waited for too long and has expired. If it is still wanted, ' +

@@ -10,7 +10,7 @@ import { onceName, takeName } from './journal/names';
 import { overtake } from './journal/overtake';
 import type { RecordBody } from './journal/record';
 import { confirmApproval, withEditNote } from './pauses/approval';
-import { ABORTED, DRAINING, refused, Trouble } from './refusals';
+import { ABORTED, DRAINING, refused, TOOL_HAS_ENDED, Trouble } from './refusals';
 import type { HeldLocks } from './schedule/held-locks';
 import { atMost } from './schedule/interrupter';
 
@@ -181,6 +181,7 @@ async function conclude(prepared: Prepared, answered: CallResult): Promise<CallR
   const { call } = prepared;
   const { records, record } = call;
   if (answered.ran === false) {
+    await closeStepsIfOver(call, answered);
     const known = record
       ? await records!.inTheLightOf(record, answered).catch(() => answered)
       : answered;
@@ -189,8 +190,19 @@ async function conclude(prepared: Prepared, answered: CallResult): Promise<CallR
   }
   const steps = record && records!.hasSteps(record) ? call.batch.stepsOf(call) : call.steps;
   const result = steps ? await steps.conclude(answered) : answered;
+  await closeStepsIfOver(call, result);
   // After a handover, the dispatcher that took the edit tells the model of it.
   return call.batch.options.handover ? result : withEditNote(result, prepared);
+}
+
+/** A tool that has ended leaves no step waiting. If the journal fails here, such a step expires. */
+async function closeStepsIfOver(
+  { records, record, place }: Call,
+  result: CallResult,
+): Promise<void> {
+  const mayGoOn = result.status === 'pending' || result.retryable || place.isOver;
+  if (!record || mayGoOn) return;
+  await untilUnchanged(() => records!.closeStepsOf(record, TOOL_HAS_ENDED)).catch(() => {});
 }
 
 /**

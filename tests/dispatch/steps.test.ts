@@ -37,6 +37,15 @@ it('pauses its tool, whose resume repeats no step, not even a read', async () =>
   expect(seen.slice(-3)).toEqual(['find done', 'refund done', 'refund done']);
 });
 
+it('does not stay pending once its tool has been refused for good', async () => {
+  const { attempt, dispatcher } = planned(() => ['refund']);
+  await attempt();
+  const middleware = () => Promise.reject(new Refusal('denied', 'Over the quota.'));
+  await dispatcher.with({ middleware }).dispatch(callsTo('note', 'mail'), key);
+  const { calls } = await dispatcher.calls.list({ tool: 'refund' });
+  expect(calls).toMatchObject([{ status: 'not_run' }]);
+});
+
 it("takes no decision under its tool's id, and says so", async () => {
   const { attempt, steps } = planned(() => ['refund']);
   await attempt();

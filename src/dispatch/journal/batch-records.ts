@@ -155,13 +155,17 @@ export class BatchRecords {
 
   /** Ends a call that is not running, with its open steps. Gives its record. */
   async close(record: CallRecord, refusal: Refusal & Partial<Closing>): Promise<CallRecord> {
-    for (const step of this.stepsOf(record)) {
-      if (isOpen(step.status) && !step.sameAs) await this.close(step, refusal);
-    }
+    await this.closeStepsOf(record, refusal);
     const result = await this.inTheLightOf(record, refused(record, refusal));
     const isLost = wasHandedOver(record);
     const status = isLost ? 'unknown' : result.ran === false ? 'not_run' : 'done';
     return this.change(record, { ...refusal.noted, status, result, offered: undefined });
+  }
+
+  async closeStepsOf(record: CallRecord, refusal: Refusal): Promise<void> {
+    for (const step of this.stepsOf(record)) {
+      if (isOpen(step.status) && !step.sameAs) await this.close(step, refusal);
+    }
   }
 
   /** A refusal, with what the model must know if part of the call lies behind it. */

@@ -21,6 +21,8 @@ export class Schedule {
 
   constructor(seed) {
     this.roll = dice(seed);
+    // Rare stories need many calls of one kind, so most schedules have only a few tools.
+    this.tools = this.roll.chance(0.3) ? TOOLS : [0, 1].map(() => this.roll.pick(...TOOLS));
     this.world = new World(this.roll);
     this.world.onEffect = (effect) => this.#check(() => this.#checkEffect(effect));
     this.#processes = [this.#start(), this.#start(), this.#start()];
@@ -37,7 +39,9 @@ export class Schedule {
     await runClock(sleep(40_000));
     for (const process of this.#processes) process.kill();
     await runClock(sleep(11_000));
+    const now = Date.now();
     jest.clearAllTimers();
+    jest.setSystemTime(now);
     this.#processes = [this.#start()];
     await runClock(this.#cleanUp());
     this.#checkResults();
@@ -83,7 +87,10 @@ export class Schedule {
   #newBatch(retried) {
     const { roll } = this;
     const key = `b${this.#batches.length}`;
-    const newCall = (_, at) => ({ name: roll.pick(...TOOLS), arguments: { tag: `${key}:${at}` } });
+    const newCall = (_, at) => ({
+      name: roll.pick(...this.tools),
+      arguments: { tag: `${key}:${at}` },
+    });
     const calls = retried?.calls ?? Array.from({ length: 1 + roll.below(3) }, newCall);
     const user = retried?.user ?? roll.pick('ann', 'ann', 'bob');
     const batch = {
@@ -242,6 +249,12 @@ export class Schedule {
       if (call.name !== 'script') await this.#resolve(door, call);
     }
     await settleAll();
+
+    const open = (await list()).filter(({ status }) => !['done', 'not_run'].includes(status));
+    assert.deepEqual(
+      open.filter(({ parent }) => !parent),
+      [],
+    );
 
     const summary = ({ id, principal, conversationId }, status) =>
       [id, principal, conversationId, status].join(' | ');

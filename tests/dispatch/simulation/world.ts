@@ -174,8 +174,10 @@ export class World {
       },
       approve: ({ name }) => (name === 'tip' ? true : undefined),
       middleware: this.has.middleware
-        ? async (_call, _context, next) => {
+        ? async ({ name }, _context, next) => {
             await meet();
+            // Few schedules get as far as a client's result.
+            if (name === 'print' && this.#isTrouble(10)) throw new Error('Middleware failed.');
             if (this.#isTrouble()) throw new Refusal('denied', 'Over the quota.');
             return next();
           }
