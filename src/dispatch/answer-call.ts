@@ -4,7 +4,7 @@ import type { CallResult } from '../core/tool-result';
 import { type Call, prepare } from './call';
 import { earlierResult } from './earlier';
 import { detailsOf } from './handover';
-import { RecordChanged, untilUnchanged } from './journal/batch-records';
+import { RecordChanged } from './journal/batch-records';
 import { KeyedBatch } from './journal/keyed-batch';
 import { admit, decidedNow, holdAsSent, mayPause } from './pauses/admit';
 import { denialOf } from './pauses/decision';
@@ -33,18 +33,19 @@ const DEPARTED = new Refusal(
  * from what the record then says. It rejects only with a `JournalError` that is the program's fault.
  */
 export async function answerCall(call: Call, onAdmitted?: () => void): Promise<CallResult> {
-  try {
-    return await untilUnchanged(async () => {
+  for (;;) {
+    try {
       try {
         return await advance(call, onAdmitted);
       } catch (error) {
         if (error instanceof RecordChanged || error instanceof JournalError) throw error;
         return await refuse(call, error);
       }
-    });
-  } catch (error) {
-    if (error instanceof JournalError && error.code !== 'not_found') throw error;
-    return unrecorded(call, error);
+    } catch (error) {
+      if (error instanceof RecordChanged) continue;
+      if (error instanceof JournalError && error.code !== 'not_found') throw error;
+      return unrecorded(call, error);
+    }
   }
 }
 
@@ -66,7 +67,7 @@ async function advance(call: Call, onAdmitted: (() => void) | undefined): Promis
 
   // A read that has paused holds up its batch as a write does.
   if (call.isStep || !call.record) onAdmitted?.();
-  return run(admitted);
+  return await run(admitted);
 }
 
 /** Throws the reason why an open call may not go on, if there is one. */

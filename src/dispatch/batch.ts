@@ -58,7 +58,7 @@ export class Batch {
   readonly #calls: Call[] = [];
   readonly #results: CallResult[] = [];
   /** What `run` waits for after the last call has started. */
-  readonly #running: Promise<unknown>[] = [];
+  readonly #running: unknown[] = [];
   #started = 0;
   #stream: StreamReader | undefined;
   #opened: Promise<void> | undefined;
@@ -91,7 +91,7 @@ export class Batch {
   }
 
   /** Gives exactly one result for each call, in call order. */
-  async run(source: readonly ToolCall[] | AsyncIterable<ToolCall>): Promise<CallResult[]> {
+  run(source: readonly ToolCall[] | AsyncIterable<ToolCall>): Promise<CallResult[]> {
     checkSource(source, this.options);
     // Received now, since the caller may reuse its array while this batch waits for its turn.
     if (Array.isArray(source))
@@ -454,15 +454,17 @@ export class Batch {
       : answerCall(call, admit);
 
     const runsAlone = call.isWrite || this.order.isPaused;
-    const end = runsAlone ? undefined : place.queue.startRead();
-    const result = answering.then((answer) => this.#answered(call, answer)).finally(end);
     if (runsAlone) {
-      await result;
+      const result = this.#answered(call, await answering);
       // Calls that a write dispatched and did not wait for are still part of it.
       while (call.isWrite && this.#mustWait(call, place)) {
         await this.interrupter.unlessAborted(place.queue.change());
       }
-    } else if (admitted) await Promise.race([admitted, result]);
+      return { result };
+    }
+    const end = place.queue.startRead();
+    const result = answering.then((answer) => this.#answered(call, answer)).finally(end);
+    if (admitted) await Promise.race([admitted, result]);
     else result.catch(() => {});
     return { result };
   }
@@ -540,7 +542,7 @@ export class Batch {
 
 /** In an object, so that awaiting the start does not await the result. */
 interface Started {
-  result: Promise<CallResult>;
+  result: CallResult | Promise<CallResult>;
 }
 
 const startsAtOnce = ({ tool, isWrite, batch }: Call) =>

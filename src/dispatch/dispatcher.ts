@@ -63,7 +63,7 @@ export class Dispatcher<State = unknown> {
     options: DispatchOptions<State> = {},
   ): Promise<ToolResult[]> {
     checkBatchOptions('dispatch()', options);
-    return new Batch(viewOf(this), options).run(calls);
+    return await new Batch(viewOf(this), options).run(calls);
   }
 
   /** Runs the calls in a reply, and gives what to append. Throws if a call is pending. */

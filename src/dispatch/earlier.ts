@@ -127,10 +127,7 @@ export async function recover(call: Call, record: CallRecord): Promise<boolean> 
   if (found === 'not_run') {
     await records.change(record, { status: 'waiting', result: undefined, isRetryable: true });
   } else {
-    const result = outsideItsAttempt(call, {
-      ...(await resultOfValue(call, found.result)),
-      ran: true,
-    });
+    const result = outsideItsAttempt(call, await resultOfValue(call, found.result));
     const hasSucceeded = !(found.result instanceof Error) || undefined;
     await records.change(record, {
       status: 'done',

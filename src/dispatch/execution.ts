@@ -72,7 +72,9 @@ export class Execution {
       if (settled?.external) {
         const { result, error } = settled.external;
         this.#ran = true;
-        return await this.#written(error === undefined ? result : new Error(error));
+        const value = error === undefined ? result : new Error(error);
+        this.hasSucceeded = !isError(value);
+        return await resultOfValue(call, value);
       }
       let service = call.batch.serviceOf(call);
       if (service instanceof Promise) service = await service;
@@ -95,12 +97,9 @@ export class Execution {
     } finally {
       if (this.#ran !== false) this.#ran = true;
     }
-    return this.#written(value);
-  }
-
-  async #written(value: unknown): Promise<CallResult> {
     this.hasSucceeded = this.#ran === true && !isError(value);
-    return this.#withRan(await resultOfValue(this.#call, value));
+    const result = await resultOfValue(this.#call, value);
+    return this.#ran === true ? result : this.#withRan(result);
   }
 
   /** The tool's changes commit together with a receipt, which says later whether they did. */

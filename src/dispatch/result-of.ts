@@ -11,8 +11,8 @@ import { Closing, Trouble, withNote } from './refusals';
 export const isError = (value: unknown) => value instanceof Error || types.isNativeError(value);
 
 /** The result for what a tool gave. If that cannot be shown, the model still learns that it ran. */
-export async function resultOfValue(call: Call, returned: unknown): Promise<ToolResult> {
-  const { id, name, settings } = call;
+export async function resultOfValue(call: Call, returned: unknown): Promise<CallResult> {
+  const { name, settings } = call;
   const tool = call.tool!;
   if (isError(returned)) return written(call, returned, undefined);
   let value = returned;
@@ -25,7 +25,11 @@ export async function resultOfValue(call: Call, returned: unknown): Promise<Tool
         `The result of "${name}" is not its declared output. ${cause.message}`,
       );
     call.report(error instanceof Refusal ? problem(error) : error);
-    return failure(id, name, 'internal_error', 'The tool ran, but its result was not as declared.');
+    return ranAndFailed(
+      call,
+      'internal_error',
+      'The tool ran, but its result was not as declared.',
+    );
   }
   const result = written(call, value, (call.isForTool && tool.toStep) || tool.toModel);
   // A model that sent null to a write may believe that it has cleared something.
@@ -37,24 +41,31 @@ function written(
   call: Call,
   value: unknown,
   toModel: ((value: unknown) => unknown) | undefined,
-): ToolResult {
+): CallResult {
   const { id, name } = call;
   try {
     const rendered = render(toModel ? toModel(value) : value, call.resultLimits);
-    if ('error' in rendered) return failure(id, name, 'tool_error', masked(call, rendered.error));
+    if ('error' in rendered) return ranAndFailed(call, 'tool_error', masked(call, rendered.error));
     const [text, content] = [masked(call, rendered.text), rendered.content];
     return content
-      ? { id, name, text, status: 'ok', value, content }
-      : { id, name, text, status: 'ok', value };
+      ? { id, name, text, status: 'ok', value, content, ran: true }
+      : { id, name, text, status: 'ok', value, ran: true };
   } catch (error) {
     call.report(error);
-    return failure(
-      id,
-      name,
+    return ranAndFailed(
+      call,
       'internal_error',
       'The tool ran, but its result could not be written down.',
     );
   }
+}
+
+function ranAndFailed(
+  { id, name }: Pick<Call, 'id' | 'name'>,
+  code: ErrorCode,
+  text: string,
+): CallResult {
+  return { ...failure(id, name, code, text), ran: true };
 }
 
 /**
@@ -70,7 +81,7 @@ export function withoutItsValue(result: CallResult): CallResult {
   const { id, name } = result;
   if (result.ran !== true) return result;
   if (result.status === 'error') {
-    return { ...failure(id, name, result.error.code, 'The call ran and failed.'), ran: true };
+    return ranAndFailed(result, result.error.code, 'The call ran and failed.');
   }
   const text = 'The call ran and succeeded. Its result is not available.';
   return { id, name, text, status: 'ok', value: text, ran: true };

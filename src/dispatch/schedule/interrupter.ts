@@ -82,8 +82,8 @@ export class Interrupter {
         else unwatch = this.#watch(stop, timeoutMs - Math.max(0, Date.now() - startedAt));
       };
       work.then(settle, () => settle(work));
-      // Work that needs no I/O has settled two microtasks later, and never costs a timer.
-      void SETTLED.then().then(watch);
+      // Work that needs no I/O has settled a few microtasks later, and never costs a timer.
+      void SETTLED.then().then().then().then().then(watch);
     });
   }
 

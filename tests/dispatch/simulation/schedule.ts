@@ -4,7 +4,7 @@ import { JournalError } from 'toolbind';
 import { dice, sleep, World } from './world';
 
 const WRITES = ['pay', 'pay', 'refund', 'refund', 'transfer', 'tip', 'cancel', 'charge', 'book'];
-const TOOLS = [...WRITES, 'find', 'print', 'script'];
+const TOOLS = [...WRITES, 'find', 'print', 'print', 'script', 'script'];
 const NEEDS_YES = ['refund', 'transfer'];
 const WEEK_MS = 7 * 24 * 3_600_000;
 

@@ -176,8 +176,8 @@ export class World {
       middleware: this.has.middleware
         ? async ({ name }, _context, next) => {
             await meet();
-            // Few schedules get as far as a client's result.
-            if (name === 'print' && this.#isTrouble(10)) throw new Error('Middleware failed.');
+            // Few schedules get as far as a client's result, so it meets more trouble than most.
+            if (name === 'print' && this.#isTrouble(30)) throw new Error('Middleware failed.');
             if (this.#isTrouble()) throw new Refusal('denied', 'Over the quota.');
             return next();
           }
