@@ -12,6 +12,8 @@ export interface Middleware<State = unknown> {
     context: ToolContext<State>,
     next: () => Promise<ToolResult>,
   ): Promise<ToolResult>;
+  /** It stays around the middleware that later views add, and so sees each result as they left it. */
+  readonly isOutermost?: true;
   /**
    * Told the outcome of every call, also of one that never reached the middleware. `context` is the
    * object that the middleware got or would have got. A call that names no tool has none.

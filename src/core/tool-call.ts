@@ -30,6 +30,8 @@ export interface ValidatedCall {
    * `context.dispatch`: the name of the `Delegate` that carried it.
    */
   readonly via?: string;
+  /** A tool makes the call through `context.step`, so its result is for code and not for the model. */
+  readonly isStep?: true;
 }
 
 /** The calls of a streamed reply, each as soon as it is complete. */

@@ -318,6 +318,7 @@ export function validated(prepared: Prepared): ValidatedCall {
   const { via } = call.batch;
   const seen = { id: call.sent.id, name: call.name, arguments: args, rawArguments };
   if (via !== undefined) Object.assign(seen, { via });
+  if (call.isStep) Object.assign(seen, { isStep: true });
   const forLogs = () => {
     const [plain, { secrets }] = [toPlain(args), call];
     return secrets ? secrets.inJson(secrets.inArguments(plain)) : plain;

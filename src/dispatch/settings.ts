@@ -96,7 +96,10 @@ export function addHooks(settings: Settings, hooks: Hooks): Settings {
     onError: settings.onError.concat(hooks.onError ?? []),
     onEvent: settings.onEvent.concat(hooks.onEvent ?? []),
     // Around the dispatcher's own, whose last may send the call elsewhere and never call `next`.
-    middleware: [hooks.middleware ?? [], settings.middleware].flat().filter(Boolean),
+    middleware: [hooks.middleware ?? [], settings.middleware]
+      .flat()
+      .filter(Boolean)
+      .sort((a, b) => Number(b.isOutermost ?? 0) - Number(a.isOutermost ?? 0)),
   };
 }
 

@@ -68,7 +68,7 @@ it("a client's result outlives an abort that comes while its call is claimed", a
 
   const decisions = { a: { result: 'Photo taken.' } };
   const options = { idempotencyKey: 'k', decisions, signal: controller.signal };
-  expect(outcomes(await dispatcher.dispatch(calls, options))).toEqual(['aborted', 'aborted']);
+  expect(outcomes(await dispatcher.dispatch(calls, options))).toEqual(['ok', 'aborted']);
   expect((await act(decisions.a)).text).toBe('Photo taken.');
 });
 

@@ -16,7 +16,6 @@ import {
   defineTool,
   Dispatcher,
   ExecutionMode,
-  type Hooks,
   type Middleware,
   type ToolContext,
   ToolInfo,
@@ -71,7 +70,9 @@ export function withPaging<View extends Dispatcher>(
       find: (name) => open.find(name),
     };
   });
-  return withOutermost(view, pager.middleware);
+  // Otherwise a result would be kept before a later view's middleware could redact it.
+  const middleware = Object.assign(pager.middleware, { isOutermost: true } as const);
+  return view.with({ middleware }) as View;
 }
 
 function settingsOf(options: PagingOptions): Required<PagingOptions> {
@@ -91,20 +92,6 @@ function settingsOf(options: PagingOptions): Required<PagingOptions> {
   return settings;
 }
 
-/**
- * A view whose middleware stays outside whatever a later `with` adds. Otherwise a result would be
- * kept before that middleware could redact it. Views inherit the prototype that this puts in.
- */
-function withOutermost<View extends Dispatcher>(view: View, middleware: Middleware): View {
-  const base = Object.getPrototypeOf(view) as Dispatcher;
-  function withHooks(this: Dispatcher, hooks: Hooks) {
-    const next = base.with.call(this, hooks);
-    return hooks.middleware ? base.with.call(next, { middleware }) : next;
-  }
-  const prototype = Object.create(base, { with: { value: withHooks } }) as object;
-  return Object.setPrototypeOf(view.with({ middleware }), prototype) as View;
-}
-
 /** The calls that a pager has taken on. Of several around one call, the outermost does. */
 const taken = new WeakSet<ToolContext>();
 
@@ -114,8 +101,6 @@ const isViewRead = ({ tags, executionMode }: ToolInfo) =>
 
 class Pager {
   readonly #uncut = new WeakMap<Tool, Tool>();
-  /** How many running calls have each id. */
-  readonly #running = new Map<string, number>();
   readonly #ownLimits = new WeakMap<ToolInfo, number>();
 
   constructor(
@@ -140,27 +125,15 @@ class Pager {
 
   readonly middleware: Middleware = async (call, context, next) => {
     // A step, such as a call in a script, gets the whole value. So does a worker's caller.
-    const isForCode = call.via !== undefined || this.#isStep(context);
+    const isForCode = call.via !== undefined || call.isStep;
     if (isForCode || isViewRead(context.tool) || taken.has(context)) return next();
-    const { callId } = context;
     taken.add(context);
-    this.#running.set(callId, (this.#running.get(callId) ?? 0) + 1);
     try {
       return await this.#paged(await next(), context);
     } finally {
       taken.delete(context);
-      const others = this.#running.get(callId)! - 1;
-      if (others > 0) this.#running.set(callId, others);
-      else this.#running.delete(callId);
     }
   };
-
-  /** A step's id is that of the running call that makes it, a slash, and more. */
-  #isStep({ callId }: ToolContext): boolean {
-    return [...callId.matchAll(/\//g)].some(({ index }) =>
-      this.#running.has(callId.slice(0, index)),
-    );
-  }
 
   async #paged(result: ToolResult, context: ToolContext): Promise<ToolResult> {
     const { pageChars: general, maxChars, expiresInMs } = this.settings;
