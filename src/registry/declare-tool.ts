@@ -3,6 +3,7 @@ import { ToolDefinitionError } from '../core/errors';
 import { ExecutionMode, type JsonSchema, ToolInfo, withTypeNames } from '../core/tool-info';
 import { isRecord, propertiesOf } from '../json/json-schema';
 import { nearestName } from '../runtime/nearest-name';
+import { onFirstCall } from '../runtime/on-first-call';
 import { type ValueType, withoutNull } from '../schema/model';
 import { argumentReader, type ArgumentReader } from '../schema/read-arguments';
 import { toJsonSchema } from '../schema/to-json-schema';
@@ -10,7 +11,6 @@ import { behaviourOf } from './behaviour';
 import { checkTool } from './check-tool';
 import { parseDocBlock } from './doc-block';
 import { mistake } from './mistakes';
-import { readOutput } from './output';
 import { refusingOmitted, shapeParameters } from './shape-parameters';
 import type { Tool } from './tool';
 import { classTypes } from './types/class-types';
@@ -55,6 +55,10 @@ export function declareTool(options: ToolRecord, facts: Facts): Omit<Tool, 'invo
     ...behaviourOf(options, parameters, origin),
   };
 }
+
+export const readOutput = onFirstCall(
+  () => (require('./output') as typeof import('./output')).readOutput,
+);
 
 /** The parameters that a tool's `input` option declares. */
 export function inputType(

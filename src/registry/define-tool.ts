@@ -13,10 +13,9 @@ import { plainObjectType, type ValueType } from '../schema/model';
 import { argumentReader } from '../schema/read-arguments';
 import { behaviourOf } from './behaviour';
 import { checkOptions, checkTool } from './check-tool';
-import { declareTool, inputType } from './declare-tool';
+import { declareTool, inputType, readOutput } from './declare-tool';
 import { untilHinted } from './hints';
 import { mistake } from './mistakes';
-import { readOutput } from './output';
 import type { ToolEntry, Tool } from './tool';
 import { externalType } from './types/named-type';
 

@@ -9,7 +9,7 @@ import { classEntries, instanceEntries } from './class-entries';
 import { DefinedTool, plainEntry, type ToolHandler } from './define-tool';
 import { loadedSet, reloading } from './loaded-tools';
 import { buildAll, warnOfNoTools } from './mistakes';
-import { narrowedSet, type Narrowing } from './narrowing';
+import type { Narrowing } from './narrowing';
 import { prefixedSet } from './prefix';
 import { assertProtectionsKept, protectionsOf } from './protections';
 import {
@@ -118,6 +118,7 @@ export class ToolRegistry implements ToolSet {
 
   /** A registry in which one tool has another description, or fewer allowed values. */
   narrow(name: string, narrowing: Narrowing): ToolRegistry {
+    const { narrowedSet } = require('./narrowing') as typeof import('./narrowing');
     return new ToolRegistry(narrowedSet(this, name, narrowing));
   }
 
