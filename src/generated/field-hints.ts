@@ -62,7 +62,7 @@ const isValidated = (dto: Class) => lineageOf(dto).some(hasValidators);
 
 /** Whether a class's decorators already declare a property, in these validation groups. */
 function declaredBy(dto: Class, groups: readonly string[]): (key: string) => boolean {
-  const target = dto as unknown as Target;
+  const target = dto as Target;
   const lineage = lineageOf(dto);
   const validated = metadataOf(lineage, groups);
   const { exposed } = exposureOf(target, TransformationType.PLAIN_TO_CLASS, groups);
@@ -77,7 +77,7 @@ function declaredBy(dto: Class, groups: readonly string[]): (key: string) => boo
 
 /** `@Type(() => AddressDto) address: Address` is read as the class, with its validators. */
 function classOfTypeDecorator(dto: Class, key: string): Class | undefined {
-  const metadata = typeDecoratorOf(dto as unknown as Target, key);
+  const metadata = typeDecoratorOf(dto as Target, key);
   const named: unknown = metadata?.typeFunction?.length === 0 && metadata.typeFunction();
   return typeof named === 'function' && !builtInName(named) ? named : undefined;
 }

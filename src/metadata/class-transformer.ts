@@ -85,9 +85,12 @@ export function typeDecoratorOf(target: Target, key: string): TypeMetadata | und
 /** The properties with `@Type` or `@Transform`, which the storage has no method to list. */
 export function transformedKeysOf(lineage: readonly object[]): string[] {
   const { _typeMetadatas, _transformMetadatas } = joinedStorage as unknown as Tables;
-  return [_typeMetadatas, _transformMetadatas].flatMap((table) =>
-    lineage.flatMap((type) => [...((table.get(type) as Map<string, unknown>)?.keys() ?? [])]),
-  );
+  const keys: string[] = [];
+  for (const table of [_typeMetadatas, _transformMetadatas]) {
+    for (const type of lineage)
+      keys.push(...((table.get(type) as Map<string, unknown>)?.keys() ?? []));
+  }
+  return keys;
 }
 
 /**

@@ -30,24 +30,23 @@ export function metadataOf(
   lineage: readonly object[],
   groups: readonly string[],
 ): Map<string, Metadata[]> {
-  const byClass = lineage.map((type) =>
-    (validatorStorage().validationMetadatas.get(type) ?? []).filter(
-      (entry) =>
-        groups.length === 0 || entry.always || entry.groups?.some((g) => groups.includes(g)),
-    ),
-  );
-  const own = byClass.pop() ?? [];
-  const replaced = (inherited: Metadata) =>
-    own.some(
-      (entry) => entry.propertyName === inherited.propertyName && entry.type === inherited.type,
-    );
   const byProperty = new Map<string, Metadata[]>();
-  for (const inherited of byClass.flat()) {
-    if (!byProperty.has(inherited.propertyName)) byProperty.set(inherited.propertyName, []);
-    if (!replaced(inherited)) byProperty.get(inherited.propertyName)?.push(inherited);
-  }
-  for (const entry of own) {
-    byProperty.set(entry.propertyName, [...(byProperty.get(entry.propertyName) ?? []), entry]);
+  const inGroups = (entry: Metadata) =>
+    groups.length === 0 || entry.always || entry.groups?.some((group) => groups.includes(group));
+  const entriesOf = (type: unknown) =>
+    validatorStorage().validationMetadatas.get(type)?.filter(inGroups) ?? [];
+  const own = entriesOf(lineage.at(-1));
+  // A class's own decorator replaces the inherited ones of its type on that property.
+  const isReplaced = ({ propertyName, type }: Metadata) =>
+    own.some((entry) => entry.propertyName === propertyName && entry.type === type);
+
+  for (const type of lineage) {
+    const isOwn = type === lineage.at(-1);
+    for (const entry of isOwn ? own : entriesOf(type)) {
+      const entries = byProperty.get(entry.propertyName) ?? [];
+      byProperty.set(entry.propertyName, entries);
+      if (isOwn || !isReplaced(entry)) entries.push(entry);
+    }
   }
   return byProperty;
 }

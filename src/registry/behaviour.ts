@@ -8,6 +8,7 @@ import { argumentReader } from '../schema/read-arguments';
 import { toJsonSchema } from '../schema/to-json-schema';
 import { EXPIRY_RULE, isExpiry, isTimeout, TIMEOUT_RULE } from './check-tool';
 import { mistake } from './mistakes';
+import { isListOfNames } from './shape-parameters';
 import type { AskedQuestion, Tool } from './tool';
 import { classTypes } from './types/class-types';
 import { externalType, isDtoClass } from './types/named-type';
@@ -81,47 +82,39 @@ export function behaviourOf(
 
 /** Throws a `ToolDefinitionError` for options that no tool can have. */
 export function checkBehaviour(options: Options<never>, where: string): void {
-  const { timeoutMs, approval, preview, ask, external, lock, toModel, maxResultChars } = options;
-  const { expiresInMs, secret, once, reconcile, transactional } = options;
+  const { timeoutMs, approval, preview, external, lock, maxResultChars, expiresInMs } = options;
   const fail = (problem: string) => mistake({ where }, problem);
   if (timeoutMs !== undefined && !isTimeout(timeoutMs)) throw fail(TIMEOUT_RULE);
-  if (
-    maxResultChars !== undefined &&
-    !(
-      typeof maxResultChars === 'number' &&
-      maxResultChars >= 1 &&
-      Math.floor(maxResultChars) === maxResultChars
-    )
-  ) {
+  if (expiresInMs !== undefined && !isExpiry(expiresInMs)) throw fail(EXPIRY_RULE);
+  if (maxResultChars !== undefined && !isLength(maxResultChars)) {
     throw fail('maxResultChars must be a whole number above 0, or Infinity.');
   }
   if (!['boolean', 'function', 'undefined'].includes(typeof approval)) {
     throw fail('approval must be true, false or a function.');
   }
-  for (const [name, hook] of Object.entries({ preview, ask, toModel, once, reconcile })) {
-    if (hook !== undefined && typeof hook !== 'function') throw fail(`${name} must be a function.`);
-  }
-  if (external !== undefined && typeof external !== 'boolean')
-    throw fail('external must be true or false.');
+  const stray = HOOKS.find((name) => !['function', 'undefined'].includes(typeof options[name]));
+  if (stray) throw fail(`${stray} must be a function.`);
   if (lock !== undefined && typeof lock !== 'function') readKeys(lock, where);
+  if (options.secret !== undefined && !isListOfNames(options.secret)) {
+    throw fail("secret must be a list of parameters' names.");
+  }
   if (preview && approval === undefined) {
     throw fail('a preview is shown only when approval is asked for. Add approval: true.');
   }
-  if (expiresInMs !== undefined && !isExpiry(expiresInMs)) throw fail(EXPIRY_RULE);
-  if (
-    secret !== undefined &&
-    !(Array.isArray(secret) && secret.every((name) => typeof name === 'string'))
-  ) {
-    throw fail("secret must be a list of parameters' names.");
-  }
-  for (const [name, given] of Object.entries({ secret, once, reconcile, transactional })) {
-    if (external && given)
-      throw fail(`a client runs the call, so ${name} cannot hold. Remove one.`);
-  }
-  if (external && lock !== undefined) {
+
+  if (external === undefined || external === false) return;
+  if (external !== true) throw fail('external must be true or false.');
+  const idle = NEED_A_RUN_HERE.find((name) => options[name]);
+  if (idle) throw fail(`a client runs the call, so ${idle} cannot hold. Remove one.`);
+  if (lock !== undefined) {
     throw fail('a lock cannot be held while a client runs the call. Remove lock or external.');
   }
 }
+
+const HOOKS = ['preview', 'ask', 'toModel', 'once', 'reconcile'] as const;
+const NEED_A_RUN_HERE = ['secret', 'once', 'reconcile', 'transactional'] as const;
+
+const isLength = (n: number) => n === Infinity || (Number.isInteger(n) && n >= 1);
 
 /** The names of a tool's arguments, or nothing if its schema leaves them open. */
 function namesOf(parameters: ValueType): string[] | undefined {

@@ -74,7 +74,7 @@ const OPTIONS = {
 };
 
 /** Options that a string would pass for: `'false'` reads as true, and an `enum` as its letters. */
-const NEVER_TEXT = {
+const NEVER_TEXT: Record<string, string | undefined> = {
   optional: 'true or false',
   nullable: 'true or false',
   parallel: 'true or false',
@@ -85,18 +85,15 @@ const NEVER_TEXT = {
   enum: 'a list or an enum',
 };
 
-/** Where no compiler checks types, a misspelt `approval` would let the tool run without one. */
+/** Throws for an unknown option. Under tsx, a misspelt `approval` would run the tool without one. */
 export function checkOptions(owner: keyof typeof OPTIONS, options: object, where: string): void {
   const known: string[] = OPTIONS[owner];
-  const unknown = Object.keys(options).find((key) => !known.includes(key));
-  if (unknown !== undefined) {
-    throw mistake(
-      { where },
-      `${owner} has no option ${quote(unknown)}. It has ${known.join(', ')}.`,
-    );
-  }
-  for (const [key, wanted] of Object.entries(NEVER_TEXT)) {
-    if (typeof (options as Record<string, unknown>)[key] !== 'string') continue;
-    throw mistake({ where }, `"${key}" must be ${wanted}, not a string.`);
+  for (const [key, value] of Object.entries(options)) {
+    if (!known.includes(key)) {
+      throw mistake({ where }, `${owner} has no option ${quote(key)}. It has ${known.join(', ')}.`);
+    }
+    if (typeof value === 'string' && NEVER_TEXT[key]) {
+      throw mistake({ where }, `"${key}" must be ${NEVER_TEXT[key]}, not a string.`);
+    }
   }
 }

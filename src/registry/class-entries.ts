@@ -93,22 +93,25 @@ function buildTool(
       '"query" and "body" are for a route that is called through ToolbindModule. Write "input".',
     );
   }
-  const { bindings, ...signature } =
+  const { parameters, read, bindings } =
     'input' in options
       ? inputSignature(record, inputType(options, origin, unvalidated), origin)
       : readSignature(record, origin, parameterHints(record, hinted), unvalidated);
+  const declared = declareTool(options, {
+    name,
+    origin,
+    parameters,
+    read,
+    isParallel: isParallel(record, type),
+    comment: hinted?.description,
+    returns: hinted?.returns,
+  });
   const isStatic = typeof holder === 'function';
   return {
-    ...declareTool(options, {
-      name,
-      origin,
-      ...signature,
-      isParallel: isParallel(record, type),
-      comment: hinted?.description,
-      returns: hinted?.returns,
-    }),
+    ...declared,
     method: { type, key },
-    ...(isStatic ? { instance: type } : { service: type }),
+    instance: isStatic ? type : undefined,
+    service: isStatic ? undefined : type,
     invoke(instance, args, context, enter) {
       const target = instance as Record<string, (...values: unknown[]) => unknown>;
       if (typeof target?.[key] !== 'function') {
@@ -169,7 +172,8 @@ type RouteArguments = Record<string, { index: number; pipes?: unknown[] }>;
 function refuseNestParameters(record: MethodRecord, type: Class, origin: string): void {
   const { holder, key, params, contexts, tool = {} } = record;
   const owner = typeof holder === 'function' ? holder.constructor : type;
-  const decorated = (Reflect.getMetadata(ROUTE_ARGUMENTS, owner, key) ?? {}) as RouteArguments;
+  const decorated = Reflect.getMetadata(ROUTE_ARGUMENTS, owner, key) as RouteArguments | undefined;
+  if (!decorated) return;
   const declared = 'input' in tool ? [0] : params.map(({ index }) => index);
   const isRoute = [record.original, Reflect.get(holder, key) as unknown].some(
     (method) => typeof method === 'function' && Reflect.hasMetadata(ROUTE_PATH, method),

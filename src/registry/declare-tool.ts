@@ -48,11 +48,11 @@ export function declareTool(options: ToolRecord, facts: Facts): Omit<Tool, 'invo
   });
   checkTool(info, origin);
   return {
+    ...behaviourOf(options, parameters, origin),
     info: withTypeNames(info, typeNamesOf(parameters)),
     read: refusingOmitted(facts.read ?? argumentReader(parameters), options),
-    ...(options.omit && { contract: { omit: options.omit } }),
+    contract: options.omit && { omit: options.omit },
     checkOutput: output?.checkOutput,
-    ...behaviourOf(options, parameters, origin),
   };
 }
 
@@ -86,13 +86,12 @@ function given(options: ToolRecord, key: 'input' | 'output', where: string): obj
 }
 
 function typeNamesOf(parameters: ValueType): Record<string, string> {
-  const named = (parameters.kind === 'object' ? parameters.fields : []).flatMap((field) => {
+  const names: Record<string, string> = {};
+  for (const field of parameters.kind === 'object' ? parameters.fields : []) {
     const type = withoutNull(field.type);
-    return type.kind !== 'object' && 'name' in type && type.name
-      ? [[field.name, type.name] as const]
-      : [];
-  });
-  return Object.fromEntries(named);
+    if (type.kind !== 'object' && 'name' in type && type.name) names[field.name] = type.name;
+  }
+  return names;
 }
 
 /** A tool's parameters, with a doc block's words for those that have no description yet. */

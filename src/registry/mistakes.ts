@@ -20,13 +20,13 @@ export function buildAll<Item, Built>(
   build: (item: Item, index: number) => Built,
 ): Built[] {
   const mistakes: ToolDefinitionError[] = [];
-  const built = items.flatMap((item, index) => {
+  const built: Built[] = [];
+  items.forEach((item, index) => {
     try {
-      return [build(item, index)];
+      built.push(build(item, index));
     } catch (error) {
       if (!(error instanceof ToolDefinitionError)) throw error;
       mistakes.push(error);
-      return [];
     }
   });
   if (mistakes.length === 0) return built;

@@ -73,7 +73,7 @@ function jsonOf(value: unknown, dto?: Class, onDoubt?: (problem: Error) => unkno
   if (value instanceof ToolContent) {
     throw refuse('It is a ToolContent. Return the data, and make the content in toModel.');
   }
-  const json = toPlain(value, LARGEST_RESULT, dto && (() => dto as unknown as Target), onDoubt);
+  const json = toPlain(value, LARGEST_RESULT, dto && (() => dto as Target), onDoubt);
   if ((JSON.stringify(json) ?? '').length <= LARGEST_RESULT) return json;
   throw refuse(`It has over ${LARGEST_RESULT} characters of JSON. Return less.`);
 }

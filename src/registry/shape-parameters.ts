@@ -66,10 +66,10 @@ export function assertParameters(
   known: readonly string[] | undefined,
   where: string,
 ): void {
-  if (!Array.isArray(listed) || listed.some((name) => typeof name !== 'string')) {
+  if (!isListOfNames(listed)) {
     throw mistake({ where }, `"${option}" must be a list of parameters' names.`);
   }
-  const stray = (listed as string[]).find((name) => known && !known.includes(name));
+  const stray = listed.find((name) => known && !known.includes(name));
   if (stray === undefined) return;
   const nearest = nearestName(stray, known!);
   throw mistake(
@@ -78,6 +78,9 @@ export function assertParameters(
       (nearest ? `Did you mean "${nearest}"?` : `It has ${known!.join(', ') || 'none'}.`),
   );
 }
+
+export const isListOfNames = (value: unknown): boolean =>
+  Array.isArray(value) && value.every((name) => typeof name === 'string');
 
 function namesIn(type: ValueType): { names: string[]; required: unknown[] } {
   if (type.kind === 'external') {

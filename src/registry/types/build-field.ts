@@ -43,7 +43,8 @@ export function buildField(declared: Declaration): Field {
     },
   };
   checkDefault(field, declared);
-  return { ...field, description: withAdvice(field, docs?.keywords) };
+  if (docs?.keywords) field.description = withAdvice(field, docs.keywords);
+  return field;
 }
 
 function shownDefault({ initial, hint }: Declaration, initialised: boolean): unknown {
@@ -133,8 +134,7 @@ const LIST_PHRASES: Record<string, Phrase> = {
  * A field's description, followed by the limits that only its documentation states. They become
  * sentences and not schema keywords, because nothing enforces them.
  */
-function withAdvice(field: Field, documented: JsonSchema = {}): string | undefined {
-  if (Object.keys(documented).length === 0) return field.description;
+function withAdvice(field: Field, documented: JsonSchema): string | undefined {
   const enforced = enforcedKeywords(field);
   const should = (subject: string, phrases: Record<string, Phrase>) => {
     const said = Object.entries(phrases)

@@ -1,5 +1,5 @@
 import type { Class } from '../../../decorators/options';
-import { records } from '../../../decorators/records';
+import { type FieldRecord, records } from '../../../decorators/records';
 import {
   type Direction,
   exposureOf,
@@ -21,16 +21,17 @@ export function classDeclarations(
   direction: Direction,
   groups: readonly string[] = [],
 ) {
-  const target = dto as unknown as Target;
+  const target = dto as Target;
   const lineage = lineageOf(dto);
   const validators = metadataOf(lineage, groups);
-  const options = new Map(
-    lineage.flatMap((type) => [...(records.fields.get(type.prototype) ?? [])]),
-  );
+  const options = new Map<string, FieldRecord>();
+  for (const { prototype } of lineage) {
+    records.fields.get(prototype)?.forEach((field, key) => options.set(key, field));
+  }
   const hinted = hintsOf(lineage, groups);
   const documented = docsOf(dto);
   const exposure = exposureOf(target, direction, groups);
-  const unvalidated = [...hinted].flatMap(([key, hint]) => (hint.unvalidated ? [key] : []));
+  const unvalidated = [...hinted.keys()].filter((key) => hinted.get(key)!.unvalidated);
   const keys = new Set([
     ...[...hinted.keys()].filter((key) => !unvalidated.includes(key)),
     ...validators.keys(),
@@ -41,11 +42,13 @@ export function classDeclarations(
   ]);
   const validatorsOf = (key: string) => readValidators(validators.get(key) ?? []);
 
-  /** Without `designType`, whose source differs with the direction. */
-  function declarationOf(key: string, site: Site): Omit<Declaration, 'designType'> {
+  /** The caller sets `designType`, whose source differs with the direction. */
+  function declarationOf(key: string, site: Site): Declaration {
     const where = `${site.where}, ${dto.name}.${key}`;
-    const { description, ...stated } = options.get(key) ?? {};
-    checkOptions('@Field', stated, where);
+    if (options.has(key)) {
+      const { description, ...stated } = options.get(key)!;
+      checkOptions('@Field', stated, where);
+    }
     return {
       decorator: site.decorator,
       typeOfClass: site.typeOfClass,
@@ -55,6 +58,7 @@ export function classDeclarations(
       options: options.get(key) ?? {},
       hint: hinted.get(key) ?? {},
       docs: documented.get(key),
+      designType: undefined,
       validators: validatorsOf(key),
       typeDecorator: typeDecoratorOf(target, key),
       transform: transformOf(target, key, direction, groups),

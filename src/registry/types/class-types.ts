@@ -4,7 +4,13 @@ import { messageOf } from '../../runtime/messages';
 import { TransformationType } from '../../metadata/class-transformer';
 import { metadataOf } from '../../metadata/class-validator';
 import { lineageOf } from '../../runtime/classes';
-import { type Field, mayBeTime, type ObjectType, type ValueType } from '../../schema/model';
+import {
+  type Checks,
+  type Field,
+  mayBeTime,
+  type ObjectType,
+  type ValueType,
+} from '../../schema/model';
 import { hints, untilHinted } from '../hints';
 import { buildAll, mistake, warnOfEmptyDto } from '../mistakes';
 import { buildField } from './build-field';
@@ -94,64 +100,54 @@ function dtoFields(
   site: Site,
   tag?: Tag,
 ): Field[] {
-  const {
-    keys,
-    unvalidated: hinted,
-    exposure,
-    documented,
-    validatorsOf,
-    declarationOf,
-  } = classDeclarations(dto, TransformationType.PLAIN_TO_CLASS, groups);
+  const declarations = classDeclarations(dto, TransformationType.PLAIN_TO_CLASS, groups);
+  const { keys, unvalidated: hinted, exposure, documented } = declarations;
   const [instance, twin] = samples(dto, create, site);
+  const isOpen = (key: string) => !exposure.hides(key) && isSettable(instance, key);
 
-  const inAnyGroup = metadataOf(lineageOf(dto), []);
-  const isMeantToBeSent = (key: string) =>
-    !exposure.hides(key) && !documented.get(key)?.readOnly && isSettable(instance, key);
-  const undeclared = [
-    ...new Set([...Object.keys(instance), ...documented.keys(), ...hinted]),
-  ].filter(
-    (key) =>
-      !keys.has(key) && !inAnyGroup.has(key) && key !== tag?.property && isMeantToBeSent(key),
-  );
+  const undeclared = [...new Set([...Object.keys(instance), ...documented.keys(), ...hinted])]
+    .filter((key) => !keys.has(key) && key !== tag?.property)
+    .filter((key) => isOpen(key) && !documented.get(key)?.readOnly)
+    // One that has validators in other groups is declared, and only left out of these.
+    .filter((key) => !metadataOf(lineageOf(dto), []).has(key));
   for (const key of undeclared) {
     if (unvalidated.admits || (unvalidated.admitsHinted && hinted.includes(key))) keys.add(key);
     else unvalidated.onOmitted?.(dto, [key]);
   }
   if (keys.size === 0 && groups.length === 0 && !tag) assertEmpty(dto, instance, site);
 
-  const fields = buildAll(inDeclarationOrder([...keys], instance), (key): Field[] => {
+  const fields = buildAll(inDeclarationOrder([...keys], instance), (key) => {
     // A validator on the class itself is recorded without a property.
-    const onClass = key === undefined;
-    const name = onClass ? dto.name : exposure.nameOf(key);
-    if (onClass || exposure.hides(key) || !isSettable(instance, key)) {
-      const checks = validatorsOf(key);
-      if (checks.rules.length === 0) return [];
-      const condition =
-        checks.condition ?? ((_: object, value: unknown) => !checks.optional || value != null);
-      const hidden = { role: 'hidden', required: false, checks: { ...checks, condition } } as const;
-      return [{ name, key, type: { kind: 'any' }, ...hidden }];
-    }
-    const said = declarationOf(key, site);
-    const declared: Declaration = {
-      admitted: undeclared.includes(key),
-      designType:
-        Reflect.getMetadata('design:type', dto.prototype, key) ??
-        said.typeDecorator?.reflectedType ??
-        said.docs?.designType,
-      exposed: exposure.exposed.includes(key),
-      groups,
-      initial: initialValue(instance, twin, key),
-      ...said,
-      options: name === tag?.property ? { enum: [tag.value], ...said.options } : said.options,
-    };
-    return [buildField(declared)];
-  }).flat();
+    if (key === undefined) return hiddenField(dto.name, key, declarations.validatorsOf(key));
+    if (!isOpen(key)) return hiddenField(exposure.nameOf(key), key, declarations.validatorsOf(key));
+
+    const declared = declarations.declarationOf(key, site);
+    declared.designType =
+      Reflect.getMetadata('design:type', dto.prototype, key) ??
+      declared.typeDecorator?.reflectedType ??
+      declared.docs?.designType;
+    declared.admitted = undeclared.includes(key);
+    declared.exposed = exposure.exposed.includes(key);
+    declared.groups = groups;
+    declared.initial = initialValue(instance, twin, key);
+    if (declared.name === tag?.property)
+      declared.options = { enum: [tag.value], ...declared.options };
+    return buildField(declared);
+  }).filter((field) => field !== undefined);
   // Without `useDefineForClassFields`, an undecorated property leaves no trace at all.
   const looksEmpty = fields.every(({ role, name }) => role === 'hidden' || name === tag?.property);
   const isOnlyTag = tag && Object.keys(instance).every((key) => key === tag.property);
   if (looksEmpty && !isOnlyTag && !isKnownToBeEmpty(dto, groups))
     warnOfEmptyDto(site.where, dto.name);
   return fields;
+}
+
+/** A property that the model cannot set is a field only for the sake of its validators. */
+function hiddenField(name: string, key: string, checks: Checks): Field | undefined {
+  if (checks.rules.length === 0) return undefined;
+  const condition = checks.condition ?? ((_, value) => !checks.optional || value != null);
+  const type = { kind: 'any' } as const;
+  return { name, key, type, role: 'hidden', required: false, checks: { ...checks, condition } };
 }
 
 /** A source that has read the class's declaration lists its properties, even if there are none. */
@@ -180,9 +176,7 @@ function assertEmpty(dto: Class, instance: Instance, site: Site): void {
   );
 }
 
-/**
- * An instance has its fields in source order. `keys` are grouped by the library that declared them.
- */
+/** In source order, if an instance shows that for all. `keys` come grouped by library. */
 function inDeclarationOrder(keys: string[], instance: Instance): string[] {
   const own = Object.keys(instance).filter((key) => keys.includes(key));
   return own.length === keys.length ? own : keys;

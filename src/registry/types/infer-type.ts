@@ -181,21 +181,20 @@ function refineType(type: ValueType | undefined, rules: readonly Rule[], mode: M
   }
   if (!SCALARS.includes(type.kind)) return type;
 
-  const certain = rules.filter((rule) => !rule.conditional && !mode.conditional);
-  const lists = [type, ...certain.map((rule) => rule.meaning)].flatMap((source) =>
-    'values' in source && source.values ? [source.values] : [],
-  );
-  if (lists.length > 0) {
-    return { kind: 'enum', values: lists.reduce((a, b) => a.filter((value) => b.includes(value))) };
+  const certain = mode.conditional ? [] : rules.filter((rule) => !rule.conditional);
+  let values = type.kind === 'enum' ? type.values : undefined;
+  for (const { values: allowed } of certain.map((rule) => rule.meaning)) {
+    if (allowed) values = values?.filter((value) => allowed.includes(value)) ?? allowed;
   }
+  if (values) return { kind: 'enum', values };
   if (type.kind === 'number' && certain.some((rule) => rule.meaning.implies === 'integer')) {
     return { ...type, kind: 'integer' };
   }
   // `@IsDateString() due: Date` holds a string at run time, whatever its annotation says.
-  const kinds = rules.flatMap(({ meaning: { implies } }) =>
-    implies === 'integer' ? 'number' : (implies ?? []),
-  );
-  const agrees = kinds.length === 0 || kinds.some((kind) => isOfKind(type, kind));
+  const kinds = rules.map((rule) => rule.meaning.implies).filter((kind) => kind !== undefined);
+  const agrees =
+    kinds.length === 0 ||
+    kinds.some((kind) => isOfKind(type, kind === 'integer' ? 'number' : kind));
   const implied = agrees || mode.firm ? undefined : impliedType(rules);
   return implied ? refineType(implied, rules, { ...mode, firm: true }) : type;
 }

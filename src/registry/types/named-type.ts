@@ -72,26 +72,22 @@ const NAMES = [
   ...['Function', 'Symbol', 'Promise', 'RegExp', 'Error'],
 ];
 
-interface Constructor {
-  name: string;
-  prototype?: object;
-}
-
-const globals = globalThis as unknown as Record<string, Required<Constructor>>;
+const globals = globalThis as unknown as Record<string, Class>;
 
 /** The name of one of JavaScript's own constructors, or undefined for anything else. */
 export function builtInName(type: unknown): string | undefined {
   if (typeof type !== 'function') return undefined;
-  return NAMES.find((name) => type === globals[name] || isTwin(type, name));
+  // Fake timers put a class of another name in the place of `Date`.
+  const name = type === Date ? 'Date' : type.name;
+  if (!NAMES.includes(name)) return undefined;
+  return type === globals[name] || isTwin(type, globals[name]!) ? name : undefined;
 }
 
 /**
  * A test runner may give the user's code and ours different globals. The other realm's `Map` has
  * all that ours has, which an application's own class of that name does not.
  */
-function isTwin({ name, prototype }: Constructor, wanted: string): boolean {
-  if (name !== wanted || !prototype) return false;
-  return Object.getOwnPropertyNames(globals[wanted]!.prototype).every((key) =>
-    Object.hasOwn(prototype, key),
-  );
+function isTwin({ prototype }: Partial<Class>, ours: Class): boolean {
+  const members = Object.getOwnPropertyNames(ours.prototype);
+  return !!prototype && members.every((key) => Object.hasOwn(prototype, key));
 }

@@ -16,18 +16,20 @@ export interface BuiltIn extends Meaning {
 
 type Implied = NonNullable<Meaning['implies']>;
 
+const ALIKE: Partial<Record<Implied, string[]>> = {
+  number: ['integer'],
+  record: ['object', 'map'],
+  array: ['tuple'],
+};
+
+/** Whether every value of this type is of the kind that a validator implies. */
 export function isOfKind(type: ValueType, implied: Implied): boolean {
   if (type.kind === 'enum') {
     return type.values.every(
       (v) => typeof v === implied || (implied === 'integer' && Number.isInteger(v)),
     );
   }
-  const alike: Partial<Record<Implied, string[]>> = {
-    number: ['integer'],
-    record: ['object', 'map'],
-    array: ['tuple'],
-  };
-  return type.kind === implied || (alike[implied]?.includes(type.kind) ?? false);
+  return type.kind === implied || (ALIKE[implied]?.includes(type.kind) ?? false);
 }
 
 /** A rule that these keywords state in full, for a value of the kind that it implies. */

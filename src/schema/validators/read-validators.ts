@@ -1,6 +1,6 @@
 import type { Metadata } from '../../metadata/class-validator';
 import { onFirstCall } from '../../runtime/on-first-call';
-import type { Checks } from '../model';
+import type { Checks, Rule } from '../model';
 
 const rulesOf = onFirstCall(() => (require('./rules-of') as typeof import('./rules-of')).rulesOf);
 
@@ -18,27 +18,27 @@ type Condition = NonNullable<Checks['condition']>;
 
 export function readValidators(entries: readonly Metadata[]): Validators {
   const conditionals = entries.filter((entry) => entry.type === 'conditionalValidation');
-  const conditions = conditionals.map((entry) => entry.constraints[0] as Condition);
-  const optional = conditionals.filter((entry) => entry.name === 'isOptional');
-  const conditional = optional.length < conditionals.length;
+  const isConditional = conditionals.some((entry) => entry.name !== 'isOptional');
   const nested = entries.filter((entry) => entry.type === 'nestedValidation');
-  // Sorted, so that neither schema nor messages depend on the order of the decorators.
-  const rules = entries
-    .flatMap((entry) => rulesOf(entry, conditional))
-    .sort(
-      (a, b) =>
-        Number(!a.builtIn) - Number(!b.builtIn) || (a.meaning.words < b.meaning.words ? -1 : 1),
-    );
+  const rules: Rule[] = [];
+  for (const entry of entries) rules.push(...rulesOf(entry, isConditional));
   return {
-    rules,
-    condition: conditional
-      ? (object, value) => conditions.every((holds) => holds(object, value))
-      : undefined,
-    optional: optional.length > 0,
+    rules: rules.sort(builtInsFirst),
+    condition: isConditional ? allOf(conditionals) : undefined,
+    optional: conditionals.some((entry) => entry.name === 'isOptional'),
     lenient:
       entries.length > 0 &&
       entries.every((entry) => entry.type === 'whitelistValidation' || entry.name === 'isEmpty'),
     nested: nested.length > 0,
     nestedEach: nested.some((entry) => entry.each),
   };
+}
+
+/** Then by their words, so that neither schema nor messages depend on the decorators' order. */
+const builtInsFirst = (a: Rule, b: Rule) =>
+  Number(b.builtIn) - Number(a.builtIn) || (a.meaning.words < b.meaning.words ? -1 : 1);
+
+function allOf(conditionals: readonly Metadata[]): Condition {
+  const conditions = conditionals.map((entry) => entry.constraints[0] as Condition);
+  return (object, value) => conditions.every((holds) => holds(object, value));
 }

@@ -38,7 +38,7 @@ class ValidatorRule implements Rule {
   readonly each: boolean;
   readonly conditional: boolean;
   // What `test` needs is copied here: its sources come in too many shapes to be read quickly.
-  private readonly validator: Validator;
+  private validator: Validator | undefined;
   private readonly prepare: BuiltIn['prepare'];
   private readonly also: BuiltIn['also'];
   private readonly property: string;
@@ -48,16 +48,13 @@ class ValidatorRule implements Rule {
 
   constructor(
     private readonly entry: Metadata,
-    constraint: Constraint,
+    private readonly constraint: Constraint,
   ) {
-    const known = BUILT_INS.get(entry.name ?? '');
-    const describe = known && readsAsBuiltIn(entry, constraint) ? known : undefined;
-    this.meaning =
-      describe?.(...((entry.constraints ?? []) as unknown[])) ?? custom(entry, constraint);
-    this.builtIn = describe !== undefined;
+    const builtIn = builtInMeaningOf(entry, constraint);
+    this.meaning = builtIn ?? custom(entry, constraint);
+    this.builtIn = builtIn !== undefined;
     this.each = entry.each === true;
     this.conditional = entry.validateIf !== undefined;
-    this.validator = validatorOf(constraint);
     this.prepare = this.meaning.prepare;
     this.also = this.meaning.also;
     this.property = entry.propertyName;
@@ -68,8 +65,9 @@ class ValidatorRule implements Rule {
     if (this.conditional && this.entry.validateIf && !this.entry.validateIf(object, value))
       return true;
     const { prepare, also } = this;
+    const validator = (this.validator ??= validatorOf(this.constraint));
     try {
-      const verdict = this.validator.validate(
+      const verdict = validator.validate(
         prepare ? prepare(item) : item,
         this.details(object, value),
       );
@@ -83,8 +81,9 @@ class ValidatorRule implements Rule {
 
   message(object: object, value: unknown): string | undefined {
     const details = this.details(object, value);
+    const validator = (this.validator ??= validatorOf(this.constraint));
     const template =
-      this.entry.message ?? (this.meaning.ownMessage && this.validator.defaultMessage(details));
+      this.entry.message ?? (this.meaning.ownMessage && validator.defaultMessage(details));
     if (!template) return undefined;
     type Module = typeof import('class-validator/types/validation/ValidationUtils');
     const { ValidationUtils } =
@@ -103,7 +102,7 @@ class ValidatorRule implements Rule {
   }
 }
 
-/** A wrapper has no dependencies. Any other class is for the user's container to make. */
+/** A wrapper is called directly. Any other class is made by the user's container, for its dependencies. */
 function validatorOf(constraint: Constraint): Validator {
   if (isWrapper(constraint)) {
     // Its methods use no `this`. Each wrapper is a class of its own, which is slow to call into.
@@ -127,76 +126,85 @@ function custom({ message }: Metadata, { name }: Constraint): BuiltIn {
 // class-validator records its own validators just as it records a user's. They are told apart by
 // comparing them with samples that the installed class-validator makes, which holds when minified.
 
-type DecoratorFactory = (...constraints: unknown[]) => PropertyDecorator;
+/**
+ * What a validator means, if it has a built-in's name and gives that built-in's message. It is
+ * still the validator itself that decides on each value.
+ */
+function builtInMeaningOf(entry: Metadata, constraint: Constraint): BuiltIn | undefined {
+  const { name = '', constraints, each } = entry;
+  if (!BUILT_INS.has(name)) return undefined;
+  let sample: Sample;
+  try {
+    sample = sampleOf(name, constraints);
+    const eachPrefix = each ? classValidator().buildMessage((prefix) => prefix, { each })() : '';
+    const message = defaultMessageOf(constraint, constraints).replace(eachPrefix, '');
+    if (message !== sample.message) return undefined;
+  } catch {
+    // A user's validator may have no message, or arguments that the built-in cannot take.
+    return undefined;
+  }
+  const isOfOtherBuild =
+    sample.constraint.constructor !== constraint.constructor && !isWrapper(constraint);
+  if (isOfOtherBuild) assertStorageIsInUse();
+  return (sample.meaning ??= BUILT_INS.get(name)!(...((constraints ?? []) as unknown[])));
+}
 
-/** The recorded names that are not their decorator's name in some letter case. */
-const DECORATOR_NAMES: Record<string, string | undefined> = { isLength: 'Length' };
+/** Called without an instance: the user's container may not be ready, and a built-in needs none. */
+function defaultMessageOf({ target }: Constraint, constraints: unknown[]): string {
+  const details = { targetName: '', property: '', object: {}, value: '', constraints };
+  return (target.prototype as Validator).defaultMessage(details);
+}
 
-let library: typeof import('class-validator') | undefined;
+let wrapperSource: string | undefined;
 
-/** Loaded already by whoever has applied a validator. */
-const classValidator = () =>
-  (library ??= require('class-validator') as typeof import('class-validator'));
+/**
+ * Whether this is the class that class-validator puts around a validator given as an object. All
+ * of those come from one class expression, and so have the same source text.
+ */
+function isWrapper({ target }: Constraint): boolean {
+  return String(target) === (wrapperSource ??= String(sampleOf('isString').constraint.target));
+}
 
-let decorators: Map<string, unknown> | undefined;
+/** What class-validator's own decorator of some name records for some arguments. */
+interface Sample {
+  constraint: Constraint;
+  message: string;
+  meaning?: BuiltIn;
+}
 
-/** By name and arguments. Making a sample takes longer than the rest of reading its property. */
-const samples = new Map<string, Constraint>();
+/** Kept by name and arguments, since making a sample takes longer than reading its property. */
+const samples = new Map<string, Sample>();
 
-/** The constraint that class-validator's own decorator of this name records. */
-function sampleOf(name: string, constraints: readonly unknown[] = []): Constraint {
-  const hasObjects = constraints.some((constraint) => Object(constraint) === constraint);
-  if (hasObjects) return makeSample(name, constraints);
-  const key = JSON.stringify([name, ...constraints.map(String)]);
+function sampleOf(name: string, constraints: unknown[] = []): Sample {
+  let key = name;
+  for (const given of constraints) {
+    if (Object(given) === given) return makeSample(name, constraints);
+    key += `,${typeof given === 'string' ? JSON.stringify(given) : typeof given + String(given)}`;
+  }
   if (!samples.has(key)) samples.set(key, makeSample(name, constraints));
   return samples.get(key)!;
 }
 
-function makeSample(name: string, constraints: readonly unknown[]): Constraint {
+/** The recorded names that are not their decorator's name in some letter case. */
+const DECORATOR_NAMES: Record<string, string | undefined> = { isLength: 'Length' };
+
+let decorators: Map<string, unknown> | undefined;
+
+function makeSample(name: string, constraints: unknown[]): Sample {
   decorators ??= new Map(
     Object.entries(classValidator())
       .filter(([exported]) => /^[A-Z]/.test(exported))
       .map(([exported, value]) => [exported.toLowerCase(), value]),
   );
   const decorator = decorators.get((DECORATOR_NAMES[name] ?? name).toLowerCase());
-  class Sample {}
-  (decorator as DecoratorFactory)(...constraints)(Sample.prototype, 'value');
-  return takeConstraint(takeMetadata(Sample)[0]!);
+  class Holder {}
+  (decorator as (...given: unknown[]) => PropertyDecorator)(...constraints)(
+    Holder.prototype,
+    'value',
+  );
+  const constraint = takeConstraint(takeMetadata(Holder)[0]!);
+  return { constraint, message: defaultMessageOf(constraint, constraints) };
 }
 
-let sampleWrapper: string | undefined;
-
-/**
- * Whether this is the class that class-validator puts around a validator given as an object. All
- * of those come from one class expression. Any other class is left to the user's container.
- */
-function isWrapper({ target }: Constraint): boolean {
-  return String(target) === (sampleWrapper ??= String(sampleOf('isString').target));
-}
-
-/**
- * Whether a validator with a built-in's name also gives that built-in's message, and so may be
- * described like it. It is still the validator itself that decides on each value.
- */
-function readsAsBuiltIn(entry: Metadata, constraint: Constraint): boolean {
-  const { name = '', propertyName: property, constraints, each } = entry;
-  const details = { targetName: '', property, object: {}, value: '', constraints };
-  let sample: Constraint;
-  try {
-    sample = sampleOf(name, constraints);
-    const eachPrefix = classValidator().buildMessage((prefix) => prefix, { each })();
-    const message = defaultMessageOf(constraint, details).replace(eachPrefix, '');
-    if (message !== defaultMessageOf(sample, details)) return false;
-  } catch {
-    // A user's validator may have no message, or arguments that the built-in cannot take.
-    return false;
-  }
-  const isOfOtherBuild = sample.constructor !== constraint.constructor && !isWrapper(constraint);
-  if (isOfOtherBuild) assertStorageIsInUse();
-  return true;
-}
-
-/** Without an instance, since the user's container may not be ready, and a built-in needs none. */
-function defaultMessageOf({ target }: Constraint, details: ValidationArguments): string {
-  return (target.prototype as Required<ValidatorConstraintInterface>).defaultMessage(details);
-}
+/** Requiring the root costs nothing here: whoever has applied a validator has loaded it. */
+const classValidator = () => require('class-validator') as typeof import('class-validator');
