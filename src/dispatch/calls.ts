@@ -51,8 +51,11 @@ export interface RecordedCall extends Pause {
   arguments?: unknown;
   /** On a step, such as a call in a script: the `ref` of the call that made it. */
   parent?: string;
-  /** The last decision on a pause, or on an unknown outcome. `arguments` are an approver's edit. */
-  decision?: { by?: string; at: string; arguments?: unknown };
+  /**
+   * The last decision on a pause, or on an unknown outcome. `arguments` are an approver's edit. Only a
+   * no has `deny`: its reason, which may be empty.
+   */
+  decision?: { by?: string; at: string; arguments?: unknown; deny?: string };
   /** Why the last decision proved invalid, so that the call is `pending` again. */
   problems?: string;
   result?: ToolResult;

@@ -112,9 +112,10 @@ export const unusableRepeat = ({ code }: Refusal) =>
       'calls. This call may have run there. Check before you repeat it.',
   );
 
-export function denied(reason: string, decision: RecordBody['decision']): Closing {
+export function denied(reason: string, who: RecordBody['decision']): Closing {
   const why = reason.trim() && ` The reason given: ${reason.trim()}`;
   const message = `The call was denied and did not run.${why}`;
+  const decision = who && { ...who, deny: reason.trim() };
   return new Closing('denied', message, { closedBy: 'no', decision });
 }
 

@@ -75,8 +75,8 @@ export interface RecordBody extends StoredCall {
   offered?: Decision;
   /** Why that decision was not taken. */
   problems?: string;
-  /** Who made the last decision, and when. */
-  decision?: { by?: string; at: string };
+  /** Who made the last decision, and when. A no has its reason, which may be empty. */
+  decision?: { by?: string; at: string; deny?: string };
 
   /** Names the last run, and its receipt. */
   run?: string;

@@ -45,6 +45,20 @@ describe('a preview', () => {
     }
   });
 
+  it.each([
+    [true, {}],
+    [false, { deny: '' }],
+    [{ deny: 'Too much.' }, { deny: 'Too much.' }],
+  ])('that has changed leaves the decision %j in the record as it was', async (decision, kept) => {
+    const { act, dispatcher, order } = priced();
+    const { ref } = await act();
+    order.total = 30;
+    await dispatcher.calls.decide(ref, decision, { by: 'sam' });
+    expect((await act()).error.code).toBe('denied');
+    const { decision: recorded } = await dispatcher.calls.get(ref);
+    expect(recorded).toEqual({ by: 'sam', at: expect.any(String), ...kept });
+  });
+
   it('that is unchanged lets a yes through', async () => {
     const { act, runs } = priced();
     expect((await act()).approval).toEqual({
