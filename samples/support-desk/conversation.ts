@@ -1,107 +1,155 @@
 import { randomUUID } from 'node:crypto';
 import type Anthropic from '@anthropic-ai/sdk';
-import { type Decision, type Dispatcher, formats, type ToolResult } from 'toolbind';
-import { Feed } from './feed';
-import { HttpError } from './http-error';
+import { type Decision, type Dispatcher, formats, type ToolEvent, type ToolResult } from 'toolbind';
+import { outcomeOf } from './inbox';
 import type { User } from './users';
 
 const MAX_ROUNDS = 10;
 
-/** What a pause needs in order to outlive the request. Plain JSON, so it fits a database row. */
+/** What the page draws. */
+export type PageEvent =
+  | ToolEvent
+  | { type: 'user'; id: string; text: string; again: boolean }
+  | { type: 'model'; delta: string }
+  | { type: 'outcome'; id: string; text: string };
+
+export interface Message {
+  /** The page makes it up, and keeps it when it sends the message once more. */
+  id: string;
+  text: string;
+  /** Drops what the model said to this message, and asks it again. */
+  again?: boolean;
+}
+
+/** The customer's last message, and all that the model does about it. */
 interface Turn {
-  key: string;
-  /** Whose request the calls serve. They run as this user, whoever approves them. */
-  user: User;
+  id: string;
+  /** Where the message is in the history. */
+  start: number;
+  view: Dispatcher<User>;
+}
+
+/** A reply whose calls have no results yet. */
+interface Paused {
+  idempotencyKey: string;
   reply: Anthropic.Message;
+  /** The call that waits. */
+  ref: string;
 }
 
 const isPending = (result: ToolResult) => result.status === 'pending';
 
-/** The loop around the model and the dispatcher. */
+/** One customer's chat: the loop around the model and the dispatcher. */
 export class Conversation {
-  readonly feed = new Feed();
+  /** All that has happened. A page that opens late, or again, draws all of it. */
+  readonly events: PageEvent[] = [];
   private readonly messages: Anthropic.MessageParam[] = [];
-  private paused: Turn | undefined;
-  private isWorking = false;
+  private readonly messageIds = new Set<string>();
+  private turn: Turn | undefined;
+  private paused: Paused | undefined;
+  private queue: Promise<unknown> = Promise.resolve();
+  private queued = 0;
+  private hasFailed = false;
 
   constructor(
     private readonly id: string,
+    private readonly customer: User,
     private readonly client: Anthropic,
     private readonly dispatcher: Dispatcher<User>,
   ) {}
 
-  /** Resolves when the model has finished, or a call has paused. */
-  async say(user: User, text: string): Promise<void> {
-    if (this.isWorking || this.paused) throw new HttpError(409, 'The last request is still open.');
-    this.feed.send({ type: 'user', text });
-    this.messages.push({ role: 'user', content: text });
-    await this.work(user);
+  get status() {
+    if (this.queued > 0) return 'working';
+    if (this.hasFailed) return 'failed';
+    return this.paused ? 'paused' : 'ready';
   }
 
-  /** Resumes the paused reply, in a later request. */
-  async decide(decider: User, callId: string, decision: Decision): Promise<void> {
-    // toolbind trusts `decisions`, so who may decide is for the application to check.
-    if (!decider.mayDecide) throw new HttpError(403, 'Only a supervisor may decide.');
-    const turn = this.paused;
-    const calls = turn ? formats.anthropic.parse(turn.reply) : [];
-    if (!turn || !calls.some(({ id }) => id === callId)) {
-      throw new HttpError(409, 'This call is not waiting for a decision.');
-    }
+  /** Takes a message, once. The answer follows in `events`. */
+  say({ id, text, again = false }: Message): void {
+    if (this.messageIds.has(id) && !(again && id === this.turn?.id)) return;
+    this.messageIds.add(id);
+    this.answerAfter(async () => {
+      if (this.paused) await this.settle(this.paused);
+      if (id === this.turn?.id) this.messages.length = this.turn.start;
+      this.turn = { id, start: this.messages.length, view: this.dispatcher.forTurn(id) };
+      this.messages.push({ role: 'user', content: text });
+      this.events.push({ type: 'user', id, text, again });
+    }).catch(this.fail);
+  }
 
-    const results = await this.dispatcher.dispatch(calls, {
-      ...this.options(turn.key, turn.user),
-      decisions: { [callId]: decision },
+  /** Records a decision, and carries it out as the customer. Rejects if it is not taken. */
+  decide(ref: string, decision: Decision, decider: User): Promise<void> {
+    return this.answerAfter(async () => {
+      await this.dispatcher.calls.decide(ref, decision, { by: decider.id });
+      const { turn, paused } = this;
+      if (!turn || !paused) throw new Error(`No reply of ${this.id} waits for ${ref}.`);
+      const options = { state: this.customer, onEvent: this.onEvent };
+      await this.take(await turn.view.resume(paused.ref, options), paused);
     });
-    const problems = results.filter(isPending).find(({ id }) => id === callId)?.problems;
-    if (problems) throw new HttpError(422, problems);
-
-    // After a double click both requests get the same results. Only the first tells the model.
-    if (results.some(isPending) || this.paused !== turn) return;
-    this.paused = undefined;
-    this.messages.push(...formats.anthropic.reply(results));
-    await this.work(turn.user);
   }
 
-  private async converse(user: User): Promise<void> {
-    const { client, dispatcher, messages, feed } = this;
-    const tools = dispatcher.describe(formats.anthropic);
-    for (let round = 0; round < MAX_ROUNDS; round++) {
-      const key = randomUUID();
-      const events = client.messages.stream({ model: 'script', max_tokens: 4096, tools, messages });
-      events.on('text', (delta) => feed.send({ type: 'model', delta }));
+  /** The customer wrote instead of waiting. The open calls are closed, so no later yes runs them. */
+  private async settle(paused: Paused): Promise<void> {
+    const calls = formats.anthropic.parse(paused.reply);
+    await this.take(await this.dispatcher.settle(calls, this.options(paused)), paused);
+  }
 
-      const calls = formats.anthropic.stream(events);
-      const results = await dispatcher.dispatch(calls, this.options(key, user));
+  /** Asks the model until it has finished, or a call has paused. */
+  private async converse({ view }: Turn): Promise<void> {
+    const { client, messages } = this;
+    const tools = view.describe(formats.anthropic);
+    for (let round = 0; messages.at(-1)?.role === 'user'; round++) {
+      if (round === MAX_ROUNDS) throw new Error(`No answer after ${MAX_ROUNDS} rounds.`);
+      const idempotencyKey = randomUUID();
+      const events = client.messages.stream({ model: 'script', max_tokens: 4096, tools, messages });
+      events.on('text', (delta) => this.events.push({ type: 'model', delta }));
+
+      const options = { ...this.options({ idempotencyKey }), stopOnError: true };
+      const results = await view.dispatch(formats.anthropic.stream(events), options);
       const reply = await events.finalMessage();
       messages.push({ role: 'assistant', content: reply.content });
-
-      if (results.some(isPending)) this.paused = { key, user, reply };
-      if (this.paused || results.length === 0) return;
-      messages.push(...formats.anthropic.reply(results));
+      await this.take(results, { idempotencyKey, reply });
     }
-    throw new Error(`The model was still calling tools after ${MAX_ROUNDS} rounds.`);
   }
 
-  /** The same for the first attempt at a reply's calls and for every resume. */
-  private options(key: string, user: User) {
-    return {
-      idempotencyKey: key,
-      conversationId: this.id,
-      state: user,
-      stopOnError: true,
-      onEvent: this.feed.send,
+  /** Puts a reply's results into the history or, if one is pending, keeps the reply for later. */
+  private async take(results: ToolResult[], reply: Omit<Paused, 'ref'>): Promise<void> {
+    const ref = results.find(isPending)?.ref;
+    this.paused = ref === undefined ? undefined : { ...reply, ref };
+    if (!this.paused && results.length > 0) this.messages.push(...formats.anthropic.reply(results));
+
+    // A result's text is for the model. What became of a pause is told to people from its record.
+    for (const { id, ref } of results) {
+      const call = ref === undefined ? undefined : await this.dispatcher.calls.get(ref);
+      const text = call && outcomeOf(call);
+      if (text) this.events.push({ type: 'outcome', id, text });
+    }
+  }
+
+  private options({ idempotencyKey }: { idempotencyKey: string }) {
+    return { idempotencyKey, conversationId: this.id, state: this.customer, onEvent: this.onEvent };
+  }
+
+  /**
+   * Runs `change` and then lets the model answer, one request at a time, so that the history stays
+   * in order. Resolves after `change`, so that no HTTP request waits for the model.
+   */
+  private answerAfter(change: () => Promise<void>): Promise<void> {
+    this.queued++;
+    const changed = this.queue.then(change);
+    const answer = () => {
+      this.hasFailed = false;
+      return this.turn && this.converse(this.turn).catch(this.fail);
     };
+    // The caller hears of a change that failed.
+    this.queue = changed.then(answer, () => {}).finally(() => this.queued--);
+    return changed;
   }
 
-  /** Keeps new messages out while the model has the floor, and tells the page so. */
-  private async work(user: User): Promise<void> {
-    this.isWorking = true;
-    this.feed.send({ type: 'status', status: 'working' });
-    try {
-      await this.converse(user);
-    } finally {
-      this.isWorking = false;
-      this.feed.send({ type: 'status', status: this.paused ? 'paused' : 'ready' });
-    }
-  }
+  private readonly onEvent = (event: ToolEvent) => this.events.push(event);
+
+  private readonly fail = (error: unknown) => {
+    this.hasFailed = true;
+    console.error(error);
+  };
 }

@@ -27,13 +27,17 @@ export function nextLine(messages: Anthropic.MessageParam[]): Line {
 
   const text = outcome.content as string;
   const [lastCall] = callsIn(messages.at(-2));
-  if (outcome.is_error && text.includes('preview changed')) {
+  if (outcome.is_error && /preview changed|can be refunded/.test(text)) {
     return {
-      text: 'The order changed while you were deciding. Let me look again.',
+      text: 'The order changed in the meantime. Let me look again.',
       calls: [['findOrder', { order }]],
     };
   }
-  if (outcome.is_error) return { text: `That did not go through. ${text}` };
+  if (outcome.is_error) {
+    if (lastCall?.name === 'findOrder') return { text: `I cannot find order ${order}.` };
+    const reason = /The reason given: (.*)/s.exec(text)?.[1] ?? '';
+    return { text: `That did not go through, so the case stays open. ${reason}` };
+  }
   if (lastCall?.name !== 'findOrder') return { text: `Done. ${text.split('\n').at(-1)}` };
 
   const closeCase: [string, object] = ['closeCase', { order }];

@@ -1,117 +1,87 @@
-// The page keeps no state of its own. It draws the conversation's events, also after a reload.
-/* global document, EventSource, history, location */
-import { CallCard } from './call-card.mjs';
-import { element, facts } from './dom.mjs';
+// The page keeps no state of its own. Its address says who looks at what, and it polls the rest.
+/* global document, history, location */
+import { Chat } from './chat.mjs';
+import { actionButton, byId, dollars, element, facts, setChildren, setText } from './dom.mjs';
+import { Inbox } from './inbox.mjs';
 
-const STATUS = {
-  ready: 'Ready for the next request.',
-  working: 'Working on it.',
-  paused: 'Paused until someone decides. You can close this page and come back.',
+const query = new URLSearchParams(location.search);
+const users = byId('user');
+users.value = query.get('as');
+if (!users.value) users.selectedIndex = 0;
+const user = users.value;
+const isCustomer = users.selectedOptions[0].parentElement.label === 'Customers';
+
+query.set('as', user);
+if (!query.has('conversation')) query.set('conversation', crypto.randomUUID());
+history.replaceState(null, '', `?${query}`);
+users.onchange = () => {
+  query.set('as', users.value);
+  users.value = user;
+  location.search = query;
 };
+byId('another').search = `as=${user}`;
 
-const byId = (id) => document.getElementById(id);
-const log = byId('log');
-const cards = new Map();
+async function request(path, options) {
+  let response, body;
+  try {
+    const headers = { 'content-type': 'application/json', 'x-demo-user': user };
+    response = await fetch(`/api/${path}`, { ...options, headers });
+    body = await response.json();
+  } catch {
+    throw Object.assign(new Error('The desk did not answer. Try again.'), { isOffline: true });
+  }
+  if (!response.ok) throw new Error(body.message);
+  return body;
+}
 
-if (!new URLSearchParams(location.search).has('conversation'))
-  history.replaceState(null, '', `?conversation=${crypto.randomUUID()}`);
+/** Ends the wait for the next poll. */
+let wake = () => {};
 
-async function post(path, body) {
-  const response = await fetch(path + location.search, {
-    method: 'POST',
-    headers: { 'content-type': 'application/json', 'x-demo-role': byId('role').value },
-    body: JSON.stringify(body),
+const post = (path, body) =>
+  request(`${path}?${query}`, { method: 'POST', body: JSON.stringify(body) }).finally(() => wake());
+
+function drawOrder(order) {
+  const section = byId(order.id) ?? addOrder(order);
+  const list = facts({
+    ...(!isCustomer && { Customer: order.customer }),
+    Paid: dollars(order.paidCents),
+    Card: order.card,
+    Refunds: order.refunds.map(({ cents }) => dollars(cents)).join(', ') || 'None',
+    ...(order.replacements.length > 0 && { Replacement: order.replacements.join(', ') }),
+    Case: order.isOpen ? 'Open' : 'Closed',
   });
-  if (!response.ok) throw new Error(await response.json());
-}
-
-function showProblem(error) {
-  byId('problem').textContent = error.message;
-}
-
-function say(text) {
-  byId('problem').textContent = '';
-  byId('message').value = '';
-  post('/messages', { text }).catch((error) => {
-    byId('message').value ||= text;
-    showProblem(error);
-  });
-}
-
-function draw(event) {
-  switch (event.type) {
-    case 'user':
-      byId('examples').hidden = true;
-      return log.append(element('p', { className: 'user' }, event.text));
-    case 'model':
-      if (!log.lastChild.matches('.model')) log.append(element('p', { className: 'model' }));
-      return log.lastChild.append(event.delta);
-    case 'status':
-      byId('status').textContent = STATUS[event.status];
-      byId('examples').hidden = event.status !== 'ready';
-      if (event.status === 'ready' && document.activeElement === document.body)
-        byId('message').focus();
-      if (event.status !== 'working') drawOrders().catch(showProblem);
-      return;
-    default:
-      if (event.type === 'start') byId('status').textContent = STATUS.working;
-      if (event.result?.status === 'pending') byId('status').textContent = STATUS.paused;
-      return cardOf(event).update(event);
-  }
-}
-
-function cardOf({ id, name }) {
-  if (!cards.has(id)) {
-    cards.set(id, new CallCard(name, (decision) => post('/decisions', { callId: id, decision })));
-    log.append(cards.get(id).element);
-  }
-  return cards.get(id);
-}
-
-const dollars = (cents) => `$${(cents / 100).toFixed(2)}`;
-
-async function drawOrders() {
-  for (const order of await (await fetch('/orders')).json()) {
-    const section = byId(order.id) ?? addOrder(order);
-    section.querySelector('dl').replaceWith(
-      facts({
-        Paid: dollars(order.paidCents),
-        Card: order.card,
-        Refunds: order.refunds.map(({ cents }) => dollars(cents)).join(', ') || 'None',
-        ...(order.replacement && { Replacement: order.replacement }),
-        Case: order.isOpen ? 'Open' : 'Closed',
-      }),
-    );
-  }
+  setChildren(section.querySelector('div'), list);
 }
 
 function addOrder({ id, item }) {
-  const onclick = () => post('/card', { order: id }).then(drawOrders).catch(showProblem);
-  const section = element(
-    'section',
-    { id, ariaLabel: id },
-    element('h3', {}, `${id} · ${item}`),
-    facts({}),
-    element('button', { onclick }, 'Change the card'),
-  );
+  const title = element('h3', {}, `${id} · ${item}`);
+  const section = element('section', { id, ariaLabel: id }, title, element('div', {}));
+  const change = () => post('card', { order: id });
+  if (isCustomer) section.append(actionButton('Change the card', byId('order-problem'), change));
   return byId('orders').appendChild(section);
 }
 
-const events = new EventSource(`/events${location.search}`);
-events.onmessage = ({ data }) => {
-  const wasAtEnd = log.scrollHeight - log.scrollTop - log.clientHeight < 80;
-  draw(JSON.parse(data));
-  if (wasAtEnd) log.scrollTop = log.scrollHeight;
-};
-events.onerror = () => {
-  showProblem(new Error('The connection to the server was lost.'));
-  // A new connection starts again at the first event.
-  events.onopen = () => location.reload();
-};
+for (const part of document.querySelectorAll(isCustomer ? '.for-customers' : '.for-staff')) {
+  part.hidden = false;
+}
+const view = isCustomer ? new Chat(post) : new Inbox(post);
+let run;
+let after = 0;
 
-byId('composer').onsubmit = (event) => {
-  event.preventDefault();
-  say(byId('message').value);
-};
-for (const example of byId('examples').children) example.onclick = () => say(example.textContent);
-drawOrders().catch(showProblem);
+async function poll() {
+  const state = await request(`state?${query}&after=${after}`).catch(() => undefined);
+  setText(byId('connection'), state ? '' : 'The connection to the desk is lost. Trying again.');
+  if (!state) return;
+  if (state.run !== (run ??= state.run)) return location.reload();
+  for (const problem of document.querySelectorAll('.problem.offline')) problem.textContent = '';
+  after += state.events?.length ?? 0;
+  state.orders.forEach(drawOrder);
+  view.draw(state);
+  return state.status;
+}
+
+for (;;) {
+  const woken = new Promise((resolve) => (wake = resolve));
+  const waitMs = (await poll()) === 'working' ? 80 : 400;
+  await Promise.race([woken, new Promise((resolve) => setTimeout(resolve, waitMs))]);
+}
