@@ -1,0 +1,58 @@
+// All the code that stores the chat and handles approvals, retries and crashes. A test counts it.
+import { type Decision, Dispatcher } from 'toolbind';
+import { PostgresJournal, PostgresTransactions } from 'toolbind/postgres';
+import { inTransaction, pool } from './database';
+import { askModel, format, type ModelMessage, type ModelReply } from './model';
+import type { User } from './wallet';
+
+/** A message of the user. */
+export interface Post {
+  /** The client makes it up, and sends it again with every retry and every decision. */
+  id: string;
+  content: string;
+  /** By the `step` that paused and then by call, so that a stale yes reaches no later call. */
+  decisions?: Record<string, Record<string, Decision>>;
+}
+
+/** A row of `steps`: what the model was newly told, and its reply. */
+interface Step {
+  key: string;
+  /** The id of the user's message. */
+  turn: string;
+  input: ModelMessage[];
+  reply: ModelReply;
+  at: Date;
+}
+
+const journal = new PostgresJournal(pool);
+const transactions = new PostgresTransactions(inTransaction);
+const dispatcher = new Dispatcher<User>({ journal, transactions, principal: (user) => user.id });
+export const createTables = () => journal.createTables().then(() => transactions.createTables());
+
+const LOAD = 'SELECT * FROM steps WHERE conversation = $1 ORDER BY number';
+const SAVE = 'INSERT INTO steps VALUES ($1, $2, $3, $4, $5) ON CONFLICT DO NOTHING';
+
+export async function chat(state: User, conversationId: string, { id, content, decisions }: Post) {
+  const request = dispatcher.forTurn(id);
+  for (let round = 0; round < 10; round++) {
+    const { rows: steps } = await pool.query<Step>(LOAD, [conversationId]);
+    const [last, own] = [steps.at(-1), steps.findLast(({ turn }) => turn === id)];
+    const calls = last ? format.parse(last.reply) : [];
+    // This message has its answer, or the user has moved on.
+    if (own && (own !== last || calls.length === 0)) return format.assistantMessage(own.reply);
+
+    // The same message goes on with the open calls. A new one closes them.
+    const options = { state, conversationId, idempotencyKey: last?.key ?? id };
+    const results = own
+      ? await request.dispatch(calls, { ...options, decisions: decisions?.[own.key] })
+      : await request.settle(calls, { ...options, repliedAt: last?.at });
+    if (results.some(({ status }) => status === 'pending')) return { step: last?.key, results };
+
+    const history = steps.flatMap((step) => [...step.input, format.assistantMessage(step.reply)]);
+    const input = [...format.reply(results), ...(own ? [] : [{ role: 'user' as const, content }])];
+    const reply = await askModel([...history, ...input], request.describe(format));
+    // A reply's calls run only once it is stored. If another process was first, its reply stands.
+    await pool.query(SAVE, [conversationId, last?.key, id, JSON.stringify(input), reply]);
+  }
+  throw new Error('The model was still calling tools after 10 rounds.');
+}
