@@ -8,6 +8,7 @@ import { RecordChanged } from './journal/batch-records';
 import { KeyedBatch } from './journal/keyed-batch';
 import { admit, decidedNow, holdAsSent, mayPause } from './pauses/admit';
 import { denialOf } from './pauses/decision';
+import { joinUndelivered, noteDelivery } from './redelivery';
 import {
   ABORTED,
   Closing,
@@ -35,12 +36,15 @@ const DEPARTED = new Refusal(
 export async function answerCall(call: Call, onAdmitted?: () => void): Promise<CallResult> {
   for (;;) {
     try {
+      let result: CallResult;
       try {
-        return await advance(call, onAdmitted);
+        result = await advance(call, onAdmitted);
       } catch (error) {
         if (error instanceof RecordChanged || error instanceof JournalError) throw error;
-        return await refuse(call, error);
+        result = await refuse(call, error);
       }
+      if (call.batch.options.redelivery) await noteDelivery(call, result);
+      return result;
     } catch (error) {
       if (error instanceof RecordChanged) continue;
       if (error instanceof JournalError && error.code !== 'not_found') throw error;
@@ -51,6 +55,7 @@ export async function answerCall(call: Call, onAdmitted?: () => void): Promise<C
 
 async function advance(call: Call, onAdmitted: (() => void) | undefined): Promise<CallResult> {
   const { batch, id, name } = call;
+  if (batch.options.redelivery) await joinUndelivered(call);
   const earlier = call.records && (await earlierResult(call));
   if (call.departs) return refused(call, DEPARTED);
   if (earlier) return earlier;

@@ -551,7 +551,8 @@ const startsAtOnce = ({ tool, isWrite, batch }: Call) =>
   tool.approval !== true &&
   !tool.ask &&
   !tool.external &&
-  !batch.turn;
+  !batch.turn &&
+  !batch.options.redelivery;
 
 function checkSource(source: object, { handover }: DispatchOptions): void {
   if (!Array.isArray(source) && !(Symbol.asyncIterator in Object(source))) {

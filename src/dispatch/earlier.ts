@@ -72,7 +72,7 @@ async function joinTurn(call: Call): Promise<boolean> {
 }
 
 /** The same for equal arguments, as text or as an object. */
-function comparable({ sent, settings }: Call): unknown {
+export function comparable({ sent, settings }: Call): unknown {
   try {
     return decodeArguments(sent.arguments, settings.limits);
   } catch {

@@ -104,6 +104,12 @@ export interface DispatchOptions<State = unknown> extends Pick<
    * is no `state` to give it.
    */
   caller?: string;
+  /**
+   * For a host whose callers send a call again without a key. If the caller `hasLeft` when a write
+   * ends, the next equal call for the same `to`, principal and conversation gets its result, for ten
+   * minutes. Each request needs an `idempotencyKey` of its own.
+   */
+  redelivery?: { to: string; hasLeft(): Promise<boolean> };
   /** Once a write has failed or been denied, the batch's later writes are `aborted`. */
   stopOnError?: boolean;
   /**
@@ -116,12 +122,12 @@ export interface DispatchOptions<State = unknown> extends Pick<
 /** What `resume` takes. The rest is in the batch's record. */
 export type ResumeOptions<State = unknown> = Omit<
   DispatchOptions<State>,
-  'conversationId' | 'idempotencyKey' | 'stopOnError' | 'handover'
+  'conversationId' | 'idempotencyKey' | 'stopOnError' | 'handover' | 'redelivery'
 >;
 
 export interface SettleOptions<State = unknown> extends Omit<
   DispatchOptions<State>,
-  'decisions' | 'stopOnError' | 'handover'
+  'decisions' | 'stopOnError' | 'handover' | 'redelivery'
 > {
   /** The key under which the calls were, or would have been, dispatched. */
   idempotencyKey: string;
@@ -164,7 +170,14 @@ const KEYS = ['conversationId', 'idempotencyKey'] as const;
 
 const OPTIONS = {
   'new Dispatcher()': new Set<string>(OF_DISPATCHER),
-  'dispatch()': new Set<string>([...OF_ANY_BATCH, ...KEYS, 'decisions', 'stopOnError', 'handover']),
+  'dispatch()': new Set<string>([
+    ...OF_ANY_BATCH,
+    ...KEYS,
+    'decisions',
+    'stopOnError',
+    'handover',
+    'redelivery',
+  ]),
   'resume()': new Set<string>([...OF_ANY_BATCH, 'decisions']),
   'settle()': new Set<string>([...OF_ANY_BATCH, ...KEYS, 'decisions', 'repliedAt']),
   'inspect()': new Set<string>([...OF_ANY_BATCH, ...KEYS, 'decisions', 'afterWrite']),

@@ -1,5 +1,6 @@
-// A name belongs to one call at a time, whatever its batch. That is how `once` keys and turns keep a
-// write from running twice. A name is an entry of its own, which leads to that call's record.
+// A name belongs to one call at a time, whatever its batch. That is how `once` keys, turns and
+// undelivered answers keep a write from running twice. A name is an entry of its own, which leads to
+// that call's record.
 import { BatchRecords, type Store } from './batch-records';
 import type { JournalEntry } from './journal';
 import { type CallRecord, decodeBody, digestOf, encodeBody } from './record';
@@ -31,11 +32,19 @@ export async function takeName(
   }
 }
 
+/** Gives up a name, if the record `ref` has it. */
+export async function freeName(name: Name, ref: string, store: Store): Promise<void> {
+  const entry = await store.ask((journal) => journal.get(refOf(name)));
+  if (!entry || decodeBody<{ of?: string }>(entry).of !== ref) return;
+  const free = { ref: entry.ref, body: encodeBody({}), keep: name.keep };
+  await store.ask((journal) => journal.replace({ ...free, revision: entry.revision + 1 }));
+}
+
 /** The call that has a name, unless that is `ownRef`. */
 export async function lookUpName(name: Name, store: Store, ownRef: string | undefined) {
   // Not `get`: `read` also drops an entry that has outlived its retention.
   const [entry] = await store.ask((journal) => journal.read(refOf(name)));
-  const ref = entry && decodeBody<{ of: string }>(entry).of;
+  const ref = entry && decodeBody<{ of?: string }>(entry).of;
   const [records, record] = ref && ref !== ownRef ? await BatchRecords.find(ref, store) : [];
   const isHeld = record && record.ref !== ownRef && name.isHeldBy(record);
   const holder: [BatchRecords, CallRecord] | undefined = isHeld ? [records!, record] : undefined;
@@ -57,6 +66,16 @@ export const turnName = ([equals, count]: NonNullable<CallRecord['inTurn']>): Na
   parts: ['turn', equals, count],
   keep: 'retention',
   isHeldBy: ({ status, closedBy }) => status !== 'not_run' || closedBy === 'no',
+});
+
+const REDELIVERY_MS = 10 * 60_000;
+
+/** A write has this name until its answer is delivered, or has waited ten minutes for that. */
+export const answerName = (kind: readonly unknown[]): Name => ({
+  parts: ['answer', ...kind],
+  keep: 'retention',
+  isHeldBy: ({ status, updatedAt }) =>
+    status === 'running' || (status !== 'not_run' && Date.now() - updatedAt! < REDELIVERY_MS),
 });
 
 /** One request's work on one message of the user. It counts the request's equal writes. */

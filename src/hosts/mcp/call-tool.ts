@@ -6,7 +6,7 @@ import {
   ProtocolError,
   ProtocolErrorCode,
 } from '@modelcontextprotocol/server';
-import { Refusal, ToolDefinitionError } from '../../core/errors';
+import { JournalError, Refusal, ToolDefinitionError } from '../../core/errors';
 import type { Decision, PausedCall } from '../../core/pause';
 import { resultId, type ToolCall } from '../../core/tool-call';
 import { ExecutionMode } from '../../core/tool-info';
@@ -15,6 +15,7 @@ import type { Dispatcher, DispatchOptions } from '../../index';
 import type { Tool } from '../../registry/tool';
 import type { Client, McpRequest } from './client';
 import { decisionOf, decodeState, encodeState, type Form, formOf, formSchema } from './forms';
+import { redeliveryTo, untilStarted } from './repeats';
 
 /** After this many forms for one call, the client is taken to answer without a person. */
 const MAX_FORMS = 8;
@@ -25,6 +26,10 @@ const DENIED = {
   notAForm: { deny: 'It has a question for the user that does not fit in an MCP form.' },
   noResponse: { deny: 'The client gave no usable response from the user.' },
 } satisfies Record<string, Decision>;
+
+const unasked = (question: string) => ({
+  deny: `It needs an answer, and nobody can be asked here: ${question}`,
+});
 
 const NO_CLIENT_TOOLS = new Refusal(
   'denied',
@@ -40,6 +45,10 @@ export interface IncomingCall {
   request: McpRequest;
   client: Client;
   clientApproves: boolean;
+  /** Stands for the idempotency key that the client gave, if it did. */
+  clientsToken: string | undefined;
+  /** Who may be given an answer that was not delivered. Nobody, if callers cannot be told apart. */
+  recipient: string | undefined;
 }
 
 /**
@@ -51,8 +60,8 @@ export async function callTool(incoming: IncomingCall): Promise<ToolResult | Inp
   const { elicit } = client;
   const label = tool?.info.title ?? tool?.info.name ?? call.name;
   const resumed = !elicit && request.requestState() !== undefined && (await resume(incoming));
-  const token = resumed ? resumed.token : randomUUID();
-  let result = resumed ? resumed.result : await attempt(incoming, mayAsk(incoming) && token);
+  const token = resumed ? resumed.token : (incoming.clientsToken ?? randomUUID());
+  let result = resumed ? resumed.result : await attempt(incoming, needsRecord(incoming) && token);
 
   const formsByStep = new Map<string | undefined, number>();
   for (let form; (form = formOf(result, label));) {
@@ -63,6 +72,7 @@ export async function callTool(incoming: IncomingCall): Promise<ToolResult | Inp
     const shown = formsByStep.get(form.step) ?? 0;
     formsByStep.set(form.step, shown + 1);
     const decision = shown < MAX_FORMS ? await askNow(form, elicit, request) : undefined;
+    if (request.signal.aborted) return leftInForm(incoming, token, result);
     result = await attempt(
       incoming,
       token,
@@ -72,16 +82,16 @@ export async function callTool(incoming: IncomingCall): Promise<ToolResult | Inp
   return result;
 }
 
-/**
- * Whether the call may have a form for this client. Only then does it get an idempotency key.
- * Without a key a call cannot pause, and the dispatcher denies it if it needs a decision.
- */
-function mayAsk({ tool, client, request, clientApproves }: IncomingCall): boolean {
-  if (!tool || tool.external || !client.showsForms(request)) return false;
-  return isWrite(tool) || Boolean(tool.ask || (tool.approval && clientApproves));
+/** Whether the call may be sent again, or have a form for this client. Only then does it get a key. */
+function needsRecord(incoming: IncomingCall): boolean {
+  const { tool, view, client, request, clientApproves } = incoming;
+  if (!tool) return false;
+  if (isWrite(tool) && (incoming.clientsToken ?? incoming.recipient) !== undefined) return true;
+  // Any write may make a step that pauses, and `authorize` may hold any call for approval.
+  const mayNeedYes = clientApproves && (Boolean(tool.approval) || view.hasHook('authorize'));
+  return client.showsForms(request) && (isWrite(tool) || mayNeedYes || Boolean(tool.ask));
 }
 
-/** Any write may make a step that pauses. */
 const isWrite = ({ info }: Tool) => info.executionMode === ExecutionMode.Sequential;
 
 /** Goes on with the call that the client's `requestState` names. */
@@ -104,21 +114,50 @@ async function attempt(
   token: string | false,
   decisions?: DispatchOptions['decisions'],
 ): Promise<ToolResult> {
-  const { call, view, options, clientApproves } = incoming;
-  const idempotencyKey = token ? `mcp:${token}` : undefined;
+  const { call, tool, view, request, clientApproves } = incoming;
   const approve = (paused: PausedCall) => denyUnaskable(paused, incoming);
   const dispatcher = token || clientApproves ? view.with({ approve }) : view;
-  const [result] = await dispatcher.dispatch([call], { ...options, idempotencyKey, decisions });
-  return result!;
+  const options = token ? { ...underToken(incoming, token), decisions } : incoming.options;
+  const dispatch = (more: DispatchOptions) => dispatcher.dispatch([call], { ...options, ...more });
+  try {
+    const [result] = await (tool && isWrite(tool)
+      ? untilStarted(request, dispatch)
+      : dispatch({ signal: request.signal }));
+    return result!;
+  } catch (error) {
+    const code = error instanceof JournalError ? error.code : undefined;
+    if (code === 'key_reused' || code === 'not_owner') throw keyTaken();
+    if (code === 'not_found') throw invalidState();
+    // The SDK would send the exception's message to the client.
+    view.reportError(error, { name: call.name });
+    throw new ProtocolError(ProtocolErrorCode.InternalError, 'The call could not be started.');
+  }
+}
+
+/** A client with a key of its own says which calls are repeats, so nothing is inferred for it. */
+function underToken(incoming: IncomingCall, token: string): DispatchOptions {
+  const { options, clientsToken, recipient, request } = incoming;
+  const isInferred = clientsToken === undefined && recipient !== undefined;
+  const redelivery = isInferred ? redeliveryTo(recipient, request) : undefined;
+  return { ...options, idempotencyKey: `mcp:${token}`, redelivery };
+}
+
+/** Closes a pause, unless the client's retry would go on from it. Nobody reads the result. */
+async function leftInForm(incoming: IncomingCall, token: string, pending: ToolResult) {
+  const { call, view, options, clientsToken, recipient } = incoming;
+  const isFoundAgain = clientsToken !== undefined || (recipient !== undefined && pending.ran);
+  if (!isFoundAgain) await view.settle([call], { ...options, idempotencyKey: `mcp:${token}` });
+  return pending;
 }
 
 /** The last `approve` hook. What it leaves undecided goes to the client, if it can be asked. */
 function denyUnaskable(paused: PausedCall, incoming: IncomingCall): Decision | undefined {
   const { view, client, request, clientApproves } = incoming;
-  if (paused.external && !incoming.tool?.external) throw NO_CLIENT_TOOLS;
-  if (paused.approval && !clientApproves) return DENIED.notTrusted;
-  if (paused.approval && !client.showsForms(request)) return DENIED.noForms;
-  if (!paused.question || formSchema(paused.question.schema)) return undefined;
+  const { approval, question, external } = paused;
+  if (external) throw NO_CLIENT_TOOLS;
+  if (approval && !clientApproves) return DENIED.notTrusted;
+  if (!client.showsForms(request)) return question ? unasked(question.message) : DENIED.noForms;
+  if (!question || formSchema(question.schema)) return undefined;
   const mistake = new ToolDefinitionError(
     `"${paused.name}" asks a question that an MCP form cannot hold. A form has only text, ` +
       'numbers, booleans and choices of text, side by side. Flatten the schema of its "ask".',
@@ -153,3 +192,10 @@ const invalidState = () =>
   new ProtocolError(ProtocolErrorCode.InvalidParams, 'Invalid or expired requestState', {
     reason: 'invalid_request_state',
   });
+
+const keyTaken = () =>
+  new ProtocolError(
+    ProtocolErrorCode.InvalidParams,
+    'The idempotency key was used for another call, so nothing was run. Give each call its own.',
+    { reason: 'idempotency_key_reused' },
+  );

@@ -14,6 +14,7 @@ import { describeTool, outputSchemaOf, writeResult } from './messages';
 import type { Grant } from './oauth';
 import type { Caller, ServerOptions } from './options';
 import { ProgressNotes } from './progress';
+import { tokenOfKey } from './repeats';
 
 /** Callers that cannot be told apart share one order. */
 const SHARED_CONVERSATION = generatedId('mcp');
@@ -71,11 +72,11 @@ export class ToolServer extends McpServer {
 export function createServer(
   view: Dispatcher,
   options: ServerOptions,
-  caller: Partial<Caller>,
+  caller: Partial<Caller> & { recipient?: string },
   clientOf: (mcp: ToolServer) => Client,
   listChanged = true,
 ): ToolServer {
-  const { state, resolve, conversationId } = caller;
+  const { state, resolve, conversationId, recipient = conversationId } = caller;
   const clientApproves = (caller.clientApproves ?? options.clientApproves) === true;
   const { wholeValues = false } = options;
   const mcp = new ToolServer(view, options);
@@ -96,7 +97,9 @@ export function createServer(
     }
   });
 
-  server.setRequestHandler('tools/call', async ({ params }, { mcpReq: request }) => {
+  server.setRequestHandler('tools/call', async ({ params }, context) => {
+    const { mcpReq: request } = context;
+    const clientsToken = tokenOfKey(context);
     const unwatch = await client.watch?.(request);
     const call = { name: params.name, arguments: params.arguments };
     const realName = view.unwrap(call).name;
@@ -107,7 +110,6 @@ export function createServer(
       resolve,
       conversationId: conversationId ?? SHARED_CONVERSATION,
       caller: conversationId ?? SHARED_CONVERSATION,
-      signal: request.signal,
       onProgress: progress.isWanted ? progress.forward : undefined,
     };
     const incoming = {
@@ -118,6 +120,8 @@ export function createServer(
       request,
       client: progress.duringForms(client),
       clientApproves,
+      clientsToken,
+      recipient,
     };
     const result = await callTool(incoming).finally(unwatch);
     if ('resultType' in result) return result;

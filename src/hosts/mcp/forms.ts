@@ -41,6 +41,7 @@ export function formOf(result: ToolResult, label: string): Form | undefined {
   if (approval) {
     const message = [
       `Allow ${approval.tool ?? label}? ${approval.description}`,
+      ...(approval.reason ? [`Held because: ${legible(approval.reason)}`] : []),
       `Arguments: ${legible(approval.arguments)}`,
       ...('preview' in approval ? [`Preview: ${legible(approval.preview)}`] : []),
     ].join('\n\n');

@@ -1,3 +1,4 @@
+import { randomUUID } from 'node:crypto';
 import { pipeline } from 'node:stream';
 import type { McpServer, McpServerFactory } from '@modelcontextprotocol/server';
 import { serveStdio as serve, StdioServerTransport } from '@modelcontextprotocol/server/stdio';
@@ -32,9 +33,11 @@ export function serveStdio<State = unknown>(
     maxBufferSize: messageLimit(dispatcher),
   });
   const clients = { legacy: connectedClient, modern: modernClient };
+  // Another process on the same journal may serve a stranger, unless a conversationId says who.
+  const caller = { ...options, recipient: options.conversationId ?? randomUUID() };
   let mcp: McpServer | undefined;
   const factory: McpServerFactory = ({ era }) =>
-    (mcp = createServer(view, options, options, clients[era]));
+    (mcp = createServer(view, options, caller, clients[era]));
   const onerror = (error: Error) => log(error.message);
   serve(factory, { transport, onerror });
   const stopWatching = watchList(view, () => {

@@ -1,4 +1,4 @@
-import { once } from 'node:events';
+import { EventEmitter, once } from 'node:events';
 import { createServer } from 'node:http';
 import express from 'express';
 import { createHttpHandler } from 'toolbind/mcp';
@@ -17,15 +17,10 @@ function held() {
   return { run, started, release, aborted };
 }
 
-/** Resolves when the dispatcher has been handed its next call. */
-function nextArrival(dispatcher) {
-  const arrived = deferred();
-  const dispatch = dispatcher.dispatch.bind(dispatcher);
-  jest.spyOn(dispatcher, 'dispatch').mockImplementationOnce((...args) => {
-    setImmediate(arrived.resolve);
-    return dispatch(...args);
-  });
-  return arrived;
+/** Hooks for a dispatcher, and a way to wait for its next event of a type. */
+function events() {
+  const emitter = new EventEmitter();
+  return { onEvent: ({ type }) => emitter.emit(type), next: (type) => once(emitter, type) };
 }
 
 describe.each(REVISIONS)('order and cancellation over HTTP, for clients of %s', (revision) => {
@@ -39,13 +34,15 @@ describe.each(REVISIONS)('order and cancellation over HTTP, for clients of %s', 
     ['two clients of one user', byUser, 'ann'],
   ])('never overlaps the writes of %s', async (_who, options, user) => {
     const [first, second] = [held(), jest.fn()];
-    const dispatcher = dispatcherOf({ first: first.run, second });
+    const { onEvent, next } = events();
+    const dispatcher = dispatcherOf({ first: first.run, second }, { onEvent });
     const [one, other] = await clientsOf(dispatcher, options, 'ann', user);
     const calls = [one.callTool({ name: 'first' })];
     await first.started;
-    const arrived = nextArrival(dispatcher);
+    const arrived = next('call');
     calls.push(other.callTool({ name: 'second' }));
     await arrived;
+    await other.listTools();
     expect(second).not.toHaveBeenCalled();
     first.release.resolve();
     await Promise.all(calls);
@@ -95,17 +92,19 @@ describe.each(REVISIONS)('order and cancellation over HTTP, for clients of %s', 
 
   it('never starts a write that was cancelled while it waited', async () => {
     const [first, second] = [held(), jest.fn()];
-    const dispatcher = dispatcherOf({ first: first.run, second, third: () => {} });
+    const { onEvent, next } = events();
+    const dispatcher = dispatcherOf({ first: first.run, second, third: () => {} }, { onEvent });
     const [client] = await clientsOf(dispatcher, {}, 'ann');
     const running = client.callTool({ name: 'first' });
     await first.started;
-    const [arrived, controller] = [nextArrival(dispatcher), new AbortController()];
+    const [arrived, controller] = [next('call'), new AbortController()];
     const queued = client.callTool({ name: 'second' }, { signal: controller.signal });
     await arrived;
 
+    const answered = next('result');
     controller.abort();
     await expect(queued).rejects.toThrow();
-    await dispatcher.dispatch.mock.results[0].value;
+    await answered;
     first.release.resolve();
     await Promise.all([running, client.callTool({ name: 'third' })]);
     expect(second).not.toHaveBeenCalled();
@@ -138,40 +137,5 @@ describe.each(REVISIONS)('order and cancellation over HTTP, for clients of %s', 
     released.resolve();
     await client.callTool({ name: 'next' });
     expect(write).not.toHaveBeenCalled();
-  });
-
-  it("runs other clients' reads after a client has left in mid-write", async () => {
-    const [started, aborted, ended] = [deferred(), deferred(), deferred()];
-    const stubborn = (_args, { signal }) => {
-      signal.addEventListener('abort', aborted.resolve);
-      started.resolve();
-      return ended;
-    };
-    const dispatcher = dispatcherOf({ stubborn, read: () => 'read' });
-    const [leaving, staying] = await clientsOf(dispatcher, {}, 'ann', 'bob');
-    leaving.callTool({ name: 'stubborn' }).catch(() => {});
-    await started;
-    await leaving.close();
-    await aborted;
-    expect((await staying.callTool({ name: 'read' })).content).toEqual(text('read'));
-    ended.resolve();
-  });
-
-  it('refuses later calls while a cancelled write is still running', async () => {
-    const [started, aborted, ended] = [deferred(), deferred(), deferred()];
-    const stubborn = (_args, { signal }) => {
-      signal.addEventListener('abort', aborted.resolve);
-      started.resolve();
-      return ended;
-    };
-    const [client] = await clientsOf(dispatcherOf({ stubborn, next: () => 'ran' }), {}, 'ann');
-    const controller = new AbortController();
-    client.callTool({ name: 'stubborn' }, { signal: controller.signal }).catch(() => {});
-    await started;
-    controller.abort();
-    await aborted;
-    expect((await client.callTool({ name: 'next' })).content[0].text).toMatch(/still be running/);
-    ended.resolve();
-    expect((await client.callTool({ name: 'next' })).content).toEqual(text('ran'));
   });
 });

@@ -1,8 +1,9 @@
 import { spawn } from 'node:child_process';
-import { once } from 'node:events';
+import { on, once } from 'node:events';
 import { createServer, get } from 'node:http';
 import { join } from 'node:path';
 import { text as readText } from 'node:stream/consumers';
+import { setImmediate as nextTurn } from 'node:timers/promises';
 import { StreamableHTTPClientTransport } from '@modelcontextprotocol/client';
 import { StdioClientTransport } from '@modelcontextprotocol/client/stdio';
 import { describeWithRedis, useRedis } from '../../support/redis-server';
@@ -15,8 +16,9 @@ const MAIN = 'node_modules/toolbind/dist/src/cli/main.js';
 const TOOLS = `
 const { once } = require('node:events');
 const { setImmediate: turn } = require('node:timers/promises');
-const { registry, ToolInfo } = require('toolbind');
-const add = (name, run) => registry.register(new ToolInfo(name, 'A tool for a test.'), run);
+const { ExecutionMode, registry, ToolInfo } = require('toolbind');
+const add = (name, run, executionMode) =>
+  registry.register(new ToolInfo(name, 'A tool for a test.', undefined, { executionMode }), run);
 const events = [];
 
 console.log('loading');
@@ -35,6 +37,17 @@ add('wait', async (_args, { progress, signal }) => {
   await once(signal, 'abort');
   events.push('aborted');
   console.log('aborted');
+}, ExecutionMode.Parallel);
+add('slow', async (_args, { progress, signal }) => {
+  progress({ progress: 1 });
+  await new Promise((resolve) => setTimeout(resolve, 200));
+  console.log(signal.aborted ? 'aborted' : 'written');
+  return events.push('slow');
+});
+add('blocking', () => {
+  require('node:fs').writeSync(2, 'blocking');
+  while (!require('node:fs').existsSync('released-' + process.pid));
+  return events.push('blocking');
 });
 add('events', () => events.join(', '));
 `;
@@ -101,13 +114,42 @@ describe.each(REVISIONS)('stdio, for clients of %s', (revision) => {
     );
   });
 
-  it('reports progress, and aborts a call that is cancelled', async () => {
+  it('reports progress, and aborts a read that is cancelled', async () => {
     const { client } = await start(MAIN, 'serve', 'tools.js');
     const controller = new AbortController();
     const options = { signal: controller.signal, onprogress: () => controller.abort('Enough.') };
     await expect(client.callTool({ name: 'wait' }, options)).rejects.toThrow('Enough.');
     await client.listTools();
     expect((await client.callTool({ name: 'events' })).content).toEqual(text('aborted'));
+  });
+
+  it('lets a cancelled write end, and gives its answer to the next equal call alone', async () => {
+    const { client, finish } = await start(MAIN, 'serve', 'tools.js');
+    const controller = new AbortController();
+    const options = { signal: controller.signal, onprogress: () => controller.abort('Enough.') };
+    await expect(client.callTool({ name: 'slow' }, options)).rejects.toThrow('Enough.');
+    const again = async (more) =>
+      (await client.callTool({ name: 'slow', ...more })).content[0].text;
+    expect(await again()).toMatch(/did not run again.*\n1$/);
+    expect(await again()).toBe('2');
+    const keyed = { _meta: { idempotencyKey: 'k1' } };
+    expect([await again(keyed), await again(keyed)]).toEqual(['3', '3']);
+    expect(await finish()).toBe('loading\nwritten\nwritten\nwritten\n');
+  });
+
+  it('sees a cancellation that came while the write blocked the process', async () => {
+    const args = [MAIN, 'serve', 'tools.js'];
+    const options = { command: process.execPath, args, cwd: project.folder, stderr: 'pipe' };
+    const transport = new StdioClientTransport(options);
+    const [client, controller] = [await connectTo(transport, revision), new AbortController()];
+    const cancelled = client.callTool({ name: 'blocking' }, { signal: controller.signal });
+    for await (const [chunk] of on(transport.stderr, 'data')) if (/blocking/.test(chunk)) break;
+    controller.abort('Enough.');
+    await expect(cancelled).rejects.toThrow('Enough.');
+    const retry = client.callTool({ name: 'blocking' });
+    await nextTurn();
+    project.write({ [`released-${transport.pid}`]: '' });
+    expect((await retry).content[0].text).toMatch(/did not run again.*\n1$/);
   });
 
   it("serves from a program's own serveStdio, which resolves when the client goes", async () => {
@@ -128,17 +170,20 @@ describe.each(REVISIONS)('stdio, for clients of %s', (revision) => {
 });
 
 describe('toolbind serve', () => {
-  it('aborts running calls and ends when stdin does, even if the module holds a timer', async () => {
+  it.each([
+    ['aborts a read', 'wait', 'aborted'],
+    ['lets a write end', 'slow', 'written'],
+  ])('%s and ends when stdin does, even if the module holds a timer', async (_what, name, log) => {
     const child = spawn(process.execPath, [MAIN, 'serve', 'pool.js'], { cwd: project.folder });
     const stderr = readText(child.stderr);
-    const params = { name: 'wait', _meta: { progressToken: 0 } };
+    const params = { name, _meta: { progressToken: 0 } };
     child.stdin.write(
       `${JSON.stringify({ jsonrpc: '2.0', id: 1, method: 'tools/call', params })}\n`,
     );
     await once(child.stdout, 'data');
     child.stdin.end();
     expect(await once(child, 'exit')).toEqual([0, null]);
-    expect(await stderr).toBe('loading\naborted\n');
+    expect(await stderr).toBe(`loading\n${log}\n`);
   });
 
   describe('--port', () => {

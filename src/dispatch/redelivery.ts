@@ -1,0 +1,39 @@
+// A caller without a key cannot say that it sends a call again. But if it never got the answer to a
+// write, its next equal call is taken for that. A name leads to the write until its answer is delivered.
+import type { CallResult } from '../core/tool-result';
+import type { Call } from './call';
+import { comparable } from './earlier';
+import { answerName, freeName, type Name, takeName } from './journal/names';
+import { Trouble } from './refusals';
+import { isOpen } from './status';
+
+/** Takes the name for a write that may run. If a write has it already, a new call continues that one. */
+export async function joinUndelivered(call: Call): Promise<void> {
+  const { record, records, batch } = call;
+  if (!record || call.alias || !isOpen(record.status) || batch.interrupter.aborted) return;
+  const name = nameOf(call);
+  const holder = name && (await takeName(name, record.sameAs ?? record.ref!, records!.store));
+  if (holder && !call.isRepeat) await records!.change(record, { sameAs: holder[1].ref });
+}
+
+/** Frees the name if the caller gets this result, before the conversation's next call is looked at. */
+export async function noteDelivery(call: Call, result: CallResult): Promise<void> {
+  const { record, records, batch } = call;
+  const name = record && nameOf(call);
+  // A tool that waits at a step has made writes, which an equal call must not start anew.
+  const isHalfway = result.status === 'pending' && result.ran !== false;
+  if (!name || result.retryable || isHalfway || (await batch.options.redelivery!.hasLeft())) return;
+  try {
+    await freeName(name, record.ref!, records!.store);
+  } catch (error) {
+    // The next equal call then gets this answer again, and is told so.
+    if (!(error instanceof Trouble)) call.report(error);
+  }
+}
+
+function nameOf(call: Call): Name | undefined {
+  if (!call.tool || !call.isWrite) return undefined;
+  const { principal, options } = call.batch;
+  const caller = [options.redelivery!.to, principal, options.conversationId];
+  return answerName([...caller, call.name, comparable(call)]);
+}
