@@ -9,9 +9,9 @@ export class ChatController {
   constructor(private readonly dispatcher: NestDispatcher) {}
 
   @Post()
-  async chat(@Req() request: UserRequest, @Body('message') message: string) {
-    const dispatcher = this.dispatcher.forRequest(request);
-    const reply = await scriptedModel(message, dispatcher.describe(formats.openaiChat));
+  async chat(@Req() request: UserRequest, @Body() message: { id: string; text: string }) {
+    const dispatcher = this.dispatcher.forRequest(request).forTurn(message.id);
+    const reply = await scriptedModel(message.text, dispatcher.describe(formats.openaiChat));
     return dispatcher.respond(formats.openaiChat, reply, { idempotencyKey: reply.id });
   }
 }

@@ -14,7 +14,7 @@ async function main(): Promise<void> {
     const response = await fetch(url, {
       method: 'POST',
       headers: { 'content-type': 'application/json', 'x-user': user, 'x-role': role },
-      body: JSON.stringify({ message: `SKU-${n}` }),
+      body: JSON.stringify({ id: 'message-1', text: `SKU-${n}` }),
     });
     const replies = (await response.json()) as { content: string }[];
     return [user, ...replies.map(({ content }) => content)].join(' | ');

@@ -6,7 +6,7 @@ export async function scriptedModel(sku: string, tools: { function: { name: stri
   const tool_calls = Object.entries(script)
     .filter(([name]) => tools.some((tool) => tool.function.name === name))
     .map(([name, input]) => ({
-      id: `call_${name}`,
+      id: `call_${randomUUID()}`,
       type: 'function',
       function: { name, arguments: JSON.stringify(input) },
     }));

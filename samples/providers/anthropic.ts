@@ -1,13 +1,18 @@
 import Anthropic from '@anthropic-ai/sdk';
 import { formats } from 'toolbind';
-import { createDispatcher } from '../order-support/dispatcher';
-import { keyOf, MAX_ROUNDS, run, type Settings } from './command-line';
+import { openChat } from './chat';
+import { MAX_ROUNDS, run, type Settings } from './command-line';
 import { noteOn } from './note';
 
-async function converse({ apiKey, baseUrl, model, question, stream, strict, programs }: Settings) {
+const turnOf = ({ content }: Anthropic.Message): Anthropic.MessageParam[] =>
+  content.length > 0 ? [{ role: 'assistant', content }] : [];
+
+async function converse(settings: Settings) {
+  const { dispatcher, apiKey, baseUrl, model, question, stream, strict, programs } = settings;
   const client = new Anthropic({ apiKey, baseURL: baseUrl });
-  const dispatcher = createDispatcher();
-  const messages: Anthropic.MessageParam[] = [{ role: 'user', content: question }];
+  const chat = await openChat<Anthropic.MessageParam>(formats.anthropic, settings);
+  const { messages } = chat;
+  messages.push({ role: 'user', content: question });
   const own = dispatcher.describe(formats.anthropic, { strict });
   const forPrograms: Anthropic.ToolUnion[] = [
     { type: 'code_execution_20260120', name: 'code_execution' },
@@ -21,30 +26,29 @@ async function converse({ apiKey, baseUrl, model, question, stream, strict, prog
     tools,
   };
 
-  async function whole(idempotencyKey: string) {
+  async function whole() {
     const reply = await client.messages.create(request);
-    const answers = await dispatcher.respond(formats.anthropic, reply, { idempotencyKey });
-    return { reply, answers };
+    const hadCalls = await chat.run(formats.anthropic.parse(reply), () => turnOf(reply));
+    return { reply, hadCalls };
   }
 
-  async function streamed(idempotencyKey: string) {
+  async function streamed() {
     const events = client.messages.stream(request);
-    const results = await dispatcher.dispatch(formats.anthropic.stream(events), { idempotencyKey });
-    return { reply: await events.finalMessage(), answers: formats.anthropic.reply(results) };
+    const calls = formats.anthropic.stream(events);
+    const hadCalls = await chat.run(calls, () => events.finalMessage().then(turnOf));
+    return { reply: await events.finalMessage(), hadCalls };
   }
 
   for (let round = 0; round < MAX_ROUNDS; round++) {
-    const { reply, answers } = await (stream ? streamed : whole)(keyOf(round));
+    const { reply, hadCalls } = await (stream ? streamed : whole)();
     const ending = formats.anthropic.ending(reply);
     if (ending.kind === 'done') {
       return reply.content.map((block) => (block.type === 'text' ? block.text : '')).join('');
     }
+    const note = noteOn(ending);
+    if (note && !hadCalls) messages.push({ role: 'user', content: note });
     // A hosted program waits for its results in this container.
     if (reply.container) request.container = reply.container.id;
-    if (reply.content.length > 0) messages.push({ role: 'assistant', content: reply.content });
-    const note = noteOn(ending);
-    if (answers.length > 0) messages.push(...answers);
-    else if (note) messages.push({ role: 'user', content: note });
   }
 }
 

@@ -1,18 +1,31 @@
 import {
   BedrockRuntimeClient,
+  type ContentBlock,
   ConverseCommand,
   ConverseStreamCommand,
   type ConverseStreamOutput,
   type Message,
 } from '@aws-sdk/client-bedrock-runtime';
 import { formats } from 'toolbind';
-import { createDispatcher } from '../order-support/dispatcher';
 import { contentOf } from './bedrock-content';
-import { keyOf, MAX_ROUNDS, run, type Settings } from './command-line';
+import { openChat } from './chat';
+import { MAX_ROUNDS, run, type Settings } from './command-line';
 import { keep } from './keep';
 import { noteOn } from './note';
 
-async function converse({ apiKey, baseUrl, model, question, stream, strict }: Settings) {
+/** No turn may be empty. */
+const turnOf = (content: ContentBlock[]): Message[] => [
+  { role: 'assistant', content: content.length > 0 ? content : [{ text: '(no reply)' }] },
+];
+
+/** Roles must alternate, so text that follows results joins their message. */
+function say(messages: Message[], text: string): void {
+  const before = messages.at(-1)?.role === 'user' ? messages.pop()!.content! : [];
+  messages.push({ role: 'user', content: [...before, { text }] });
+}
+
+async function converse(settings: Settings) {
+  const { dispatcher, apiKey, baseUrl, model, question, stream, strict } = settings;
   const client = new BedrockRuntimeClient({
     region: process.env.AWS_REGION ?? 'us-east-1',
     endpoint: baseUrl,
@@ -20,35 +33,32 @@ async function converse({ apiKey, baseUrl, model, question, stream, strict }: Se
     token: { token: apiKey },
     authSchemePreference: ['httpBearerAuth'],
   });
-  const dispatcher = createDispatcher();
-  const messages: Message[] = [{ role: 'user', content: [{ text: question }] }];
+  const chat = await openChat<Message>(formats.bedrock, settings);
+  const { messages } = chat;
+  say(messages, question);
   const tools = dispatcher.describe(formats.bedrock, { strict });
   const request = { modelId: model, messages, toolConfig: { tools } };
 
-  async function whole(idempotencyKey: string) {
+  async function whole() {
     const response = await client.send(new ConverseCommand(request));
-    const answers = await dispatcher.respond(formats.bedrock, response, { idempotencyKey });
     const content = response.output?.message?.content ?? [];
-    return { content, ending: formats.bedrock.ending(response), answers };
+    const hadCalls = await chat.run(formats.bedrock.parse(response), () => turnOf(content));
+    return { content, ending: formats.bedrock.ending(response), hadCalls };
   }
 
-  async function streamed(idempotencyKey: string) {
+  async function streamed() {
     const kept: ConverseStreamOutput[] = [];
     const { stream: events } = await client.send(new ConverseStreamCommand(request));
     if (!events) throw new Error('Bedrock sent no stream.');
     const calls = formats.bedrock.stream(keep(events, kept));
-    const answers = formats.bedrock.reply(await dispatcher.dispatch(calls, { idempotencyKey }));
-    return { content: contentOf(kept), ending: formats.bedrock.ending(kept), answers };
+    const hadCalls = await chat.run(calls, () => turnOf(contentOf(kept)));
+    return { content: contentOf(kept), ending: formats.bedrock.ending(kept), hadCalls };
   }
 
   for (let round = 0; round < MAX_ROUNDS; round++) {
-    const { content, ending, answers } = await (stream ? streamed : whole)(keyOf(round));
+    const { content, ending, hadCalls } = await (stream ? streamed : whole)();
     if (ending.kind === 'done') return content.map((block) => block.text).join('');
-    // Roles must alternate, and no turn may be empty.
-    const turn = content.length > 0 ? content : [{ text: '(no reply)' }];
-    messages.push({ role: 'assistant', content: turn }, ...answers);
-    const text = noteOn(ending) ?? 'Go on.';
-    if (answers.length === 0) messages.push({ role: 'user', content: [{ text }] });
+    if (!hadCalls) say(messages, noteOn(ending) ?? 'Go on.');
   }
 }
 

@@ -1,44 +1,56 @@
 import { GoogleGenAI, type Interactions } from '@google/genai';
 import { formats } from 'toolbind';
-import { createDispatcher } from '../order-support/dispatcher';
-import { keyOf, MAX_ROUNDS, run, type Settings } from './command-line';
+import { openChat } from './chat';
+import { MAX_ROUNDS, run, type Settings } from './command-line';
 import { keep } from './keep';
 import { noteOn } from './note';
 
 const format = formats.geminiInteractions;
 
-async function converse({ apiKey, baseUrl, model, question, stream, strict }: Settings) {
+/** The server keeps the history, so a reply is stored as its id. */
+type Entry = Interactions.Step | string;
+
+const said = (text: string): Entry => ({ type: 'user_input', content: [{ type: 'text', text }] });
+
+async function converse(settings: Settings) {
+  const { dispatcher, apiKey, baseUrl, model, question, stream, strict } = settings;
   const client = new GoogleGenAI({ apiKey, httpOptions: { baseUrl } });
-  const dispatcher = createDispatcher();
+  const chat = await openChat<Entry>(format, settings);
+  const entries = chat.messages;
+  entries.push(said(question));
   const tools = dispatcher.describe(format);
   const generation_config = { tool_choice: strict ? 'validated' : 'auto' };
-  // The server keeps the history, so a request holds only what is new.
-  let news: { input: string | Interactions.Step[]; previous_interaction_id?: string } = {
-    input: question,
-  };
 
-  async function whole(idempotencyKey: string) {
-    const reply = await client.interactions.create({ model, tools, generation_config, ...news });
-    const answers = await dispatcher.respond(format, reply, { idempotencyKey });
-    return { id: reply.id, text: reply.output_text, ending: format.ending(reply), answers };
+  /** Holds only what is new since the last reply. */
+  function request() {
+    const last = entries.findLastIndex((entry) => typeof entry === 'string');
+    const input = entries.slice(last + 1) as Interactions.Step[];
+    const previous_interaction_id = entries[last] as string | undefined;
+    return { model, tools, generation_config, input, previous_interaction_id };
   }
 
-  async function streamed(idempotencyKey: string) {
+  async function whole() {
+    const reply = await client.interactions.create(request());
+    const hadCalls = await chat.run(format.parse(reply), () => [reply.id]);
+    return { text: reply.output_text, ending: format.ending(reply), hadCalls };
+  }
+
+  async function streamed() {
     const kept: Interactions.InteractionSSEEvent[] = [];
-    const request = { model, tools, generation_config, ...news };
-    const events = await client.interactions.create({ ...request, stream: true });
-    const calls = format.stream(keep(events, kept));
-    const answers = format.reply(await dispatcher.dispatch(calls, { idempotencyKey }));
-    const id = kept.findLast((event) => event.event_type === 'interaction.created')?.interaction.id;
-    return { id, text: kept.map(textIn).join(''), ending: format.ending(kept), answers };
+    const events = await client.interactions.create({ ...request(), stream: true });
+    const hadCalls = await chat.run(format.stream(keep(events, kept)), () => kept.flatMap(idIn));
+    return { text: kept.map(textIn).join(''), ending: format.ending(kept), hadCalls };
   }
 
   for (let round = 0; round < MAX_ROUNDS; round++) {
-    const { id, text, ending, answers } = await (stream ? streamed : whole)(keyOf(round));
+    const { text, ending, hadCalls } = await (stream ? streamed : whole)();
     if (ending.kind === 'done') return text ?? '';
-    const input = answers.length > 0 ? answers : (noteOn(ending) ?? 'Go on.');
-    news = { input, previous_interaction_id: id };
+    if (!hadCalls) entries.push(said(noteOn(ending) ?? 'Go on.'));
   }
+}
+
+function idIn(event: Interactions.InteractionSSEEvent): string[] {
+  return event.event_type === 'interaction.created' ? [event.interaction.id] : [];
 }
 
 function textIn(event: Interactions.InteractionSSEEvent): string {

@@ -5,18 +5,26 @@ import {
   GoogleGenAI,
 } from '@google/genai';
 import { formats } from 'toolbind';
-import { createDispatcher } from '../order-support/dispatcher';
-import { keyOf, MAX_ROUNDS, run, type Settings } from './command-line';
+import { openChat } from './chat';
+import { MAX_ROUNDS, run, type Settings } from './command-line';
 import { keep } from './keep';
 import { noteOn } from './note';
 
-const partsOf = (response: GenerateContentResponse) =>
-  response.candidates?.[0]?.content?.parts ?? [];
+const partsOf = (chunks: GenerateContentResponse[]) =>
+  chunks.flatMap((chunk) => chunk.candidates?.[0]?.content?.parts ?? []);
 
-async function converse({ apiKey, baseUrl, model, question, stream, strict }: Settings) {
+/** The parts go back unmerged, each with its thought signature. */
+function turnOf(chunks: GenerateContentResponse[]): Content[] {
+  const parts = partsOf(chunks);
+  return parts.length > 0 ? [{ role: 'model', parts }] : [];
+}
+
+async function converse(settings: Settings) {
+  const { dispatcher, apiKey, baseUrl, model, question, stream, strict } = settings;
   const client = new GoogleGenAI({ apiKey, httpOptions: { baseUrl } });
-  const dispatcher = createDispatcher();
-  const contents: Content[] = [{ role: 'user', parts: [{ text: question }] }];
+  const chat = await openChat<Content>(formats.gemini, settings);
+  const contents = chat.messages;
+  contents.push({ role: 'user', parts: [{ text: question }] });
   const mode = strict ? FunctionCallingConfigMode.VALIDATED : FunctionCallingConfigMode.AUTO;
   const tools = dispatcher.describe(formats.gemini);
   const request = {
@@ -25,28 +33,29 @@ async function converse({ apiKey, baseUrl, model, question, stream, strict }: Se
     config: { tools, toolConfig: { functionCallingConfig: { mode } } },
   };
 
-  async function whole(idempotencyKey: string) {
+  async function whole() {
     const response = await client.models.generateContent(request);
-    const answers = await dispatcher.respond(formats.gemini, response, { idempotencyKey });
-    return { parts: partsOf(response), ending: formats.gemini.ending(response), answers };
+    const hadCalls = await chat.run(formats.gemini.parse(response), () => turnOf([response]));
+    return { chunks: [response], ending: formats.gemini.ending(response), hadCalls };
   }
 
-  async function streamed(idempotencyKey: string) {
+  async function streamed() {
     const chunks: GenerateContentResponse[] = [];
     const events = await client.models.generateContentStream(request);
     const calls = formats.gemini.stream(keep(events, chunks));
-    const answers = formats.gemini.reply(await dispatcher.dispatch(calls, { idempotencyKey }));
-    return { parts: chunks.flatMap(partsOf), ending: formats.gemini.ending(chunks), answers };
+    const hadCalls = await chat.run(calls, () => turnOf(chunks));
+    return { chunks, ending: formats.gemini.ending(chunks), hadCalls };
   }
 
   for (let round = 0; round < MAX_ROUNDS; round++) {
-    const { parts, ending, answers } = await (stream ? streamed : whole)(keyOf(round));
-    if (ending.kind === 'done')
-      return parts.map((part) => (part.thought ? '' : part.text)).join('');
-    // The parts go back unmerged, each with its thought signature.
-    if (parts.length > 0) contents.push({ role: 'model', parts }, ...answers);
+    const { chunks, ending, hadCalls } = await (stream ? streamed : whole)();
+    if (ending.kind === 'done') {
+      return partsOf(chunks)
+        .map((part) => (part.thought ? '' : part.text))
+        .join('');
+    }
     const text = noteOn(ending);
-    if (text && answers.length === 0) contents.push({ role: 'user', parts: [{ text }] });
+    if (text && !hadCalls) contents.push({ role: 'user', parts: [{ text }] });
   }
 }
 

@@ -1,38 +1,38 @@
 import OpenAI from 'openai';
 import { formats } from 'toolbind';
-import { createDispatcher } from '../order-support/dispatcher';
-import { keyOf, MAX_ROUNDS, run, type Settings } from './command-line';
+import { openChat } from './chat';
+import { MAX_ROUNDS, run, type Settings } from './command-line';
 import { keep } from './keep';
 import { noteOn } from './note';
 
-async function converse({ apiKey, baseUrl, model, question, stream, strict }: Settings) {
-  const client = new OpenAI({ apiKey, baseURL: baseUrl });
-  const dispatcher = createDispatcher();
-  const messages: OpenAI.ChatCompletionMessageParam[] = [{ role: 'user', content: question }];
-  const request = { model, messages, tools: dispatcher.describe(formats.openaiChat, { strict }) };
+const format = formats.openaiChat;
 
-  async function whole(idempotencyKey: string) {
+async function converse(settings: Settings) {
+  const { dispatcher, apiKey, baseUrl, model, question, stream, strict } = settings;
+  const client = new OpenAI({ apiKey, baseURL: baseUrl });
+  const chat = await openChat<OpenAI.ChatCompletionMessageParam>(format, settings);
+  const { messages } = chat;
+  messages.push({ role: 'user', content: question });
+  const request = { model, messages, tools: dispatcher.describe(format, { strict }) };
+
+  async function whole() {
     const reply = await client.chat.completions.create(request);
-    const answers = await dispatcher.respond(formats.openaiChat, reply, { idempotencyKey });
-    return { reply, answers };
+    return { reply, calls: format.parse(reply) };
   }
 
-  async function streamed(idempotencyKey: string) {
+  async function streamed() {
     const chunks: OpenAI.ChatCompletionChunk[] = [];
     const events = await client.chat.completions.create({ ...request, stream: true });
-    const calls = formats.openaiChat.stream(keep(events, chunks));
-    const results = await dispatcher.dispatch(calls, { idempotencyKey });
-    return { reply: chunks, answers: formats.openaiChat.reply(results) };
+    return { reply: chunks, calls: format.stream(keep(events, chunks)) };
   }
 
   for (let round = 0; round < MAX_ROUNDS; round++) {
-    const { reply, answers } = await (stream ? streamed : whole)(keyOf(round));
-    const turn = formats.openaiChat.assistantMessage(reply);
-    const ending = formats.openaiChat.ending(reply);
-    if (ending.kind === 'done') return turn.content ?? '';
-    messages.push(turn, ...answers);
+    const { reply, calls } = await (stream ? streamed : whole)();
+    const hadCalls = await chat.run(calls, () => [format.assistantMessage(reply)]);
+    const ending = format.ending(reply);
+    if (ending.kind === 'done') return format.assistantMessage(reply).content ?? '';
     const note = noteOn(ending);
-    if (note && answers.length === 0) messages.push({ role: 'user', content: note });
+    if (note && !hadCalls) messages.push({ role: 'user', content: note });
   }
 }
 

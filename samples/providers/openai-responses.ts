@@ -2,49 +2,51 @@ import { setTimeout } from 'node:timers/promises';
 import OpenAI from 'openai';
 import { toResponseInputItems } from 'openai/lib/responses/ResponseInputItems';
 import { formats } from 'toolbind';
-import { createDispatcher } from '../order-support/dispatcher';
-import { keyOf, MAX_ROUNDS, run, type Settings } from './command-line';
+import { openChat } from './chat';
+import { MAX_ROUNDS, run, type Settings } from './command-line';
 import { noteOn } from './note';
 
 const POLL_MS = 500;
+const format = formats.openaiResponses;
 
-async function converse({ apiKey, baseUrl, model, question, stream, strict, programs }: Settings) {
+async function converse(settings: Settings) {
+  const { dispatcher, apiKey, baseUrl, model, question, stream, strict, programs } = settings;
   const client = new OpenAI({ apiKey, baseURL: baseUrl });
-  const dispatcher = createDispatcher();
-  const input: OpenAI.Responses.ResponseInput = [{ role: 'user', content: question }];
-  const own = dispatcher.describe(formats.openaiResponses, { strict });
+  const chat = await openChat<OpenAI.Responses.ResponseInputItem>(format, settings);
+  const input = chat.messages;
+  input.push({ role: 'user', content: question });
+  const own = dispatcher.describe(format, { strict });
   const forPrograms: OpenAI.Responses.Tool[] = [
     { type: 'programmatic_tool_calling' },
     ...own.map((tool) => ({ ...tool, allowed_callers: ['programmatic' as const] })),
   ];
   const request = { model, input, tools: programs ? forPrograms : own };
 
-  async function whole(idempotencyKey: string) {
+  async function whole() {
     let response = await client.responses.create(request);
     while (response.status === 'queued' || response.status === 'in_progress') {
       await setTimeout(POLL_MS);
       response = await client.responses.retrieve(response.id);
     }
-    const answers = await dispatcher.respond(formats.openaiResponses, response, { idempotencyKey });
-    return { response, answers };
+    return { calls: format.parse(response), ended: () => Promise.resolve(response) };
   }
 
-  async function streamed(idempotencyKey: string) {
+  function streamed() {
     const events = client.responses.stream(request);
-    const calls = formats.openaiResponses.stream(events);
-    const results = await dispatcher.dispatch(calls, { idempotencyKey });
-    const response = await events.finalResponse();
-    return { response, answers: formats.openaiResponses.reply(results) };
+    return { calls: format.stream(events), ended: () => events.finalResponse() };
   }
 
   for (let round = 0; round < MAX_ROUNDS; round++) {
-    const { response, answers } = await (stream ? streamed : whole)(keyOf(round));
-    const ending = formats.openaiResponses.ending(response);
-    if (ending.kind === 'done') return response.output_text;
+    const { calls, ended } = stream ? streamed() : await whole();
     // The whole output goes back: a call is refused without the reasoning item before it.
-    input.push(...toResponseInputItems(response.output), ...answers);
+    const hadCalls = await chat.run(calls, async () =>
+      toResponseInputItems((await ended()).output),
+    );
+    const response = await ended();
+    const ending = format.ending(response);
+    if (ending.kind === 'done') return response.output_text;
     const note = noteOn(ending);
-    if (note && answers.length === 0) input.push({ role: 'user', content: note });
+    if (note && !hadCalls) input.push({ role: 'user', content: note });
   }
 }
 

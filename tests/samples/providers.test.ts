@@ -1,6 +1,9 @@
 import { execFile } from 'node:child_process';
+import { mkdtempSync, readFileSync, rmSync } from 'node:fs';
+import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { SIGNATURE } from '../formats/scripted/replies';
+import { describeWithRedis, useRedis } from '../support/redis-server';
 import { root } from '../support/user-project';
 import { requestRules } from './providers/request-rules';
 import { scriptedServer } from './providers/scripted-server';
@@ -37,6 +40,26 @@ async function converse(provider, args, turns) {
   return { ...outcome, requests: server.requests };
 }
 
+/** Ships an order in a process that is killed in mid-write, and then starts the sample again. */
+async function crashAndGoOn(provider, args, next, variables = {}) {
+  const [file, key, baseUrl] = SAMPLES[provider];
+  const folder = mkdtempSync(join(tmpdir(), 'toolbind-chat-'));
+  const [chat, SHIPMENTS] = [join(folder, 'chat'), join(folder, 'shipments')];
+  const server = await scriptedServer(provider, [{ calls: [SHIP] }, ...next.turns]);
+  const NODE_OPTIONS = `--require ${JSON.stringify(join(__dirname, 'providers/crash.cjs'))}`;
+  const env = { ...variables, [key]: 'dummy', [baseUrl]: server.url, NODE_OPTIONS, SHIPMENTS };
+  try {
+    await runSample(file, [...args, '--chat', chat, '--id', 'm1'], { ...env, CRASH: '1' });
+    if (next.losesHistory) rmSync(chat);
+    const outcome = await runSample(file, [...args, '--chat', chat, '--id', next.id], env);
+    const shipments = readFileSync(SHIPMENTS, 'utf8').trim().split('\n').length;
+    return { ...outcome, shipments, told: server.requests.at(-1).results };
+  } finally {
+    server.close();
+    rmSync(folder, { recursive: true });
+  }
+}
+
 const address = { street: '1 Rue Neuve', city: 'Lyon', country: 'FR' };
 const SHIP = { id: 'c3', name: 'shipOrder', input: { id: 'A-1042', address, speed: null } };
 const CALLS = [
@@ -47,7 +70,7 @@ const CALLS = [
 const RESULTS = [
   '12',
   expect.stringMatching(/No order A-9\.$/),
-  'Order A-1042 ships standard to Lyon, FR.',
+  expect.stringMatching(/^Order A-1042 ships standard to Lyon, FR\.$/m),
 ];
 const FAILURES = {
   openaiChat: 'error',
@@ -59,6 +82,7 @@ const FAILURES = {
 };
 const ANSWER = { text: 'It is on its way.' };
 const DONE = { stdout: 'It is on its way.\n', failure: null };
+const UNKNOWN = expect.stringContaining('outcome is unknown');
 
 describe.each(Object.keys(SAMPLES))('the %s sample, against scripted replies', (provider) => {
   it('completes a conversation of whole replies', async () => {
@@ -96,6 +120,31 @@ describe.each(Object.keys(SAMPLES))('the %s sample, against scripted replies', (
       expect(JSON.stringify(requests[2].body)).toContain('You wrote a tool call as text');
     },
   );
+
+  it('goes on with the next message after it was killed in mid-write', async () => {
+    const outcome = await crashAndGoOn(provider, ['--stream'], { id: 'm2', turns: [ANSWER] });
+    expect(outcome).toEqual({ ...DONE, shipments: 1, told: [UNKNOWN] });
+  });
+});
+
+describeWithRedis('a loop that is killed in mid-write, with its journal on Redis', () => {
+  const redis = useRedis();
+
+  it('ships once when the message is sent again and the model gives a new call id', async () => {
+    const retry = { id: 'm1', turns: [{ calls: [{ ...SHIP, id: 'c4' }] }, ANSWER] };
+    const variables = { REDIS_URL: redis.url };
+    // Together, since each waits five seconds for the dead process.
+    const outcomes = await Promise.all([
+      crashAndGoOn('anthropic', ['--stream'], retry, variables),
+      crashAndGoOn('openaiChat', ['--stream'], { ...retry, losesHistory: true }, variables),
+      crashAndGoOn('openaiChat', [], retry, variables),
+    ]);
+    expect(outcomes).toEqual([
+      { ...DONE, shipments: 1, told: [UNKNOWN, UNKNOWN] },
+      { ...DONE, shipments: 1, told: [UNKNOWN] },
+      { ...DONE, shipments: 1, told: [UNKNOWN, UNKNOWN] },
+    ]);
+  });
 });
 
 describe('the samples', () => {

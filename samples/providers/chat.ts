@@ -1,0 +1,58 @@
+import { randomUUID } from 'node:crypto';
+import type { CallStream, Dispatcher, ToolCall, ToolResult } from 'toolbind';
+
+/** What an application keeps for a conversation. */
+export interface StoredChat<Message> {
+  messages: Message[];
+  /** A reply whose calls may have started, and have no results in `messages`. */
+  open?: { reply: Message[]; calls: ToolCall[]; idempotencyKey: string; repliedAt: number };
+}
+
+export interface ChatRequest {
+  dispatcher: Dispatcher;
+  conversationId: string;
+  /** Made by the client, and the same when it sends the message again. */
+  messageId: string;
+  load: () => Promise<unknown>;
+  save: (chat: StoredChat<unknown>) => Promise<void>;
+}
+
+/** Loads a conversation for one request, and answers the calls that an earlier one left open. */
+export async function openChat<Message>(
+  format: { reply(results: ToolResult[]): NoInfer<Message>[] },
+  { dispatcher, conversationId, messageId, load, save }: ChatRequest,
+) {
+  const { messages = [], open } = ((await load()) ?? {}) as Partial<StoredChat<Message>>;
+  if (open) {
+    const { reply, calls, ...sent } = open;
+    const results = await dispatcher.settle(calls, { conversationId, ...sent });
+    messages.push(...reply, ...format.reply(results));
+  }
+  const turn = dispatcher.forTurn(messageId);
+
+  /** Runs a reply's calls, and appends the reply and their answers. Says whether there were any. */
+  async function run(
+    source: ToolCall[] | CallStream,
+    replyOf: () => Message[] | Promise<Message[]>,
+  ) {
+    const sent = { idempotencyKey: randomUUID(), repliedAt: Date.now() };
+    async function* stored() {
+      const calls: ToolCall[] = [];
+      for await (const call of source) {
+        calls.push(call);
+        yield call;
+      }
+      // No write starts before its stream has ended, so each has been saved by then.
+      await save({ messages, open: { reply: await replyOf(), calls, ...sent } });
+    }
+    const calls = Object.assign(stored(), {
+      watchArguments: (source as CallStream).watchArguments,
+    });
+    const { idempotencyKey } = sent;
+    const results = await turn.dispatch(calls, { conversationId, idempotencyKey });
+    messages.push(...(await replyOf()), ...format.reply(results));
+    await save({ messages });
+    return results.length > 0;
+  }
+  return { messages, run };
+}
