@@ -36,7 +36,7 @@ function parseExactly(text: string): unknown {
 
 /** The headers that say how much more there is, or where to find what was made. */
 const PART_OF_THE_ANSWER =
-  /^(link|location|content-range)$|^(x-)?(wp-)?(total|page|per-page|paging|pagination|next|prev|cursor|has-(more|next)|continuation|result-count|count)/;
+  /^(link|location|content-range)$|^(x-)?(wp-)?(total\w*|pages?|per-page|paging|pagination|next|prev(ious)?|cursor|has-(more|next)|continuation|(result-)?count)(-|$)/;
 
 /** A successful response as the model is to read it: its body, with the headers that belong to it. */
 export function answerOf(response: HttpResponse): unknown {

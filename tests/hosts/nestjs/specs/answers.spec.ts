@@ -65,6 +65,7 @@ for (const [platform, Adapter] of Object.entries(PLATFORMS)) {
 
       @Tool('Gives one page.')
       @Header('X-Total-Count', '120')
+      @Header('X-Country', 'BE')
       @Header('Link', '</f?page=2>; rel="next"')
       @Get('f')
       page() {
