@@ -271,7 +271,9 @@ async function send(
   // Middleware may refuse. But its success may be a static file, or a route that Nest does not know.
   if (stage === 'middleware' && received.status < 300) throw astray();
   const { hosts } = route.address;
-  if (stage === 'middleware' && received.status === 404 && hosts.length > 0) {
+  // Under Fastify, Nest 10 answers another host with a 500 in these words.
+  const isNotFound = () => received.status === 404 || received.body.includes('filtering on host');
+  if (stage === 'middleware' && hosts.length > 0 && isNotFound()) {
     throw new ToolDefinitionError(
       `${route.origin} is served on ${hosts.join(' or ')}, and was not found on the host ` +
         `${message.headers.host}. Give the host with ToolbindModule's "headers" option.`,
