@@ -36,6 +36,7 @@ export interface FieldOptions {
   schema?: object;
 }
 
+/** The options of `@Param`. */
 export interface ParamOptions extends FieldOptions {
   /** class-validator decorators as values: `[Min(1), Max(14)]`. */
   validate?: readonly PropertyDecorator[];
@@ -45,6 +46,7 @@ export interface ParamOptions extends FieldOptions {
 
 /** What a tool's `ask` wants to know from the user. */
 export interface Question {
+  /** What the user reads. */
   message: string;
   /** What the answer must be: a JSON Schema, a Standard Schema such as zod's, or a DTO class. */
   schema: object;
@@ -100,6 +102,7 @@ export interface ResultOptions<Output = object, Value = OutputOf<Output>> {
   maxResultChars?: number;
 }
 
+/** The options of `@Tool`. Those of a tool with an `input` are `InputToolOptions`. */
 export interface ToolOptions<Args = Record<string, unknown>, Output = object>
   extends ToolBehaviour<Args>, ResultOptions<Output> {
   /** Default: the method's name. */

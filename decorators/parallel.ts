@@ -1,6 +1,6 @@
-import { assertUsage, memberName } from './placement';
+import { assertUsage, isStandardContext, memberName } from './placement';
 import { methodRecord, records } from './records';
-import { isStandardContext, standardRecord } from './standard';
+import { standardRecord } from './standard';
 
 /** The tool is read-only and may run beside other parallel calls. On a class: all its tools. */
 export function Parallel(): ((target: object, context: { kind: 'class' | 'method' }) => void) &

@@ -1,15 +1,21 @@
-/** A `ToolDefinitionError`. Decorators may not import that class, so this sets the mark that its
- * `instanceof` looks for. */
+/**
+ * A `ToolDefinitionError`. Decorators may not import that class, so this sets the mark that its
+ * `instanceof` looks for.
+ */
 export function misplaced(message: string): Error {
   const brand = { name: 'ToolDefinitionError', [Symbol.for('toolbind.ToolDefinitionError')]: true };
   return Object.assign(new Error(message), brand);
 }
 
-/** Standard (TC39) decorators get a context object where legacy ones get a name. */
+/** Whether a decorator was compiled as a standard (TC39) one, which gets a context and no name. */
+export const isStandardContext = (key: unknown): key is DecoratorContext =>
+  typeof key === 'object' && key !== null;
+
+/** Throws for a standard decorator, and names the compiler options that make it a legacy one. */
 export function assertLegacy(decorator: string, key: unknown, otherFix = ''): void {
-  if (typeof key !== 'object' || key === null) return;
+  if (!isStandardContext(key)) return;
   throw misplaced(
-    `@${decorator} on "${String((key as { name?: unknown }).name)}" was compiled as a standard ` +
+    `@${decorator} on "${String(key.name)}" was compiled as a standard ` +
       'decorator. Set "experimentalDecorators": true and "emitDecoratorMetadata": true in ' +
       `the tsconfig.json that includes this file. ${otherFix}`.trimEnd(),
   );

@@ -16,10 +16,6 @@ export const standardRecords = shared('standard-records.1', () => ({
   byMetadata: new WeakMap<object, StandardRecord[]>(),
 }));
 
-/** Standard decorators get a context object where legacy ones get a name. */
-export const isStandardContext = (key: unknown): key is DecoratorContext =>
-  typeof key === 'object' && key !== null;
-
 export function standardRecord(decorator: string, context: DecoratorContext): StandardRecord {
   const { name: key, metadata } = context;
   const where = `@${decorator} on "${String(key)}"`;

@@ -1,9 +1,9 @@
 import type { ToolContext } from '../src/core/tool-context';
 import type { InputToolOptions, ToolOptions } from './options';
-import { assertLegacy, assertUsage, memberName } from './placement';
+import { assertLegacy, assertUsage, isStandardContext, memberName } from './placement';
 import { methodRecord, type ToolRecord } from './records';
 import type { InputOf, ReturnOf } from './schema-types';
-import { isStandardContext, standardRecord } from './standard';
+import { standardRecord } from './standard';
 
 /** A legacy or standard decorator that compiles only on a method of this type. */
 export interface ToolDecorator<Method> {

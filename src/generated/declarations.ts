@@ -30,7 +30,7 @@ export interface ToolDeclaration {
 }
 
 /** A parameter or a property. It has no type where that is left to its decorators. */
-export interface ValueDeclaration {
+interface ValueDeclaration {
   name: string;
   type?: TypeDeclaration;
   optional?: boolean;

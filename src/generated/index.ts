@@ -1,12 +1,12 @@
 import { records } from '../../decorators/records';
 import { ToolDefinitionError } from '../core/errors';
-import { documentParameters } from '../registry/declare-tool';
 import {
   hintFields,
   hintMethods,
   type MethodHints,
   type MethodHintSource,
 } from '../registry/hints';
+import { documentParameters } from '../registry/shape-parameters';
 import { lineageOf } from '../runtime/classes';
 import {
   type Declarations,

@@ -70,7 +70,7 @@ export function typeBuilder(
 
 const asOption = new WeakMap<ObjectType, ObjectType>();
 
-/** `readonly kind = 'card'` is a default anywhere else, but in a union it picks the class. */
+/** Makes `readonly kind = 'card'` required. Elsewhere it is a default, but in a union it picks the class. */
 function withRequiredTag(type: ObjectType): ObjectType {
   const required = (field: Field): Field =>
     tagValueOf(field) !== undefined && field.shownDefault !== undefined
@@ -78,7 +78,7 @@ function withRequiredTag(type: ObjectType): ObjectType {
       : field;
   const option = asOption.get(type) ?? {
     ...type,
-    // A class that contains the union has no fields yet.
+    // A getter, since a class that contains the union has no fields yet.
     get fields() {
       return type.fields.map(required);
     },

@@ -3,7 +3,8 @@ import { Refusal } from '../core/errors';
 import type { Limits } from '../core/limits';
 import { describeValue } from '../runtime/messages';
 import { isRecord } from './json-schema';
-import { parseLiteral } from './parse';
+import { readWholeLiteral } from './literal';
+import { checkKey, parseJson, parseLiteral, quoteRespelledNumbers, tooDeep } from './parse';
 
 /** A call's arguments, text or object, as an object within the limits. Throws a `Refusal`. */
 export function decodeArguments(
@@ -16,8 +17,8 @@ export function decodeArguments(
     const mayBeLarge = raw.length * 3 > limits.maxArgumentBytes;
     if (mayBeLarge && Buffer.byteLength(raw) > limits.maxArgumentBytes) throw tooLarge(limits);
     value = decodeText(raw, limits, parse);
-    if (typeof value === 'string' && /^\s*(\{|$)/.test(value))
-      value = decodeText(value, limits, parse);
+    const isEncodedTwice = typeof value === 'string' && /^\s*(\{|$)/.test(value);
+    if (isEncodedTwice) value = decodeText(value as string, limits, parse);
   } else {
     measure(raw, limits);
   }
@@ -28,7 +29,7 @@ export function decodeArguments(
 }
 
 /** The value of one layer of JSON text, which may be blank or in a code fence. */
-export function decodeText(text: string, limits: Limits, parse: typeof parseLiteral): unknown {
+function decodeText(text: string, limits: Limits, parse: typeof parseLiteral): unknown {
   const json = unfenced(text.trim());
   return json === '' ? undefined : parse(json, limits);
 }
@@ -43,30 +44,6 @@ function unfenced(text: string): string {
 
 const tooLarge = ({ maxArgumentBytes }: Limits) =>
   new Refusal('limit_exceeded', `The arguments are larger than ${maxArgumentBytes} bytes.`);
-
-export const tooDeep = ({ maxDepth }: Limits) =>
-  new Refusal('limit_exceeded', `The arguments are nested more than ${maxDepth} levels deep.`);
-
-/** An own `__proto__` is harmless here, but not in the first `Object.assign` that it meets. */
-export function checkKey(key: string): void {
-  if (key === '__proto__') throw new Refusal('invalid_arguments', '"__proto__" cannot be a key.');
-}
-
-/** The number of keys at any depth of what `JSON.parse` returned. */
-export function countKeys(value: unknown): number {
-  if (typeof value !== 'object' || value === null) return 0;
-  let count = 0;
-  if (Array.isArray(value)) {
-    for (const item of value) count += countKeys(item);
-    return count;
-  }
-  for (const key in value) {
-    checkKey(key);
-    const child = (value as Record<string, unknown>)[key];
-    count += typeof child === 'object' ? 1 + countKeys(child) : 1;
-  }
-  return count;
-}
 
 /** Holds arguments that arrive as an object to the limits, and gives about their size as JSON. */
 export function measure(root: unknown, limits: Limits): number {
@@ -106,4 +83,45 @@ export function argumentsText(args: unknown): string {
     typeof value === 'bigint' ? `${mark}${value}` : value,
   );
   return json.includes(mark) ? json.replace(new RegExp(`"${mark}(-?\\d+)"`, 'g'), '$1') : json;
+}
+
+const parseWithSpellings = (text: string, limits: Limits) =>
+  parseJson(quoteRespelledNumbers(readWholeLiteral(text).json ?? text), limits);
+
+/**
+ * How the whole numbers in one call's arguments were written. Parsing makes 2 of `2.0` and 100 of
+ * `100.00`, which as a version or an amount in a string would be other text.
+ */
+export class Spellings {
+  /** By JSON text, its value with such numbers as strings. */
+  private readonly parsed = new Map<string, unknown>();
+
+  constructor(
+    private readonly raw: unknown,
+    private readonly limits: Limits,
+  ) {}
+
+  /** The digits of `number`, which lies at `path`. */
+  of(number: number, path: readonly (string | number)[]): string {
+    let value = this.open(this.raw);
+    // Opened at each step, since any list or object may have been sent as JSON text.
+    for (const step of path) value = (this.open(value) as Record<string, unknown> | null)?.[step];
+    return typeof value === 'string' && Number(value) === number ? value : String(number);
+  }
+
+  private open(value: unknown): unknown {
+    if (typeof value !== 'string') return value;
+    if (!this.parsed.has(value)) this.parsed.set(value, this.parse(value));
+    return this.parsed.get(value);
+  }
+
+  private parse(text: string): unknown {
+    if (!/\d[.eE]|-0/.test(text)) return undefined;
+    try {
+      return decodeText(text, this.limits, parseWithSpellings);
+    } catch {
+      // Not JSON: a `@Transform` callback made the list out of this text.
+      return undefined;
+    }
+  }
 }

@@ -78,7 +78,10 @@ function mapValues(
   return Object.fromEntries(Object.entries(record).map(([k, value]) => [k, change(value, k)]));
 }
 
-/** Read as JSON Schema, a zod schema or a JSON copy of one says `type: "object"` and checks nothing. */
+/**
+ * Whether a library's schema object, or a JSON copy of one, stands anywhere inside. Read as JSON
+ * Schema, it would say `type: "object"` and check nothing.
+ */
 export function holdsLibrarySchema(schema: JsonSchema): boolean {
   const isZod =
     isRecord(schema.def) && schema.type !== undefined && schema.def.type === schema.type;

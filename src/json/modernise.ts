@@ -23,7 +23,7 @@ export function modernise(root: JsonSchema): JsonSchema {
       let name = /[\w-]+$/.exec(reference)?.[0] ?? 'Value';
       while (definitions.has(name)) name += '_';
       pointers.set(target, `#/$defs/${name}`);
-      // The name is taken first, because the target may lead back here.
+      // Reserves the name before the rewrite, because the target may lead back here.
       definitions.set(name, {});
       definitions.set(name, isRecord(target) ? rewrite(target) : target ? {} : { not: {} });
     }
@@ -82,7 +82,7 @@ function moderniseRequired(schema: JsonSchema, properties: Record<string, unknow
   }
 }
 
-/** Generators put OpenAPI's `nullable` beside an enum, a reference or a union to admit null there too. */
+/** OpenAPI's `nullable` as a type, also beside an enum, a reference or a union, where generators put it. */
 function withoutNullable({ nullable, ...schema }: JsonSchema, isRoot: boolean): JsonSchema {
   if (nullable !== true) return schema;
   const hasOtherRules = ['$ref', 'allOf', 'anyOf', 'oneOf', 'not', 'const'].some(

@@ -1,7 +1,6 @@
 import { Refusal } from '../core/errors';
 import type { Limits } from '../core/limits';
 import { excerpt, quote } from '../runtime/messages';
-import { countKeys, decodeText, tooDeep } from './arguments';
 import { readWholeLiteral } from './literal';
 
 /**
@@ -32,7 +31,7 @@ export function parseLiteral(text: string, limits: Limits): unknown {
 
 /** The same for text that lies `depth` levels deep in the arguments. Undefined if it is no literal. */
 export function parseInnerLiteral(text: string, limits: Limits, depth: number): unknown {
-  // Asked first, because an exception for each item of a long list takes seconds.
+  // Tests for a literal without throwing: an exception for each item of a long list takes seconds.
   const { json } = readWholeLiteral(text);
   const scan = scanWithin(json ?? text, limits, depth);
   if (json === undefined) return undefined;
@@ -44,15 +43,67 @@ export function parseInnerLiteral(text: string, limits: Limits, depth: number): 
   }
 }
 
+/** The value that `text` spells, or `undefined` if it is not JSON. */
+export function tryParseJson(text: string): unknown {
+  try {
+    return JSON.parse(text);
+  } catch {
+    return undefined;
+  }
+}
+
 function scanWithin(text: string, limits: Limits, depth: number): Scan {
   const scan = scanJson(text);
   if (depth + scan.depth > limits.maxDepth) throw tooDeep(limits);
   return scan;
 }
 
+export const tooDeep = ({ maxDepth }: Limits) =>
+  new Refusal('limit_exceeded', `The arguments are nested more than ${maxDepth} levels deep.`);
+
 function lossless(value: unknown, text: string, scan: Scan): unknown {
   if (countKeys(value) !== scan.keys) refuseRepeatedKeys(text);
   return scan.longNumbers.length > 0 ? withExactNumbers(text, scan, value) : value;
+}
+
+/** The number of keys at any depth of what `JSON.parse` returned. */
+function countKeys(value: unknown): number {
+  if (typeof value !== 'object' || value === null) return 0;
+  let count = 0;
+  if (Array.isArray(value)) {
+    for (const item of value) count += countKeys(item);
+    return count;
+  }
+  for (const key in value) {
+    checkKey(key);
+    const child = (value as Record<string, unknown>)[key];
+    count += typeof child === 'object' ? 1 + countKeys(child) : 1;
+  }
+  return count;
+}
+
+/** Refuses the key `__proto__`, which would set a prototype in the first `Object.assign` it meets. */
+export function checkKey(key: string): void {
+  if (key === '__proto__') throw new Refusal('invalid_arguments', '"__proto__" cannot be a key.');
+}
+
+/** Throws for a key that valid JSON has twice. `JSON.parse` keeps the last, which is a guess. */
+function refuseRepeatedKeys(text: string): void {
+  const open: Set<string>[] = [];
+  let lastString = '';
+  for (let at = 0; at < text.length; at++) {
+    const code = text.charCodeAt(at);
+    if (code === QUOTE) lastString = text.slice(at, (at = endOfString(text, at)) + 1);
+    else if (code === OPEN_BRACE) open.push(new Set());
+    else if (code === CLOSE_BRACE) open.pop();
+    else if (code === COLON) {
+      const key = JSON.parse(lastString) as string;
+      if (open.at(-1)?.has(key)) {
+        throw new Refusal('malformed_call', `The key ${quote(key)} appears twice. Give it once.`);
+      }
+      open.at(-1)?.add(key);
+    }
+  }
 }
 
 function syntaxRefusal(text: string): Refusal {
@@ -88,7 +139,7 @@ function causeInString(text: string, position: number): string | undefined {
   return `a raw ${name}. Write it as ${JSON.stringify(found).slice(1, -1)}`;
 }
 
-/** Node 20 shows a reviver no source text, so large integers pass through it as marked strings. */
+/** Parses again, with large integers as marked strings, since Node 20 shows a reviver no source. */
 function withExactNumbers(text: string, { longNumbers }: Scan, parsed: unknown): unknown {
   const mark = `bigint ${Math.random()} `;
   let marked = '';
@@ -164,40 +215,6 @@ function endOfNumber(text: string, start: number, scan: Scan): number {
   return end - 1;
 }
 
-/** The same JSON with quotes around each number that has a fraction or an exponent, and `-0`. */
-function quoteRespelledNumbers(text: string): string {
-  const tokens = /"|-?\d[\d.eE+-]*/g;
-  const parts: string[] = [];
-  let copied = 0;
-  for (let token; (token = tokens.exec(text));) {
-    if (token[0] === '"') tokens.lastIndex = endOfString(text, token.index) + 1;
-    else if (/[.eE]|^-0/.test(token[0])) {
-      parts.push(text.slice(copied, token.index), `"${token[0]}"`);
-      copied = tokens.lastIndex;
-    }
-  }
-  return parts.join('') + text.slice(copied);
-}
-
-/** `JSON.parse` keeps the last of two equal keys, which would be a guess. `text` is valid JSON. */
-function refuseRepeatedKeys(text: string): void {
-  const open: Set<string>[] = [];
-  let lastString = '';
-  for (let at = 0; at < text.length; at++) {
-    const code = text.charCodeAt(at);
-    if (code === QUOTE) lastString = text.slice(at, (at = endOfString(text, at)) + 1);
-    else if (code === OPEN_BRACE) open.push(new Set());
-    else if (code === CLOSE_BRACE) open.pop();
-    else if (code === COLON) {
-      const key = JSON.parse(lastString) as string;
-      if (open.at(-1)?.has(key)) {
-        throw new Refusal('malformed_call', `The key ${quote(key)} appears twice. Give it once.`);
-      }
-      open.at(-1)?.add(key);
-    }
-  }
-}
-
 const DECIMAL = /^[+-]?(?:\d+(?:\.\d*)?|\.\d+)(?:e[+-]?\d+)?$/i;
 
 /**
@@ -219,52 +236,17 @@ function significantDigits(text: string): string {
   return digits.slice(0, end).replace(/^0+/, '');
 }
 
-const parseWithSpellings = (text: string, limits: Limits) =>
-  parseJson(quoteRespelledNumbers(readWholeLiteral(text).json ?? text), limits);
-
-/**
- * How the whole numbers in one call's arguments were written. Parsing makes 2 of `2.0` and 100 of
- * `100.00`, which as a version or an amount in a string would be other text.
- */
-export class Spellings {
-  /** By JSON text, its value with such numbers as strings. */
-  private readonly parsed = new Map<string, unknown>();
-
-  constructor(
-    private readonly raw: unknown,
-    private readonly limits: Limits,
-  ) {}
-
-  /** The digits of `number`, which lies at `path`. */
-  of(number: number, path: readonly (string | number)[]): string {
-    let value = this.open(this.raw);
-    // Opened at each step, since any list or object may have been sent as JSON text.
-    for (const step of path) value = (this.open(value) as Record<string, unknown> | null)?.[step];
-    return typeof value === 'string' && Number(value) === number ? value : String(number);
-  }
-
-  private open(value: unknown): unknown {
-    if (typeof value !== 'string') return value;
-    if (!this.parsed.has(value)) this.parsed.set(value, this.parse(value));
-    return this.parsed.get(value);
-  }
-
-  private parse(text: string): unknown {
-    if (!/\d[.eE]|-0/.test(text)) return undefined;
-    try {
-      return decodeText(text, this.limits, parseWithSpellings);
-    } catch {
-      // Not JSON: a `@Transform` callback made the list out of this text.
-      return undefined;
+/** JSON text with quotes around each number that has a fraction or an exponent, and `-0`. */
+export function quoteRespelledNumbers(text: string): string {
+  const tokens = /"|-?\d[\d.eE+-]*/g;
+  const parts: string[] = [];
+  let copied = 0;
+  for (let token; (token = tokens.exec(text));) {
+    if (token[0] === '"') tokens.lastIndex = endOfString(text, token.index) + 1;
+    else if (/[.eE]|^-0/.test(token[0])) {
+      parts.push(text.slice(copied, token.index), `"${token[0]}"`);
+      copied = tokens.lastIndex;
     }
   }
-}
-
-/** The value that `text` spells, or `undefined` if it is not JSON. */
-export function tryParseJson(text: string): unknown {
-  try {
-    return JSON.parse(text);
-  } catch {
-    return undefined;
-  }
+  return parts.join('') + text.slice(copied);
 }

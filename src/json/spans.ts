@@ -43,6 +43,26 @@ export function isStructure(text: string): boolean {
   }
 }
 
+/** Whether `text` is a JSON list or object. It is parsed a part at a time, to bound the memory. */
+export function isJsonStructure(text: string): boolean {
+  function check(start: number, end: number, depth: number): void {
+    if (end - start < 100_000 || depth > 16 || !isOpening(text.charCodeAt(start))) {
+      return void JSON.parse(text.slice(start, end));
+    }
+    for (const part of partsOf(text, start)) {
+      if (part.key !== undefined) JSON.parse(`{${text.slice(part.from, part.start)}0}`);
+      check(part.start, part.end, depth + 1);
+    }
+  }
+  try {
+    if (!isStructure(text)) return false;
+    check(0, text.length, 0);
+    return true;
+  } catch {
+    return false;
+  }
+}
+
 function endOfValue(text: string, start: number): number {
   let depth = 0;
   for (let at = start; at < text.length; at++) {
@@ -77,21 +97,3 @@ function skipSpace(text: string, from: number): number {
 }
 
 const notJson = () => new SyntaxError('The text is not JSON.');
-
-/** Whether `text` is a JSON list or object. It is parsed a part at a time, to bound the memory. */
-export function isJsonStructure(text: string): boolean {
-  function check(start: number, end: number, depth: number): void {
-    if (end - start < 100_000 || depth > 16 || !isOpening(text.charCodeAt(start))) {
-      return void JSON.parse(text.slice(start, end));
-    }
-    for (const part of partsOf(text, start)) {
-      if (part.key !== undefined) JSON.parse(`{${text.slice(part.from, part.start)}0}`);
-      check(part.start, part.end, depth + 1);
-    }
-  }
-  try {
-    return isStructure(text) && (check(0, text.length, 0), true);
-  } catch {
-    return false;
-  }
-}

@@ -4,7 +4,7 @@ import type { MetadataStorage } from 'class-transformer/types/MetadataStorage';
 import { isThenable } from '../runtime/promises';
 import { findAllStorages, joinedStorage, storages, type Tables } from './transformer-storages';
 
-/** The package's root would load all its decorators. */
+/** Loaded from its own file, since the package's root would load all its decorators. */
 export const { TransformationType } = require('class-transformer/cjs/enums/index.js') as Pick<
   typeof import('class-transformer'),
   'TransformationType'

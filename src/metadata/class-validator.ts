@@ -12,8 +12,8 @@ type Storage = Pick<MetadataStorage, 'getTargetValidatorConstraints'> & {
 let storage: Storage | undefined;
 
 /**
- * Every build and copy of class-validator shares one storage, through a global. The package's root
- * would give the same one, but load all its validators, phone-number tables included.
+ * The storage, from its own file. Every build and copy of class-validator shares it, through a
+ * global. The package's root would load all its validators, phone-number tables included.
  */
 function validatorStorage(): Storage {
   type Module = { getMetadataStorage(): Storage };

@@ -88,7 +88,7 @@ let hasJustLooked = false;
 export function findAllStorages(): void {
   if (hasJustLooked) return;
   const { cache } = createRequire(process.execPath);
-  // A main file that is an ES module is not in the cache.
+  // The main file is added by hand: as an ES module, it is not in the cache.
   for (const file of [process.argv[1] ?? '', ...Object.keys(cache)]) {
     if (!lookedAt.has(file)) {
       const isStorage = /[\\/]class-transformer[\\/]cjs[\\/]storage\.js$/.test(file);
@@ -103,7 +103,7 @@ export function findAllStorages(): void {
 
 const constant = (storage: Tables) => () => storage;
 
-/** Minifiers keep the names of properties. A bundle that has toolbind too shares its storage. */
+/** Whether a file has a storage but no toolbind to share it. Minifiers keep the property's name. */
 function hasBundledStorage(file: string): boolean {
   try {
     const source = /\.[cm]?js$/.test(file) ? readFileSync(file, 'latin1') : '';
@@ -114,8 +114,8 @@ function hasBundledStorage(file: string): boolean {
 }
 
 /**
- * For when a class has the validators of another build of class-validator. That comes of bundling,
- * and if no decorator of class-transformer's has been seen, those are likely to be bundled too.
+ * Throws if no decorator of class-transformer's has been seen. Call it for a class with validators
+ * from another build: that comes of bundling, so its class-transformer is likely bundled too.
  */
 export function assertStorageIsInUse(): void {
   const isInUse = (storage: Tables) => TABLES.some((table) => storage[table].size > 0);

@@ -129,7 +129,7 @@ function namesOf(parameters: ValueType): string[] | undefined {
   return isOpen ? undefined : branches.flatMap(({ properties }) => Object.keys(properties ?? {}));
 }
 
-/** Under a misspelt name, a password would be stored as it is. */
+/** Each secret under its sent name and its property's. Throws for a stray name, which would mask nothing. */
 function secretNames(secret: readonly string[], parameters: ValueType, where: string): string[] {
   const fields = parameters.kind === 'object' ? parameters.fields : [];
   const known = namesOf(parameters)?.concat(fields.map(({ name }) => name));

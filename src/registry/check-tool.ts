@@ -2,10 +2,11 @@ import type { FieldOptions, ParamOptions, ToolOptions } from '../../decorators/o
 import type { ToolHints, ToolInfo } from '../core/tool-info';
 import { quote } from '../runtime/messages';
 import { mistake, warnOfWeakDescription } from './mistakes';
+import { validName } from './prefix';
 
 const VALID_NAME = /^[A-Za-z_][A-Za-z0-9_-]{0,63}$/;
 const SHORTEST_DESCRIPTION = 10;
-/** Node runs a timer with a longer delay at once. */
+/** The longest delay that a timer takes. Node runs one with a longer delay at once. */
 const LONGEST_TIMEOUT = 2 ** 31 - 1;
 
 export const hasWeakDescription = ({ description }: ToolInfo) =>
@@ -26,13 +27,9 @@ export const TIMEOUT_RULE = `timeoutMs must be from 1 to ${LONGEST_TIMEOUT}, or 
 export function checkTool(info: ToolInfo, origin: string): void {
   const fail = (problem: string) => mistake({ where: origin }, problem);
   if (!VALID_NAME.test(info.name)) {
-    const valid = info.name
-      .replace(/[^\w-]/g, '_')
-      .replace(/^(?![A-Za-z_])/, '_')
-      .slice(0, 64);
     throw fail(
       `providers refuse the name ${quote(info.name, 80)}. Use up to 64 letters, digits, "_" ` +
-        `and "-", starting with a letter or "_", such as "${valid}".`,
+        `and "-", starting with a letter or "_", such as "${validName(info.name)}".`,
     );
   }
   if (info.parameters.type !== 'object') {
@@ -46,6 +43,7 @@ export function checkTool(info: ToolInfo, origin: string): void {
 }
 
 const FIELD: (keyof FieldOptions)[] = ['type', 'optional', 'nullable', 'default', 'enum', 'schema'];
+/** The options that every way of making a tool takes. */
 const PLAIN: (keyof ToolOptions)[] = [
   'timeoutMs',
   'approval',

@@ -13,8 +13,6 @@ import { inputSignature, readSignature } from './read-signature';
 import { brokenEntry, mapEntry, type ToolEntry, type Tool } from './tool';
 import { OMIT_UNVALIDATED, type UnvalidatedPolicy } from './types/declaration';
 
-const caches = new WeakMap<UnvalidatedPolicy, WeakMap<Class, ToolEntry[]>>();
-
 /** The decorated methods that a class declares or inherits. The nearest declaration counts. */
 export function classRecords(type: Class): MethodRecord[] {
   lineageOf(type).forEach(adoptStandardRecords);
@@ -25,6 +23,8 @@ export function classRecords(type: Class): MethodRecord[] {
     return [...new Map<string, MethodRecord>(declared).values()];
   });
 }
+
+const caches = new WeakMap<UnvalidatedPolicy, WeakMap<Class, ToolEntry[]>>();
 
 /** The tools of a class. */
 export function classEntries(type: Class, unvalidated = OMIT_UNVALIDATED): ToolEntry[] {
@@ -125,7 +125,7 @@ function buildTool(
   };
 }
 
-/** A new `@Tool` replaces the inherited one whole, also where it was only meant to reword it. */
+/** Throws if a new `@Tool` drops an inherited protection. It replaces the old one whole, even to reword it. */
 export function assertInheritedProtectionsKept(record: MethodRecord, origin: string): void {
   // The nearest class that says something of an option has the last word on it.
   let earlier = { origin: '', options: {} };
@@ -138,14 +138,14 @@ export function assertInheritedProtectionsKept(record: MethodRecord, origin: str
   assertProtectionsKept(earlier, { origin, options: record.tool ?? {} });
 }
 
-/** A base class's `@Parallel` says nothing about the tools that a subclass adds. */
+/** Whether the method or its class has `@Parallel`. A base class's misses the tools that a subclass adds. */
 export function isParallel(record: MethodRecord, type: Class): boolean {
   const lineage = lineageOf(type);
   const from = lineage.indexOf(declaringClass(record));
   return record.parallel ?? lineage.slice(from).some((link) => records.parallelClasses.has(link));
 }
 
-/** The words of a doc block in `@Tool` win over those of the method's comment. */
+/** A method's hints by position. The words of a doc block in `@Tool` win over the comment's. */
 export function parameterHints({ tool, params }: MethodRecord, hinted: MethodHints | undefined) {
   const stated = parseDocBlock(tool?.description ?? '').parameters;
   return (hinted?.parameters ?? []).map((hint, index) => {
@@ -191,7 +191,7 @@ function refuseNestParameters(record: MethodRecord, type: Class, origin: string)
           '@Context() in its place and read the user from context.state.',
       );
     }
-    // A route's guards would be skipped too.
+    // A route is refused even with `validate`, since its guards would be skipped too.
     if (isRoute && (pipes.length > 0 || !declared.includes(index))) {
       throw mistake(site, `only Nest can run its route. Call the tool through ToolbindModule.`);
     }

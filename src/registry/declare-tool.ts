@@ -1,8 +1,5 @@
 import type { ToolRecord } from '../../decorators/records';
-import { ToolDefinitionError } from '../core/errors';
 import { ExecutionMode, type JsonSchema, ToolInfo, withTypeNames } from '../core/tool-info';
-import { isRecord, propertiesOf } from '../json/json-schema';
-import { nearestName } from '../runtime/nearest-name';
 import { onFirstCall } from '../runtime/on-first-call';
 import { type ValueType, withoutNull } from '../schema/model';
 import { argumentReader, type ArgumentReader } from '../schema/read-arguments';
@@ -11,7 +8,7 @@ import { behaviourOf } from './behaviour';
 import { checkTool } from './check-tool';
 import { parseDocBlock } from './doc-block';
 import { mistake } from './mistakes';
-import { refusingOmitted, shapeParameters } from './shape-parameters';
+import { documentParameters, refusingOmitted, shapeParameters } from './shape-parameters';
 import type { Tool } from './tool';
 import { classTypes } from './types/class-types';
 import type { UnvalidatedPolicy } from './types/declaration';
@@ -56,6 +53,7 @@ export function declareTool(options: ToolRecord, facts: Facts): Omit<Tool, 'invo
   };
 }
 
+/** Reads an `output` option. Its modules load only for a tool that has one. */
 export const readOutput = onFirstCall(
   () => (require('./output') as typeof import('./output')).readOutput,
 );
@@ -73,9 +71,7 @@ export function inputType(
     : externalType(input, { where });
 }
 
-/**
- * Throws for a schema that is undefined, as in an import cycle. Ignoring it would check nothing.
- */
+/** Throws for a schema that is undefined, as in an import cycle. Ignoring it would check nothing. */
 function given(options: ToolRecord, key: 'input' | 'output', where: string): object {
   const schema = options[key];
   if (schema) return schema;
@@ -92,38 +88,4 @@ function typeNamesOf(parameters: ValueType): Record<string, string> {
     if (type.kind !== 'object' && 'name' in type && type.name) names[field.name] = type.name;
   }
   return names;
-}
-
-/** A tool's parameters, with a doc block's words for those that have no description yet. */
-export function documentParameters(
-  type: ValueType,
-  listed: ReadonlyMap<string, string>,
-  origin: string,
-): ValueType {
-  if (listed.size === 0) return type;
-  const properties = type.kind === 'external' ? propertiesOf(type.schema) : {};
-  const names =
-    type.kind === 'object' ? type.fields.map(({ name }) => name) : Object.keys(properties);
-  for (const name of listed.keys()) {
-    if (names.includes(name)) continue;
-    const nearest = nearestName(name, names);
-    throw new ToolDefinitionError(
-      `${origin}: the description lists "${name}", which is not a parameter. ` +
-        (nearest ? `Did you mean "${nearest}"?` : 'Remove it, or declare it with @Param.'),
-    );
-  }
-  if (type.kind === 'object') {
-    const fields = type.fields.map((field) => ({
-      ...field,
-      description: field.description ?? listed.get(field.name),
-    }));
-    return { ...type, fields };
-  }
-  if (type.kind !== 'external') return type;
-  const described = Object.entries(properties).map(([name, schema]) => {
-    const words = listed.has(name) &&
-      isRecord(schema) && { description: listed.get(name), ...schema };
-    return [name, words || schema] as const;
-  });
-  return { ...type, schema: { ...type.schema, properties: Object.fromEntries(described) } };
 }

@@ -28,6 +28,7 @@ export interface ToolDefinition<Input, Output = object, Result = unknown>
       Output,
       unknown extends OutputOf<Output> ? Exclude<Awaited<Result>, Error> : OutputOf<Output>
     > {
+  /** What the model calls it: up to 64 letters, digits, `_` and `-`. */
   name: string;
   /** All the arguments: a Standard Schema such as zod's, a DTO class or a JSON Schema. Default: none. */
   input?: Input;
@@ -103,6 +104,7 @@ export type ToolHandler<Args = Record<string, unknown>> = (
   context: ToolContext,
 ) => unknown;
 
+/** The entry for `register`. Its tool is built at once, so that a wrong schema throws there. */
 export function plainEntry<Args>(
   given: ToolInfo,
   handler: ToolHandler<Args>,
@@ -116,10 +118,7 @@ export function plainEntry<Args>(
     given.name,
     given.description,
     library ? library.schema : given.parameters,
-    {
-      ...given,
-      output: output?.schema ?? given.output,
-    },
+    { ...given, output: output?.schema ?? given.output },
   );
   // A copy, so that changing the schema later cannot part what is told from what is enforced.
   const info = withTypeNames(described, given.typeNames).clone();

@@ -8,7 +8,7 @@ const HEADER = /^#{1,6}[ \t]+\S/;
 const ARGUMENTS_HEADER = /^##?[ \t]+(Arguments|Parameters)[ \t]*:?$/i;
 const ITEM = /^[-*][ \t]+`([^`]+)`[ \t]*(?:[-–—:](?:[ \t]+|$))?(.*)$/;
 
-/** Reads clust's doc format: the text on top, and the list under an arguments header. */
+/** Reads a doc block: the text on top, and the list under an arguments header. */
 export function parseDocBlock(text: string): DocBlock {
   if (!/[\r\n]/.test(text)) return { description: text.trim(), parameters: new Map() };
   const top: string[] = [];
@@ -38,7 +38,7 @@ export function parseDocBlock(text: string): DocBlock {
 
 const indentOf = (line: string) => line.length - line.trimStart().length;
 
-/** The first line starts at the opening quote, so its indentation says nothing. */
+/** Removes the common indentation. The first line does not count: it starts at the opening quote. */
 function dedent(text: string): string[] {
   const [first = '', ...rest] = text.split(/\r\n?|\n/).map((line) => line.trimEnd());
   const indent = Math.min(...rest.filter(Boolean).map(indentOf));

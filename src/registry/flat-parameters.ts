@@ -1,8 +1,7 @@
 import type { JsonSchema } from '../core/tool-info';
 import { listOf, propertiesOf } from '../json/json-schema';
 import type { ExternalType, ObjectType, ValueType } from '../schema/model';
-import { readerOf } from '../schema/read';
-import { type ArgumentReader, argumentReaderFrom } from '../schema/read-arguments';
+import { type ArgumentReader, argumentReaderFrom, readerOf } from '../schema/read-arguments';
 import { toRecord } from '../schema/read/convert';
 import type { Reader } from '../schema/read/reading';
 import { toJsonSchema } from '../schema/to-json-schema';
@@ -10,9 +9,7 @@ import { mistake } from './mistakes';
 
 type Members = Record<string, unknown>;
 
-/**
- * The key, on the flat arguments, of a function that gives the argument of the unnamed `@Param()`.
- */
+/** On the flat arguments, a function that gives the argument of the unnamed `@Param()`. */
 const WHOLE = Symbol('whole');
 
 /** The keywords of an object's schema that still hold once it has further properties. */

@@ -15,6 +15,7 @@ export interface Hint {
   unvalidated?: boolean;
 }
 
+/** What a source knows about one method. */
 export interface MethodHints {
   /** The doc comment. Its text on top is used where `@Tool` has no description. */
   description?: string;

@@ -45,9 +45,7 @@ export function loadedSet(): ToolSet {
   };
 }
 
-/**
- * Tools with standard decorators, whose class is unknown here. Each throws rather than go missing.
- */
+/** Tools with standard decorators, whose class is unknown here. Each throws rather than go missing. */
 function outOfReach(): ToolEntry[] {
   return standardRecords.log.map(({ key, tool }) =>
     brokenEntry(
@@ -70,10 +68,10 @@ function overrides(later: MethodRecord, earlier: MethodRecord): boolean {
   );
 }
 
-/** A minifier gives unrelated classes the same name, of one or two characters or none. */
+/** A shorter name proves nothing: a minifier gives unrelated classes one or two characters. */
 const SHORTEST_TELLING_NAME = 3;
 
-/** A guess, since a reloaded class shares only its name with the old one. So it must be asked for. */
+/** Whether another class of the same name has the method. It is a guess, so it must be asked for. */
 function seemsReloaded(later: MethodRecord, earlier: MethodRecord): boolean {
   const { name } = declaringClass(later);
   return (

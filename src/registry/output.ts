@@ -67,7 +67,7 @@ function checked(value: unknown, dto: Class | undefined, check: (json: unknown) 
   })();
 }
 
-/** JSON comes first, so that no schema can copy what `@Exclude` hides out of its class. */
+/** A result as JSON data. The schema sees only that, so it cannot copy what `@Exclude` hides. */
 function jsonOf(value: unknown, dto?: Class, onDoubt?: (problem: Error) => unknown): unknown {
   const refuse = (problem: string) => new Refusal('internal_error', problem);
   if (value instanceof ToolContent) {

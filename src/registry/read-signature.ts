@@ -15,10 +15,10 @@ import type { Declaration, UnvalidatedPolicy } from './types/declaration';
 import { inferType } from './types/infer-type';
 
 /** Picks one of a method's arguments out of the validated arguments and the context. */
-export type Binding = (args: unknown, context: ToolContext) => unknown;
+type Binding = (args: unknown, context: ToolContext) => unknown;
 
 /** A method's parameters as one type, and how a value of it is spread over the arguments. */
-export interface Signature {
+interface Signature {
   parameters: ValueType;
   /** Default: the reader of `parameters`. */
   read?: ArgumentReader;
@@ -122,7 +122,7 @@ export function declare(
   };
 }
 
-/** Where no compiler checks types, one item may come without its list. */
+/** Takes one item as a list of it, as it may come where no compiler checks types. */
 const listOf = <T>(items?: readonly T[]) => ([] as T[]).concat(items ?? []);
 
 /** Applies `{ validate: [Min(1)] }` to a throwaway class, to read what the decorators record. */

@@ -1,4 +1,4 @@
-// A tool's `omit` and `describe`, which shape its parameters without a new DTO.
+// What shapes a tool's parameters without a new DTO: `omit`, `describe` and a doc block's list.
 import type { ToolRecord } from '../../decorators/records';
 import { Refusal } from '../core/errors';
 import { decodeArguments } from '../json/arguments';
@@ -28,23 +28,69 @@ export function shapeParameters(
       `"${needed}" is required, so it cannot be omitted. Give it a default.`,
     );
   }
-  const wordsFor = (name: string) =>
-    Object.hasOwn(describe, name) && { description: describe[name] };
+  const described = withWords(type, (name, own) =>
+    Object.hasOwn(describe, name) ? describe[name] : own,
+  );
+  return without(described, omit);
+}
 
+/** The parameters, with a doc block's words for those that have no description yet. */
+export function documentParameters(
+  type: ValueType,
+  listed: ReadonlyMap<string, string>,
+  where: string,
+): ValueType {
+  if (listed.size === 0) return type;
+  // Hidden fields count, since a comment may describe a property that the model cannot set.
+  const names = type.kind === 'object' ? type.fields.map(({ name }) => name) : namesIn(type).names;
+  const stray = [...listed.keys()].find((name) => !names.includes(name));
+  if (stray === undefined) return withWords(type, (name, own) => own ?? listed.get(name));
+  const nearest = nearestName(stray, names);
+  throw mistake(
+    { where },
+    `the description lists "${stray}", which is not a parameter. ` +
+      (nearest ? `Did you mean "${nearest}"?` : 'Remove it, or declare it with @Param.'),
+  );
+}
+
+/** `type`, with each parameter described by what `choose` gives for its name and its own words. */
+function withWords(
+  type: ValueType,
+  choose: (name: string, own: string | undefined) => string | undefined,
+): ValueType {
   if (type.kind === 'object') {
-    // A hidden field still gets its default.
-    const shape = (field: Field): Field =>
-      omit.includes(field.name)
-        ? { ...field, role: 'hidden', checks: undefined }
-        : { ...field, ...wordsFor(field.name) };
-    return { ...type, fields: type.fields.map(shape) };
+    const describe = (field: Field) => ({
+      ...field,
+      description: choose(field.name, field.description),
+    });
+    return { ...type, fields: type.fields.map(describe) };
   }
+  return mapProperties(type, (name, schema) => {
+    const own = isRecord(schema) ? schema : {};
+    const description = choose(name, own.description as string | undefined);
+    return description === undefined || schema === false ? schema : { ...own, description };
+  });
+}
+
+function without(type: ValueType, omit: readonly string[]): ValueType {
+  if (type.kind !== 'object') {
+    return mapProperties(type, (name, schema) => (omit.includes(name) ? undefined : schema));
+  }
+  // An omitted field is hidden and not removed, so that it still gets its default.
+  const hide = (field: Field): Field =>
+    omit.includes(field.name) ? { ...field, role: 'hidden', checks: undefined } : field;
+  return { ...type, fields: type.fields.map(hide) };
+}
+
+/** Changes each property of a schema's type, and leaves out those that become undefined. */
+function mapProperties(
+  type: ValueType,
+  change: (name: string, schema: unknown) => unknown,
+): ValueType {
   if (type.kind !== 'external') return type;
   const properties = Object.entries(propertiesOf(type.schema))
-    .filter(([name]) => !omit.includes(name))
-    .map(
-      ([name, schema]) => [name, { ...(isRecord(schema) && schema), ...wordsFor(name) }] as const,
-    );
+    .map(([name, schema]) => [name, change(name, schema)] as const)
+    .filter(([, schema]) => schema !== undefined);
   return { ...type, schema: { ...type.schema, properties: Object.fromEntries(properties) } };
 }
 

@@ -24,7 +24,7 @@ import {
 } from './tool-sets';
 import type { ToolEntry, ToolSet } from './tool';
 
-/** A set of tools with distinct names. */
+/** A set of tools with distinct names, for a dispatcher to run. Make one with `ToolRegistry.of`. */
 export class ToolRegistry implements ToolSet {
   private readonly tools: ToolSet;
   private readonly base: ToolSet;
@@ -92,10 +92,12 @@ export class ToolRegistry implements ToolSet {
     return had;
   }
 
+  /** The entries, whose tools are not built yet. For integrations: see `toolInfos`. */
   list(options?: { strict?: boolean }): ToolEntry[] {
     return this.tools.list(options);
   }
 
+  /** The entry of this name. For integrations: see `get`. */
   find(name: string): ToolEntry | undefined {
     return this.tools.find(name);
   }

@@ -64,7 +64,7 @@ export function changedSet(source: ToolSet, changes: ReadonlyMap<string, Change>
 /** Keeps the tools whose name matches, or for which the predicate holds. */
 export type ToolFilter = RegExp | ((info: ToolInfo) => boolean);
 
-/** A filter often decides who may run what, so one that would keep tools by accident throws. */
+/** A filter as a predicate. An async one throws: its promise is truthy, and would keep every tool. */
 export function predicateOf(filter: ToolFilter): (info: ToolInfo) => boolean {
   if (typeof filter === 'function') {
     return (info) => {

@@ -129,6 +129,7 @@ export function mapEntry(entry: ToolEntry, change: (tool: Tool) => Tool): ToolEn
   return { ...entry, tool };
 }
 
+/** An entry that throws a `ToolDefinitionError` when its tool is asked for. */
 export function brokenEntry(name: string, origin: string, message: string): ToolEntry {
   const tool = () => {
     throw new ToolDefinitionError(message);
@@ -139,7 +140,7 @@ export function brokenEntry(name: string, origin: string, message: string): Tool
 /** What stands under a name that two entries claim. */
 export function clash(first: ToolEntry, second: ToolEntry): ToolEntry {
   if (first === second) return first;
-  // A server must be able neither to take another tool's name nor to break it by claiming that.
+  // The earlier stands against an import, so that a server can neither take a name nor break it.
   if (first.arrival !== undefined || second.arrival !== undefined) {
     const earlier = (first.arrival ?? -1) <= (second.arrival ?? -1) ? first : second;
     if (first.arrival !== second.arrival) warnOfShadowedImport(earlier.origin, earlier.name);

@@ -22,6 +22,23 @@ export function asEscapes(text: string): string {
   return text.replace(/[^]/g, (unit) => `\\u${unit.charCodeAt(0).toString(16).padStart(4, '0')}`);
 }
 
+/** A short account of what a model sent, for "got …". */
+export function describeValue(value: unknown): string {
+  if (value === undefined) return 'nothing';
+  if (typeof value === 'string') {
+    return value.length > 60 ? `${quote(value)} (${value.length} characters)` : quote(value);
+  }
+  if (Array.isArray(value)) return `an array of ${count(value.length, 'item')}`;
+  if (value instanceof Date) return value.toJSON() ?? 'an invalid date';
+  if (['number', 'bigint', 'boolean'].includes(typeof value) || value === null) {
+    return excerpt(`${value as number | bigint | boolean | null}`, 40);
+  }
+  return 'an object';
+}
+
+/** `1 item`, `2 items`. */
+export const count = (n: number, noun: string) => `${n} ${noun}${n === 1 ? '' : 's'}`;
+
 /** A programmer passed the wrong thing: says what `needs` to be passed, and what came instead. */
 export function wrongArgument(needs: string, given: unknown): TypeError {
   return new TypeError(`${needs}, but got ${account(given)}.`);
@@ -38,6 +55,12 @@ function account(value: unknown): string {
   return `an object with { ${excerpt(Object.keys(value).join(', '), 80)} }`;
 }
 
+/** The message of whatever was thrown. */
+export function messageOf(error: unknown): string {
+  const { message } = Object(error) as { message?: unknown };
+  return typeof message === 'string' ? message : String(error);
+}
+
 /** Emits a process warning, which a program can pick out or silence by its `code`. */
 export function warn(code: `TOOLBIND_${string}`, message: string): void {
   process.emitWarning(message, { type: 'ToolbindWarning', code });
@@ -51,25 +74,3 @@ export function warnOnce(code: `TOOLBIND_${string}`, message: string): void {
   warned.add(message);
   warn(code, message);
 }
-
-/** The message of whatever was thrown. */
-export function messageOf(error: unknown): string {
-  const { message } = Object(error) as { message?: unknown };
-  return typeof message === 'string' ? message : String(error);
-}
-
-/** A short account of what a model sent, for "got …". */
-export function describeValue(value: unknown): string {
-  if (value === undefined) return 'nothing';
-  if (typeof value === 'string') {
-    return value.length > 60 ? `${quote(value)} (${value.length} characters)` : quote(value);
-  }
-  if (Array.isArray(value)) return `an array of ${count(value.length, 'item')}`;
-  if (value instanceof Date) return value.toJSON() ?? 'an invalid date';
-  if (['number', 'bigint', 'boolean'].includes(typeof value) || value === null) {
-    return excerpt(`${value as number | bigint | boolean | null}`, 40);
-  }
-  return 'an object';
-}
-
-export const count = (n: number, noun: string) => `${n} ${noun}${n === 1 ? '' : 's'}`;

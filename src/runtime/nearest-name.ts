@@ -1,6 +1,6 @@
 import { distance } from 'fastest-levenshtein';
 
-/** No name that a model mistypes is longer, and the cost of comparing grows with the length. */
+/** A longer name gets no suggestion: it is no typo, and comparing costs more with the length. */
 const LONGEST = 128;
 
 const squash = (name: string) => name.toLowerCase().replace(/[\s_-]/g, '');
@@ -25,7 +25,7 @@ export function nearestName(name: string, known: Iterable<string>): string | und
 }
 
 const MOST_EDITS = 2;
-/** In a short name, two edits make another word: `stage`, `status` and `store` are not `state`. */
+/** A shorter name must match but for case and separators: `stage` and `store` are not `state`. */
 const SHORTEST_FOR_EDITS = 7;
 
 /** Stricter than `nearestName`, for where an unknown name need not be a mistake at all. */

@@ -1,4 +1,4 @@
-/** Most stages of a call finish at once, and awaiting them anyway would cost more than they do. */
+/** A value now or later. Most stages of a call finish at once, and an `await` costs more than they do. */
 export type MaybePromise<T> = T | Promise<T>;
 
 export function isThenable(value: unknown): value is PromiseLike<unknown> {

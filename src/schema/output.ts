@@ -59,6 +59,25 @@ export function standardOutput(
 
 const refusalOf = (reading: Reading) => new Refusal('internal_error', reading.summary());
 
+/** Marks the place of a value that code holds as a Date or a bigint, and JSON as text. */
+const LIVE = 'x-toolbind-live';
+
+/** The schemas of the text that such values are written as. */
+export const LIVE_SCHEMAS = {
+  date: { type: 'string', format: 'date-time', [LIVE]: 'date' },
+  bigint: { type: 'string', pattern: '^-?[0-9]+$', [LIVE]: 'bigint' },
+};
+
+/** The Date or bigint for a marked text, but only if writing it again would give the same text. */
+function revive(text: string, schema: JsonSchema): unknown {
+  if (schema[LIVE] === 'date' && new Date(text).toJSON() === text) return new Date(text);
+  if (schema[LIVE] === 'bigint' && /^(0|-?[1-9]\d*)$/.test(text)) return BigInt(text);
+  return text;
+}
+
+/** The schema as others may see it. */
+const withoutMarks = (schema: JsonSchema) => withoutKeyword(schema, LIVE);
+
 const liveSchemaOf = (type: string): JsonSchema | undefined =>
   type === 'date' || type === 'bigint' ? { ...LIVE_SCHEMAS[type] } : undefined;
 
@@ -173,7 +192,7 @@ class OutputShape {
     );
   }
 
-  /** A shape with too many branches says nothing, and so would keep every property. */
+  /** Throws for a union too wide for a shape, which would say nothing and so keep every property. */
   private assertFewBranches(schema: JsonSchema): JsonSchema {
     const { $ref, allOf, anyOf, oneOf } = schema;
     const factors = [[{ $ref }], ...listOf(allOf).map((part) => [part]), anyOf, oneOf]
@@ -207,22 +226,3 @@ function allowsTypeOf(value: unknown, { type }: JsonSchema): boolean {
     allowed.includes(jsonTypeOf(value)) || (typeof value === 'number' && allowed.includes('number'))
   );
 }
-
-/** Marks the place of a value that code holds as a Date or a bigint, and JSON as text. */
-const LIVE = 'x-toolbind-live';
-
-/** The schemas of the text that such values are written as. */
-export const LIVE_SCHEMAS = {
-  date: { type: 'string', format: 'date-time', [LIVE]: 'date' },
-  bigint: { type: 'string', pattern: '^-?[0-9]+$', [LIVE]: 'bigint' },
-};
-
-/** The Date or bigint for a marked text, but only if writing it again would give the same text. */
-function revive(text: string, schema: JsonSchema): unknown {
-  if (schema[LIVE] === 'date' && new Date(text).toJSON() === text) return new Date(text);
-  if (schema[LIVE] === 'bigint' && /^(0|-?[1-9]\d*)$/.test(text)) return BigInt(text);
-  return text;
-}
-
-/** The schema as others may see it. */
-const withoutMarks = (schema: JsonSchema) => withoutKeyword(schema, LIVE);

@@ -1,9 +1,9 @@
 import { Refusal } from '../core/errors';
 import type { Limits } from '../core/limits';
 import { decodeArguments } from '../json/arguments';
+import { onFirstCall } from '../runtime/on-first-call';
 import type { MaybePromise } from '../runtime/promises';
 import type { ValueType } from './model';
-import { readerOf } from './read';
 import { type Reader, Reading } from './read/reading';
 
 /** Turns what a model sent into validated arguments. Throws, or rejects with, a `Refusal`. */
@@ -13,11 +13,10 @@ export type ArgumentReader = (
   context?: object,
 ) => MaybePromise<unknown>;
 
-const droppedNulls = new WeakMap<object, readonly string[]>();
-
-/** Where the arguments last read for a call had a null that was dropped, and that may have been meant. */
-export const droppedNullsOf = (context: object): readonly string[] =>
-  droppedNulls.get(context) ?? [];
+/** The reader of a type's values. Its modules load with the first call. */
+export const readerOf = onFirstCall(
+  () => (require('./read/reader-of') as typeof import('./read/reader-of')).readerOf,
+);
 
 export function argumentReader(type: ValueType): ArgumentReader {
   return argumentReaderFrom(() => readerOf(type));
@@ -36,7 +35,7 @@ export function argumentReaderFrom(createReader: () => Reader): ArgumentReader {
     } catch (error) {
       rethrowUnlessExplained(error, reading);
     }
-    // Few calls have any, and the rest are spared the entry. The list may grow while the reading waits.
+    // Keeps the list only where it has items or may yet get some, which spares most calls the entry.
     const mayHaveNulls = reading.droppedNulls.length + reading.pending.length > 0;
     if (context && (mayHaveNulls || droppedNulls.has(context)))
       droppedNulls.set(context, reading.droppedNulls);
@@ -60,7 +59,13 @@ async function finishLater(value: unknown, reading: Reading): Promise<unknown> {
   return finish(value, reading);
 }
 
-/** A validator that looks at a sibling may throw because that sibling was refused. */
+/** Drops an exception after a failure: a validator may have thrown because its sibling was refused. */
 function rethrowUnlessExplained(error: unknown, reading: Reading): void {
   if (reading.failures === 0 || error instanceof Refusal) throw error;
 }
+
+const droppedNulls = new WeakMap<object, readonly string[]>();
+
+/** The places in a call's arguments where null was read as "left out", but may have been meant. */
+export const droppedNullsOf = (context: object): readonly string[] =>
+  droppedNulls.get(context) ?? [];

@@ -3,7 +3,7 @@ import type { JsonSchema } from '../../core/tool-info';
 import { count } from '../../runtime/messages';
 import { showValue } from '../../schema/describe';
 import { eachOf, type Field, type Rule, type ValueType, withoutNull } from '../../schema/model';
-import { readerOf } from '../../schema/read';
+import { readerOf } from '../../schema/read-arguments';
 import { Reading } from '../../schema/read/reading';
 import { transformInputOf } from '../../schema/read/transform-input';
 import { mistake, warnOfDroppedNull } from '../mistakes';
@@ -53,8 +53,8 @@ function shownDefault({ initial, hint }: Declaration, initialised: boolean): unk
 }
 
 /**
- * `@IsOptional()` lets null through a `ValidationPipe`. But without `strictNullChecks`, or without
- * metadata, `string | null` looks like `string`, for which a strict model's null means "left out".
+ * Whether an `@IsOptional()` property may take null without showing it. Without `strictNullChecks`,
+ * or without metadata, `string | null` looks like `string`.
  */
 function hidesNullability({ options, validators, hint, docs }: Declaration): boolean {
   const stated = options.nullable ?? docs?.nullable;
@@ -84,7 +84,7 @@ function isNullable(declared: Declaration, inferred: ValueType): boolean {
   return validators.optional && (initial?.value === null || (union && !initial));
 }
 
-/** `name = ''` under `@IsNotEmpty()` only quiets the compiler: the model still has to send it. */
+/** False for one that fails its validators: `name = ''` under `@IsNotEmpty()` only quiets the compiler. */
 function hasUsableInitialValue({ initial, validators }: Declaration, type: ValueType): boolean {
   if (!initial) return false;
   const { value, instance } = initial;

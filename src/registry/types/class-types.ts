@@ -25,7 +25,7 @@ import {
 
 type Cache = WeakMap<Class, Map<string, ObjectType>>;
 
-/** One for each policy, so that what one application admits is not admitted in another. */
+/** One cache for each policy, so that what one application admits is not admitted in another. */
 const caches = untilHinted(() => new WeakMap<UnvalidatedPolicy, Cache>());
 
 function cacheOf(policy: UnvalidatedPolicy): Cache {
@@ -150,7 +150,7 @@ function hiddenField(name: string, key: string, checks: Checks): Field | undefin
   return { name, key, type, role: 'hidden', required: false, checks: { ...checks, condition } };
 }
 
-/** A source that has read the class's declaration lists its properties, even if there are none. */
+/** Whether a source has read the class's declaration, and found no property. */
 const isKnownToBeEmpty = (dto: Class, groups: readonly string[]) =>
   [...hints.fieldSources].some((source) => source(dto, groups, dto)?.size === 0);
 

@@ -12,8 +12,7 @@ type Container = 'array' | 'set' | 'map' | 'record';
 export function inferType(declared: Declaration): ValueType {
   const { options, hint, validators, typeDecorator, transform } = declared;
   if (options.schema) return externalType(options.schema, declared);
-  // Validators see what a transform gives, so they say nothing of a stated type, which is its
-  // input.
+  // Validators are ignored for a transform's stated type: that is its input, and they see its output.
   const stated = 'type' in options || typeDecorator !== undefined;
   const rules = transform && stated ? [] : validators.rules;
   const conditional = validators.condition !== undefined;

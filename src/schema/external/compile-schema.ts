@@ -4,16 +4,36 @@ import { canonicalJson } from '../../json/arguments';
 import { isRecord, mapSubschemas, resolveReference } from '../../json/json-schema';
 import { valuesOf } from '../../json/schema-shape';
 import { messageOf } from '../../runtime/messages';
+import { isLargeValue } from './libraries';
 import { compilePattern } from './patterns';
+
+/** Gives a value's errors, or undefined if it is valid. */
+type ErrorsIn = (value: unknown) => ErrorObject[] | undefined;
+
+/**
+ * The validator for a schema that has been through `modernise`. It stops at the first error, and
+ * looks for the others only where that is quick: in a small value, under a schema without recursion.
+ */
+export function compileSchema(schema: JsonSchema): ErrorsIn {
+  const overlaps = hasRecursiveOverlap(schema);
+  const isRecursive = overlaps || hasRecursiveUnion(schema);
+  const ordered = isRecursive ? withTagsFirst(schema) : schema;
+  const firstErrorsIn = overlaps ? checkingOnce(ordered) : compile(ordered);
+  let allErrorsIn: ErrorsIn | undefined;
+  return (value) => {
+    const first = firstErrorsIn(value);
+    if (!first || isRecursive || isLargeValue(value)) return first;
+    return (allErrorsIn ??= compile(schema, { allErrors: true }))(value) ?? first;
+  };
+}
 
 /** By whether they collect all errors. */
 const compilers = new Map<boolean, Ajv>();
 
-/** The validator for a schema that has been through `modernise`. */
-export function compileSchema(schema: JsonSchema, mode: { allErrors: boolean }): ErrorsIn {
+function compile(schema: JsonSchema, { allErrors = false } = {}): ErrorsIn {
   const { $async, ...rest } = schema;
-  const ajv = compilers.get(mode.allErrors) ?? createCompiler(mode.allErrors);
-  compilers.set(mode.allErrors, ajv);
+  const ajv = compilers.get(allErrors) ?? createCompiler(allErrors);
+  compilers.set(allErrors, ajv);
   try {
     const isValid = ajv.compile(rest);
     return (value) => (isValid(value) ? undefined : (isValid.errors ?? []));
@@ -38,7 +58,7 @@ function createCompiler(allErrors: boolean): Ajv {
     ownProperties: true,
     code: { regExp: Object.assign(compilePattern, { code: 'compilePattern' }) },
   });
-  // A parameter that is itself a schema may refer to this.
+  // Adds draft 7's meta-schema, to which a parameter that is itself a schema may refer.
   ajv.addMetaSchema(require('ajv/dist/refs/json-schema-draft-07.json') as object, undefined, false);
   addFormats(ajv);
   addCheckOnceKeywords(ajv);
@@ -52,7 +72,7 @@ function createCompiler(allErrors: boolean): Ajv {
     error: { message: ({ schema }) => `must be a multiple of ${schema}` },
     validate: isMultiple,
   });
-  // Ajv's own compares every pair of objects.
+  // Replaces `uniqueItems` with a linear check. Ajv's own compares every pair of objects.
   return ajv.removeKeyword('uniqueItems').addKeyword({
     keyword: 'uniqueItems',
     type: 'array',
@@ -63,7 +83,7 @@ function createCompiler(allErrors: boolean): Ajv {
   });
 }
 
-/** Ajv keeps an error for each item that `contains` passes over, though no such item is wrong. */
+/** Drops the error that Ajv keeps for each item that `contains` passes over. No such item is wrong. */
 function forgetMissesOfContains(ajv: Ajv): void {
   const contains = ajv.getKeyword('contains') as CodeKeywordDefinition;
   ajv.removeKeyword('contains').addKeyword({
@@ -106,7 +126,7 @@ function areDistinct(items: unknown[]): boolean {
   return items.every((item, index) => seen.add(canonicalJson(item)).size > index);
 }
 
-/** In binary, 0.07 / 0.01 is not quite 7, and the error grows with the number. */
+/** Allows a relative rounding error: in binary, 0.07 / 0.01 is not quite 7. */
 function isMultiple(step: number, value: number): boolean {
   if (Number.isInteger(step)) return value % step === 0;
   const steps = Math.abs(value / step);
@@ -122,8 +142,8 @@ function addFormats(ajv: Ajv): void {
 }
 
 /**
- * The library's expression tries every `:` with every `@` in search of a password. It has nothing
- * to say about the user and the path but that they hold no space, so it only gets the rest.
+ * Gives the library's expression only the scheme and the host. On a whole URL it tries every `:` with
+ * every `@`, and all that it asks of the user and the path is that they hold no space.
  */
 function isUrl(text: string, expression: RegExp): boolean {
   const [, scheme, authority] = /^([a-z]+:\/\/)([^/?#]*)/i.exec(text) ?? [];
@@ -146,7 +166,7 @@ function addCheckOnceKeywords(ajv: Ajv): void {
 }
 
 /** Whether a recursive schema applies several subschemas to one value. */
-export const hasRecursiveOverlap = (root: JsonSchema): boolean =>
+const hasRecursiveOverlap = (root: JsonSchema): boolean =>
   recursThrough(
     root,
     (schema) =>
@@ -157,15 +177,9 @@ export const hasRecursiveOverlap = (root: JsonSchema): boolean =>
       (schema.$ref && (schema.properties ?? schema.items)),
   );
 
-/** Undefined for a valid value. */
-export type ErrorsIn = (value: unknown) => ErrorObject[] | undefined;
-
-/** `compile` must make a validator that stops at the first error. */
-export function checkingOnce(
-  root: JsonSchema,
-  compile: (schema: JsonSchema) => ErrorsIn,
-): ErrorsIn {
-  // These keywords need to see every check that is made.
+/** A validator that checks each value against each definition at most once. */
+function checkingOnce(root: JsonSchema): ErrorsIn {
+  // No check is skipped under these keywords, which need to see every one.
   if (/"unevaluated(Properties|Items)":/.test(JSON.stringify(root))) return compile(root);
 
   const memories: Set<unknown>[] = [];
@@ -193,7 +207,7 @@ export function checkingOnce(
 // unless it stops at the first error, and meets the option's tag before its children.
 
 /** The same schema, with each object's `const` and `enum` properties before its others. */
-export function withTagsFirst(schema: JsonSchema, root = schema): JsonSchema {
+function withTagsFirst(schema: JsonSchema, root = schema): JsonSchema {
   const copy = mapSubschemas(schema, (subschema) => withTagsFirst(subschema, root));
   if (!isRecord(copy.properties)) return copy;
   const isTag = (property: unknown) =>
@@ -204,7 +218,7 @@ export function withTagsFirst(schema: JsonSchema, root = schema): JsonSchema {
 }
 
 /** Whether some `anyOf` or `oneOf` can be reached again from inside itself. */
-export const hasRecursiveUnion = (root: JsonSchema): boolean =>
+const hasRecursiveUnion = (root: JsonSchema): boolean =>
   recursThrough(root, ({ anyOf, oneOf }) => anyOf ?? oneOf);
 
 /** Whether one of the subschemas that `matches` can be reached again from inside itself. */

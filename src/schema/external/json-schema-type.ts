@@ -7,15 +7,7 @@ import { describeValue } from '../../runtime/messages';
 import { describeSchema } from '../describe';
 import type { ExternalType } from '../model';
 import type { Path, Reading } from '../read/reading';
-import {
-  checkingOnce,
-  compileSchema,
-  type ErrorsIn,
-  hasRecursiveOverlap,
-  hasRecursiveUnion,
-  withTagsFirst,
-} from './compile-schema';
-import { isLargeValue } from './libraries';
+import { compileSchema } from './compile-schema';
 
 const DIALECTS = /draft-0[467]|2019-09|2020-12|json-schema\.org\/schema|spec\.openapis\.org/;
 
@@ -24,22 +16,13 @@ export function jsonSchemaType(given: JsonSchema): ExternalType {
   checkDialect(given);
   const schema = modernise(given);
   refuseLibrarySchemas(schema);
-  const overlaps = hasRecursiveOverlap(schema);
-  const recursive = overlaps || hasRecursiveUnion(schema);
-  const ordered = recursive ? withTagsFirst(schema) : schema;
-  const compile = (source: JsonSchema) => compileSchema(source, { allErrors: false });
-  const firstErrorsIn = overlaps ? checkingOnce(ordered, compile) : compile(ordered);
-  let allErrorsIn: ErrorsIn | undefined;
+  const errorsIn = compileSchema(schema);
   return {
     kind: 'external',
     schema,
     validate(value, reading) {
-      let errors = firstErrorsIn(value);
+      const errors = errorsIn(value);
       if (!errors) return value;
-      if (!recursive && !isLargeValue(value)) {
-        allErrorsIn ??= compileSchema(schema, { allErrors: true });
-        errors = allErrorsIn(value) ?? errors;
-      }
       reportErrors(errors, value, schema, reading);
       return undefined;
     },
@@ -99,7 +82,7 @@ function reportErrors(
   }
 }
 
-/** Ajv also reports why a union's other options do not fit, which would send the model astray. */
+/** Drops the errors that say why a union's other options do not fit. They would mislead the model. */
 function withoutOtherOptions(errors: ErrorObject[], value: unknown, root: JsonSchema) {
   if (!errors.some(isUnion)) return errors;
   const shape = SchemaShape.of(root);

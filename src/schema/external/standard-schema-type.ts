@@ -64,7 +64,7 @@ function describe(source: StandardSchemaV1): JsonSchema {
   return isZod(source) ? describeZod(converter) : converter.input({ target: 'draft-2020-12' });
 }
 
-/** A union or an intersection of objects is an object, but its schema need not say so. */
+/** Adds `type: "object"` to a union or an intersection of objects, whose schema need not say so. */
 function withObjectType(schema: JsonSchema): JsonSchema {
   const { types } = SchemaShape.of(schema);
   const isObject = types?.size === 1 && types.has('object');

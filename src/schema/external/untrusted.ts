@@ -76,12 +76,12 @@ function checkUnfolded(root: JsonSchema): void {
   const targetsOf = ({ $ref }: JsonSchema) =>
     typeof $ref === 'string' ? [follow($ref, root)] : [];
 
-  // A schema that applies to its own value again never ends.
+  // A cycle counts as endless here: the schema would apply to its own value again and again.
   const alternativesOf = summing(Infinity, (schema) => {
     const members = [schema.allOf, schema.anyOf, schema.oneOf].flatMap(listOf).filter(isRecord);
     return [1, [...targetsOf(schema), ...members]];
   });
-  // One that comes back for a property or an item, as that of a tree does, stays a reference.
+  // A cycle through a property or an item, as in a tree, counts as nothing: it stays a reference.
   const charsOf = summing(0, (schema) => {
     checkKeywords(schema);
     if (alternativesOf(schema) > MAX_ALTERNATIVES) {
@@ -168,7 +168,7 @@ export function untrustedReader(
   };
 }
 
-/** Much of the reader loads on first use. Stopped halfway, that would break it for all tools. */
+/** Loads the reader's lazy modules outside the time limit. Stopped halfway, they would stay broken. */
 function loadReaders(): void {
   if (areReadersLoaded) return;
   areReadersLoaded = true;

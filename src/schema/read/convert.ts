@@ -35,9 +35,7 @@ export function toText(value: unknown, reading: Reading): string | undefined {
   return Number.isSafeInteger(value) ? reading.spellingOf(value as number) : undefined;
 }
 
-/**
- * The text "null", which is how XML writes null. It counts only for a type that takes no strings.
- */
+/** The text "null", as XML writes null. It counts only for a type that takes no strings. */
 export const isNullText = (value: unknown) => typeof value === 'string' && value.trim() === 'null';
 
 export function toArray(value: unknown, reading: Reading): unknown[] | undefined {

@@ -38,7 +38,7 @@ export function planField(field: Field, sample: Instance, readerOf: ReaderFactor
     const item = shape.types?.has('array') ? shape.item(0) : shape.property('');
     return describeSchema({ anyOf: item.branches }, schema);
   };
-  // Behind a setter, the validators see another value than the one that was sent.
+  // False behind a setter, where the validators see another value than the one that was sent.
   const keepsValue = Object.getOwnPropertyDescriptor(sample, key)?.writable ?? !(key in sample);
   const read = readerOf(type, expected, expectedItem);
   const sizeLimit = [...keywordRules].find(

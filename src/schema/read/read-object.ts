@@ -48,7 +48,7 @@ export function objectReader(
   };
 }
 
-/** Validators may look at any field, so they wait for those that are still being read. */
+/** Runs the validators once every field has been read, since they may look at any of them. */
 function checkFields(
   plans: FieldPlan[],
   input: Instance,
@@ -102,7 +102,7 @@ function readAbsent(plan: FieldPlan, input: Instance, instance: Instance, readin
   }
 }
 
-/** The reader of a Standard Schema may give a promise. */
+/** `store`, which waits if the reader of a Standard Schema gave a promise. */
 function storeRead(plan: FieldPlan, instance: Instance, value: unknown, reading: Reading): void {
   if (plan.kind !== 'external' || !(value instanceof Promise)) return store(plan, instance, value);
   reading.fillLater(value, (settled: unknown) => void (instance[plan.key] = settled));
@@ -110,7 +110,7 @@ function storeRead(plan: FieldPlan, instance: Instance, value: unknown, reading:
 
 function store(plan: FieldPlan, instance: Instance, value: unknown): void {
   if (value === undefined || plan.role === 'tag') return;
-  // Whether a conditional field takes null is known only once the instance is whole.
+  // A conditional field's null is left to `settleNull`, which needs the whole instance.
   if (value !== null || !plan.checks?.condition) instance[plan.key] = value;
 }
 
@@ -134,7 +134,7 @@ function checkField(
   const before = reading.failures;
   for (const rule of rules) {
     if (settled && !rule.conditional) continue;
-    // The message for one keyword states them all, and a custom validator may cost a query.
+    // After a failure, skip keyword rules (one message states them all) and custom ones (a query each).
     if (reading.failures > before && (!rule.builtIn || plan.keywordRules.has(rule))) continue;
     if (rule.each && isList(value)) checkItems(rule, plan, instance, value, reading);
     else {

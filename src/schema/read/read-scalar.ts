@@ -48,7 +48,7 @@ export const dateReader: Reader = (value, reading) =>
 export function numberReader({ kind, range }: NumberType, expected: Expectation): Reader {
   const convert = { number: toNumber, integer: toInteger, bigint: toBigInt }[kind];
   const [least, most] = range ?? [-Infinity, Infinity];
-  // A schema cannot state 64-bit bounds exactly, and an SDK may have rounded a bare number.
+  // A bigint has its own words: a schema rounds 64-bit bounds, and an SDK may round a bare number.
   const words =
     kind === 'bigint'
       ? () => `an integer${range ? ` from ${least} to ${most}` : ''} (in quotes if above 15 digits)`
@@ -75,7 +75,7 @@ export function enumReader(values: readonly Literal[], expected: Expectation): R
   };
 }
 
-/** Rust's `FromStr`: throwing, or returning an `Error` or nothing, rejects the text. */
+/** Reads text with a class's `fromString`. Throwing, or giving an `Error` or nothing, refuses it. */
 export function fromStringReader(name: string, parse: (text: string) => unknown): Reader {
   const expected = () => `text for a ${name}`;
   return (value, reading) => {

@@ -11,7 +11,7 @@ import { inRounds, type Path, type Reading } from './reading';
 
 type Store = (value: unknown) => void;
 
-/** `parseInt` and `new Date` make something of anything, so they get only what the schema allows. */
+/** The kinds that are read before their callback runs: `parseInt` and `new Date` accept anything. */
 const PARSED = ['number', 'integer', 'boolean', 'date'];
 
 const readsFirst = (plan: FieldPlan) =>
@@ -37,7 +37,7 @@ export function readTransformed(
       const json = () => toRecord(sent, here) ?? toArray(sent, here) ?? sent;
       const given = typeof own === 'string' ? own : inForm(form, own, json, here);
       if (given === REFUSED) return;
-      // A list without items has no text: `''.split(',')` has one item.
+      // An empty list skips the callback, since `''.split(',')` has one item.
       if (form.form === 'joined' && given !== own && given === '')
         return store(plan.read([], here));
 
@@ -72,13 +72,13 @@ export function transformAbsent(plan: FieldPlan, input: Instance, reading: Readi
 
 /** What a callback gets where the declared type describes its result: mostly, what was sent. */
 function argumentFor(plan: FieldPlan, sent: unknown, read: unknown, reading: Reading): unknown {
-  // `!value` and `Boolean(value)` would take the text "false" for true.
+  // A boolean is passed as one: `Boolean(value)` would take the text "false" for true.
   if (plan.kind === 'boolean') return read;
   if (plan.kind === 'string' && typeof sent === 'number') {
     const written = toText(sent, reading);
     if (written !== undefined && written !== String(sent)) return written;
   }
-  // The callback may sort in place, and the caller's calls must stay as they are for a repeat.
+  // Pass a copy: the callback may sort in place, and a repeat needs the call unchanged.
   return typeof sent === 'object' ? structuredClone(sent) : sent;
 }
 

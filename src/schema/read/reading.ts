@@ -1,5 +1,5 @@
 import type { Limits } from '../../core/limits';
-import { Spellings } from '../../json/parse';
+import { Spellings } from '../../json/arguments';
 import { describeValue, excerpt, quote } from '../../runtime/messages';
 import { nearestName } from '../../runtime/nearest-name';
 import type { MaybePromise } from '../../runtime/promises';
@@ -72,7 +72,7 @@ export class Reading {
       await Promise.all(then.pending);
       this.merge(then);
     });
-    // A trial that loses, or a reading that throws, leaves its promises unawaited.
+    // Marks a rejection as handled: a trial that loses, or a reading that throws, never awaits it.
     done.catch(() => {});
     this.pending.push(done);
     return done;
@@ -103,7 +103,7 @@ export class Reading {
     let text: string | undefined;
     const problem = () =>
       (text ??= `${pathText(path)}: ${excerpt(message(), 600).replace(/\.?$/, '.')}`);
-    // Most trials lose to another option, and their words are never needed.
+    // Only a trial puts off the wording, since most trials lose to another option.
     if (!this.trials) problem();
     this.problems.push(problem);
   }
@@ -162,7 +162,7 @@ function pathText(path: Path): string {
   return excerpt(steps.join(''), 300) || 'arguments';
 }
 
-/** Shorter text cannot hold enough levels of text for its re-reading to matter. */
+/** Shorter text is parsed again by each trial: it cannot nest deeply enough for that to matter. */
 const SHORTEST_TEXT_KEPT = 64;
 
 /**
@@ -182,7 +182,7 @@ export class Trials {
     const known = this.outcomes?.get(union)?.get(key);
     if (known) return known as T;
     const outcome = choose();
-    // Most values are leaves, with no union inside. They cost less to read again than to keep.
+    // Keep only outcomes with a union inside. A leaf costs less to read again than to keep.
     if (this.visits > visit) {
       this.outcomes ??= new Map();
       const ofUnion = this.outcomes.get(union) ?? new Map<object, unknown>();
@@ -197,7 +197,7 @@ export class Trials {
     return kept ? (kept.parsed ??= { value: parse() }).value : parse();
   }
 
-  /** By place, since equal texts in two places must not become one object. */
+  /** What is kept for a text. It goes by place: equal texts in two places must not become one object. */
   private textAt(path: Path, text: string) {
     if (text.length < SHORTEST_TEXT_KEPT) return undefined;
     const place = JSON.stringify(path);
@@ -210,7 +210,7 @@ export class Trials {
 /** How many asynchronous validators may run at once. Each may be a query, and holds memory. */
 const MOST_AT_ONCE = 64;
 
-/** A union picks its option by the items that were read without waiting, so it gets more. */
+/** The limit in a union's trial. It is higher, since the items read so far pick the option. */
 const MOST_IN_A_TRIAL = 1024;
 
 /**

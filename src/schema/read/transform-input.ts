@@ -74,12 +74,12 @@ export function transformInputOf(
     const answers = SPELLINGS.flat().map(answerTo);
     if (!answers.some((answer) => answer instanceof Promise)) return choose(answers);
     const later = Promise.all(answers).then(choose);
-    // Each call awaits it, and so meets the mistake.
+    // Marks the rejection as handled. Each call awaits `later`, and so meets the mistake.
     later.catch(() => {});
     return later;
   }
 
-  // class-transformer cannot await, so an async callback was not written for its query strings.
+  // An async callback is not tried: class-transformer cannot await, so it never met a query string.
   if (transform.isAsync) return AS_IT_IS;
   if (eachOf(type) && type.kind !== 'map') return listInput(withoutNull(eachOf(type)!), answerTo);
   // A value of no one type may be a boolean too.

@@ -3,7 +3,6 @@ import { count } from '../../runtime/messages';
 import { listValues } from '../describe';
 import { eachOf, enumValues, isLiteral, type Meaning, type ValueType } from '../model';
 import { dayExists } from '../read/convert';
-import { TEXT_FORMATS } from './text-formats';
 
 export interface BuiltIn extends Meaning {
   /** The validator's message knows something that `words` cannot. */
@@ -62,7 +61,7 @@ function length(min = 0, max = Infinity): BuiltIn {
       ...(min > 0 && { minLength: min }),
       ...(bounded && { maxLength: max }),
     }),
-    // The validator does not count variation selectors, so any number of them would pass.
+    // Counts code points too: the validator skips variation selectors, so any number would pass.
     also: (text) => (text as string).length <= max || [...(text as string)].length <= max,
   };
 }
@@ -81,7 +80,7 @@ function pattern(source: RegExp | string, modifiers?: string): BuiltIn {
 }
 
 function dateBound(side: string, bound: Date | (() => Date)): BuiltIn {
-  // `@MinDate(new Date())` differs from run to run, and definitions must not.
+  // Only a bound on a whole minute is shown: `@MinDate(new Date())` would differ from run to run.
   const fixed = typeof bound !== 'function' && bound.getTime() % 60_000 === 0;
   const words = `a date not ${side} ${fixed ? bound.toISOString() : 'a limit that moves with time'}`;
   return { implies: 'date', words, ownMessage: !fixed };
@@ -178,11 +177,83 @@ const RULES: Record<string, (...constraints: never[]) => BuiltIn> = {
   arrayUnique: () => ({
     implies: 'array',
     words: 'an array without duplicates',
-    // Objects are compared by identity or by the user's function, never by content.
+    // `uniqueItems` fits only scalars: the validator never compares objects by content.
     keywords: (type) =>
       SCALARS.includes(eachOf(type)?.kind ?? '') ? { uniqueItems: true } : undefined,
     prepare: (value) => (Array.isArray(value) ? IndexedArray.from(value) : value),
   }),
+};
+
+/**
+ * String validators that no JSON Schema keyword matches, in words. Even `format: "email"` and
+ * `format: "uri"` refuse text that these accept, such as `josé@example.com` and `example.com`.
+ */
+const TEXT_FORMATS: Record<string, string> = {
+  contains: 'text that contains this',
+  notContains: 'text that does not contain this',
+  isAlpha: 'letters only',
+  isAlphanumeric: 'letters and digits only',
+  isAscii: 'ASCII text',
+  isBase32: 'base32 text',
+  isBase58: 'base58 text',
+  isBase64: 'base64 text',
+  isBIC: 'a BIC or SWIFT code',
+  isBooleanString: 'the text "true", "false", "1" or "0"',
+  isBtcAddress: 'a Bitcoin address',
+  isByteLength: 'text with a length in UTF-8 bytes within these bounds',
+  isCreditCard: 'a credit card number',
+  isCurrency: 'an amount of money, as text',
+  isDataURI: 'a data URI',
+  isDecimal: 'a decimal number, as text',
+  isEAN: 'an EAN',
+  isEmail: 'an email address',
+  isEthereumAddress: 'an Ethereum address',
+  IsFirebasePushId: 'a Firebase push id',
+  isFqdn: 'a fully qualified domain name',
+  isFullWidth: 'text with full-width characters',
+  isHalfWidth: 'text with half-width characters',
+  isHash: 'a hash in hexadecimal',
+  isHexadecimal: 'a hexadecimal number, as text',
+  isHexColor: 'a hexadecimal colour',
+  isHSL: 'an HSL colour',
+  isIBAN: 'an IBAN',
+  isIdentityCard: 'an identity card number',
+  isIsbn: 'an ISBN',
+  isIsin: 'an ISIN',
+  isISO31661Alpha2: 'a two-letter ISO 3166-1 country code',
+  isISO31661Alpha3: 'a three-letter ISO 3166-1 country code',
+  isISO31661Numeric: 'a numeric ISO 3166-1 country code',
+  isISO4217CurrencyCode: 'an ISO 4217 currency code',
+  isISO6391: 'an ISO 639-1 language code',
+  isISRC: 'an ISRC',
+  isISSN: 'an ISSN',
+  isJson: 'JSON text',
+  isJwt: 'a JSON Web Token',
+  isLatLong: 'a position as "latitude,longitude"',
+  isLocale: 'a locale such as en-GB',
+  isLowercase: 'lower-case text',
+  isMacAddress: 'a MAC address',
+  isMagnetURI: 'a magnet URI',
+  isMilitaryTime: 'a 24-hour time as HH:MM',
+  isMimeType: 'a MIME type',
+  isMobilePhone: 'a mobile phone number',
+  isMongoId: 'a MongoDB ObjectId',
+  isMultibyte: 'text with a character beyond ASCII',
+  isNumberString: 'a number, as text',
+  isOctal: 'an octal number, as text',
+  isPassportNumber: 'a passport number',
+  isPhoneNumber: 'a phone number',
+  isPort: 'a port number, as text',
+  isPostalCode: 'a postal code',
+  isRgbColor: 'an rgb() or rgba() colour',
+  isSemVer: 'a semantic version',
+  isStrongPassword: 'a strong password',
+  isSurrogatePair: 'text with a character beyond U+FFFF',
+  isTaxId: 'a tax id',
+  isTimeZone: 'an IANA time zone',
+  isUppercase: 'upper-case text',
+  isUrl: 'a URL',
+  isVariableWidth: 'text with both full-width and half-width characters',
 };
 
 /** A decorator's arguments, such as a locale or options, as the model can read them. */
@@ -196,6 +267,7 @@ function detail(constraints: unknown[]): string {
 
 type Describe = (...constraints: unknown[]) => BuiltIn;
 
+/** By a built-in validator's recorded name, what it means for given arguments. */
 export const BUILT_INS = new Map<string, Describe>([
   ...(Object.entries(RULES) as [string, Describe][]),
   ...Object.entries(TEXT_FORMATS).map(([name, words]): [string, Describe] => [

@@ -12,7 +12,7 @@ import { BUILT_INS, type BuiltIn } from './built-ins';
 
 /** The rules that one decorator stands for. */
 export function rulesOf(entry: Metadata, underCondition: boolean): Rule[] {
-  // `@ValidateNested` lets a missing object pass. Without a condition, `required` closes that.
+  // `@ValidateNested` lets a missing object pass. Under a condition a rule refuses it; else `required`.
   if (entry.type === 'nestedValidation') return underCondition ? [PRESENT] : [];
   return constraintsOf(entry).map((constraint) => new ValidatorRule(entry, constraint));
 }
@@ -92,7 +92,7 @@ class ValidatorRule implements Rule {
   }
 
   private details(object: object, value: unknown): ValidationArguments {
-    // Reading a class's name takes longer than most validators do.
+    // The class's name is kept, since reading it takes longer than most validators do.
     if (object.constructor !== this.lastClass) {
       this.lastClass = object.constructor;
       this.targetName = object.constructor.name;
