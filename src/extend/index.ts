@@ -2,13 +2,7 @@
 
 // Sets of tools
 export type { Wrapper } from '../dispatch/view';
-export {
-  type AskedQuestion,
-  mapEntry,
-  type Tool,
-  type ToolEntry,
-  type ToolSet,
-} from '../registry/tool';
+export { mapEntry, type Tool, type ToolEntry, type ToolSet } from '../registry/tool';
 export { announceChange, fixedSet, predicateOf } from '../registry/tool-sets';
 export { VIEW_TOOL } from '../core/tool-info';
 
@@ -68,6 +62,6 @@ export { tryParseJson } from '../json/parse';
 export { isJsonStructure, partsOf, type Span } from '../json/spans';
 
 // Messages
-export { excerpt, messageOf, quote, warn, warnOnce, wrongArgument } from '../runtime/messages';
+export { excerpt, messageOf, quote, warn, wrongArgument } from '../runtime/messages';
 export { nearestName } from '../runtime/nearest-name';
 export { withinTimeLimit } from '../runtime/time-limit';

@@ -1,6 +1,6 @@
 import { ToolDefinitionError } from '../core/errors';
 import type { ProviderFormat } from '../core/format';
-import type { CallStream, ToolCall } from '../core/tool-call';
+import type { ToolCall } from '../core/tool-call';
 import type { JsonSchema, ToolInfo } from '../core/tool-info';
 import { assertAnswered, type ToolResult } from '../core/tool-result';
 import { propertiesOf } from '../json/json-schema';
@@ -15,7 +15,7 @@ import {
   UNFINISHED,
   withEnding,
 } from './calls/reply-ending';
-import { ContentBlocks, type Source, StreamedReply } from './calls/streamed-reply';
+import { ContentBlocks, EventReader, type StreamedReply } from './calls/streamed-reply';
 import {
   defineTools,
   type Definition,
@@ -23,9 +23,8 @@ import {
   type ObjectSchema,
   type Target,
 } from './definitions/define-tools';
-import { measure, type Size } from './definitions/measure';
 import { UnsendableSchema } from './definitions/reshape';
-import { ANTHROPIC_SUBSET, strictSchema } from './definitions/strict';
+import { ANTHROPIC_SUBSET, measure, type Size, strictSchema } from './definitions/strict';
 import { IMAGE_LIMITS, resultContent, type ResultPart, type WebImage } from './result-parts';
 
 /** The fields of a tool that `toolOptions` can set, as Anthropic names them. */
@@ -39,6 +38,7 @@ export interface AnthropicToolOptions {
   eager_input_streaming?: boolean;
 }
 
+/** One of a request's `tools`. */
 export interface AnthropicTool extends AnthropicToolOptions {
   name: string;
   description?: string;
@@ -55,11 +55,13 @@ export interface AnthropicBlock {
   toolset_name?: Maybe<string>;
 }
 
+/** What toolbind reads of a reply. The SDK's `Message` fits. */
 export interface AnthropicMessage {
   content: readonly AnthropicBlock[];
   stop_reason?: Maybe<string>;
 }
 
+/** What toolbind reads of a stream's event. */
 export interface AnthropicEvent {
   type: string;
   index?: number;
@@ -79,24 +81,10 @@ export interface AnthropicToolResult {
   is_error?: true;
 }
 
+/** The message that answers all the calls of a reply. */
 export interface AnthropicResultMessage {
   role: 'user';
   content: AnthropicToolResult[];
-}
-
-function toolResult(result: ToolResult): AnthropicToolResult {
-  const content = resultContent(result, IMAGE_LIMITS.anthropic);
-  return {
-    type: 'tool_result',
-    tool_use_id: result.id,
-    content: typeof content === 'string' ? content : content.map(resultPart),
-    ...(result.status === 'error' && { is_error: true }),
-  };
-}
-
-function resultPart(part: ResultPart): AnthropicResultPart {
-  if (part.type === 'text') return part;
-  return { type: 'image', source: { type: 'base64', media_type: part.mimeType, data: part.data } };
 }
 
 const PARAMETER_NAME = /^[A-Za-z0-9_.-]{1,64}$/;
@@ -112,7 +100,7 @@ function describe(
   infos: readonly ToolInfo[],
   options: DescribeOptions<AnthropicToolOptions> = {},
 ): AnthropicTool[] {
-  // A caller who takes fewer strict tools gets the first that fit. Any other is told of the total.
+  // With `onNotStrict`, the first tools that fit the request's limits are strict. Without, too many throw.
   const admit = options.onNotStrict && requestBudget();
   const target: Target = {
     name: 'Anthropic',
@@ -175,7 +163,7 @@ function messageEnding(reason: Maybe<string>): Ending {
   return reason ? endingOf(reason, CLEAN) : UNFINISHED;
 }
 
-/** A built-in toolset's calls are `tool_use` blocks too, with names such as `navigate`. */
+/** Skips a built-in toolset's calls, which are `tool_use` blocks too, with names such as `navigate`. */
 function callOf(block: AnthropicBlock): ToolCall | undefined {
   if (block.type !== 'tool_use' || block.toolset_name) return undefined;
   return readCall(block.id, block.name, block.input);
@@ -201,15 +189,11 @@ function parse(message: AnthropicMessage): ToolCall[] {
   );
 }
 
-const SOURCE: Source<AnthropicEvent> = {
-  format: 'anthropic',
-  isOwn: ({ type }) => /^(?:message_|content_block_|ping$)/.test(type),
-};
-
-function stream(events: AsyncIterable<AnthropicEvent> | Iterable<AnthropicEvent>): CallStream {
-  const reply = new StreamedReply();
-  return reply.calls(SOURCE, events, readerFor(reply));
-}
+const EVENTS = new EventReader<AnthropicEvent>(
+  'anthropic',
+  ({ type }) => /^(?:message_|content_block_|ping$)/.test(type),
+  readerFor,
+);
 
 function readerFor(reply: StreamedReply): (event: AnthropicEvent) => void {
   const blocks = new ContentBlocks(reply);
@@ -265,21 +249,18 @@ function readerFor(reply: StreamedReply): (event: AnthropicEvent) => void {
 }
 
 const ending = endingFrom<AnthropicMessage, AnthropicEvent>({
-  source: SOURCE,
+  events: EVENTS,
   isReply: isMessage,
   ofReply: ({ content, stop_reason = 'end_turn' }) => ({
     ending: messageEnding(stop_reason),
     reason: stop_reason,
     ...contentOf(content),
   }),
-  ofEvents(events) {
-    const reply = new StreamedReply();
-    return {
-      ending: reply.replay(events, readerFor(reply)),
-      reason: events.map(({ delta, message }) => (delta ?? message)?.stop_reason).findLast(Boolean),
-      ...contentOf(events.flatMap(blocksIn)),
-    };
-  },
+  ofEvents: (events, { ending }) => ({
+    ending,
+    reason: events.map(({ delta, message }) => (delta ?? message)?.stop_reason).findLast(Boolean),
+    ...contentOf(events.flatMap(blocksIn)),
+  }),
 });
 
 /** A piece of text counts as a block of its own. */
@@ -291,7 +272,7 @@ function blocksIn({
 }: AnthropicEvent): readonly AnthropicBlock[] {
   if (delta?.text) return [{ type: 'text', text: delta.text }];
   if (content_block) return [content_block];
-  // The SDK's stream helper goes on adding to this list, so its text would count twice.
+  // Only the calls count here: the SDK's stream helper adds to this list, so text would count twice.
   return type === 'message_start' ? (message?.content?.filter(isToolUse) ?? []) : [];
 }
 
@@ -300,6 +281,21 @@ const isToolUse = ({ type }: AnthropicBlock) => type === 'tool_use';
 function contentOf(all: readonly AnthropicBlock[]) {
   const blocks = afterFallback(all);
   return { hasCalls: blocks.some(isToolUse), text: blocks.map(({ text }) => text).join('') };
+}
+
+function toolResult(result: ToolResult): AnthropicToolResult {
+  const content = resultContent(result, IMAGE_LIMITS.anthropic);
+  return {
+    type: 'tool_result',
+    tool_use_id: result.id,
+    content: typeof content === 'string' ? content : content.map(resultPart),
+    ...(result.status === 'error' && { is_error: true }),
+  };
+}
+
+function resultPart(part: ResultPart): AnthropicResultPart {
+  if (part.type === 'text') return part;
+  return { type: 'image', source: { type: 'base64', media_type: part.mimeType, data: part.data } };
 }
 
 export const anthropic: ProviderFormat<
@@ -311,7 +307,7 @@ export const anthropic: ProviderFormat<
 > = {
   describe,
   parse,
-  stream,
+  stream: EVENTS.stream,
   ending,
   reply(results) {
     assertAnswered(results);

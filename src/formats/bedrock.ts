@@ -1,10 +1,10 @@
 import type { ProviderFormat } from '../core/format';
-import type { CallStream, ToolCall } from '../core/tool-call';
+import type { ToolCall } from '../core/tool-call';
 import type { ToolInfo } from '../core/tool-info';
 import { assertAnswered, type ToolResult } from '../core/tool-result';
 import { readCall, refuseRenamed, wrongReply } from './calls/read-call';
 import { endingFrom, endingOf, FAILED, withEnding } from './calls/reply-ending';
-import { ContentBlocks, type Source, StreamedReply } from './calls/streamed-reply';
+import { ContentBlocks, EventReader, type StreamedReply } from './calls/streamed-reply';
 import {
   defineTools,
   type DescribeOptions,
@@ -14,6 +14,7 @@ import {
 import { BEDROCK_SUBSET, strictSchema } from './definitions/strict';
 import { IMAGE_LIMITS, resultContent, type ResultPart } from './result-parts';
 
+/** One of the `tools` in a request's `toolConfig`. */
 export interface BedrockTool {
   toolSpec: {
     name: string;
@@ -30,11 +31,13 @@ export interface BedrockToolUse {
   type?: string;
 }
 
+/** What toolbind reads of the output of `ConverseCommand`. */
 export interface BedrockResponse {
   output?: { message?: { content?: readonly { text?: string; toolUse?: BedrockToolUse }[] } };
   stopReason?: string;
 }
 
+/** What toolbind reads of an event of `ConverseStreamCommand`. */
 export interface BedrockEvent {
   contentBlockStart?: { contentBlockIndex?: number; start?: { toolUse?: BedrockToolUse } };
   contentBlockDelta?: {
@@ -56,6 +59,7 @@ export interface BedrockToolResult {
   status?: 'error';
 }
 
+/** The message that answers all the calls of a reply. */
 export interface BedrockResultMessage {
   role: 'user';
   content: { toolResult: BedrockToolResult }[];
@@ -66,33 +70,10 @@ const BEDROCK: Target = {
   rewriteStrict: (schema, traits) => strictSchema(schema, traits, BEDROCK_SUBSET),
 };
 
-const IMAGE_FORMATS = {
-  'image/png': 'png',
-  'image/jpeg': 'jpeg',
-  'image/gif': 'gif',
-  'image/webp': 'webp',
-} as const;
-
 function describe(infos: readonly ToolInfo[], options?: DescribeOptions): BedrockTool[] {
   return defineTools(infos, BEDROCK, options).map(({ heading, schema, strict }) => ({
     toolSpec: { ...heading, inputSchema: { json: schema }, ...(strict && { strict }) },
   }));
-}
-
-function toolResult(result: ToolResult): BedrockToolResult {
-  const content = resultContent(result, IMAGE_LIMITS.bedrock);
-  return {
-    toolUseId: result.id,
-    content: typeof content === 'string' ? [{ text: content }] : content.map(resultPart),
-    // Only some models know `status`, so a success goes without it.
-    ...(result.status === 'error' && { status: 'error' }),
-  };
-}
-
-function resultPart(part: ResultPart): BedrockResultPart {
-  if (part.type === 'text') return { text: part.text };
-  const source = { bytes: Buffer.from(part.data, 'base64') };
-  return { image: { format: IMAGE_FORMATS[part.mimeType], source } };
 }
 
 const CLEAN = ['tool_use', 'end_turn', 'stop_sequence'];
@@ -111,15 +92,11 @@ function parse(response: BedrockResponse): ToolCall[] {
   return withEnding(calls, endingOf(stopReason, CLEAN));
 }
 
-const SOURCE: Source<BedrockEvent> = {
-  format: 'bedrock',
-  isOwn: (event) => Object.keys(event).some((key) => /^(?:messageSt|contentBlock)/.test(key)),
-};
-
-function stream(events: AsyncIterable<BedrockEvent> | Iterable<BedrockEvent>): CallStream {
-  const reply = new StreamedReply();
-  return reply.calls(SOURCE, events, readerFor(reply));
-}
+const EVENTS = new EventReader<BedrockEvent>(
+  'bedrock',
+  (event) => Object.keys(event).some((key) => /^(?:messageSt|contentBlock)/.test(key)),
+  readerFor,
+);
 
 function readerFor(reply: StreamedReply): (event: BedrockEvent) => void {
   const blocks = new ContentBlocks(reply);
@@ -137,7 +114,7 @@ function readerFor(reply: StreamedReply): (event: BedrockEvent) => void {
 const isException = ([key, value]: [string, unknown]) => key.endsWith('Exception') && !!value;
 
 const ending = endingFrom<BedrockResponse, BedrockEvent>({
-  source: SOURCE,
+  events: EVENTS,
   isReply: (response) => Boolean(response?.output?.message ?? response?.stopReason),
   ofReply({ output, stopReason = 'end_turn' }) {
     const blocks = output?.message?.content ?? [];
@@ -148,16 +125,35 @@ const ending = endingFrom<BedrockResponse, BedrockEvent>({
       text: blocks.map((block) => block.text).join(''),
     };
   },
-  ofEvents(events) {
-    const reply = new StreamedReply();
-    return {
-      ending: reply.replay(events, readerFor(reply)),
-      reason: events.findLast((event) => event.messageStop)?.messageStop?.stopReason,
-      hasCalls: reply.drafts.length > 0,
-      text: events.map((event) => event.contentBlockDelta?.delta?.text).join(''),
-    };
-  },
+  ofEvents: (events, found) => ({
+    ...found,
+    reason: events.findLast((event) => event.messageStop)?.messageStop?.stopReason,
+    text: events.map((event) => event.contentBlockDelta?.delta?.text).join(''),
+  }),
 });
+
+const IMAGE_FORMATS = {
+  'image/png': 'png',
+  'image/jpeg': 'jpeg',
+  'image/gif': 'gif',
+  'image/webp': 'webp',
+} as const;
+
+function toolResult(result: ToolResult): BedrockToolResult {
+  const content = resultContent(result, IMAGE_LIMITS.bedrock);
+  return {
+    toolUseId: result.id,
+    content: typeof content === 'string' ? [{ text: content }] : content.map(resultPart),
+    // Only some models know `status`, so a success goes without it.
+    ...(result.status === 'error' && { status: 'error' }),
+  };
+}
+
+function resultPart(part: ResultPart): BedrockResultPart {
+  if (part.type === 'text') return { text: part.text };
+  const source = { bytes: Buffer.from(part.data, 'base64') };
+  return { image: { format: IMAGE_FORMATS[part.mimeType], source } };
+}
 
 export const bedrock: ProviderFormat<
   BedrockTool[],
@@ -168,7 +164,7 @@ export const bedrock: ProviderFormat<
 > = {
   describe,
   parse,
-  stream,
+  stream: EVENTS.stream,
   ending,
   reply(results) {
     assertAnswered(results);

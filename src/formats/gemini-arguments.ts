@@ -1,6 +1,18 @@
 import { isRecord } from '../json/json-schema';
 import { PART, type ReplyBudget, TextBuffer } from './calls/read-call';
-import type { GeminiPartialArg } from './gemini';
+
+/** One value of a call's arguments, or a piece of a string. */
+export interface GeminiPartialArg {
+  jsonPath?: string;
+  stringValue?: string;
+  numberValue?: number;
+  boolValue?: boolean;
+  nullValue?: unknown;
+  willContinue?: boolean;
+}
+
+/** A property's name, or an index in a list. */
+type Step = string | number;
 
 /** `.name`, `[0]`, `['name']` or `["name"]`. */
 const STEP = /\.([^.[]+)|\[(\d+)\]|\['((?:[^'\\]|\\.)*)'\]|\["((?:[^"\\]|\\.)*)"\]/gy;
@@ -94,9 +106,6 @@ function unescape(name: string): string {
   const json = name.replace(/\\.|"/g, (text) => ({ "\\'": "'", '"': '\\"' })[text] ?? text);
   return JSON.parse(`"${json}"`) as string;
 }
-
-/** A property's name, or an index in a list. */
-type Step = string | number;
 
 const opener = (step: Step) => (typeof step === 'number' ? '[' : '{');
 const closer = (step: Step) => (typeof step === 'number' ? ']' : '}');

@@ -1,7 +1,7 @@
 import type { ProviderFormat } from '../core/format';
-import { type CallStream, isGeneratedId, type ToolCall } from '../core/tool-call';
+import { isGeneratedId, type ToolCall } from '../core/tool-call';
 import { assertAnswered, type ToolResult } from '../core/tool-result';
-import { readCall, wrongReply } from './calls/read-call';
+import { asText, readCall, wrongReply } from './calls/read-call';
 import {
   type Ending,
   endingFrom,
@@ -11,11 +11,12 @@ import {
   UNFINISHED,
   withEnding,
 } from './calls/reply-ending';
-import { ContentBlocks, type Source, StreamedReply } from './calls/streamed-reply';
+import { ContentBlocks, EventReader, type StreamedReply } from './calls/streamed-reply';
 import type { DescribeOptions, ObjectSchema } from './definitions/define-tools';
 import { describe } from './gemini';
 import { IMAGE_LIMITS, resultContent, type ResultPart, type WebImage } from './result-parts';
 
+/** One of a request's `tools`. */
 export interface InteractionTool {
   type: 'function';
   name: string;
@@ -33,11 +34,13 @@ export interface InteractionStep {
   error?: unknown;
 }
 
+/** What toolbind reads of an interaction. */
 export interface InteractionReply {
   steps?: readonly InteractionStep[];
   status?: string;
 }
 
+/** What toolbind reads of a stream's event. */
 export interface InteractionEvent {
   event_type: string;
   index?: number;
@@ -50,6 +53,7 @@ export interface InteractionEvent {
 export type InteractionResultPart =
   { type: 'text'; text: string } | { type: 'image'; mime_type: WebImage; data: string };
 
+/** The step that answers one call. */
 export interface InteractionResult {
   type: 'function_result';
   call_id: string;
@@ -58,29 +62,14 @@ export interface InteractionResult {
   is_error?: true;
 }
 
-function functionResult(result: ToolResult): InteractionResult {
-  const content = resultContent(result, IMAGE_LIMITS.gemini);
-  return {
-    type: 'function_result',
-    call_id: isGeneratedId(result.id) ? '' : result.id,
-    name: result.name,
-    result: typeof content === 'string' ? content : content.map(resultPart),
-    ...(result.status === 'error' && { is_error: true }),
-  };
-}
-
-function resultPart(part: ResultPart): InteractionResultPart {
-  return part.type === 'text' ? part : { type: 'image', mime_type: part.mimeType, data: part.data };
-}
-
 const CLEAN = ['completed', 'requires_action'];
 
-/** Google's own tools have steps of other types, some with a name and arguments. */
+/** Skips the steps of Google's own tools, some of which have a name and arguments too. */
 function callOf(step: InteractionStep): ToolCall | undefined {
   return step.type === 'function_call' ? readCall(step.id, step.name, step.arguments) : undefined;
 }
 
-/** A stored interaction can begin with its input, and so with the calls of earlier turns. */
+/** The steps since the last input. A stored interaction can begin with the calls of earlier turns. */
 function newSteps({ steps = [] }: InteractionReply): readonly InteractionStep[] {
   return steps.slice(steps.findLastIndex(({ type }) => type === 'user_input') + 1);
 }
@@ -118,15 +107,11 @@ const CONTINUES = 'requires_continuation';
 
 const STOPPED = ['failed', 'cancelled', 'incomplete', 'budget_exceeded'];
 
-const SOURCE: Source<InteractionEvent> = {
-  format: 'geminiInteractions',
-  isOwn: ({ event_type }) => /^(?:interaction|step)\./.test(event_type),
-};
-
-function stream(events: AsyncIterable<InteractionEvent> | Iterable<InteractionEvent>): CallStream {
-  const reply = new StreamedReply();
-  return reply.calls(SOURCE, events, readerFor(reply));
-}
+const EVENTS = new EventReader<InteractionEvent>(
+  'geminiInteractions',
+  ({ event_type }) => /^(?:interaction|step)\./.test(event_type),
+  readerFor,
+);
 
 function readerFor(reply: StreamedReply): (event: InteractionEvent) => void {
   const blocks = new ContentBlocks(reply);
@@ -160,7 +145,7 @@ function readerFor(reply: StreamedReply): (event: InteractionEvent) => void {
         if (step) start(index, step);
         break;
       case 'step.delta':
-        if (delta?.type === 'arguments_delta') blocks.append(index, argumentsText(delta.arguments));
+        if (delta?.type === 'arguments_delta') blocks.append(index, asText(delta.arguments));
         break;
       case 'step.stop':
         blocks.stop(index);
@@ -177,10 +162,8 @@ function readerFor(reply: StreamedReply): (event: InteractionEvent) => void {
   };
 }
 
-const argumentsText = (args: unknown) => (typeof args === 'string' ? args : JSON.stringify(args));
-
 const ending = endingFrom<InteractionReply, InteractionEvent>({
-  source: SOURCE,
+  events: EVENTS,
   isReply: isInteraction,
   ofReply: (interaction) => ({
     ending: interactionEnding(interaction),
@@ -188,19 +171,30 @@ const ending = endingFrom<InteractionReply, InteractionEvent>({
     hasCalls: openCalls(interaction).length > 0,
     text: newSteps(interaction).map(textOf).join(''),
   }),
-  ofEvents(events) {
-    const reply = new StreamedReply();
-    return {
-      ending: reply.replay(events, readerFor(reply)),
-      reason: events.findLast((event) => event.interaction)?.interaction?.status,
-      hasCalls: reply.drafts.length > 0,
-      text: events.map(({ step, delta }) => (step ? textOf(step) : delta?.text)).join(''),
-    };
-  },
+  ofEvents: (events, found) => ({
+    ...found,
+    reason: events.findLast((event) => event.interaction)?.interaction?.status,
+    text: events.map(({ step, delta }) => (step ? textOf(step) : delta?.text)).join(''),
+  }),
 });
 
 function textOf({ type, content = [] }: InteractionStep): string {
   return type === 'model_output' ? content.map((part) => part.text).join('') : '';
+}
+
+function functionResult(result: ToolResult): InteractionResult {
+  const content = resultContent(result, IMAGE_LIMITS.gemini);
+  return {
+    type: 'function_result',
+    call_id: isGeneratedId(result.id) ? '' : result.id,
+    name: result.name,
+    result: typeof content === 'string' ? content : content.map(resultPart),
+    ...(result.status === 'error' && { is_error: true }),
+  };
+}
+
+function resultPart(part: ResultPart): InteractionResultPart {
+  return part.type === 'text' ? part : { type: 'image', mime_type: part.mimeType, data: part.data };
 }
 
 export const geminiInteractions: ProviderFormat<
@@ -220,7 +214,7 @@ export const geminiInteractions: ProviderFormat<
         parameters: parametersJsonSchema,
       })),
   parse,
-  stream,
+  stream: EVENTS.stream,
   ending,
   reply(results) {
     assertAnswered(results);

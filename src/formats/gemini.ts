@@ -1,6 +1,6 @@
 import { ToolDefinitionError } from '../core/errors';
 import type { ProviderFormat } from '../core/format';
-import { type CallStream, isGeneratedId, type ToolCall } from '../core/tool-call';
+import { isGeneratedId, type ToolCall } from '../core/tool-call';
 import type { JsonSchema, ToolInfo } from '../core/tool-info';
 import { assertAnswered, type ToolResult } from '../core/tool-result';
 import { mergeAllOf } from '../json/intersect';
@@ -16,27 +16,19 @@ import {
   UNFINISHED,
   withEnding,
 } from './calls/reply-ending';
-import { type Draft, type Source, StreamedReply } from './calls/streamed-reply';
+import { type Draft, EventReader, StreamedReply } from './calls/streamed-reply';
 import { defineTools, type DescribeOptions, type ObjectSchema } from './definitions/define-tools';
 import { type Keywords, moveRules, withRequiredDeclared } from './definitions/reshape';
-import { ArgumentsText, PartialArguments } from './gemini-arguments';
+import { ArgumentsText, type GeminiPartialArg, PartialArguments } from './gemini-arguments';
 import { IMAGE_LIMITS, resultContent, resultText } from './result-parts';
 
+/** The one item of a request's `tools` that holds all the functions. */
 export interface GeminiTool {
   functionDeclarations: {
     name: string;
     description?: string;
     parametersJsonSchema: ObjectSchema;
   }[];
-}
-
-export interface GeminiPartialArg {
-  jsonPath?: string;
-  stringValue?: string;
-  numberValue?: number;
-  boolValue?: boolean;
-  nullValue?: unknown;
-  willContinue?: boolean;
 }
 
 export interface GeminiFunctionCall {
@@ -67,25 +59,10 @@ export interface GeminiFunctionResponse {
   parts?: { inlineData: { mimeType: string; data: string } }[];
 }
 
+/** The content that answers all the calls of a reply. */
 export interface GeminiResultContent {
   role: 'user';
   parts: { functionResponse: GeminiFunctionResponse }[];
-}
-
-/** The result goes as text: as an object, a `$ref` key in it would be read as a media pointer. */
-function functionResponse(result: ToolResult): GeminiFunctionResponse {
-  const call = { ...(!isGeneratedId(result.id) && { id: result.id }), name: result.name };
-  if (result.status === 'error') return { ...call, response: { error: resultText(result) } };
-  const parts = resultContent(result, IMAGE_LIMITS.gemini);
-  if (typeof parts === 'string') return { ...call, response: { output: parts } };
-  const lines = parts.map((part) => (part.type === 'text' ? part.text : '[image attached]'));
-  return {
-    ...call,
-    response: { output: lines.join('\n') },
-    parts: parts.flatMap((part) =>
-      part.type === 'image' ? { inlineData: { mimeType: part.mimeType, data: part.data } } : [],
-    ),
-  };
 }
 
 const MAX_TOOLS = 512;
@@ -132,7 +109,7 @@ function toSubset(node: JsonSchema): JsonSchema {
   const { $ref, const: only, ...schema } = mergeAllOf(node);
   if (only !== undefined) schema.enum = [only];
   if ($ref !== undefined) {
-    // Nothing may stand beside a reference, not even a description.
+    // A described reference is wrapped in `anyOf`, since nothing may stand beside `$ref`.
     if (Object.keys(schema).length === 0) return { $ref };
     return { ...moveRules(schema, { description: true }), anyOf: [{ $ref }] };
   }
@@ -208,15 +185,12 @@ class FunctionCalls {
   }
 }
 
-const SOURCE: Source<GeminiResponse> = {
-  format: 'gemini',
-  // A blocked prompt has no candidates, and says why.
-  isOwn: (response) =>
-    ['candidates', 'promptFeedback', 'usageMetadata'].some((key) => key in Object(response)),
-};
+/** A blocked prompt's response counts too. It has no candidates, and says why. */
+const isResponse = (response: GeminiResponse) =>
+  ['candidates', 'promptFeedback', 'usageMetadata'].some((key) => key in Object(response));
 
 function parse(response: GeminiResponse): ToolCall[] {
-  if (!SOURCE.isOwn(response)) {
+  if (!isResponse(response)) {
     throw wrongReply('gemini', 'a response, with its "candidates"', response);
   }
   const reply = new StreamedReply();
@@ -234,10 +208,7 @@ function readWhole(response: GeminiResponse, reply: StreamedReply): Ending {
   return calls.ending(finishReason || 'STOP');
 }
 
-function stream(chunks: AsyncIterable<GeminiResponse> | Iterable<GeminiResponse>): CallStream {
-  const reply = new StreamedReply();
-  return reply.calls(SOURCE, chunks, readerFor(reply));
-}
+const EVENTS = new EventReader('gemini', isResponse, readerFor);
 
 function readerFor(reply: StreamedReply): (chunk: GeminiResponse) => void {
   const calls = new FunctionCalls(reply);
@@ -250,13 +221,10 @@ function readerFor(reply: StreamedReply): (chunk: GeminiResponse) => void {
 }
 
 const ending = endingFrom<GeminiResponse, GeminiResponse>({
-  source: SOURCE,
-  isReply: SOURCE.isOwn,
+  events: EVENTS,
+  isReply: isResponse,
   ofReply: (response) => summary(readWhole(response, new StreamedReply()), [response]),
-  ofEvents(chunks) {
-    const reply = new StreamedReply();
-    return summary(reply.replay(chunks, readerFor(reply)), chunks);
-  },
+  ofEvents: (chunks, { ending }) => summary(ending, chunks),
 });
 
 function summary(ending: Ending, chunks: readonly GeminiResponse[]): Summary {
@@ -270,6 +238,22 @@ function summary(ending: Ending, chunks: readonly GeminiResponse[]): Summary {
   };
 }
 
+/** The result goes as text: as an object, a `$ref` key in it would be read as a media pointer. */
+function functionResponse(result: ToolResult): GeminiFunctionResponse {
+  const call = { ...(!isGeneratedId(result.id) && { id: result.id }), name: result.name };
+  if (result.status === 'error') return { ...call, response: { error: resultText(result) } };
+  const parts = resultContent(result, IMAGE_LIMITS.gemini);
+  if (typeof parts === 'string') return { ...call, response: { output: parts } };
+  const lines = parts.map((part) => (part.type === 'text' ? part.text : '[image attached]'));
+  return {
+    ...call,
+    response: { output: lines.join('\n') },
+    parts: parts.flatMap((part) =>
+      part.type === 'image' ? { inlineData: { mimeType: part.mimeType, data: part.data } } : [],
+    ),
+  };
+}
+
 export const gemini: ProviderFormat<
   GeminiTool[],
   GeminiResponse,
@@ -279,7 +263,7 @@ export const gemini: ProviderFormat<
 > = {
   describe,
   parse,
-  stream,
+  stream: EVENTS.stream,
   ending,
   reply(results) {
     assertAnswered(results);

@@ -1,7 +1,26 @@
-import { BraceDepth, isPlaceholder, isWhole, PART, readCall, TextBuffer } from './calls/read-call';
+import {
+  asText,
+  BraceDepth,
+  isPlaceholder,
+  isWhole,
+  type Maybe,
+  PART,
+  readCall,
+  TextBuffer,
+} from './calls/read-call';
 import { STRAY_ARGUMENTS } from './calls/reply-ending';
 import type { Draft, StreamedReply } from './calls/streamed-reply';
-import { type ChatToolCall, isFunctionCall } from './openai-chat';
+
+/** A call or a piece of one. Compatible servers leave out any of these fields. */
+export interface ChatToolCall {
+  index?: Maybe<number>;
+  id?: Maybe<string>;
+  type?: Maybe<string>;
+  function?: Maybe<{ name?: Maybe<string>; arguments?: unknown }>;
+}
+
+/** A call without a type counts, since Mistral leaves it out. */
+export const isFunctionCall = ({ type }: ChatToolCall) => !type || type === 'function';
 
 const REPEATED = {
   code: 'malformed_call',
@@ -92,7 +111,7 @@ export class CallDeltas {
     const placed = index == null ? this.last : this.byIndex.get(index);
     if (!id) return placed;
     const named = this.byId.get(id);
-    // Some servers count pieces instead of calls.
+    // A piece under a new index continues the open call with its id: some servers count pieces.
     const goesOn = !delta.function?.name && named?.braces.closed === false;
     return this.byId.get(idKey(delta)) ?? placed ?? (goesOn ? named : undefined);
   }
@@ -142,7 +161,7 @@ export class CallDeltas {
     const { call } = draft;
     const text = asText(piece);
     if (text === '') return '';
-    // Some servers end a call by sending all of its arguments once more.
+    // A copy of the whole arguments is dropped: some servers end a call with one.
     if (braces.closed && text === asText(call.arguments)) return '';
     if (draft.complete) {
       if (text.trim()) this.reply.end({ cause: 'a call went on after its end' });
@@ -161,7 +180,7 @@ export class CallDeltas {
     return text;
   }
 
-  /** Some servers send the id or the name late, so the text waits until the call has both. */
+  /** Passes text on for display once the call has an id and a name, which some servers send late. */
   private report(joined: Joined, added: string): void {
     const { draft, text, isReported } = joined;
     if (!this.reply.watchers.areListening || !draft.call.id || !draft.call.name) return;
@@ -200,7 +219,3 @@ const holdsPlaceholder = ({ text }: Joined) => text.length < 8 && isPlaceholder(
 
 /** The same id may come under two indexes, for two calls. */
 const idKey = ({ id, index }: ChatToolCall) => (index == null ? `${id}` : `${index} ${id}`);
-
-export function asText(args: unknown): string {
-  return typeof args === 'string' ? args : args == null ? '' : JSON.stringify(args);
-}

@@ -1,14 +1,16 @@
-import type { Format, ProviderFormat } from '../core/format';
-import {
-  type CallStream,
-  isGeneratedId,
-  type ToolCall,
-  withoutControlToken,
-} from '../core/tool-call';
+import type { ProviderFormat } from '../core/format';
+import { isGeneratedId, type ToolCall, withoutControlToken } from '../core/tool-call';
 import { assertAnswered } from '../core/tool-result';
 import { isRecord } from '../json/json-schema';
 import { readWholeLiteral } from '../json/literal';
-import { isWhole, type Maybe, readCall, refuseRenamed, wrongReply } from './calls/read-call';
+import {
+  asText,
+  isWhole,
+  type Maybe,
+  readCall,
+  refuseRenamed,
+  wrongReply,
+} from './calls/read-call';
 import {
   type Ending,
   endingFrom,
@@ -19,23 +21,16 @@ import {
   withEnding,
   worstOf,
 } from './calls/reply-ending';
-import { type Draft, type Source, StreamedReply } from './calls/streamed-reply';
+import { type Draft, EventReader, StreamedReply } from './calls/streamed-reply';
 import { defineTools, type DescribeOptions, type ObjectSchema } from './definitions/define-tools';
-import { OPENAI } from './definitions/openai-tools';
-import { asText, CallDeltas } from './openai-chat-deltas';
+import { OPENAI } from './definitions/strict';
+import { CallDeltas, type ChatToolCall, isFunctionCall } from './openai-chat-deltas';
 import { labelledText } from './result-parts';
 
+/** One of a request's `tools`. */
 export interface ChatTool {
   type: 'function';
   function: { name: string; description?: string; parameters: ObjectSchema; strict?: true };
-}
-
-/** A call or a piece of one. Compatible servers leave out any of these fields. */
-export interface ChatToolCall {
-  index?: Maybe<number>;
-  id?: Maybe<string>;
-  type?: Maybe<string>;
-  function?: Maybe<{ name?: Maybe<string>; arguments?: unknown }>;
 }
 
 export interface ChatContent {
@@ -58,29 +53,34 @@ export interface ChatChoice {
   error?: unknown;
 }
 
+/** What toolbind reads of a whole reply. The SDK's type of this name fits. */
 export interface ChatCompletion {
   choices: readonly (ChatChoice & { message?: Maybe<ChatContent> })[];
   error?: unknown;
 }
 
+/** What toolbind reads of a stream's chunk. */
 export interface ChatChunk {
   choices?: Maybe<readonly (ChatChoice & { delta?: Maybe<ChatContent> })[]>;
   error?: unknown;
 }
 
+/** The model's turn, for the history. */
 export interface ChatAssistantMessage {
   role: 'assistant';
   content: string | null;
   tool_calls?: { id: string; type: 'function'; function: { name: string; arguments: string } }[];
 }
 
+/** The message that answers one call. */
 export interface ChatToolMessage {
   role: 'tool';
   tool_call_id: string;
   content: string;
 }
 
-export interface OpenAIChatFormat extends Format<
+/** The type of `formats.openaiChat`. */
+export interface OpenAIChatFormat extends ProviderFormat<
   ChatTool[],
   ChatCompletion,
   ChatChunk,
@@ -108,7 +108,7 @@ const IN_FURTHER_CHOICE = {
     'run. If it is still needed, send it again.',
 } as const;
 
-/** A gateway may say `tool_calls` of a reply that the model behind it did not finish. */
+/** Both finish reasons must be clean: a gateway may say `tool_calls` of a reply that was cut off. */
 export function choiceEnding(choice: ChatChoice, content: Maybe<ChatContent>): Ending {
   refuseRenamed('openaiChat', choice, ['finishReason']);
   refuseRenamed('openaiChat', content, ['toolCalls', 'functionCall']);
@@ -118,17 +118,14 @@ export function choiceEnding(choice: ChatChoice, content: Maybe<ChatContent>): E
   return worstOf(reasons.map((reason) => (reason ? endingOf(reason, CLEAN) : 'clean')));
 }
 
-/** Mistral leaves the type out. */
-export const isFunctionCall = ({ type }: ChatToolCall) => !type || type === 'function';
-
 const isCompletion = (completion: ChatCompletion) => Boolean(completion?.choices);
 
-/** Some gateways spread one reply over several choices. A real alternative has its own index. */
+/** The choices with the first one's index. Some gateways spread one reply over several of them. */
 export function ownChoices({ choices }: ChatCompletion): ChatCompletion['choices'] {
   return choices.filter(({ index }) => (index ?? 0) === (choices[0]?.index ?? 0));
 }
 
-/** Some servers fill in `function_call` beside `tool_calls`, blank or as a copy. */
+/** `function_call` counts only without `tool_calls`: some servers fill it in too, blank or as a copy. */
 function callsIn(message: Maybe<ChatContent>): readonly ChatToolCall[] {
   const { tool_calls, function_call } = message ?? {};
   if (tool_calls?.length) return tool_calls;
@@ -154,18 +151,10 @@ function callOf(call: ChatToolCall): ToolCall {
   return readCall(call.id, call.function?.name, call.function?.arguments);
 }
 
-const SOURCE: Source<ChatChunk> = {
-  format: 'openaiChat',
-  isOwn: (chunk) => 'choices' in chunk,
-};
+const EVENTS = new EventReader<ChatChunk>('openaiChat', (chunk) => 'choices' in chunk, readerFor);
 
-/** Choices with a further index are alternatives to the first, and never run. */
+/** The choices of index 0. Others are alternatives to it, and never run. */
 export const choicesOf = (chunk: ChatChunk) => chunk.choices?.filter(({ index }) => !index) ?? [];
-
-function stream(chunks: AsyncIterable<ChatChunk> | Iterable<ChatChunk>): CallStream {
-  const reply = new StreamedReply();
-  return reply.calls(SOURCE, chunks, readerFor(reply));
-}
 
 function readerFor(reply: StreamedReply): (chunk: ChatChunk) => void {
   const deltas = new CallDeltas(reply);
@@ -186,7 +175,7 @@ function readerFor(reply: StreamedReply): (chunk: ChatChunk) => void {
 }
 
 const ending = endingFrom<ChatCompletion, ChatChunk>({
-  source: SOURCE,
+  events: EVENTS,
   isReply: isCompletion,
   ofReply(completion) {
     const choices = ownChoices(completion);
@@ -196,11 +185,10 @@ const ending = endingFrom<ChatCompletion, ChatChunk>({
       choices.map(({ message }) => message),
     );
   },
-  ofEvents(chunks) {
-    const reply = new StreamedReply();
+  ofEvents(chunks, { ending }) {
     const choices = chunks.flatMap(choicesOf);
     return summary(
-      reply.replay(chunks, readerFor(reply)),
+      ending,
       choices,
       choices.map(({ delta }) => delta),
     );
@@ -217,10 +205,10 @@ function summary(
   const thought = parts.map((part) => textOf(part?.reasoning_content ?? part?.reasoning)).join('');
   return {
     ending,
-    // A gateway has no word of its own for a pause.
+    // A pause shows only in the native reason, since a gateway has no word for it.
     reason: last?.native_finish_reason === 'pause_turn' ? 'pause_turn' : last?.finish_reason,
     hasCalls: parts.some((part) => callsIn(part).length > 0),
-    // A model that calls a tool without closing its reasoning leaves the call there, and no text.
+    // Without text, the reasoning is searched for calls: a model that never closes it leaves them there.
     text: said.trim() ? said : thought,
   };
 }
@@ -270,13 +258,13 @@ function streamedCalls(parts: readonly ChatContent[]): KeptCall[] {
   return reply.drafts.map((draft) => keptCall(draft.call, added.get(draft)));
 }
 
-/** Servers add fields that they want back, such as thought signatures. */
+/** The fields that a server has added to a call and wants back, such as a thought signature. */
 function addedFields({ index, id, type, function: _, ...added }: ChatToolCall): object {
   return added;
 }
 
 function keptCall({ id = '', name, arguments: args }: ToolCall, added: object = {}): KeptCall {
-  // Compatible servers parse the history's arguments, and refuse the request if they cannot.
+  // Unreadable arguments become `{}`: compatible servers refuse a history that they cannot parse.
   const text = isWhole(args) ? asText(args) : (readWholeLiteral(asText(args ?? '')).json ?? '');
   return {
     ...added,
@@ -289,10 +277,10 @@ function keptCall({ id = '', name, arguments: args }: ToolCall, added: object = 
   };
 }
 
-/** Calls are joined elsewhere. The rest describes a piece, and Groq for one refuses it back. */
+/** Not copied into the turn: calls are joined elsewhere, and Groq refuses the labels of a piece. */
 const LEFT_OUT = new Set(['tool_calls', 'function_call', 'channel', 'index', 'token_id']);
 
-/** In these, a piece that equals all before it is still more text. */
+/** The fields that hold text. In any other, a repeated value is a label and is kept once. */
 const TEXT = /content|reasoning|refusal|thinking|text/;
 
 /** What the pieces of a message add up to, with the fields that servers add and want back. */
@@ -325,7 +313,7 @@ function asParts(value: unknown): unknown[] {
   return value ? [{ type: 'text', text: value }] : [];
 }
 
-/** OpenRouter streams an entry of `reasoning_details` in pieces. Its signature covers the whole. */
+/** Joins the pieces of an entry in OpenRouter's `reasoning_details`, whose signature covers the whole. */
 function joinReasoning(earlier: unknown, piece: unknown): object | undefined {
   if (!isRecord(earlier) || !isRecord(piece) || earlier.signature) return undefined;
   const key = /^reasoning\.(text|summary)$/.exec(String(piece.type))?.[1];
@@ -333,22 +321,21 @@ function joinReasoning(earlier: unknown, piece: unknown): object | undefined {
   return { ...earlier, ...piece, [key]: [earlier[key], piece[key]].join('') };
 }
 
-export const openaiChat: OpenAIChatFormat &
-  ProviderFormat<ChatTool[], ChatCompletion, ChatChunk, ChatToolMessage[], DescribeOptions> = {
+export const openaiChat: OpenAIChatFormat = {
   describe: (infos, options) =>
     defineTools(infos, OPENAI, options).map(({ heading, schema, strict }) => ({
       type: 'function',
       function: { ...heading, parameters: schema, ...(strict && { strict }) },
     })),
   parse,
-  stream,
+  stream: EVENTS.stream,
   ending,
   assistantMessage,
   reply(results) {
     assertAnswered(results);
     return results.map((result) => ({
       role: 'tool',
-      // The id must match the assistant's turn, where a made-up one does not appear.
+      // A made-up id is sent as empty, to match the assistant's turn.
       tool_call_id: isGeneratedId(result.id) ? '' : result.id,
       content: labelledText(result),
     }));

@@ -1,5 +1,5 @@
 import type { ProviderFormat } from '../core/format';
-import { type CallStream, isGeneratedId, type ToolCall } from '../core/tool-call';
+import { isGeneratedId, type ToolCall } from '../core/tool-call';
 import { assertAnswered, type ToolResult } from '../core/tool-result';
 import { isRecord, listOf } from '../json/json-schema';
 import {
@@ -21,9 +21,9 @@ import {
   UNFINISHED,
   withEnding,
 } from './calls/reply-ending';
-import { type Draft, type Source, StreamedReply } from './calls/streamed-reply';
+import { type Draft, EventReader, type StreamedReply } from './calls/streamed-reply';
 import { defineTools, type DescribeOptions, type ObjectSchema } from './definitions/define-tools';
-import { OPENAI } from './definitions/openai-tools';
+import { OPENAI } from './definitions/strict';
 import { IMAGE_LIMITS, labelledText, resultContent, type ResultPart } from './result-parts';
 
 /** The fields of a function tool that `toolOptions` can set, as OpenAI names them. */
@@ -33,6 +33,7 @@ export interface ResponsesToolOptions {
   output_schema?: Record<string, unknown>;
 }
 
+/** One of a request's `tools`. */
 export interface ResponsesTool extends ResponsesToolOptions {
   type: 'function';
   name: string;
@@ -53,6 +54,7 @@ export interface ResponsesItem {
   execution?: Maybe<string>;
 }
 
+/** What toolbind reads of a reply. The SDK's `Response` fits. */
 export interface ResponsesReply {
   output: readonly ResponsesItem[];
   status?: Maybe<string>;
@@ -60,6 +62,7 @@ export interface ResponsesReply {
   error?: unknown;
 }
 
+/** What toolbind reads of a stream's event. */
 export interface ResponsesEvent {
   type: string;
   output_index?: number;
@@ -71,6 +74,7 @@ export interface ResponsesEvent {
 export type ResponsesOutputPart =
   { type: 'input_text'; text: string } | { type: 'input_image'; image_url: string };
 
+/** The input item that answers one call. */
 export interface ResponsesCallOutput {
   type: 'function_call_output';
   call_id: string;
@@ -78,6 +82,7 @@ export interface ResponsesCallOutput {
   caller?: { type: 'program'; caller_id: string };
 }
 
+/** The type of `formats.openaiResponses`. */
 export interface OpenAIResponsesFormat extends ProviderFormat<
   ResponsesTool[],
   ResponsesReply,
@@ -92,23 +97,13 @@ export interface OpenAIResponsesFormat extends ProviderFormat<
   withNamespaces(...namespaces: string[]): OpenAIResponsesFormat;
 }
 
-function outputOf(result: ToolResult): ResponsesCallOutput['output'] {
-  const content = resultContent(result, IMAGE_LIMITS.openaiResponses, labelledText);
-  return typeof content === 'string' ? content : content.map(outputPart);
-}
-
-function outputPart(part: ResultPart): ResponsesOutputPart {
-  if (part.type === 'text') return { type: 'input_text', text: part.text };
-  return { type: 'input_image', image_url: `data:${part.mimeType};base64,${part.data}` };
-}
-
-/** Other items, such as `mcp_call`, have a name and arguments too. */
+/** Only the type tells: other items, such as `mcp_call`, have a name and arguments too. */
 const isFunctionCall = (item: ResponsesItem) => item.type === 'function_call';
 
 /** `namespaces` are those that hold the dispatcher's tools. */
 function callOf(item: ResponsesItem, namespaces: readonly string[]): ToolCall {
   const { call_id, name, namespace, caller } = item;
-  // A deferred tool comes in a namespace of its own name. In any other, it may be another's tool.
+  // A foreign namespace stays in the name, so that no tool of ours runs. A deferred tool has its own.
   const isOurs = !namespace || namespace === name || namespaces.includes(namespace);
   refuseRenamed('openaiResponses', item, ['callId']);
   const call = readCall(call_id, isOurs ? name : `${namespace}.${name}`, item.arguments);
@@ -118,18 +113,18 @@ function callOf(item: ResponsesItem, namespaces: readonly string[]): ToolCall {
   return call;
 }
 
+/** A steered response is clean too: it stops between items, with those so far intact. */
+export const CLEAN = ['completed', 'steered'];
+
 function responseEnding(response: Partial<ResponsesReply>): Ending {
   const { status, incomplete_details } = response;
   const output = response.output ?? [];
-  // A steered response stops between items, with those so far intact.
   const ending = endingOf(incomplete_details?.reason ?? status ?? 'completed', CLEAN);
   if (ending !== 'clean') return ending;
   if (response.error) return FAILED;
   if (output.some(isRefusal)) return REFUSED;
   return output.some(isCut) ? UNFINISHED : 'clean';
 }
-
-export const CLEAN = ['completed', 'steered'];
 
 const isCut = (item: ResponsesItem) =>
   isFunctionCall(item) &&
@@ -156,23 +151,17 @@ const FINAL_STATUS = new Map([
   ['response.done', 'completed'],
 ]);
 
-const SOURCE: Source<ResponsesEvent> = {
-  format: 'openaiResponses',
-  isOwn: ({ type }) => /^response\./.test(type),
-};
+const eventsIn = (namespaces: readonly string[]) =>
+  new EventReader<ResponsesEvent>(
+    'openaiResponses',
+    ({ type }) => /^response\./.test(type),
+    (reply) => readerFor(reply, namespaces),
+  );
 
 /** The response that a stream's last event holds. */
 function finalResponse({ type, response }: ResponsesEvent): Partial<ResponsesReply> | undefined {
   const status = FINAL_STATUS.get(type);
   return status ? { ...response, status: response?.status ?? status } : undefined;
-}
-
-function stream(
-  events: AsyncIterable<ResponsesEvent> | Iterable<ResponsesEvent>,
-  namespaces: readonly string[],
-): CallStream {
-  const reply = new StreamedReply();
-  return reply.calls(SOURCE, events, readerFor(reply, namespaces));
 }
 
 /** Argument deltas are not joined: a finished item repeats its arguments whole. */
@@ -254,19 +243,18 @@ const CALLS = [
 ];
 
 const ending = endingFrom<ResponsesReply, ResponsesEvent>({
-  source: SOURCE,
+  events: eventsIn([]),
   isReply: isResponse,
   ofReply: (response) => summary(responseEnding(response), response, response.output),
-  ofEvents(events) {
-    const reply = new StreamedReply();
+  ofEvents(events, { ending, hasCalls }) {
     const response = events.map(finalResponse).findLast(Boolean) ?? {};
-    // Some servers leave the output out of the last event.
+    // The streamed items stand in where a server leaves the output out of the last event.
     const streamed = events.flatMap(({ type, item }) =>
       type === 'response.output_item.done' && item ? [item] : [],
     );
     const output = response.output?.length ? response.output : streamed;
-    const whole = summary(reply.replay(events, readerFor(reply, [])), response, output);
-    return { ...whole, hasCalls: whole.hasCalls || reply.drafts.length > 0 };
+    const whole = summary(ending, response, output);
+    return { ...whole, hasCalls: whole.hasCalls || hasCalls };
   },
 });
 
@@ -293,6 +281,16 @@ function summary(
   };
 }
 
+function outputOf(result: ToolResult): ResponsesCallOutput['output'] {
+  const content = resultContent(result, IMAGE_LIMITS.openaiResponses, labelledText);
+  return typeof content === 'string' ? content : content.map(outputPart);
+}
+
+function outputPart(part: ResultPart): ResponsesOutputPart {
+  if (part.type === 'text') return { type: 'input_text', text: part.text };
+  return { type: 'input_image', image_url: `data:${part.mimeType};base64,${part.data}` };
+}
+
 export const openaiResponses: OpenAIResponsesFormat = {
   // `strict` is always sent: without it the server decides for itself.
   describe: (infos, options) =>
@@ -304,12 +302,12 @@ export const openaiResponses: OpenAIResponsesFormat = {
       strict,
     })),
   parse: (response) => parse(response, []),
-  stream: (events) => stream(events, []),
+  stream: eventsIn([]).stream,
   ending,
   withNamespaces: (...namespaces) => ({
     ...openaiResponses,
     parse: (response) => parse(response, namespaces),
-    stream: (events) => stream(events, namespaces),
+    stream: eventsIn(namespaces).stream,
   }),
   reply(results) {
     assertAnswered(results);

@@ -1,16 +1,21 @@
 import { type ContentPart, partAsText } from '../core/tool-content';
 import type { ToolResult } from '../core/tool-result';
 
+const WEB_IMAGES = ['image/png', 'image/jpeg', 'image/gif', 'image/webp'] as const;
+
+export type WebImage = (typeof WEB_IMAGES)[number];
+
+/** Text, or an image that the provider takes. */
 export type ResultPart =
   { type: 'text'; text: string } | { type: 'image'; data: string; mimeType: WebImage };
 
-/** Never blank: several providers refuse blank content, and with it the whole conversation. */
+/** A result's text, never blank: several providers refuse blank content, and with it the whole conversation. */
 export function resultText(result: ToolResult): string {
   if (result.text.trim() !== '') return result.text;
   return result.status === 'error' ? '(no message)' : '(no output)';
 }
 
-/** For a provider whose results have no error flag. */
+/** A result's text, with `Error: ` before a failure. For a provider without an error flag. */
 export function labelledText(result: ToolResult): string {
   return result.status === 'error' ? `Error: ${resultText(result)}` : resultText(result);
 }
@@ -39,20 +44,6 @@ function resultPart(part: ContentPart, limits: ImageLimits): ResultPart {
   return { type: 'text', text: partAsText(part, checked?.reason).toWellFormed() };
 }
 
-const WEB_IMAGES = ['image/png', 'image/jpeg', 'image/gif', 'image/webp'] as const;
-
-export type WebImage = (typeof WEB_IMAGES)[number];
-
-/** Each is loaded with the first image, since most programs send none. */
-const READERS = {
-  'image/png': () => (require('image-size/types/png') as typeof import('image-size/types/png')).PNG,
-  'image/jpeg': () =>
-    (require('image-size/types/jpg') as typeof import('image-size/types/jpg')).JPG,
-  'image/gif': () => (require('image-size/types/gif') as typeof import('image-size/types/gif')).GIF,
-  'image/webp': () =>
-    (require('image-size/types/webp') as typeof import('image-size/types/webp')).WEBP,
-};
-
 /** What a provider takes. It refuses a request with any other image, and so every later turn. */
 export interface ImageLimits {
   types: readonly WebImage[];
@@ -77,7 +68,7 @@ export const IMAGE_LIMITS = {
   bedrock: { types: WEB_IMAGES, maxBytes: 3_750_000, maxSide: 8000 },
 } as const satisfies Record<string, ImageLimits>;
 
-/** For an adapter, since a framework does not tell a tool which model called it. */
+/** An adapter's option for images. A framework does not tell a tool which model called it. */
 export interface ImageOptions {
   /**
    * The API behind the model. An image that it would refuse becomes a note. Where the API is not
@@ -86,10 +77,21 @@ export interface ImageOptions {
   imagesFor?: 'openaiChat' | 'openaiResponses' | 'anthropic' | 'gemini' | 'bedrock';
 }
 
+/** The limits of the API that `imagesFor` names. Throws for an unknown name. */
 export function imageLimitsOf({ imagesFor = 'openaiChat' }: ImageOptions): ImageLimits {
   if (Object.hasOwn(IMAGE_LIMITS, imagesFor)) return IMAGE_LIMITS[imagesFor];
   throw new TypeError(`imagesFor must be one of ${Object.keys(IMAGE_LIMITS).join(', ')}.`);
 }
+
+/** Each is loaded with the first image, since most programs send none. */
+const READERS = {
+  'image/png': () => (require('image-size/types/png') as typeof import('image-size/types/png')).PNG,
+  'image/jpeg': () =>
+    (require('image-size/types/jpg') as typeof import('image-size/types/jpg')).JPG,
+  'image/gif': () => (require('image-size/types/gif') as typeof import('image-size/types/gif')).GIF,
+  'image/webp': () =>
+    (require('image-size/types/webp') as typeof import('image-size/types/webp')).WEBP,
+};
 
 /** What an image's own header says, whatever its label. Undefined if it is none of these types. */
 export function readImage(

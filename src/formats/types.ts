@@ -16,16 +16,16 @@ export type {
   InteractionResult,
   InteractionTool,
 } from './gemini-interactions';
-export type { OpenAIChatFormat } from './openai-chat';
 export type {
   ChatAssistantMessage,
   ChatChunk,
   ChatCompletion,
   ChatTool,
   ChatToolMessage,
+  OpenAIChatFormat,
 } from './openai-chat';
-export type { OpenAIResponsesFormat } from './openai-responses';
 export type {
+  OpenAIResponsesFormat,
   ResponsesCallOutput,
   ResponsesEvent,
   ResponsesReply,

@@ -31,7 +31,7 @@ const EXPORTS = {
   './bullmq': 'ToolQueue ToolQueueOptions createToolWorker',
   './code': 'withCode ScriptLimits',
   './extend': `
-    Wrapper AskedQuestion mapEntry Tool ToolEntry ToolSet announceChange fixedSet predicateOf
+    Wrapper mapEntry Tool ToolEntry ToolSet announceChange fixedSet predicateOf
     VIEW_TOOL checkBehaviour isTimeout hashedName headOf validName untrustedTool
     checkUntrustedSchema Delegate Handover Journal Lock Locks generatedId isGeneratedId resultId
     journalChecks STATUSES JournalEntry JournalQuery StoredEntry Added Transactions
@@ -40,7 +40,7 @@ const EXPORTS = {
     ResultPart resultText render toPlain cutJson limitText splitNotes wasCut isJsonStructure partsOf Span
     checkHost Manifest canonicalJson decodeArguments
     isRecord listOf mapSubschemas propertiesOf resolveReference tryParseJson messageOf excerpt
-    quote warn warnOnce wrongArgument nearestName withinTimeLimit`,
+    quote warn wrongArgument nearestName withinTimeLimit`,
   './generated': 'declareTools Declarations',
   './dialects': 'dialects withDialect Dialect DialectFormat HermesFormat',
   './langchain':

@@ -4,6 +4,27 @@ import type { PropertyDeclaration, TypedDeclaration } from '../../generated/decl
 import type { Sources } from './open-project';
 import { original } from './symbols';
 
+/** Where a type is used. */
+export interface Site {
+  /** The nearest parameter or property in the project's own files. */
+  node: ts.Declaration;
+  /** Names an object type that has no name: `Trips.plan.options`. */
+  path: string;
+  /** The types being read since the last object type. One that returns to itself cannot end. */
+  open: readonly ts.Type[];
+  depth: number;
+}
+
+/** Something in the sources that cannot be extracted. The message ends with the fix. */
+export class Problem extends Error {
+  constructor(
+    readonly node: ts.Node,
+    message: string,
+  ) {
+    super(message);
+  }
+}
+
 /** The classes and object types found so far, each under the name it has in the generated file. */
 export class Extraction {
   readonly checker: ts.TypeChecker;
@@ -80,32 +101,12 @@ export class Extraction {
   }
 }
 
+/** `wanted`, with a number after it if another has that name. */
 export function freeName(wanted: string, others: Iterable<{ name: string }>): string {
   const taken = new Set(Array.from(others, ({ name }) => name));
   let name = wanted;
   for (let n = 2; taken.has(name); n++) name = `${wanted}${n}`;
   return name;
-}
-
-/** Where a type is used. */
-export interface Site {
-  /** The nearest parameter or property in the project's own files. */
-  node: ts.Declaration;
-  /** Names an object type that has no name: `Trips.plan.options`. */
-  path: string;
-  /** The types being read since the last object type. One that returns to itself cannot end. */
-  open: readonly ts.Type[];
-  depth: number;
-}
-
-/** Something in the sources that cannot be extracted. The message ends with the fix. */
-export class Problem extends Error {
-  constructor(
-    readonly node: ts.Node,
-    message: string,
-  ) {
-    super(message);
-  }
 }
 
 /** `file:line:column`, which editors and terminals turn into a link. */
@@ -114,9 +115,9 @@ export function placeOf(file: ts.SourceFile, position: number): string {
   return `${relative('.', file.fileName)}:${line + 1}:${character + 1}`;
 }
 
-export function located(node: ts.Node, message: string): string {
-  return `${placeOf(node.getSourceFile(), node.getStart())}: ${message}`;
-}
+export const whereIs = (node: ts.Node) => placeOf(node.getSourceFile(), node.getStart());
+
+export const located = (node: ts.Node, message: string) => `${whereIs(node)}: ${message}`;
 
 /** The problem with a type, and the ways out that its place allows. */
 export function unsupported(

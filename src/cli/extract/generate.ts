@@ -73,8 +73,8 @@ function onFile<T>(shown: string, access: () => T): T {
 }
 
 /**
- * The generated file imports each class's module before it declares anything. A `Dispatcher` built
- * there at load time sees nothing of it, unless that module imports the generated file itself.
+ * Warns of each `Dispatcher` that a tool's module builds as it loads. The generated file imports that
+ * module before it declares anything, so the module must import the generated file itself.
  */
 function earlyDispatchers({ classes, sources, checker }: Extraction, out: string): string[] {
   const imported = new Set([...classes.values()].map((from) => 'file' in from && from.file));

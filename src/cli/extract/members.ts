@@ -13,7 +13,7 @@ export function isData(member: ts.Symbol, decorated: boolean, checker: ts.TypeCh
     return false;
   const type = checker.getNonNullableType(checker.getTypeOfSymbol(member));
   if (type.getCallSignatures().length > 0) return false;
-  // `readonly id = randomUUID()` is the class's own business.
+  // A readonly property with a value of its own, as in `readonly id = randomUUID()`, is no input.
   const computed =
     ts.isPropertyDeclaration(node) && node.initializer && hasModifier(node, ModifierFlags.Readonly);
   return !computed || decorated || isTag(member, checker);
@@ -34,7 +34,7 @@ export function lostWithClass(member: ts.Symbol, checker: ts.TypeChecker): strin
   if (!node || !owner || !ts.isClassLike(owner)) return undefined;
   if (node.getSourceFile().isDeclarationFile)
     return "another package's class, whose validators would not run";
-  // A decorator of the project's own may wrap a validator.
+  // Any decorator counts, since one of the project's own may wrap a validator.
   const decorated =
     decoratorsOf(node, checker).length > 0 ||
     decoratorsOf(owner, checker).some(({ from }) => from === 'class-transformer');
@@ -42,7 +42,7 @@ export function lostWithClass(member: ts.Symbol, checker: ts.TypeChecker): strin
   return isData(member, false, checker) ? undefined : 'a class that does not let others set it';
 }
 
-/** A DTO is made without arguments and then filled, so its constructor may only store them. */
+/** Whether a constructor does more with its arguments than store them. A DTO is made without any. */
 export function needsArguments(
   type: ts.Type,
   settable: readonly string[],

@@ -22,7 +22,7 @@ export function readClass(type: ts.Type, site: Site, found: Extraction): TypeDec
     throw name;
   }
   if (checker.getTypeOfSymbol(symbol).getProperty('fromString')) return { class: name };
-  // A declaration file does not show which properties have decorators.
+  // A package's class is left to run time: a declaration file does not show its decorators.
   if (declaration.getSourceFile().isDeclarationFile) return { class: name };
   if (hasModifier(declaration, ModifierFlags.Abstract)) throw refuse('is an abstract class');
 
@@ -67,7 +67,7 @@ function readProperty(member: ts.Symbol, maySkip: boolean, site: Site, found: Ex
   const valueType = checker.getTypeOfSymbol(member);
   const stated = states(ourDecorator('Field', site.node, checker), ['type', 'schema'], checker);
   const type = stated ? undefined : found.attempt(() => readAnnotated(valueType, site, found));
-  // Its decorators may say what the type does not. If they do not, building the tool fails.
+  // A decorated property's unreadable type is skipped. If its decorators say too little, building fails.
   if (type instanceof Problem && !maySkip) throw type;
   if (type instanceof Problem) found.skip(site.path, site.node, type);
   readNamedClasses(site, found);
@@ -80,7 +80,7 @@ function readProperty(member: ts.Symbol, maySkip: boolean, site: Site, found: Ex
   };
 }
 
-/** The type of a parameter or property, unless it is `any` only for want of an annotation. A route does take any value then. */
+/** The type of a parameter or property. Outside a route, throws for an `any` that nobody wrote. */
 export function readAnnotated(type: ts.Type, site: Site, found: Extraction): TypeDeclaration {
   const { type: annotation } = site.node as ts.ParameterDeclaration | ts.PropertyDeclaration;
   if (annotation || found.isInRoute || !(type.flags & ts.TypeFlags.Any))
@@ -91,7 +91,7 @@ export function readAnnotated(type: ts.Type, site: Site, found: Extraction): Typ
   );
 }
 
-/** The classes in `@Param({ type: Dto })` or `@Type(() => Dto)` have comments and types too. */
+/** Reads the classes that decorators name, as in `@Param({ type: Dto })` or `@Type(() => Dto)`. */
 export function readNamedClasses(site: Site, found: Extraction): void {
   for (const { name, from, args } of decoratorsOf(site.node, found.checker)) {
     if (from === 'toolbind' || (from === 'class-transformer' && name === 'Type'))

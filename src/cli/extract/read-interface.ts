@@ -12,11 +12,11 @@ export function readInterface(type: ts.Type, site: Site, found: Extraction): Typ
   if (known) return { interface: known.name };
   const { checker } = found;
   const refuse = (why: string) => unsupported(type, site, found, why);
-  // Symbols are brands. JSON has no such keys.
+  // Symbol keys are dropped: they are brands, and JSON has none.
   const members = type
     .getProperties()
     .filter(({ name }) => !name.startsWith('__@'))
-    // A route often shares its type with a service, whose optional callbacks no client sends.
+    // So are a route's optional callbacks: it often shares its type with a service.
     .filter((member) => !(found.isInRoute && isOptionalFunction(member, checker)));
   const obstacle = members.map((member) => obstacleOf(member, found)).find(Boolean);
   if (obstacle) throw refuse(obstacle);
@@ -82,7 +82,7 @@ function obstacleOf(member: ts.Symbol, { checker, isInRoute }: Extraction) {
   ) {
     return `has the property ${name}, which is not public`;
   }
-  // Nest makes no instance of such a type either, so a route's validators never ran.
+  // A route loses nothing by this, since Nest makes no instance of such a type either.
   const lost = isInRoute ? undefined : lostWithClass(member, checker);
   return lost && `takes ${name} from ${lost}`;
 }

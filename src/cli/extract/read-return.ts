@@ -104,7 +104,7 @@ class ReturnWriter {
   }
 
   private member(type: ts.Type, at: ts.Node, depth: number): JsonSchema {
-    // A brand, as in `string & { __brand: 'Id' }`, exists only for the compiler.
+    // A brand is dropped, as in `string & { __brand: 'Id' }`: it exists only for the compiler.
     const parts = type.isIntersection() ? type.types : [type];
     const keyword = KEYWORDS.find(([flag]) => parts.some((part) => part.flags & flag));
     if (keyword) return keyword[1];

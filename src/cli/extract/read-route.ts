@@ -17,7 +17,7 @@ const nestDecorators = (node: ts.Node, checker: ts.TypeChecker) =>
 const nestDecorator = (node: ts.Node, names: RegExp, checker: ts.TypeChecker) =>
   nestDecorators(node, checker).find(({ name }) => names.test(name ?? ''));
 
-/** The class counts too, since a project's own decorator may wrap `@Get`. */
+/** Any method of a `@Controller` counts, since a project's own decorator may wrap `@Get`. */
 export const isRoute = (method: ts.ClassElement, checker: ts.TypeChecker) =>
   !!(
     nestDecorator(method, VERBS, checker) ?? nestDecorator(method.parent, /^Controller$/, checker)
@@ -53,9 +53,10 @@ export interface Obstacle {
   isCertain: boolean;
 }
 
+/** Each message is given once, at its first place. */
 export function obstaclesIn(method: ts.MethodDeclaration, checker: ts.TypeChecker): Obstacle[] {
   const all = [...hiddenInput(method, checker), ...otherAnswers(method, checker)];
-  return [...new Map(all.reverse().map((one) => [one.message, one])).values()].reverse();
+  return all.filter((one) => one === all.find(({ message }) => message === one.message));
 }
 
 /** By the request's property, the option of `@Tool` that states it. */

@@ -6,7 +6,7 @@ import { declareTools } from '../../generated';
 import { declaringClass } from '../../registry/class-entries';
 import { isDtoClass } from '../../registry/types/named-type';
 import { allMetadata } from '../../metadata/class-validator';
-import { Extraction, placeOf } from './extraction';
+import { Extraction, whereIs } from './extraction';
 import { openProject } from './open-project';
 import { declarationsOf } from './print-file';
 import { readTools } from './read-tools';
@@ -46,20 +46,16 @@ export function applySource(configFile: string): Map<MethodRecord, Remark[]> {
     methods.map(({ node, skipped, obstacles }) => [
       recordOf(node)!,
       [
-        ...obstacles.map(({ node, message, isCertain }): Remark => ({
-          level: isCertain ? 'error' : 'warning',
-          message: `${message} (${where(node)})`,
-        })),
-        ...skipped.map(({ node, message }): Remark => ({
-          level: 'warning',
-          message: `${message} (${where(node)})`,
-        })),
+        ...obstacles.map((one) => remarkOf(one, one.isCertain ? 'error' : 'warning')),
+        ...skipped.map((one) => remarkOf(one, 'warning')),
       ],
     ]),
   );
 }
 
-const where = (node: ts.Node) => placeOf(node.getSourceFile(), node.getStart());
+function remarkOf(about: { node: ts.Node; message: string }, level: Remark['level']): Remark {
+  return { level, message: `${about.message} (${whereIs(about.node)})` };
+}
 
 /** The classes of the running program, to be found by their declarations in the source. */
 class LoadedClasses {
@@ -76,7 +72,7 @@ class LoadedClasses {
     for (const { target } of allMetadata()) this.add(target);
     for (const [file, module] of Object.entries(require.cache)) {
       if (/[\\/]node_modules[\\/]/.test(file)) continue;
-      // Not the getters of re-exports, which lead to another file.
+      // Only plain values count: a getter is a re-export, which leads to another file.
       const exported = Object.getOwnPropertyDescriptors(Object(module?.exports) as object);
       for (const { value } of Object.values(exported)) this.add(value, file);
     }

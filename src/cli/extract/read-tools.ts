@@ -40,7 +40,7 @@ export function readTools(
 
   const problems: string[] = [];
   const tools = new Map<ts.Node, ToolDeclaration | undefined>();
-  // A class is read once, and a route needs more of it than another tool does.
+  // Routes are read first: a class is read only once, and a route needs more of it than other tools.
   const routes = new Set(nodes.filter((node) => isRoute(node, checker)));
   found.hasRoutes = routes.size > 0;
   const methods = [...new Set([...routes, ...nodes])].map((node): Method => {
@@ -75,8 +75,9 @@ function readTool(node: ts.ClassElement, found: Extraction, problems: string[]) 
     found.importClass(checker.getTypeAtLocation(owner).symbol, node.name),
   );
   if (name instanceof Problem) {
-    if (found.isInRoute) return (found.skip(method, node, name), undefined);
-    return isSelfDeclared(node, parameters, checker) ? undefined : report(name.node, name.message);
+    if (found.isInRoute) found.skip(method, node, name);
+    else if (!isSelfDeclared(node, parameters, checker)) report(name.node, name.message);
+    return undefined;
   }
 
   for (const schema of ['input', 'output', 'query', 'body'].flatMap(
@@ -98,7 +99,7 @@ function readTool(node: ts.ClassElement, found: Extraction, problems: string[]) 
     comment && !hasInput
       ? documentArguments(comment.parameters, args, parametersOf(comment.signature), checker)
       : [];
-  // A route's comment was not written for its tool.
+  // Stray names in a route's comment are let pass, since it was not written for the tool.
   if (!found.isInRoute) for (const message of strays) report(node.name, message);
   return {
     class: name,
@@ -106,7 +107,7 @@ function readTool(node: ts.ClassElement, found: Extraction, problems: string[]) 
     static: hasModifier(node, ts.ModifierFlags.Static) || undefined,
     description: comment?.description || undefined,
     parameters: args.map(([, declared]) => declared),
-    // Interceptors may make something else of what a route returns.
+    // A route's return type is not used, since interceptors may change what it returns.
     returns:
       found.isInRoute || (tool && optionOf(tool, 'output')) ? undefined : readReturn(node, checker),
   };

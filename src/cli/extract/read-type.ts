@@ -8,7 +8,7 @@ import { original } from './symbols';
 
 const { TypeFlags, ElementFlags } = ts;
 
-/** A generic type can grow without end: `interface Nest<T> { next?: Nest<T[]> }`. */
+/** Deeper types are refused. A generic one can grow without end: `interface Nest<T> { next?: Nest<T[]> }`. */
 const DEEPEST = 100;
 
 const KEYWORDS: [ts.TypeFlags, TypeDeclaration][] = [
@@ -39,7 +39,7 @@ export function readType(type: ts.Type, outer: Site, found: Extraction): TypeDec
   const literal = literalOf(type, found.checker);
   if (literal !== undefined) return { enum: [literal] };
   if (type.isIntersection()) {
-    // A brand, as in `string & { __brand: 'Id' }`, exists only for the compiler.
+    // A brand is dropped, as in `string & { __brand: 'Id' }`: it exists only for the compiler.
     const branded = type.types.find((part) => !(part.flags & TypeFlags.Object));
     return branded ? readType(branded, site, found) : readInterface(type, site, found);
   }
@@ -102,7 +102,7 @@ function readUnion(type: ts.UnionType, site: Site, found: Extraction): TypeDecla
   const options: TypeDeclaration[] = sorted
     .filter((member) => literalOf(member, checker) === undefined)
     .map((member) => readType(member, site, found));
-  // First, so that `'now' | Date` takes "now" as it is.
+  // Literals go first, so that `'now' | Date` takes "now" as it is.
   if (values.length > 0) options.unshift(isBoolean ? 'boolean' : { enum: values });
   const either = options.length > 1 ? { union: options } : options[0]!;
   return members.length < present.length ? { nullable: either } : either;
@@ -122,7 +122,7 @@ function isAnyJson(members: ts.Type[], checker: ts.TypeChecker): boolean {
   );
 }
 
-/** The compiler orders a union by when it first met each member, which any other file can change. */
+/** A union's members as they are written. The compiler's own order depends on every other file. */
 export function inSourceOrder(members: ts.Type[], declaration: ts.Node, checker: ts.TypeChecker) {
   if (members.length < 2) return members;
   const keyOf = (type: ts.Type) => literalOf(type, checker) ?? type;

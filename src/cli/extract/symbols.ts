@@ -18,8 +18,11 @@ export function manifestOf(file: string): Manifest {
 const packages = new WeakMap<ts.SourceFile, string | undefined>();
 
 /** The name of the package that declares a symbol. */
-export function packageOf(symbol: ts.Symbol | undefined): string | undefined {
-  const file = symbol?.declarations?.[0]?.getSourceFile();
+export const packageOf = (symbol: ts.Symbol | undefined) =>
+  packageHolding(symbol?.declarations?.[0]);
+
+function packageHolding(node: ts.Node | undefined): string | undefined {
+  const file = node?.getSourceFile();
   if (!file) return undefined;
   if (!packages.has(file)) packages.set(file, manifestOf(file.fileName).name);
   return packages.get(file);
@@ -56,8 +59,7 @@ export function hasNestDecorator(node: ts.Node, checker: ts.TypeChecker): boolea
   const decorators = (ts.canHaveDecorators(node) && ts.getDecorators(node)) || [];
   return decorators.some(({ expression }) => {
     const signature = ts.isCallExpression(expression) && checker.getResolvedSignature(expression);
-    const file = signature ? signature.declaration?.getSourceFile() : undefined;
-    return file && manifestOf(file.fileName).name?.startsWith('@nestjs/');
+    return signature && packageHolding(signature.declaration)?.startsWith('@nestjs/');
   });
 }
 

@@ -4,7 +4,7 @@ import { CommandError, printMessage } from '../terminal';
 import { generate } from './generate';
 import { openProject } from './open-project';
 
-/** An editor saves in several steps, and a checkout changes many files. */
+/** How long changes must rest, since an editor saves in several steps and a checkout changes many files. */
 const SETTLE_MS = 100;
 /** A file that has been removed gives no events, so it is polled until it is back. */
 const POLL_MS = 500;
@@ -24,7 +24,7 @@ export function watch(configFile: string, out: string): void {
       const sources = openProject(configFile, out);
       for (const file of sources.inputs.filter((input) => !watchers.has(input))) {
         watchers.set(file, ts.sys.watchFile?.(file, schedule, POLL_MS));
-        // Saved while it was being read, and before it was watched.
+        // Read again if it was saved after the reading began, and so before it was watched.
         if (Number(ts.sys.getModifiedTime?.(file)) > started) schedule();
       }
       generate(sources, out);

@@ -1,3 +1,4 @@
+// What all formats need to read a call: its shape, where its arguments end, and a bound on its size.
 import { DEFAULT_LIMITS } from '../../core/limits';
 import type { ToolCall } from '../../core/tool-call';
 import { isRecord } from '../../json/json-schema';
@@ -11,11 +12,16 @@ export function readCall(id: Maybe<string>, name: Maybe<string>, args: unknown):
   return { ...(id ? { id } : {}), name: name ?? '', arguments: args ?? undefined };
 }
 
+/** Arguments as text, whether they came as that or as an object. */
+export function asText(args: unknown): string {
+  return typeof args === 'string' ? args : args == null ? '' : JSON.stringify(args);
+}
+
 /** Whether arguments hold an object to its closing brace, so that nothing more can belong to them. */
 export function isWhole(args: unknown): boolean {
   if (typeof args !== 'string') return args != null;
   if (!args.trimEnd().endsWith('}')) return false;
-  // Parsing takes up to twenty times the text's size, so that waits until a limit has allowed it.
+  // Long text is judged by its braces: parsing takes up to twenty times its size in memory.
   if (args.length > DEFAULT_LIMITS.maxArgumentBytes) {
     const braces = new BraceDepth();
     braces.read(args);
@@ -29,18 +35,18 @@ export function isWhole(args: unknown): boolean {
   }
 }
 
-/** Some servers open every call with `{}`, and send its real arguments afterwards. */
+/** Whether arguments are `{}`, with which some servers open a call before its real arguments. */
 export const isPlaceholder = (args: unknown) =>
   typeof args === 'string' && /^\s*\{\s*\}\s*$/.test(args);
 
-/** A reply of another shape would otherwise read as one without calls, and end the user's loop. */
+/** The error for a reply of another shape, which would otherwise read as one without calls. */
 export function wrongReply(format: string, expected: string, given: unknown): TypeError {
   return wrongArgument(`formats.${format}.parse needs ${expected}`, given);
 }
 
 /**
- * Some SDKs rename the API's fields, as `tool_calls` to `toolCalls`. Such a reply would read as one
- * without calls, or as one that ended well.
+ * Throws if an SDK has renamed the API's fields, as `tool_calls` to `toolCalls`. Such a reply would
+ * read as one without calls, or as one that ended well.
  */
 export function refuseRenamed(format: string, part: unknown, renamed: readonly string[]): void {
   const key = isRecord(part) && renamed.find((name) => part[name] != null);

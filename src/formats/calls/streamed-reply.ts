@@ -14,10 +14,33 @@ export interface Draft {
   complete: boolean;
 }
 
-/** Whose events a stream should hold. */
-export interface Source<Event> {
-  format: string;
-  isOwn: (event: Event) => boolean;
+export type Events<Event> = AsyncIterable<Event> | Iterable<Event>;
+
+/** How one provider's stream is read. */
+export class EventReader<Event> {
+  constructor(
+    /** Its name in `formats`, for messages. */
+    readonly format: string,
+    /** Whether an event is one of this provider's. */
+    readonly isOwn: (event: Event) => boolean,
+    /** Gives the function that adds each event to `reply`. */
+    readonly readerFor: (reply: StreamedReply) => (event: Event) => void,
+  ) {}
+
+  /** The calls of a stream, in the order in which they were opened. */
+  readonly stream = (events: Events<Event>): CallStream => {
+    const reply = new StreamedReply();
+    return reply.watchers.attachTo(reply.follow(this, subscribe(this.format, events)));
+  };
+
+  /** Reads the events of a stream that is over. */
+  replay(events: readonly Event[]): { ending: Ending; hasCalls: boolean } {
+    const reply = new StreamedReply();
+    const read = this.readerFor(reply);
+    for (const event of events) if (!reply.budget.excess) read(event);
+    const ending = reply.budget.excess ? UNFINISHED : reply.finalEnding;
+    return { ending, hasCalls: reply.drafts.length > 0 };
+  }
 }
 
 /** What has arrived of a streamed reply. A format's reader fills it in, event by event. */
@@ -52,7 +75,7 @@ export class StreamedReply {
 
   /** The reply has reached a limit, and the SDK may go on with another request. */
   interrupt(ending: Ending): void {
-    // Nothing says how a call that the limit splits would go on.
+    // A call that the limit splits ends the reply: no provider says how it would go on.
     if (this.drafts.at(-1)?.complete === false) this.end(ending);
     this.lastBreak = ending;
   }
@@ -68,29 +91,17 @@ export class StreamedReply {
     if (this.released > 0) this.end({ cause });
   }
 
-  /** Feeds `read` every event, and gives the calls in the order in which they were opened. */
-  calls<Event>(
-    source: Source<Event>,
-    events: Events<Event>,
-    read: (event: Event) => void,
-  ): CallStream {
-    return this.watchers.attachTo(this.follow(source, subscribe(source.format, events), read));
-  }
-
-  /** Feeds `read` the events of a stream that is over, and gives its ending. */
-  replay<Event>(events: readonly Event[], read: (event: Event) => void): Ending {
-    for (const event of events) {
-      read(event);
-      if (this.budget.excess) return UNFINISHED;
-    }
+  /** How the reply has ended, if no more events come. */
+  get finalEnding(): Ending {
     return this.ending ?? this.lastBreak;
   }
 
-  private async *follow<Event>(
-    { format, isOwn }: Source<Event>,
+  /** Reads every event, and gives each call as soon as it and those before it are complete. */
+  async *follow<Event>(
+    { format, isOwn, readerFor }: EventReader<Event>,
     events: Events<Event>,
-    read: (event: Event) => void,
   ): AsyncGenerator<ToolCall> {
+    const read = readerFor(this);
     let first: Event | undefined;
     let sawOwn = false;
     // Reads on past the ending: leaving an SDK's stream early aborts it, and loses the turn.
@@ -102,9 +113,9 @@ export class StreamedReply {
       if (this.budget.excess) break;
       for (let call = this.release(); call; call = this.release()) yield call;
     }
-    // Another provider's stream would read as one without calls, and end the user's loop.
+    // Refuse another provider's stream: it would read as one without calls, and end the user's loop.
     if (first && !sawOwn && !this.ending) throw wrongEvents(format, "that API's events", first);
-    const ending = this.ending ?? this.lastBreak;
+    const ending = this.finalEnding;
     const held = this.drafts.slice(this.released).map((draft) => draft.call);
     const { excess } = this.budget;
     if (excess) {
@@ -130,7 +141,7 @@ export class StreamedReply {
   }
 }
 
-/** The numbered blocks in which Anthropic, Bedrock and Gemini's Interactions stream a reply: start, deltas, stop. */
+/** The numbered blocks (start, deltas, stop) in which Anthropic, Bedrock and Interactions stream. */
 export class ContentBlocks {
   private readonly open = new Map<number | undefined, { draft: Draft; text: TextBuffer }>();
   /** The blocks that hold something else. A server's own tool streams its arguments too. */
@@ -189,12 +200,12 @@ type Listener = Parameters<NonNullable<CallStream['watchArguments']>>[0];
 export class ArgumentWatchers {
   private readonly listeners: Listener[] = [];
 
-  /** A reader that must work to make a piece asks this first. */
+  /** False lets a reader skip the work of making pieces. */
   get areListening(): boolean {
     return this.listeners.length > 0;
   }
 
-  /** `position` and the call's id must be final: the id of the call's result is made from them. */
+  /** Passes a piece on. `position` and the call's id must be final: its result's id is made from them. */
   tell(position: number, { id, name }: ToolCall, delta: string): void {
     if (delta === '') return;
     for (const listener of this.listeners) listener({ position, ...(id && { id }), name, delta });
@@ -207,8 +218,6 @@ export class ArgumentWatchers {
   }
 }
 
-export type Events<Event> = AsyncIterable<Event> | Iterable<Event>;
-
 /** Starts listening now: the SDKs' stream helpers drop what arrives before anyone listens. */
 export function subscribe<Event>(format: string, events: Events<Event>): Events<Event> {
   const source: Partial<AsyncIterable<Event> & Iterable<Event>> = Object(events) as object;
@@ -218,6 +227,12 @@ export function subscribe<Event>(format: string, events: Events<Event>): Events<
   throw wrongEvents(format, 'a stream', events);
 }
 
-export function wrongEvents(format: string, expected: string, given: unknown): TypeError {
+/** One piece of a stream of text. SDKs send deltas without any, such as the first and the last. */
+export function textOfPiece(user: string, piece: unknown): string {
+  if (piece == null || typeof piece === 'string') return piece ?? '';
+  throw wrongArgument(`${user}.stream needs pieces of text`, piece);
+}
+
+function wrongEvents(format: string, expected: string, given: unknown): TypeError {
   return wrongArgument(`formats.${format}.stream needs ${expected}`, given);
 }

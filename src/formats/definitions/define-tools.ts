@@ -24,8 +24,9 @@ type Json = null | boolean | number | string | Json[] | { [key: string]: Json };
 /** The schema of a tool's arguments as it is sent. */
 export type ObjectSchema = { type: 'object'; [keyword: string]: Json };
 
+/** One tool, ready for a format to put into its provider's shape. */
 export interface Definition<Extras = never> {
-  /** Bedrock refuses an empty description, and no provider needs one. */
+  /** An empty description is left out, since Bedrock refuses it. */
   heading: { name: string; description?: string };
   schema: ObjectSchema;
   strict: boolean;

@@ -1,3 +1,4 @@
+// Rewrites of a schema that several providers need, in the order in which `defineTools` makes them.
 import type { JsonSchema } from '../../core/tool-info';
 import { intersect, mergeAllOf, union } from '../../json/intersect';
 import {
@@ -12,66 +13,7 @@ import { quote } from '../../runtime/messages';
 /** Why a schema cannot be sent. `defineTools` adds the names of the tool and the provider. */
 export class UnsendableSchema extends Error {}
 
-/**
- * The schema as one plain object, the only root that providers take. Alternatives pool their
- * properties, and the rule that chooses among them moves into the description.
- */
-export function objectRoot({ schema, definitions }: Inlined): {
-  root: JsonSchema;
-  keysDiffer: boolean;
-} {
-  let keysDiffer = false;
-  function flatten(node: JsonSchema, open: readonly unknown[]): JsonSchema {
-    const { $ref, ...own } = node;
-    if (open.includes($ref)) throw new UnsendableSchema('its schema is defined only by itself');
-    const target = typeof $ref === 'string' ? definitions.get(definitionName($ref)) : undefined;
-    const whole = target ? intersect(own, flatten(target, [...open, $ref])) : own;
-    const merged = mergeAllOf(whole, (member) => flatten(member, open));
-    return [merged.anyOf, merged.oneOf]
-      .filter(Array.isArray)
-      .map((options) => options.filter(isRecord).map((option) => flatten(option, open)))
-      .reduce((all, options) => {
-        const added = withoutDeclared(pool(options), all);
-        const keys = Object.keys(propertiesOf(added));
-        keysDiffer ||= options.some((o) =>
-          keys.some((key) => !Object.hasOwn(propertiesOf(o), key)),
-        );
-        return intersect(all, added);
-      }, merged);
-  }
-
-  const { allOf, anyOf, oneOf, not, enum: values, const: only, ...root } = flatten(schema, []);
-  if (![root.type ?? 'object'].flat().includes('object')) {
-    throw new UnsendableSchema('its parameters are not an object');
-  }
-  const plain = { ...root, type: 'object', properties: propertiesOf(root) };
-  const rules = { allOf, anyOf, oneOf, not, enum: values, const: only };
-  return { root: describeRules(plain, rules), keysDiffer };
-}
-
-/** An object schema that allows every one of the alternatives. */
-function pool(options: JsonSchema[]): JsonSchema {
-  const properties = new Map<string, unknown[]>();
-  for (const [key, schema] of options.flatMap((option) => Object.entries(propertiesOf(option)))) {
-    properties.set(key, [...(properties.get(key) ?? []), schema]);
-  }
-  const required = listOf(options[0]?.required).filter((key) =>
-    options.every((option) => listOf(option.required).includes(key)),
-  );
-  return {
-    properties: Object.fromEntries([...properties].map(([key, list]) => [key, union(list)])),
-    ...(required.length > 0 && { required }),
-  };
-}
-
-/** What one alternative says about a shared property does not hold under the others. */
-function withoutDeclared(pooled: JsonSchema, root: JsonSchema): JsonSchema {
-  const declared = propertiesOf(root);
-  const added = Object.entries(propertiesOf(pooled)).filter(([k]) => !Object.hasOwn(declared, k));
-  return { ...pooled, properties: Object.fromEntries(added) };
-}
-
-/** Definitions that each use the next one twice double in size at every step. Past this, they stay. */
+/** A longer definition stays in `$defs`. Ones that each use the next twice would double at every step. */
 const MAX_INLINED_CHARS = 50_000;
 
 interface Inlined {
@@ -135,6 +77,65 @@ const referenceTo = (name: string) => ({ $ref: PREFIX + name });
 /** The name in `Inlined.definitions` that a remaining reference points to. */
 const definitionName = (reference: string) => reference.slice(PREFIX.length);
 
+/**
+ * The schema as one plain object, the only root that providers take. Alternatives pool their
+ * properties, and the rule that chooses among them moves into the description.
+ */
+export function objectRoot({ schema, definitions }: Inlined): {
+  root: JsonSchema;
+  keysDiffer: boolean;
+} {
+  let keysDiffer = false;
+  function flatten(node: JsonSchema, open: readonly unknown[]): JsonSchema {
+    const { $ref, ...own } = node;
+    if (open.includes($ref)) throw new UnsendableSchema('its schema is defined only by itself');
+    const target = typeof $ref === 'string' ? definitions.get(definitionName($ref)) : undefined;
+    const whole = target ? intersect(own, flatten(target, [...open, $ref])) : own;
+    const merged = mergeAllOf(whole, (member) => flatten(member, open));
+    return [merged.anyOf, merged.oneOf]
+      .filter(Array.isArray)
+      .map((options) => options.filter(isRecord).map((option) => flatten(option, open)))
+      .reduce((all, options) => {
+        const added = withoutDeclared(pool(options), all);
+        const keys = Object.keys(propertiesOf(added));
+        keysDiffer ||= options.some((o) =>
+          keys.some((key) => !Object.hasOwn(propertiesOf(o), key)),
+        );
+        return intersect(all, added);
+      }, merged);
+  }
+
+  const { allOf, anyOf, oneOf, not, enum: values, const: only, ...root } = flatten(schema, []);
+  if (![root.type ?? 'object'].flat().includes('object')) {
+    throw new UnsendableSchema('its parameters are not an object');
+  }
+  const plain = { ...root, type: 'object', properties: propertiesOf(root) };
+  const rules = { allOf, anyOf, oneOf, not, enum: values, const: only };
+  return { root: describeRules(plain, rules), keysDiffer };
+}
+
+/** An object schema that allows every one of the alternatives. */
+function pool(options: JsonSchema[]): JsonSchema {
+  const properties = new Map<string, unknown[]>();
+  for (const [key, schema] of options.flatMap((option) => Object.entries(propertiesOf(option)))) {
+    properties.set(key, [...(properties.get(key) ?? []), schema]);
+  }
+  const required = listOf(options[0]?.required).filter((key) =>
+    options.every((option) => listOf(option.required).includes(key)),
+  );
+  return {
+    properties: Object.fromEntries([...properties].map(([key, list]) => [key, union(list)])),
+    ...(required.length > 0 && { required }),
+  };
+}
+
+/** Drops the properties that the root declares: one alternative's rules for them do not bind the others. */
+function withoutDeclared(pooled: JsonSchema, root: JsonSchema): JsonSchema {
+  const declared = propertiesOf(root);
+  const added = Object.entries(propertiesOf(pooled)).filter(([k]) => !Object.hasOwn(declared, k));
+  return { ...pooled, properties: Object.fromEntries(added) };
+}
+
 /** `schema` with an object as every array's `items`. OpenAI and Gemini want one even for a tuple. */
 export function withItems(schema: JsonSchema): JsonSchema {
   const copy = mapSubschemas(schema, withItems);
@@ -148,7 +149,7 @@ export function withItems(schema: JsonSchema): JsonSchema {
 }
 
 /** `schema` with `rules`, which the provider would refuse as keywords, in its description. */
-export function describeRules(schema: JsonSchema, rules: JsonSchema): JsonSchema {
+function describeRules(schema: JsonSchema, rules: JsonSchema): JsonSchema {
   const text = JSON.stringify(rules);
   if (text === '{}') return schema;
   const own = typeof schema.description === 'string' ? schema.description : '';
@@ -174,7 +175,7 @@ export const oneOf =
   (value: unknown) =>
     allowed.includes(value);
 
-/** Gemini refuses a `required` that names a key which is not among the `properties` beside it. */
+/** Moves required keys that are not among the `properties` into the description. Gemini refuses them. */
 export function withRequiredDeclared(schema: JsonSchema): JsonSchema {
   const { required, ...rest } = schema;
   const isDeclared = (key: unknown) => Object.hasOwn(propertiesOf(schema), String(key));

@@ -1,9 +1,10 @@
+// Strict mode: each provider's subset of JSON Schema, the rewrite into it, and the limits on its size.
 import type { JsonSchema } from '../../core/tool-info';
 import { distinct, intersect, mergeAllOf, union } from '../../json/intersect';
-import { isRecord, listOf, propertiesOf } from '../../json/json-schema';
+import { isRecord, listOf, mapSubschemas, propertiesOf } from '../../json/json-schema';
 import { jsonTypeOf, valuesOf } from '../../json/schema-shape';
 import { quote } from '../../runtime/messages';
-import type { Traits } from './define-tools';
+import type { Target, Traits } from './define-tools';
 import { type Keywords, moveRules, oneOf, UnsendableSchema } from './reshape';
 
 /** What a provider takes in strict mode. All of them want every object closed. */
@@ -35,7 +36,7 @@ const STRUCTURE: Keywords = {
   enum: (values) => listOf(values).every((value) => typeof value !== 'object' || value === null),
 };
 
-export const OPENAI_SUBSET: StrictSubset = {
+const OPENAI_SUBSET: StrictSubset = {
   keywords: {
     ...STRUCTURE,
     format: oneOf(...FORMATS),
@@ -65,13 +66,13 @@ export const ANTHROPIC_SUBSET: StrictSubset = {
   keywords: { ...BEDROCK_SUBSET.keywords, pattern: isPlainPattern, default: true },
 };
 
-/** Shared rules are copied into each alternative, so nested unions multiply. */
+/** Bounds the rewritten schema. Shared rules are copied into each alternative, so nested unions multiply. */
 const MAX_SUBSCHEMAS = 20_000;
 
 /** `root` in a provider's strict subset. Rules outside the subset move into descriptions. */
 export function strictSchema(root: JsonSchema, traits: Traits, subset: StrictSubset) {
   if (traits.recursive && !subset.recursion) throw new UnsendableSchema('its schema is recursive');
-  // The model would have to send every alternative's keys at once, which fits none of them.
+  // Refused where all properties are required: the model would send every alternative's keys at once.
   if (traits.keysDiffer && !subset.optionalProperties) {
     throw new UnsendableSchema(
       'its arguments are a union of objects. Move the union into one parameter',
@@ -95,7 +96,7 @@ class StrictRewriter {
     const schema = mergeAllOf(isRecord(node) ? node : {});
     const { $ref, ...beside } = schema;
     if ($ref !== undefined) {
-      // Nothing may stand beside a reference, not even a description.
+      // A described reference is wrapped in `anyOf`, since nothing may stand beside `$ref`.
       if (Object.keys(beside).length === 0) return schema;
       return { ...moveRules(beside, { description: true }), anyOf: [{ $ref }] };
     }
@@ -173,14 +174,14 @@ function unsendable(path: string, problem: string): UnsendableSchema {
 const NUMERIC = ['minimum', 'maximum', 'exclusiveMinimum', 'exclusiveMaximum', 'multipleOf'];
 
 /** The keywords that say something only about values of one type. */
-const KEYWORDS: Record<string, readonly string[]> = {
+const KEYWORDS_OF: Record<string, readonly string[]> = {
   object: ['properties', 'required', 'additionalProperties', 'minProperties', 'maxProperties'],
   array: ['items', 'prefixItems', 'minItems', 'maxItems', 'uniqueItems'],
   string: ['pattern', 'format', 'minLength', 'maxLength'],
   number: [...NUMERIC, 'format'],
   integer: [...NUMERIC, 'format'],
 };
-const TYPED_KEYWORDS = new Set(Object.values(KEYWORDS).flat());
+const TYPED_KEYWORDS = new Set(Object.values(KEYWORDS_OF).flat());
 
 /** The types that a schema names or implies. Undefined if it leaves the type open. */
 function typesOf(schema: JsonSchema): string[] | undefined {
@@ -200,7 +201,7 @@ function typesOf(schema: JsonSchema): string[] | undefined {
 /** `schema` for values of these types only, without the keywords that concern other types. */
 function restrictTo(types: readonly string[], schema: JsonSchema): JsonSchema {
   const applies = (keyword: string) =>
-    !TYPED_KEYWORDS.has(keyword) || types.some((type) => KEYWORDS[type]?.includes(keyword));
+    !TYPED_KEYWORDS.has(keyword) || types.some((type) => KEYWORDS_OF[type]?.includes(keyword));
   const { type, const: only, ...rules } = schema;
   const values = valuesOf(schema)?.filter((value) => types.some((type) => fits(value, type)));
   return {
@@ -222,3 +223,73 @@ function anyItem(schema: JsonSchema): JsonSchema {
   const open = Object.keys(rest).length > 0 && Number(schema.maxItems ?? Infinity) > prefix.length;
   return union(open ? [...prefix, rest] : prefix);
 }
+
+/** The sizes that providers limit in strict mode. */
+export interface Size {
+  properties: number;
+  optionalProperties: number;
+  unions: number;
+  /** Levels of objects. */
+  depth: number;
+  enumValues: number;
+  /** Of property names, definition names and enum values. */
+  characters: number;
+  /** Of the longest enum that has more than 250 values. */
+  longEnumCharacters: number;
+}
+
+/** Measures a schema that is already in a strict subset. */
+export function measure(root: JsonSchema): Size {
+  const size: Size = {
+    properties: 0,
+    optionalProperties: 0,
+    unions: 0,
+    depth: 0,
+    enumValues: 0,
+    characters: isRecord(root.$defs) ? lengthOf(Object.keys(root.$defs)) : 0,
+    longEnumCharacters: 0,
+  };
+  function visit(schema: JsonSchema, above: number): JsonSchema {
+    const keys = Object.keys(propertiesOf(schema));
+    const values = listOf(schema.enum);
+    const depth = schema.properties ? above + 1 : above;
+    size.properties += keys.length;
+    size.optionalProperties += keys.length - listOf(schema.required).length;
+    size.unions += schema.anyOf || Array.isArray(schema.type) ? 1 : 0;
+    size.depth = Math.max(size.depth, depth);
+    size.enumValues += values.length;
+    size.characters += lengthOf(keys) + lengthOf(values);
+    if (values.length > 250) {
+      size.longEnumCharacters = Math.max(size.longEnumCharacters, lengthOf(values));
+    }
+    return mapSubschemas(schema, (subschema) => visit(subschema, depth));
+  }
+  visit(root, 0);
+  return size;
+}
+
+const lengthOf = (values: unknown[]) =>
+  values.reduce<number>((sum, value) => sum + String(value).length, 0);
+
+/** OpenAI's limits for each strict schema. */
+const OPENAI_LIMITS: [keyof Size, number, string][] = [
+  ['properties', 5000, 'properties'],
+  ['depth', 10, 'levels of objects'],
+  ['enumValues', 1000, 'enum values'],
+  ['characters', 120_000, 'characters of names and enum values'],
+  ['longEnumCharacters', 15_000, 'characters in one enum of over 250 values'],
+];
+
+/** Either of OpenAI's APIs. */
+export const OPENAI: Target = {
+  name: 'OpenAI',
+  rewriteStrict(root, traits) {
+    const schema = strictSchema(root, traits, OPENAI_SUBSET);
+    const size = measure(schema);
+    for (const [key, limit, unit] of OPENAI_LIMITS) {
+      if (size[key] > limit)
+        throw new UnsendableSchema(`it has ${size[key]} ${unit}; the limit is ${limit}`);
+    }
+    return schema;
+  },
+};

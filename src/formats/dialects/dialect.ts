@@ -1,18 +1,23 @@
 import type { CallStream, ToolCall } from '../../core/tool-call';
-import { findInfo, type ToolLookup } from '../../core/format';
+import type { ToolLookup } from '../../core/format';
 import { readWholeLiteral } from '../../json/literal';
-import { modernise } from '../../json/modernise';
-import { type JsonType, SchemaShape } from '../../json/schema-shape';
+import type { JsonType, SchemaShape } from '../../json/schema-shape';
 import { excerpt, quote, wrongArgument } from '../../runtime/messages';
 import { overBudget, ReplyBudget, TextBuffer } from '../calls/read-call';
-import { type Events, subscribe } from '../calls/streamed-reply';
-import { UnreadableCall } from '../xml/markup';
-import { readBlank, takesAsString } from '../xml/read-value';
+import { type Events, subscribe, textOfPiece } from '../calls/streamed-reply';
+import {
+  readBlank,
+  type ShapeOf,
+  shapesOf,
+  takesAsString,
+  UnreadableCall,
+} from '../calls/text-call';
 import { type Grammar, GRAMMARS } from './grammars';
 import { Cursor, type Parameter, type WrittenCall } from './readers';
 
 /** How one family of open models writes calls in its text. */
 export interface Dialect {
+  /** Its key in `dialects`. */
   readonly name:
     | 'hermes'
     | 'qwenCoder'
@@ -39,11 +44,8 @@ export function dialect(name: Dialect['name']): Dialect {
 
   async function* read(pieces: Events<unknown>, tools?: ToolLookup) {
     const [text, budget] = [new TextBuffer(), new ReplyBudget()];
-    for await (const piece of pieces) {
-      // An SDK's delta without text, such as the first and the last.
-      if (piece == null) continue;
-      if (typeof piece !== 'string')
-        throw wrongArgument(`dialects.${name}.stream needs pieces of text`, piece);
+    for await (const given of pieces) {
+      const piece = textOfPiece(`dialects.${name}`, given);
       text.add(piece);
       budget.add(piece.length);
       if (budget.excess) break;
@@ -75,7 +77,7 @@ export function scanReply(grammar: Grammar, text: string, tools: ToolLookup = []
     runs = budget.excess ? [] : findRuns(grammar, text);
   } catch (error) {
     if (!(error instanceof UnreadableCall)) throw error;
-    // Where a broken call ends is a guess, and so is whether the others are calls or its values.
+    // One broken call refuses them all: its end is a guess, so the others may be its values.
     const message = `${error.message} No call of this reply ran. Send them again, as ${grammar.layout}.`;
     return { calls: [{ name: '', error: { code: error.code, message } }], prose: text };
   }
@@ -112,7 +114,7 @@ function findRuns(grammar: Grammar, text: string): Run[] {
       marks.lastIndex = after(closer, text, marks.lastIndex) ?? text.length;
       if (END_OF_THOUGHT.test(text.slice(mark.index, marks.lastIndex))) runs = [];
     } else if (endOfThought) {
-      // Some chat templates put the start of a thought in the prompt.
+      // All so far was reasoning: some chat templates put the start of a thought in the prompt.
       [runs, stray] = [[], undefined];
     } else if (result) {
       // The rest is quoted or made up. If it ends a thought, then so far all was reasoning.
@@ -152,17 +154,6 @@ function after({ source }: RegExp, text: string, start: number): number | undefi
   const pattern = new RegExp(source, 'g');
   pattern.lastIndex = start;
   return pattern.test(text) ? pattern.lastIndex : undefined;
-}
-
-type ShapeOf = (tool: string) => SchemaShape | undefined;
-
-function shapesOf(tools: ToolLookup): ShapeOf {
-  const shapes = new Map<string, SchemaShape>();
-  return (tool) => {
-    const info = shapes.has(tool) ? undefined : findInfo(tools, tool);
-    if (info) shapes.set(tool, SchemaShape.of(modernise(info.parameters)));
-    return shapes.get(tool);
-  };
 }
 
 function typedCall({ arguments: args, ...call }: WrittenCall, shapeOf: ShapeOf): ToolCall {
@@ -207,7 +198,7 @@ function typedValue({ key, text, isString }: Parameter, shape: SchemaShape | und
     if (json === undefined) throw refusal('it is marked as JSON, and is not.');
     return json;
   }
-  // Without a schema, the text as it was written is the one reading that loses nothing.
+  // Without a schema a value stays text, which loses nothing.
   if (!shape) return asString;
   if (text.trim() === '') return JSON.stringify(readBlank(text, shape));
   if (json === undefined) return asString;
@@ -217,7 +208,7 @@ function typedValue({ key, text, isString }: Parameter, shape: SchemaShape | und
   const fits = !types || types.has(type) || (type === 'number' && types.has('integer'));
   if (!fits || type === 'string') return asString;
   if (!takesAsString(shape, text)) return json;
-  // A number loses nothing as text, whereas the text "false" is truthy and "null" is not null.
+  // An ambiguous number stays text, which loses nothing. Others are refused: "false" is truthy.
   if (type === 'number') return asString;
   throw refusal(
     `${quote(text, 40)} could be text or a JSON ${type}. To say which, ${AS_ONE_OBJECT}`,

@@ -76,7 +76,7 @@ const dsmlCall = tagged({
   tail: sticky(`</${DSML}invoke>`),
 });
 
-/** Each version has its own name for it, and models mix them up. */
+/** The tag around DSML calls, under every version's name, since models mix them up. */
 const DSML_SECTION = `${DSML}(?:(?:function_|tool_?)?calls?|tool)>`;
 
 const kimiCall = nameThenJson(
@@ -122,7 +122,7 @@ const llamaJson: Reader = (cursor) => {
   return calls;
 };
 
-/** With no mark before a call, only the reply's end shows that it is not the start of an answer. */
+/** An unmarked call must end the reply, or it may be the start of an answer. */
 const LLAMA_END = /<\|eo[mt](?:_id)?\|>|$/y;
 
 const mistralCall = nameThenJson(

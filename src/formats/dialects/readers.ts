@@ -1,6 +1,7 @@
+// The few ways in which dialects write calls. Every pattern given to a reader is sticky.
 import { readLiteral, readWholeLiteral } from '../../json/literal';
 import { quote } from '../../runtime/messages';
-import { UnreadableCall } from '../xml/markup';
+import { UnreadableCall } from '../calls/text-call';
 
 const SPACE = /\s*/y;
 
@@ -72,8 +73,6 @@ export class Cursor {
   }
 }
 
-// The few ways in which dialects write calls. Every pattern given to a reader is sticky.
-
 export interface Parameter {
   key: string;
   text: string;
@@ -88,7 +87,7 @@ export interface WrittenCall {
   arguments: string | Parameter[];
 }
 
-/** Where no tag ends a call, only what follows shows that a bracket closed it too early. */
+/** Fails if JSON goes on. Where no tag ends a call, only that shows that a bracket closed too early. */
 export const NO_MORE_JSON = /(?![,:"'{}\]])/y;
 
 export type Reader = (cursor: Cursor) => WrittenCall[];
@@ -108,7 +107,7 @@ function envelope(cursor: Cursor): WrittenCall {
   untilCloser(cursor, /\}/y, () => {
     const written = cursor.expect(/(["'])([^"'\n]*)\1\s*:/y)[2]!;
     const key = written === 'parameters' ? 'arguments' : written;
-    // Any other key may have been meant as an argument, so it is never just dropped.
+    // Any other key is refused, since it may have been meant as an argument.
     if (members.has(key) || !['name', 'arguments', 'id', 'type'].includes(key)) {
       throw new UnreadableCall(`The key ${quote(written)} is out of place.`);
     }
@@ -126,7 +125,7 @@ function envelope(cursor: Cursor): WrittenCall {
   };
 }
 
-/** Some models copy OpenAI's form, where the arguments are JSON in a string. */
+/** Unwraps arguments that are JSON in a string, as some models write them after OpenAI's form. */
 function unquoted(json: string): string {
   return json.startsWith('"') ? (readWholeLiteral(JSON.parse(json) as string).json ?? json) : json;
 }

@@ -1,7 +1,6 @@
 import { createHash } from 'node:crypto';
-import type { ProviderFormat } from '../../core/format';
+import type { ProviderFormat, ToolLookup } from '../../core/format';
 import type { CallStream, ToolCall } from '../../core/tool-call';
-import type { ToolLookup } from '../../core/format';
 import { isRecord } from '../../json/json-schema';
 import { wrongArgument } from '../../runtime/messages';
 import { ReplyBudget, TextBuffer } from '../calls/read-call';
@@ -104,7 +103,7 @@ export function withDialect(format: typeof openaiChat, dialect: Dialect): Dialec
 
 const digest = (value: unknown) => createHash('sha256').update(JSON.stringify(value)).digest('hex');
 
-/** Servers refuse a history with a call that has no name, or whose arguments are not an object. */
+/** A call for the history. It always has a name and an object of arguments, or servers refuse it. */
 function keptCall({ id = '', name, arguments: json }: ToolCall) {
   const isObject = typeof json === 'string' && json.startsWith('{');
   const kept = { name: name || 'unreadable_call', arguments: isObject ? json : '{}' };
@@ -126,7 +125,7 @@ class ReplyText {
     }
     reply.id = (given as { id?: unknown }).id;
     reply.ending = completionEnding(given);
-    // A further choice may be an alternative to the first.
+    // Only the first choice is read, since a further one may be an alternative to it.
     reply.addContent(ownChoices(given)[0]?.message?.content);
     return reply;
   }

@@ -1,9 +1,7 @@
 import type { ToolCall } from '../../core/tool-call';
-import { findInfo, type ToolLookup } from '../../core/format';
-import { modernise } from '../../json/modernise';
-import { SchemaShape } from '../../json/schema-shape';
 import { overBudget, PART, ReplyBudget } from '../calls/read-call';
 import { ArgumentWatchers } from '../calls/streamed-reply';
+import type { ShapeOf } from '../calls/text-call';
 import { HOW_TO_ESCAPE, InvokeText, Lexer, type Mark } from './markup';
 import { likelyName, missingCall, readCall, unclosedCall } from './read-call';
 
@@ -11,7 +9,7 @@ const WRAPPERS = ['function_calls', 'minimax:tool_call'];
 const THOUGHTS = ['think', 'thinking'];
 const PART_OF_CALL = /^(?:invoke|tool_name|parameters?)$/i;
 
-/** Found only after calls may have been handed on, so each is told as a cut: it stops them all. */
+/** Faults that show only after calls may have been handed on. Each is a `truncated_call`, which stops those. */
 const STOPS = {
   cutOff: 'The reply ended before the call was complete. Send the whole block again.',
   endedEarly: `A value holds the tags that end a call, and was cut short there. ${HOW_TO_ESCAPE}`,
@@ -35,7 +33,6 @@ export class CallScanner {
   });
   readonly budget = new ReplyBudget();
   readonly watchers = new ArgumentWatchers();
-  private readonly shapes = new Map<string, SchemaShape>();
   private place: Place = 'before';
   private invoke: InvokeText | undefined;
   private report: InvokeReport | undefined;
@@ -51,7 +48,7 @@ export class CallScanner {
   /** Calls outside a certain block wait: one further on makes them mere examples. */
   private held: ToolCall[] = [];
 
-  constructor(private readonly tools: ToolLookup = []) {}
+  constructor(private readonly shapeOf: ShapeOf) {}
 
   /** The calls that this piece completes. */
   write(piece: string): ToolCall[] {
@@ -65,7 +62,7 @@ export class CallScanner {
   end(): ToolCall[] {
     const { place, invoke } = this;
     const { excess } = this.budget;
-    // Calls in text have no ids that each want an answer, so one answer speaks for them all.
+    // One answer stands for all the calls, since calls in text have no ids that each need one.
     if (excess) return [overBudget({ name: invoke ? likelyName(invoke) : '' }, excess)];
     const { unfinished } = this.lexer;
     const inBlock = place === 'block' || place === 'doubted' || place === 'bare';
@@ -166,7 +163,7 @@ export class CallScanner {
     this.place = this.lastCall ? 'after' : 'before';
   }
 
-  /** Some chat templates put `<think>` in the prompt, so that the reply only has its end. */
+  /** A `</think>` without its start makes all before it reasoning: some templates put that in the prompt. */
   private closeUnopenedThought(): void {
     if (this.lastCall && this.held.length === 0) return this.stop('inThought');
     this.forgetCalls();
@@ -175,7 +172,7 @@ export class CallScanner {
 
   private openInvoke(mark: Mark): void {
     this.invoke = new InvokeText(mark);
-    // Any other invoke may prove to be an example, and its position then goes to another call.
+    // Only an invoke in a block is reported. Any other may prove an example, and lose its position.
     const isCertain = this.place === 'block' && this.held.length === 0;
     this.report =
       isCertain && this.watchers.areListening
@@ -187,7 +184,7 @@ export class CallScanner {
     this.invoke = undefined;
     if (this.place === 'after') return;
     if (this.place === 'before') this.place = 'bare';
-    this.add(readCall(invoke, (tool) => this.shapeOf(tool)));
+    this.add(readCall(invoke, this.shapeOf));
   }
 
   private stop(reason: keyof typeof STOPS): void {
@@ -201,12 +198,6 @@ export class CallScanner {
     this.lastCall = call;
     const waits = this.place === 'bare' || this.place === 'doubted' || this.held.length > 0;
     (waits ? this.held : this.ready).push(call);
-  }
-
-  private shapeOf(tool: string): SchemaShape | undefined {
-    const info = this.shapes.has(tool) ? undefined : findInfo(this.tools, tool);
-    if (info) this.shapes.set(tool, SchemaShape.of(modernise(info.parameters)));
-    return this.shapes.get(tool);
   }
 }
 

@@ -4,7 +4,8 @@ import type { ToolInfo } from '../../core/tool-info';
 import { assertAnswered, type ToolResult } from '../../core/tool-result';
 import { excerpt } from '../../runtime/messages';
 import { wrongReply } from '../calls/read-call';
-import { type Events, subscribe, wrongEvents } from '../calls/streamed-reply';
+import { type Events, subscribe, textOfPiece } from '../calls/streamed-reply';
+import { shapesOf } from '../calls/text-call';
 import { CallScanner } from './call-scanner';
 import { describeTool, describeTools, prompt, writeXml, type XmlNode } from './describe';
 
@@ -25,11 +26,11 @@ export const xml: XmlFormat = {
   stopSequence: '</function_calls>',
   parse(text, infos) {
     if (typeof text !== 'string') throw wrongReply('xml', "the reply's text", text);
-    const scanner = new CallScanner(infos);
+    const scanner = new CallScanner(shapesOf(infos));
     return scanner.write(text).concat(scanner.end());
   },
   stream(pieces, infos) {
-    const scanner = new CallScanner(infos);
+    const scanner = new CallScanner(shapesOf(infos));
     return scanner.watchers.attachTo(readPieces(subscribe('xml', pieces), scanner));
   },
   reply,
@@ -38,10 +39,7 @@ export const xml: XmlFormat = {
 async function* readPieces(pieces: Events<unknown>, scanner: CallScanner) {
   let handedOn = false;
   for await (const piece of pieces) {
-    // An SDK's delta without text, such as the first and the last.
-    if (piece == null) continue;
-    if (typeof piece !== 'string') throw wrongEvents('xml', 'pieces of text', piece);
-    for (const call of scanner.write(piece)) {
+    for (const call of scanner.write(textOfPiece('formats.xml', piece))) {
       handedOn = true;
       yield call;
     }
@@ -53,7 +51,7 @@ async function* readPieces(pieces: Events<unknown>, scanner: CallScanner) {
   if (excess && handedOn) throw new TruncatedReplyError(excess);
 }
 
-export function reply(results: readonly ToolResult[]): string {
+function reply(results: readonly ToolResult[]): string {
   assertAnswered(results);
   if (results.length === 0) return '';
   return writeXml(['function_results', results.map((one) => resultNode(one, results.length > 1))]);

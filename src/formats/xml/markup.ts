@@ -1,4 +1,4 @@
-import type { ToolCall } from '../../core/tool-call';
+// XML as models write it, which is seldom well-formed: its marks, an invoke's tags, and its text.
 import { TextBuffer } from '../calls/read-call';
 
 /** A tag, or the start or end of a comment or CDATA section. */
@@ -10,7 +10,7 @@ export interface Mark {
   source: string;
 }
 
-// Bounded, so that the text held back between pieces is too. A tag never swallows a delimiter.
+// A mark has a longest length, so the text held back between pieces has too. No tag swallows a delimiter.
 const MARK =
   /<!\[CDATA\[|\]\]>|<!--|-->|<(\/?)([^\s<>/!?="'&]{1,200})(\s[^<>]{0,300}?)?(\/?)(?<!\]\]|--)>/g;
 const LONGEST_MARK = 512;
@@ -156,7 +156,7 @@ export function unknownAttributes(attributes: string, named: boolean): string {
   return others.replace(NIL, '').replace(REDUNDANT, '').trim();
 }
 
-/** Some models number their calls. Results are matched by order, so the number is not needed. */
+/** Drops the `id` that some models give a call. Results are matched by order. */
 export const withoutCallId = (attributes: string): string =>
   attributes.replace(/(?:^|\s)id=\S+/, '');
 
@@ -206,13 +206,3 @@ const isOneCdata = (text: string) =>
   text.startsWith('<![CDATA[') && text.indexOf(']]>') === text.length - ']]>'.length;
 
 export const HOW_TO_ESCAPE = 'Inside a value, write < as &lt; and & as &amp;.';
-
-/** Abandons the reading of one call. The model reads the message. */
-export class UnreadableCall extends Error {
-  constructor(
-    message: string,
-    readonly code: NonNullable<ToolCall['error']>['code'] = 'malformed_call',
-  ) {
-    super(message);
-  }
-}

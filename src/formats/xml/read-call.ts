@@ -1,6 +1,7 @@
 import type { ToolCall } from '../../core/tool-call';
 import type { SchemaShape } from '../../json/schema-shape';
 import { quote } from '../../runtime/messages';
+import { type ShapeOf, UnreadableCall } from '../calls/text-call';
 import { CALL_LAYOUT } from './describe';
 import { Element } from './element';
 import {
@@ -8,12 +9,9 @@ import {
   type InvokeText,
   MAX_TAGS,
   unknownAttributes,
-  UnreadableCall,
   withoutCallId,
 } from './markup';
 import { readParameters, takesStructure } from './read-value';
-
-type ShapeOf = (tool: string) => SchemaShape | undefined;
 
 const HOW_TO_CALL = `Write a call as ${CALL_LAYOUT.replaceAll('\n', '')}.`;
 
@@ -67,7 +65,7 @@ function readInvoke(invoke: InvokeText, shapeOf: ShapeOf): ToolCall {
   return { name, arguments: readParameters(childrenOf(wrapper, shape), shape) };
 }
 
-/** What stands outside the parameters may have been meant as one, so it is never just dropped. */
+/** Refuses whatever stands outside the parameters, since it may have been meant as one. */
 function refuseExtra(extra: string | undefined): void {
   if (extra) throw new UnreadableCall(`${quote(extra)} is out of place. ${HOW_TO_CALL}`);
 }

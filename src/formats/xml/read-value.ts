@@ -1,7 +1,8 @@
-import { type JsonType, jsonTypeOf, type SchemaShape, valuesOf } from '../../json/schema-shape';
+import { type JsonType, jsonTypeOf, type SchemaShape } from '../../json/schema-shape';
 import { excerpt, quote } from '../../runtime/messages';
+import { readBlank, takesAsString, UnreadableCall } from '../calls/text-call';
 import type { Element } from './element';
-import { HOW_TO_ESCAPE, isNil, unknownAttributes, UnreadableCall } from './markup';
+import { HOW_TO_ESCAPE, isNil, unknownAttributes } from './markup';
 
 /** Far above the dispatcher's default limit, and far below what would overflow the stack. */
 const MAX_DEPTH = 500;
@@ -33,7 +34,7 @@ function readValue(element: Element, place: Place): unknown {
       throw refusal(place, 'it is nil and also has a value. Give one of them.');
     }
   }
-  // Without a schema, the text as it was written is the one reading that loses nothing.
+  // Without a schema a value stays text, which loses nothing.
   if (!shape) return element.text;
 
   if ((!shape.types || takesStructure(shape)) && element.startsWithTag) {
@@ -87,7 +88,7 @@ function readObject(elements: Element[], place: Place): unknown {
   );
 }
 
-/** One element per item is how XML often writes a list. Two whole lists are two answers. */
+/** A repeated element is a list, item by item. Repeated whole lists are refused as ambiguous. */
 function readRepeated(elements: Element[], place: Place): unknown[] {
   const item = place.shape?.item(0);
   const isItem = (element: Element) =>
@@ -120,16 +121,6 @@ const tooDeep = () =>
 const AS_ONE_OBJECT =
   'write all the parameters as one JSON object: <parameters>{"name": …}</parameters>.';
 
-/** What an element without content can stand for, where it is not an empty string. */
-const EMPTY: [JsonType, () => unknown][] = [
-  ['array', () => []],
-  ['object', () => ({})],
-  ['null', () => null],
-];
-
-/** No string in one of these formats is also JSON. */
-const NEVER_JSON = new Set(['date', 'date-time', 'time', 'duration', 'email', 'uri', 'uuid']);
-
 /** Longer text is judged by its brackets, since no limit has been applied to it yet. */
 const LONGEST_PARSED = 100_000;
 const BRACKETS: Record<string, JsonType> = { '[]': 'array', '{}': 'object' };
@@ -155,31 +146,13 @@ function readText(
   const isScalar = type !== 'array' && type !== 'object';
   if (isScalar && !takesAsString(shape, text)) return JSON.parse(literal);
 
-  // A number loses nothing as text, whereas the text "false" is truthy and "null" is not null.
+  // An ambiguous number stays text, which loses nothing. Others are refused: "false" is truthy.
   const markedAsText = !element.verbatim && element.source.includes('<![CDATA[');
   if (type === 'integer' || type === 'number' || markedAsText) return text;
   const how = type === 'null' ? 'write an empty element with nil="true".' : AS_ONE_OBJECT;
   throw refusal(
     `${quote(literal, 40)} could be text or a JSON ${type}. ` +
       `For text, write <PARAMETER_NAME><![CDATA[…]]></PARAMETER_NAME>. Otherwise, ${how}`,
-  );
-}
-
-/** The value that blank text stands for. */
-export function readBlank(text: string, shape: SchemaShape): unknown {
-  const { types } = shape;
-  if (takesAsString(shape, text) || (types?.has('array') && types.has('object'))) return text;
-  const empty = EMPTY.find(([type]) => types?.has(type));
-  return empty ? empty[1]() : text;
-}
-
-/** Whether the schema may take this text as a string. */
-export function takesAsString({ branches }: SchemaShape, text: string): boolean {
-  return branches.some(
-    (branch) =>
-      [branch.type ?? 'string'].flat().includes('string') &&
-      !NEVER_JSON.has(branch.format as string) &&
-      (valuesOf(branch)?.includes(text) ?? true),
   );
 }
 

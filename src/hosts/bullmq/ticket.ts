@@ -54,7 +54,7 @@ export class Ticket {
     const client = await backendOf(side).client;
     if (!prepared.has(client)) client.defineCommand(COMMAND, { numberOfKeys: 1, lua: SCRIPT });
     prepared.add(client);
-    // `removeOrphanedJobs` leaves a key alone if it follows a job's id with a suffix of its own.
+    // The key is the job's with a suffix, which BullMQ's `removeOrphanedJobs` leaves alone.
     const key = version === 1 ? `toolbind:ticket:${jobId}` : side.toKey(`${jobId}:ticket`);
     return new Ticket(client, key);
   }
@@ -89,7 +89,7 @@ export function backendOf(part: { getBackend?: () => Backend }): Backend {
   return part.getBackend?.() ?? (part as { connection: Backend }).connection;
 }
 
-/** A ticket is a Redis script, so BullMQ 6's Postgres backends cannot hold one. */
+/** Refuses BullMQ 6's Postgres backends, since a ticket is kept by a Redis script. */
 export function assertRedisBackend(user: string): void {
   const { getDefaultBackendFactory, createPostgresBackend, createPostgresRelayBackend } =
     bullmq as Partial<typeof bullmq>;

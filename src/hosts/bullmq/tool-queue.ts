@@ -22,6 +22,7 @@ import {
 import { encodeJob, type JobDraft, type ToolJob } from './job';
 import { assertRedisBackend, backendOf, CHECK_MS, Ticket, type TicketFields } from './ticket';
 
+/** Options of a `ToolQueue`. */
 export interface ToolQueueOptions {
   /** BullMQ's `connection`: options such as `{ url }`, or a client. */
   connection: ConnectionOptions;
@@ -53,8 +54,8 @@ export class ToolQueue {
     this.#options = options;
     const isChosen = predicateOf(tools);
     this.#isRemote = (info) => !info.tags.includes(VIEW_TOOL) && isChosen(info);
-    // First, since it refuses some clients, and a queue that is open by then would stay open.
-    // From the stream's start: "from now on" would miss what happens while this connects.
+    // The listener is made first: it throws for some clients, which would leave the queue open.
+    // It reads from the stream's start, or it would miss what happens while it connects.
     this.#events = new QueueEvents(name, { connection, prefix, lastEventId: '0-0' });
     this.#queue = new Queue(name, { connection, prefix });
     const callOf = (jobId: string) => this.#calls.get(jobId)?.call;
@@ -70,7 +71,7 @@ export class ToolQueue {
 
   /** Give it to the dispatcher as its last middleware: any after it sees only local calls. */
   readonly middleware: Middleware = async (validated, context, next) => {
-    // A worker that sent its own job back to the queue would wait for itself.
+    // A job from this queue runs here. Sent back, it would leave its worker waiting for itself.
     const isOwnJob = validated.via === this.#queue.qualifiedName;
     if (isOwnJob || !this.#isRemote(context.tool)) return next();
     const state: unknown = await this.#options.shareState?.(context);
@@ -141,13 +142,13 @@ class RemoteCall implements Delegate {
     });
     if (!ticket || signal.aborted) throw WITHDRAWN;
     this.ticket = ticket;
-    // Not left to the loop, which may be waiting for Redis while the queue is being closed.
+    // An abort is written at once: `follow` may be waiting for Redis while the queue is being closed.
     signal.addEventListener('abort', () => {
       ticket.update(this.changes()).catch(() => {});
       this.notify();
     });
     const options = { jobId: this.jobId, removeOnComplete: true, removeOnFail: true };
-    // An `add` that fails may still have reached Redis, so only the ticket can tell.
+    // The ticket is followed even if `add` fails, since the job may still have reached Redis.
     await this.queue
       .add(this.job.call.name, { ...this.job, approved, details }, options)
       .catch((error: Error) => this.notify(error));
@@ -171,13 +172,13 @@ class RemoteCall implements Delegate {
   private async follow(ticket: Ticket): Promise<Outcome> {
     for (;;) {
       const waitedMs = await this.pause();
-      // Nothing more can be learnt, and to settle would say that the call has ended.
+      // With the queue closed this never settles, since that would say that the call has ended.
       if (this.queue.closing) return new Promise(() => {});
       const fields = await ticket.update(this.changes()).catch(() => 'unreachable' as const);
       if (fields === 'unreachable') continue;
       const outcome = this.outcomeOf(fields, waitedMs);
       if (!outcome) continue;
-      // A read that is still running has yet to see why it should stop.
+      // The ticket of a running read that was withdrawn stays, so that its worker sees why to stop.
       if (outcome !== WITHDRAWN || fields?.owner === CALLER) ticket.discard();
       if (!fields?.result) this.queue.remove(this.jobId).catch(() => {});
       if (outcome instanceof Error) throw outcome;
@@ -185,6 +186,7 @@ class RemoteCall implements Delegate {
     }
   }
 
+  /** What the caller has to say: that it takes the call back, and why. */
   private changes(): Partial<TicketFields> {
     const { signal } = this.context;
     if (!signal.aborted) return this.failure ? { owner: CALLER } : {};
@@ -192,16 +194,13 @@ class RemoteCall implements Delegate {
     return { owner: CALLER, stop: timedOut ? 'timeout' : 'aborted' };
   }
 
+  /** How the call has ended, or nothing while it has not. */
   private outcomeOf(
     fields: TicketFields | undefined,
     waitedMs: number,
   ): Outcome | Error | undefined {
     const { sequential } = this.job;
-    if (!fields) {
-      const message = sequential ? `${LOST} ${UNKNOWN_OUTCOME}` : LOST;
-      const { callId, tool } = this.context;
-      return { result: failure(callId, tool.name, 'internal_error', message), ran: 'unknown' };
-    }
+    if (!fields) return this.lost();
     if (fields.result) {
       return {
         result: JSON.parse(fields.result) as ToolResult,
@@ -212,11 +211,17 @@ class RemoteCall implements Delegate {
       if (this.context.signal.aborted) return WITHDRAWN;
       return this.failure && fields.owner === CALLER ? notStarted(this.failure) : this.failure;
     }
-    // Counted in checks that Redis answered, so that its downtime is not held against the worker.
+    // Silence is counted in checks that Redis answered, so that its downtime is not held against the worker.
     this.silentMs = fields.owner && fields.beat === this.lastBeat ? this.silentMs + waitedMs : 0;
     this.lastBeat = fields.beat;
     const isDead = this.silentMs > Number(fields.lease) + CHECK_MS;
-    return isDead ? this.outcomeOf(undefined, 0) : undefined;
+    return isDead ? this.lost() : undefined;
+  }
+
+  private lost(): Outcome {
+    const message = this.job.sequential ? `${LOST} ${UNKNOWN_OUTCOME}` : LOST;
+    const { callId, tool } = this.context;
+    return { result: failure(callId, tool.name, 'internal_error', message), ran: 'unknown' };
   }
 
   /** Waits for news or the next check, and gives the time that has surely passed. */

@@ -18,8 +18,8 @@ import { assertRedisBackend, CHECK_MS, Ticket, type TicketFields } from './ticke
 const MOST_UNSENT_UPDATES = 100;
 
 /**
- * BullMQ finds a dead worker's job at the first check after its lock of 30 seconds has expired.
- * With its own interval of 30 seconds, that can be after a call's default timeout.
+ * How often to look for a dead worker's jobs, whose locks last 30 seconds. With BullMQ's default of
+ * 30 seconds more, a read could be found only after its timeout.
  */
 const STALLED_INTERVAL_MS = 5_000;
 
@@ -55,7 +55,7 @@ export function createToolWorker<State = unknown>(
   const held = new Set<Promise<unknown>>();
   const close = worker.close.bind(worker);
   worker.close = async (force) => {
-    // A write that was given up on has left its job, so BullMQ would not wait for it.
+    // Wait for the writes that were given up on. They have left their jobs, so BullMQ would not.
     if (!force && held.size > 0) {
       await worker.pause(true);
       const tooLong = sleep(LONGEST_CLOSE_MS, undefined, { ref: false });
@@ -68,7 +68,7 @@ export function createToolWorker<State = unknown>(
   async function processJob(job: Job<unknown>, _token?: string, cancelled?: AbortSignal) {
     const data = decodeJob(job.data);
     const caller = { state: data.state as State, conversationId: data.conversationId };
-    // Before the claim, so that after an exception the caller knows that the call did not run.
+    // The dispatcher is made before the claim, so that if this throws the call certainly did not run.
     const own = typeof dispatcher === 'function' ? await dispatcher(caller) : dispatcher;
     const ticket = await Ticket.of(worker, job.id!, data.version);
     const claim = await Claim.take(ticket, data.sequential, worker.opts.lockDuration!);
@@ -145,7 +145,7 @@ async function runJob(
   return outcome!.ran === 'unknown' && sequential ? { result: last!, ran: last!.ran! } : outcome!;
 }
 
-/** Not the model's mistake, and it must not be told of tools that only the worker has. */
+/** How worker and caller disagree on a tool. It is for `onError`: the model must not learn the worker's tools. */
 function mismatchOf(
   info: ToolInfo | undefined,
   name: string,
@@ -163,7 +163,7 @@ class Claim {
   private isBeating = false;
 
   private constructor(private readonly ticket: Ticket) {
-    // A write that hangs must not keep the process of a closed worker alive.
+    // Unreferenced, so that a write that hangs does not keep a closed worker's process alive.
     this.timer = setInterval(() => this.beat(), CHECK_MS).unref();
   }
 

@@ -77,7 +77,7 @@ export function valueOf({ content, structuredContent, isError }: CallToolResult)
   return structuredContent;
 }
 
-/** The text, and after it data that the program would not get either and that it does not repeat. */
+/** The text, followed by the data's JSON unless the text already says the same. */
 function withData(text: string, data: unknown): string {
   if (data === undefined || text === data) return text;
   if (canonicalJson(tryParseJson(text)) === canonicalJson(data)) return text;
@@ -89,7 +89,7 @@ export function toModel(value: unknown): unknown {
   return contents.get(value as object) ?? value;
 }
 
-/** `_meta` and `annotations` have no size limit, and would be stored and passed on. */
+/** Drops `_meta` and `annotations`, which have no size limit and would be stored and passed on. */
 function withoutExtras(block: Block): Block {
   const { _meta, annotations, ...part } = block;
   if (part.type !== 'resource') return part;

@@ -8,10 +8,9 @@ import {
   SdkHttpError,
   type Transport,
 } from '@modelcontextprotocol/client';
-import { isRecord } from '../../extend';
+import { isRecord, listOf } from '../../extend';
 import { bodyOf, LostSession } from './failures';
 import type { McpClient, McpToolsOptions } from './options';
-import { tidyResult } from './tidy-result';
 
 /** What the SDK does not tell the sender of a call. */
 export interface CallWatcher {
@@ -23,7 +22,7 @@ export interface CallWatcher {
   onBreak(): void;
 }
 
-export interface ConnectionListener {
+interface ConnectionListener {
   /** The server has announced a change of its tools. */
   onListChanged(): void;
   /** An announcement may have been missed. */
@@ -63,7 +62,7 @@ export class Connection {
 
   async #open(): Promise<void> {
     const { client } = this;
-    // Its failure is the application's to handle.
+    // Waits for the application's `connect`, whose failure is the application's to handle.
     await this.#connecting?.catch(() => undefined);
     if (!client.transport && this.reconnect) await this.#connect(await this.reconnect());
     const { transport } = client;
@@ -106,7 +105,7 @@ export class Connection {
         forget();
         if (sessionId === undefined || !isUnknownSession(cause)) throw cause;
         if (transport.sessionId === sessionId) this.#lostSession = sessionId;
-        // The application's own requests fail as they always did.
+        // The application's own calls get the SDK's error, unchanged.
         if (message.method === 'tools/call' && !watcherOf(message)) throw cause;
         throw new LostSession('The MCP server has forgotten the session.', { cause });
       }
@@ -124,13 +123,13 @@ export class Connection {
         }
       }
       onmessage?.(message, extra);
-      // Not `setNotificationHandler`, which would replace the application's own handler.
+      // Changes are heard here, since `setNotificationHandler` would replace the application's handler.
       if ('method' in message && message.method === 'notifications/tools/list_changed') {
         this.listener.onListChanged();
       }
     };
 
-    // A stream that broke is reported here, and announcements may have gone with it.
+    // Any error counts as a gap: it may be a broken stream, and announcements may have gone with it.
     transport.onerror = (error) => {
       onerror?.(error);
       this.listener.onGap();
@@ -174,4 +173,32 @@ async function startSession(client: McpClient, transport: Transport): Promise<vo
   });
   transport.setProtocolVersion?.(protocolVersion);
   await client.notification({ method: 'notifications/initialized' });
+}
+
+const KNOWN_BLOCKS: unknown[] = ['text', 'image', 'audio', 'resource', 'resource_link'];
+/** The members of a tool or of a content block that are the protocol's own objects. */
+const NESTED = ['annotations', 'execution', 'resource', 'icons'];
+
+/**
+ * Changes a list of tools or a call's result, in place, to what the SDK's schemas take. They refuse
+ * a whole result over a `null` where a member should be absent, or over a new kind of content.
+ */
+function tidyResult(result: Record<string, unknown>): void {
+  dropNulls(result);
+  for (const item of [...listOf(result.tools), ...listOf(result.content)].filter(isRecord)) {
+    dropNulls(item);
+    NESTED.flatMap((key) => item[key])
+      .filter(isRecord)
+      .forEach(dropNulls);
+  }
+  if (!Array.isArray(result.content)) return;
+  result.content = result.content.map((block: unknown) =>
+    isRecord(block) && KNOWN_BLOCKS.includes(block.type)
+      ? block
+      : { type: 'text', text: JSON.stringify(block) },
+  );
+}
+
+function dropNulls(object: Record<string, unknown>): void {
+  for (const key of Object.keys(object)) if (object[key] === null) delete object[key];
 }

@@ -113,7 +113,7 @@ function namesOf(ownNames: string[], head: string): [ownName: string, name: stri
   });
 }
 
-/** The reason may repeat what the server wrote, so it is escaped as the name is. */
+/** The message for a tool that is left out. The reason is escaped, since it may quote the server. */
 function leftOut(name: string, reason: unknown): string {
   const why = quote(messageOf(reason), 300).slice(1, -1).replaceAll('\\"', '"');
   return `The MCP tool ${quote(name, 80)} is left out: ${why.replace(/\.$/, '')}.`;

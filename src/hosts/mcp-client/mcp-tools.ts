@@ -43,7 +43,7 @@ export async function mcpTools(
 
 /** Makes tools of one server's definitions, with the user's settings. */
 class ImportedServer implements Follower, ToolSet {
-  private readonly tools: ImportedTools;
+  readonly #tools: ImportedTools;
   readonly #list: ServerList;
 
   constructor(
@@ -52,7 +52,7 @@ class ImportedServer implements Follower, ToolSet {
   ) {
     this.#list = ServerList.of(client);
     if (options.reconnect) this.#list.connection.reconnect = options.reconnect;
-    this.tools = new ImportedTools(
+    this.#tools = new ImportedTools(
       options.prefix === undefined ? '' : headOf(options.prefix),
       (name, definition) => this.#toolOf(name, definition),
       (error) => this.#report(error),
@@ -72,25 +72,25 @@ class ImportedServer implements Follower, ToolSet {
 
   list(): ToolEntry[] {
     this.#list.touch();
-    return this.tools.list();
+    return this.#tools.list();
   }
 
   find(name: string): ToolEntry | undefined {
     this.#list.touch();
-    return this.tools.find(name);
+    return this.#tools.find(name);
   }
 
   update(listed: readonly unknown[]): void {
-    this.tools.update(listed);
+    this.#tools.update(listed);
   }
 
   fail(cause: unknown): void {
     this.#report(unreadable(cause));
   }
 
-  /** Under a misspelt name, `approval` would guard nothing. */
+  /** Refuses settings for a tool that the server lacks. Under a misspelt name, `approval` guards nothing. */
   #assertSettingsApply(): void {
-    const { listedNames } = this.tools;
+    const { listedNames } = this.#tools;
     const stray = Object.keys(this.options.tools ?? {}).find((name) => !listedNames.has(name));
     if (stray === undefined) return;
     const nearest = nearestName(stray, [...listedNames]);
@@ -100,7 +100,7 @@ class ImportedServer implements Follower, ToolSet {
 
   #toolOf(name: string, definition: Definition): Tool {
     const { options } = this;
-    // Journals keep a digest of the revision, which must stay what it was for the same tool.
+    // `parameters` is derived, and stays out of the revision: stored approvals hold a digest of that.
     const { parameters, ...revision } = definition;
     const { outputSchema, title, hints, isReadOnly } = definition;
     const settings = settingsOf(definition.name, options);
@@ -110,7 +110,7 @@ class ImportedServer implements Follower, ToolSet {
     const cancelWaitMs = isRead ? 0 : (options.cancelWaitMs ?? CANCEL_WAIT_MS);
     const about = { executionMode, tags, title, hints, output: outputSchema };
     const info = new ToolInfo(name, description, parameters.schema, about);
-    const leaveOut = (reason: unknown) => this.tools.leaveOut(name, definition, reason);
+    const leaveOut = (reason: unknown) => this.#tools.leaveOut(name, definition, reason);
     const givesData = outputSchema?.type === 'object' || outputSchema?.type === 'array';
     return {
       ...untrustedTool(info, settings, `The MCP tool "${name}"`, leaveOut),
@@ -137,7 +137,7 @@ class ImportedServer implements Follower, ToolSet {
   /** A call was validated, authorized and approved under one definition, and runs under no other. */
   async #assertCurrent(name: string, definition: Definition, ifChanged = {}): Promise<void> {
     await this.#list.catchUp().catch((cause: unknown) => Promise.reject(unsentFailure(cause)));
-    if (this.tools.find(name)?.definition === definition) return;
+    if (this.#tools.find(name)?.definition === definition) return;
     throw new Refusal(
       'denied',
       'The call did not run, because its server has changed or removed the tool meanwhile. ' +
@@ -146,7 +146,7 @@ class ImportedServer implements Follower, ToolSet {
     );
   }
 
-  /** A listener that throws must not keep the other tools from loading. */
+  /** Falls back to a warning if `onError` throws, so that the other tools still load. */
   #report(error: Error): void {
     const { onError = warnOfLeftOut } = this.options;
     try {

@@ -26,6 +26,7 @@ export interface McpToolSettings extends Omit<ToolBehaviour, 'external' | 'trans
   tags?: readonly string[];
 }
 
+/** Options of `mcpTools`. */
 export interface McpToolsOptions {
   /** Names each tool `prefix_name`. */
   prefix?: string;
@@ -77,7 +78,7 @@ const SETTINGS = {
 
 export const mistake = (problem: string) => new ToolDefinitionError(`mcpTools(): ${problem}`);
 
-/** Where no compiler checks types, a misspelt `approval` would let a tool run without one. */
+/** Refuses unknown and mistyped options. In JavaScript, a misspelt `approval` would guard nothing. */
 export function checkOptions(options: McpToolsOptions): void {
   checkTypes(options, OPTIONS, 'the options');
   const { defaults = {}, tools = {}, cancelWaitMs = 0 } = options;

@@ -1,6 +1,6 @@
 // Anthropic refuses a whole request over one parameter with a name such as `page[size]`. So such a
 // parameter is shown, checked and approved under a plain name, and sent under the server's.
-import { hashedName, isRecord, listOf } from '../../extend';
+import { hashedName, isRecord, listOf, propertiesOf } from '../../extend';
 import { type JsonSchema, Refusal } from '../../index';
 
 /** Pairs of the server's name for a parameter and ours. */
@@ -64,7 +64,7 @@ const levelsOf = (schema: JsonSchema): JsonSchema[] => [
     .flatMap(levelsOf),
 ];
 
-const namesIn = ({ properties, required }: JsonSchema) => [
-  ...Object.keys(isRecord(properties) ? properties : {}),
-  ...listOf(required).map(String),
+const namesIn = (schema: JsonSchema) => [
+  ...Object.keys(propertiesOf(schema)),
+  ...listOf(schema.required).map(String),
 ];

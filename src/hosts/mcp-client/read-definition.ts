@@ -60,7 +60,7 @@ function readInput(given: unknown): JsonSchema {
   const schema = { ...given, type: 'object' };
   checkUntrustedSchema(schema);
   checkHeaders(schema, 'root', new Set());
-  // Such a root may not flatten to an object, and would then make `describe` throw for all tools.
+  // A composed root is described once now. If it does not flatten, `describe` would throw for all tools.
   const isComposed = COMPOSING.some((keyword) => keyword in schema);
   if (isComposed) formats.openaiChat.describe([new ToolInfo('it', '', schema)]);
   return schema;
@@ -69,7 +69,7 @@ function readInput(given: unknown): JsonSchema {
 const HEADER_NAME = /^[!#$%&'*+.^`|~\w-]+$/;
 const HEADER_TYPES: unknown[] = ['string', 'integer', 'boolean'];
 
-/** The protocol has a client reject a tool whose `x-mcp-header` it could not send. */
+/** Throws for an `x-mcp-header` that could not be sent, as the protocol demands of a client. */
 function checkHeaders(
   schema: JsonSchema,
   place: 'root' | 'property' | 'elsewhere',
@@ -92,7 +92,7 @@ function checkHeaders(
   );
 }
 
-/** It only describes the result, so the tool is of use without it. */
+/** A bad output schema is dropped and the tool kept, since it only describes the result. */
 function readOutput(given: unknown): JsonSchema | undefined {
   if (!isRecord(given)) return undefined;
   try {

@@ -12,11 +12,11 @@ const MAX_PAGES = 1_000;
 const PAUSE_MS = 250;
 /** After a reading has failed, only a call tries again sooner. */
 const RETRY_MS = 5_000;
-/** For a `ttlMs` of 0, which is the SDK's default. Taken at its word, it would double every call. */
+/** Stands in for a `ttlMs` of 0, the SDK's default, which would mean reading the list before every call. */
 const DEFAULT_TTL_MS = 60_000;
 const LONGEST_TIMER_MS = 2 ** 31 - 1;
 
-/** The SDK's own schema would refuse a whole page for one bad tool. */
+/** Lets any page through. The SDK's own schema would refuse a whole page for one bad tool. */
 const ANY_PAGE: StandardSchemaV1 = {
   '~standard': { version: 1, vendor: 'toolbind', validate: (value) => ({ value }) },
 };
@@ -127,7 +127,7 @@ export class ServerList {
       this.#expiry = setTimeout(() => this.#expire(), lifetime).unref();
     }
     for (const follower of this.followers) follower.update(tools);
-    // Not before: a server that is down fails both, and one report is enough.
+    // A failed subscription is reported only after a good reading: a server that is down fails both.
     if (unheard) this.#fail(unheard);
   }
 
@@ -141,7 +141,7 @@ export class ServerList {
       this.#subscribedOn = client.transport;
       void closed.then(() => {
         this.#subscribedOn = undefined;
-        // A server that restarts needs a moment, and one that ends each subscription must not be flooded.
+        // Pause before subscribing again: the server may be restarting, or may end every subscription.
         this.#wasOvertaken = true;
         this.#expire();
       });
@@ -172,7 +172,7 @@ async function readPages(client: McpClient): Promise<{ tools: unknown[]; ttlMs: 
     if (typeof page.ttlMs === 'number') list.ttlMs = Math.min(list.ttlMs, Math.max(0, page.ttlMs));
     if (typeof page.nextCursor !== 'string') return list;
     cursor = page.nextCursor;
-    // An empty cursor is valid, but many servers write one to say that there is no more.
+    // An empty cursor is followed once. It is valid, but many servers mean by it that there is no more.
     if (cursor === '' && cursors.has('')) return list;
     if (cursors.has(cursor)) throw new Error('Its pages go round in a circle.');
     cursors.add(cursor);

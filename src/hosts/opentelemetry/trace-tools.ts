@@ -13,6 +13,7 @@ import {
 import { excerpt, isGeneratedId } from '../../extend';
 import type { Middleware, ToolContext, ToolResult, ValidatedCall } from '../../index';
 
+/** Options of `traceTools`. */
 export interface TraceOptions {
   /** Default: the global one. */
   tracerProvider?: TracerProvider;
@@ -57,7 +58,7 @@ export function traceTools(options: TraceOptions = {}): Middleware {
     });
   };
 
-  // A pending call gets its span when it is decided, and a replayed one has had it.
+  // Gives a span to each refused call. A pending one gets its own later, and a replayed one has had it.
   middleware.onResult = ({ result, replayed }, context) => {
     if (result.status !== 'error' || replayed || (context && traced.has(context))) return;
     const start = { kind: SpanKind.INTERNAL, attributes: attributesOf(result, context) };
@@ -73,7 +74,7 @@ export function traceTools(options: TraceOptions = {}): Middleware {
   return middleware;
 }
 
-/** Backends index spans by name, so a name that a model made up stays out of it. */
+/** A span's name has only a real tool's name, since backends index spans by it. */
 function nameOf(context: ToolContext | undefined): string {
   return context ? `${OPERATION} ${context.tool.name}` : OPERATION;
 }
@@ -84,7 +85,7 @@ function parentOf(context: ToolContext | undefined): Context {
   return carried ? propagation.extract(contexts.active(), carried) : contexts.active();
 }
 
-/** The conventions want only real ids, never ones that toolbind made up. */
+/** Ids that toolbind made up are left out, as the conventions ask. */
 function attributesOf(
   { id, name }: { id?: string; name: string },
   context: ToolContext | undefined,
@@ -102,7 +103,7 @@ function attributesOf(
 
 const isReal = (id: string | undefined) => Boolean(id) && !isGeneratedId(String(id));
 
-/** Writing them down runs the DTO's `toJSON` and `@Transform`, whose failure is not the call's. */
+/** Never throws. Writing arguments runs the DTO's `toJSON` and `@Transform`, which must not fail the call. */
 function addArguments(span: Span, call: ValidatedCall): void {
   try {
     span.setAttribute('gen_ai.tool.call.arguments', JSON.stringify(call.shownArguments));

@@ -6,7 +6,7 @@ interface Declaration {
   aliases: string[];
 }
 
-/** Each view describes `run_code` anew, but mostly of the same tools. */
+/** Each tool is declared once, since every view describes `run_code` anew, mostly over the same tools. */
 const declared = new WeakMap<Tool, Declaration>();
 
 /** Tools as the TypeScript declaration of `tools`. */
@@ -29,7 +29,7 @@ export const givesText = (tool: Tool | undefined) => tool?.toModel !== undefined
 
 function declare(tool: Tool): Declaration {
   const { name, description, parameters, output } = tool.info;
-  // Different names must give different identifiers.
+  // Other characters are written as their codes, so that different names give different identifiers.
   const prefix = name.replace(/^\d|[^A-Za-z0-9_]/g, (unit) => `$${unit.charCodeAt(0)}$`);
   const input = schemaToType(parameters, `${prefix}_In`);
   const result = schemaToType(
@@ -69,18 +69,6 @@ interface Type {
 }
 
 const UNKNOWN: Type = { text: 'unknown' };
-
-/** A doc comment on one line, with a space after it. No text can end it early. */
-function comment(text: string): string {
-  const line = text.replace(/[\s\u0085]+/g, ' ').trim();
-  return line && `/** ${line.replaceAll('*/', '*\\/')} */ `;
-}
-
-const propertyName = (name: string) =>
-  /^[A-Za-z_$][\w$]*$/.test(name) && name !== 'new' ? name : literal(name);
-
-const literal = (value: unknown) =>
-  JSON.stringify(value).replaceAll('\u2028', '\\u2028').replaceAll('\u2029', '\\u2029');
 
 /**
  * A JSON Schema as a TypeScript type. Each schema that it refers to becomes an alias whose name
@@ -172,7 +160,7 @@ function schemaToType(root: JsonSchema, prefix: string): { type: string; aliases
     const { additionalProperties: others, patternProperties } = schema;
     const isOpen = others ?? (members.length === 0 && !isRecord(schema.properties));
     if (isOpen || patternProperties) {
-      // An index signature has to fit the named properties too.
+      // Beside named properties the type is `unknown`, since an index signature must fit those too.
       const type = members.length > 0 || patternProperties ? UNKNOWN : memberType(others);
       members.push(`${about(others)}[key: string]: ${type.text}`);
     }
@@ -199,6 +187,18 @@ function about(schema: unknown): string {
   const integer = [type].flat().includes('integer') ? '@integer' : '';
   return comment([typeof description === 'string' ? description : '', integer, ...rules].join(' '));
 }
+
+/** A doc comment on one line, with a space after it. No text can end it early. */
+function comment(text: string): string {
+  const line = text.replace(/[\s\u0085]+/g, ' ').trim();
+  return line && `/** ${line.replaceAll('*/', '*\\/')} */ `;
+}
+
+const propertyName = (name: string) =>
+  /^[A-Za-z_$][\w$]*$/.test(name) && name !== 'new' ? name : literal(name);
+
+const literal = (value: unknown) =>
+  JSON.stringify(value).replaceAll('\u2028', '\\u2028').replaceAll('\u2029', '\\u2029');
 
 const enclosed = ({ text, isCompound }: Type) => (isCompound ? `(${text})` : text);
 

@@ -9,7 +9,10 @@ export interface Start {
   maxChars: number;
 }
 
-/** The answer to `call`, as JSON: the sandbox passes text faster than objects. After `stop`, the script gets no further result. */
+/**
+ * The answer to `call`. It travels as JSON, since the sandbox passes text faster than objects. After
+ * `stop`, the script gets no further result.
+ */
 export type Reply =
   | { json: string }
   | { text: string | undefined }
@@ -154,8 +157,8 @@ return JSON.stringify(ending);
 `;
 
 /**
- * Where the `typescript` package is installed, the sandbox passes its source through it, which moves
- * lines. It leaves a source alone that is more than a function's body, and this ending makes it so.
+ * Keeps the script's line numbers. The sandbox passes a function's body through `typescript`, where
+ * that is installed, which moves lines. With this ending the source is more than a body.
  */
 const KEEP_LINES = '})(); (() => {';
 

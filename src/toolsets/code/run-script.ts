@@ -10,7 +10,7 @@ import { scriptError, toJavaScript } from './source';
 export interface Setting {
   limits: ScriptLimits;
   dispatcherLimits: Limits;
-  /** Whether the model reads a tool's `toModel` in place of its data. */
+  /** Whether a script gets the text from a tool's `toModel` in place of its data. */
   givesText(name: string): boolean;
   /** Whether a tool that a script can call has `secret` parameters. */
   hasSecrets(): boolean;
@@ -132,7 +132,7 @@ function dataOf(text: string, value: unknown): Reply {
   return tryParseJson(text) === undefined ? { text } : { json: text };
 }
 
-/** A class that is written by its `toString` may have no JSON form. A journal then keeps its text. */
+/** A value's JSON form, or text if it has none, as a journal has for a class written by its `toString`. */
 function plainOf(value: unknown): unknown {
   try {
     return toPlain(value, 1_000);

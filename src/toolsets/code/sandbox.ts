@@ -5,12 +5,13 @@ import { Refusal } from '../../index';
 import { type Ending, guestSource, type Reply, type Start } from './guest';
 import { sandbox } from './host';
 import { exceeded, type ScriptLimits } from './limits';
-import { offerWorker, tooManyScripts, withWorker } from './workers';
+import { LONGEST_WAIT_MS, offerWorker, tooManyScripts, withWorker } from './workers';
 
 /** The most that the sandbox takes for a limit. */
 const UNLIMITED = 2 ** 31 - 1;
 const BUSY_POLL_MS = 50;
-const LONGEST_WAIT_MS = 60_000;
+
+const STOP: Reply = { stop: true };
 
 /** A script, and all that it can reach. */
 interface Job {
@@ -70,7 +71,7 @@ async function runOnce(job: Job): Promise<Outcome | 'gave up'> {
   let hasGivenUp = false;
   const log = (lines: unknown) => linesOf(lines).forEach((line) => job.logs.push(line));
 
-  /** Told to stop, the guest ends by itself. An abort would cost the worker, which is slow to start. */
+  /** The reply, or `STOP` if another script needs the worker. An abort would kill the worker, which is slow to start. */
   function replyOrStop(answering: Promise<Reply>): Promise<Reply> {
     if (hasGivenUp) return Promise.resolve(STOP);
     return new Promise((resolve) => {
@@ -128,15 +129,13 @@ async function runOnce(job: Job): Promise<Outcome | 'gave up'> {
   }
 }
 
-const STOP: Reply = { stop: true };
-
 const linesOf = (logs: unknown) => (Array.isArray(logs) ? logs.map(String) : []);
 
 /** With no memory left to make an error of, QuickJS throws null. */
 const OUT_OF_MEMORY = /(^|InternalError: )(out of memory|string too long)$|^null$/;
 const TOO_MUCH_DATA = /exceeds? the \d+ byte size limit/;
 
-/** The sandbox has a fixed bound of its own, which a tight loop can meet before its time is up. */
+/** For the sandbox's own fixed bound on work, which a tight loop can meet before its time is up. */
 const TOO_MUCH_WORK = new Refusal(
   'timeout',
   'The script was stopped: it computed for too long. It may have some tens of millions of loop turns and function calls.',
@@ -154,7 +153,7 @@ function endingFor(error: unknown, limits: ScriptLimits): Outcome {
   return { thrown: { message: `${name}: ${message}`, line: line ? Number(line) : undefined } };
 }
 
-/** Leaves it to our own limits to be met first, since their messages are written for a model. */
+/** Set so that our own limits are met first, since their messages are written for a model. */
 function sandboxLimits({ maxMemoryBytes, maxCalls }: ScriptLimits): RunLimits {
   const requests = Math.min(2 * maxCalls + 8, UNLIMITED);
   return {
@@ -167,12 +166,12 @@ function sandboxLimits({ maxMemoryBytes, maxCalls }: ScriptLimits): RunLimits {
     maxContinuationBytes: maxMemoryBytes,
     maxBridgeRequests: requests,
     maxInFlightBridgeRequests: requests,
-    // Its own console writes to the process's stdout.
+    // Silences the sandbox's own console, which writes to the process's stdout.
     maxConsoleOutputBytes: 1,
   };
 }
 
-/** The sandbox has a cap of its own, which is lower if memory is short, and no queue. */
+/** Tries again while the sandbox is at its own cap, which is lower if memory is short and has no queue. */
 async function whenThereIsRoom<T>(run: () => Promise<T>): Promise<T> {
   for (let waited = 0; waited < LONGEST_WAIT_MS; waited += BUSY_POLL_MS) {
     try {

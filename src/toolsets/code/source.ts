@@ -4,7 +4,7 @@ import { excerpt, messageOf, withinTimeLimit } from '../../extend';
 import { ToolError } from '../../index';
 import { exceeded, type ScriptLimits } from './limits';
 
-/** Far more than an honest script takes. Nested arrow functions can take the parser exponential time. */
+/** Parsing stops after this, since nested arrow functions can take the parser exponential time. */
 const LONGEST_PARSE_MS = 1_000;
 
 const FENCED = /^(\s*)```[a-z]*[ \t]*(\r?\n[^]*\n)[ \t]*```\s*$/i;

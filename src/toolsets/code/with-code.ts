@@ -20,7 +20,7 @@ const declared = defineTool({
   name: RUN_CODE,
   description: PURPOSE,
   tags: [VIEW_TOOL],
-  // The script has its own limit, and so has each call that it makes.
+  // No timeout: the script has its own limit, and so has each call that it makes.
   timeoutMs: Infinity,
   input: {
     type: 'object',
@@ -62,7 +62,7 @@ export function withCode<View extends Dispatcher>(
   });
 }
 
-/** Such as `search_tools`. The model calls these itself. */
+/** A view's own tool, such as `search_tools`. It is described beside `run_code`, and not inside it. */
 const isViewTool = ({ tags }: ToolInfo) => tags.includes(VIEW_TOOL);
 
 /** Gives `run_code` for the tools that a set has at the time, since a set can change. */
@@ -92,7 +92,7 @@ function runCodeFor(tools: readonly Tool[], setting: Setting): Tool {
   return {
     ...base,
     info: new ToolInfo(RUN_CODE, description, base.info.parameters, base.info),
-    // A script holds the arguments of its calls.
+    // A script is secret if any tool has secrets, since it holds the arguments of its calls.
     secret: setting.hasSecrets() ? ['code'] : undefined,
     invoke(_service, args, context, enter) {
       enter();

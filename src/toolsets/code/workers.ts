@@ -1,11 +1,12 @@
 import { availableParallelism } from 'node:os';
 import { Refusal } from '../../index';
 
-/** Each takes some 30 MB. There are more than cores, so that a runaway script holds up no other. */
+/** How many scripts run at once. Each takes some 30 MB. At least four, so a runaway one holds up no other. */
 const WORKERS = Math.min(Math.max(4, availableParallelism()), 8);
-/** A call that is this quick is cheaper to wait for than the script is to run again. */
+/** A script keeps its worker through a call this short, which costs less than running it again. */
 const SHORT_WAIT_MS = 100;
-const LONGEST_WAIT_MS = 60_000;
+/** How long a script waits for its turn. */
+export const LONGEST_WAIT_MS = 60_000;
 
 export const tooManyScripts = () =>
   new Refusal('limit_exceeded', 'The script could not run: too many others are running.');

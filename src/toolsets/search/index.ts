@@ -1,5 +1,8 @@
-export type { AnthropicSearchMessage } from './native-search';
-export type { ResponsesSearchOutput, ResponsesSearchTool } from './native-search';
-export { nativeSearch } from './native-search';
+export {
+  type AnthropicSearchMessage,
+  nativeSearch,
+  type ResponsesSearchOutput,
+  type ResponsesSearchTool,
+} from './native-search';
 export { type Rank, type SearchOptions, searchTools } from './search-tool';
 export { withSearch, type WithSearchOptions } from './with-search';

@@ -81,7 +81,7 @@ function anthropic(
     });
   }
 
-  /** A reference to a tool that `describe` skipped would fail the whole request. */
+  /** Whether `describe` sent the tool. A reference to one that it skipped would fail the whole request. */
   function wasSent(tool: ToolInfo): boolean {
     const strict = options.strict && !options.onNotStrict;
     return plain.describe([tool], { strict, onSkip() {} }).length > 0;
@@ -137,7 +137,7 @@ function openaiResponses(
   const plain = formats.openaiResponses;
 
   function describe(kept: readonly ToolInfo[], deferred: readonly ToolInfo[]) {
-    // Found only later, a tool that is refused would throw in `reply`, after other calls have run.
+    // Deferred tools are checked now. A refused one would otherwise throw in `reply`, after calls have run.
     if (!options.onSkip)
       plain.describe(deferred, { ...options, ...(options.onNotStrict && QUIET) });
     const { description, parameters } = nativeSearchTool().clone();

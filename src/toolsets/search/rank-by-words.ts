@@ -3,6 +3,13 @@ import { listOf, mapSubschemas, propertiesOf } from '../../extend';
 import type { JsonSchema, ToolInfo } from '../../index';
 import { termsOf } from './terms';
 
+/** A number for each part of a tool's definition. */
+interface ByField {
+  name: number;
+  description: number;
+  parameters: number;
+}
+
 const WEIGHTS: ByField = { name: 2, description: 1, parameters: 0.4 };
 /** BM25's k1: how soon a term's repeats stop counting. */
 const SATURATION = 1.2;
@@ -35,7 +42,8 @@ export function rankByWords(query: string, tools: readonly ToolInfo[]): ToolInfo
 
   for (const term of new Set(termsOf(query))) {
     const matches: { candidate: Candidate; count: ByField }[] = [];
-    holdersOf(term)?.forEach((count, entry) => {
+    // The index has the tools of all views, so only this one's are picked out.
+    postings.get(term)?.forEach((count, entry) => {
       const candidate = candidates.get(entry);
       if (candidate) matches.push({ candidate, count });
     });
@@ -54,7 +62,7 @@ export function rankByWords(query: string, tools: readonly ToolInfo[]): ToolInfo
     .map(({ tool }) => tool);
 }
 
-/** Such as `get_order` or `getOrder`, which no one writes for its meaning alone. */
+/** Matches a word such as `get_order` or `getOrder`, which can only be meant as a name. */
 const IDENTIFIER = /_|[a-z][A-Z]/;
 
 /** The words of a query that may be tools' names. A plain word counts only in a list of names. */
@@ -88,13 +96,6 @@ const corrected = (count: number, length: number, average: number) =>
 
 // One index serves all catalogs, so a view that is made for one request has nothing to build.
 
-/** A number for each part of a tool's definition. */
-interface ByField {
-  name: number;
-  description: number;
-  parameters: number;
-}
-
 /** A tool in the index. It does not refer to its `ToolInfo`, which can therefore be collected. */
 interface Indexed {
   readonly terms: readonly string[];
@@ -127,9 +128,6 @@ function index(tool: ToolInfo): Indexed {
   whenCollected.register(tool, entry);
   return entry;
 }
-
-/** The tools that have a term, in any view. The caller must pick out its own. */
-const holdersOf = (term: string): ReadonlyMap<Indexed, ByField> | undefined => postings.get(term);
 
 function count({ name, title = '', description, parameters }: ToolInfo) {
   const counts = new Map<string, ByField>();

@@ -15,6 +15,7 @@ export type Rank = (
   options: { limit: number; signal?: AbortSignal },
 ) => Ranked | PromiseLike<Ranked>;
 
+/** Options of `searchTools`. */
 export interface SearchOptions {
   /** The most tools that one search gives. Default: 5. */
   limit?: number;
@@ -59,7 +60,7 @@ export function checkSearchOptions({ limit, rank }: SearchOptions): void {
   }
 }
 
-/** A list of scores would otherwise read as a search that found nothing. */
+/** Throws for anything but tools or names. A list of scores would read as a search that found nothing. */
 function namesIn(ranked: Ranked): string[] {
   const wrong = (given: unknown) => wrongArgument('"rank" must give tools or their names', given);
   if (!ranked?.map) throw wrong(ranked);
@@ -73,7 +74,7 @@ function namesIn(ranked: Ranked): string[] {
 export const SEARCH_TOOLS = 'search_tools';
 export const CALL_TOOL = 'call_tool';
 
-// By name, so that a format from another copy of the package finds it.
+/** Holds the catalog on `search_tools`' info. It is global, so that another copy of toolbind finds it. */
 const CATALOG = Symbol.for('toolbind.search.catalog.1');
 
 const PURPOSE =
@@ -103,24 +104,6 @@ const declared = defineTool({
   run: (): FoundTool[] => [],
 });
 
-/** `search_tools` for a model that calls what it finds directly. */
-export const nativeSearchTool = () => new ToolInfo(SEARCH_TOOLS, PURPOSE, declared.info.parameters);
-
-/** The tools that a search found. None if it failed, or if middleware answered in its place. */
-export function foundIn(result: ToolResult): ToolInfo[] {
-  const value = result.name === SEARCH_TOOLS && result.status === 'ok' ? result.value : undefined;
-  if (!Array.isArray(value) || !value.every(isFoundTool)) return [];
-  return value.map(
-    ({ name, description, parameters }) => new ToolInfo(name, description, parameters),
-  );
-}
-
-const isFoundTool = (item: unknown): item is FoundTool =>
-  isRecord(item) &&
-  typeof item.name === 'string' &&
-  typeof item.description === 'string' &&
-  isRecord(item.parameters);
-
 /** `search_tools` for one catalog. `room` is the most characters that its result may have. */
 export function searchToolOver(
   catalog: ToolRegistry,
@@ -142,6 +125,24 @@ export function searchToolOver(
     },
   }));
 }
+
+/** `search_tools` for a model that calls what it finds directly. */
+export const nativeSearchTool = () => new ToolInfo(SEARCH_TOOLS, PURPOSE, declared.info.parameters);
+
+/** The tools that a search found. None if it failed, or if middleware answered in its place. */
+export function foundIn(result: ToolResult): ToolInfo[] {
+  const value = result.name === SEARCH_TOOLS && result.status === 'ok' ? result.value : undefined;
+  if (!Array.isArray(value) || !value.every(isFoundTool)) return [];
+  return value.map(
+    ({ name, description, parameters }) => new ToolInfo(name, description, parameters),
+  );
+}
+
+const isFoundTool = (item: unknown): item is FoundTool =>
+  isRecord(item) &&
+  typeof item.name === 'string' &&
+  typeof item.description === 'string' &&
+  isRecord(item.parameters);
 
 /** The catalog that the `search_tools` among these tools searches. */
 export function catalogOf(infos: readonly ToolInfo[]): ToolRegistry | undefined {

@@ -18,6 +18,7 @@ import {
 } from '../../index';
 import { CALL_TOOL, checkSearchOptions, type SearchOptions, searchToolOver } from './search-tool';
 
+/** Options of `withSearch`. */
 export interface WithSearchOptions extends Omit<SearchOptions, 'signal'> {
   /** The tools that are described from the start. The others must be found. Default: none. */
   keep?: ToolFilter;
