@@ -12,8 +12,6 @@ export interface Setting {
   dispatcherLimits: Limits;
   /** Whether a script gets the text from a tool's `toModel` in place of its data. */
   givesText(name: string): boolean;
-  /** Whether a tool that a script can call has `secret` parameters. */
-  hasSecrets(): boolean;
 }
 
 /** The guest's generator has the states from 1 to this. */

@@ -50,10 +50,13 @@ export function withCode<View extends Dispatcher>(
     const setting: Setting = {
       limits,
       dispatcherLimits: dispatcher.limits,
-      hasSecrets: () => dispatcher.runnable.list().some((each) => each.tool().secret),
       givesText: (name) => givesText(tools.find(name)?.tool()),
     };
-    const entry = { name: RUN_CODE, origin: 'withCode()', tool: runCodeOver(tools, setting) };
+    const entry = {
+      name: RUN_CODE,
+      origin: 'withCode()',
+      tool: runCodeOver(tools, dispatcher, setting),
+    };
     const own = ToolRegistry.over(fixedSet([entry]));
     const offered = ToolRegistry.over(tools);
     const described = ToolRegistry.of(offered.filter(isViewTool), own);
@@ -65,19 +68,25 @@ export function withCode<View extends Dispatcher>(
 /** A view's own tool, such as `search_tools`. It is described beside `run_code`, and not inside it. */
 const isViewTool = ({ tags }: ToolInfo) => tags.includes(VIEW_TOOL);
 
-/** Gives `run_code` for the tools that a set has at the time, since a set can change. */
-function runCodeOver(set: ToolSet, setting: Setting): () => Tool {
-  let last: { tools: Tool[]; runCode: Tool } | undefined;
+/**
+ * Gives `run_code` for the tools that there are at the time, since they can change. Under
+ * `withSearch`, a script can call more tools than are described.
+ */
+function runCodeOver(described: ToolSet, dispatcher: Dispatcher, setting: Setting): () => Tool {
+  let last: { tools: Tool[]; hasSecrets: boolean; runCode: Tool } | undefined;
   return () => {
-    const tools = set.list().map((entry) => entry.tool());
+    const tools = described.list().map((entry) => entry.tool());
+    const hasSecrets = dispatcher.runnable.list().some((entry) => entry.tool().secret);
     const isCurrent =
-      last?.tools.length === tools.length && last.tools.every((tool, at) => tool === tools[at]);
-    if (!isCurrent) last = { tools, runCode: runCodeFor(tools, setting) };
+      last?.hasSecrets === hasSecrets &&
+      last.tools.length === tools.length &&
+      last.tools.every((tool, at) => tool === tools[at]);
+    if (!isCurrent) last = { tools, hasSecrets, runCode: runCodeFor(tools, hasSecrets, setting) };
     return last!.runCode;
   };
 }
 
-function runCodeFor(tools: readonly Tool[], setting: Setting): Tool {
+function runCodeFor(tools: readonly Tool[], hasSecrets: boolean, setting: Setting): Tool {
   const base = declared.tool();
   const shown = tools.filter(({ info }) => !isViewTool(info));
   const description = [
@@ -93,7 +102,7 @@ function runCodeFor(tools: readonly Tool[], setting: Setting): Tool {
     ...base,
     info: new ToolInfo(RUN_CODE, description, base.info.parameters, base.info),
     // A script is secret if any tool has secrets, since it holds the arguments of its calls.
-    secret: setting.hasSecrets() ? ['code'] : undefined,
+    secret: hasSecrets ? ['code'] : undefined,
     invoke(_service, args, context, enter) {
       enter();
       return runScript((args as { code: string }).code, context, setting);

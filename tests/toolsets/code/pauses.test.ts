@@ -1,5 +1,6 @@
-import { key, scripted, tool, yesTo } from './scripts';
-import { MemoryJournal } from 'toolbind';
+import { callOf, key, scripted, tool, withCode, yesTo } from './scripts';
+import { Dispatcher, MemoryJournal, ToolInfo } from 'toolbind';
+import { withSearch } from 'toolbind/search';
 
 it('one yes releases one call of a script, however often it is sent', async () => {
   const { run, ran } = scripted();
@@ -72,4 +73,20 @@ it('a full journal keeps the results of a paused script whole', async () => {
   await view.dispatch([{ name: 'big', arguments: { id: 1 } }], { idempotencyKey: 'other' });
   await run(code, yesTo(paused));
   expect(ran).toEqual(['mail 1', 'refund 2', 'mail 9000']);
+});
+
+it('a script is secret once a tool that it can reach is, though the view describes no such tool', async () => {
+  const { registry } = scripted();
+  const view = withCode(withSearch(new Dispatcher({ registry })));
+  const shown = async (code) => {
+    const events = [];
+    await view.dispatch([callOf(code)], { onEvent: (event) => events.push(event) });
+    return JSON.stringify(events);
+  };
+  expect(await shown('// hunter2\nreturn 1')).toContain('hunter2');
+
+  const input = { type: 'object', properties: { password: { type: 'string' } } };
+  const info = new ToolInfo('signIn', 'Signs the user in with a password.', input);
+  registry.register(info, () => 'In.', { secret: ['password'] });
+  expect(await shown('return tools.signIn({ password: "hunter2" })')).not.toContain('hunter2');
 });
