@@ -47,7 +47,10 @@ describe.each(REVISIONS)('over HTTP on %s', (revision) => {
     const registry = await importFrom(await serve(dispatcherOf({ wait })));
     const onProgress = jest.fn(() => controller.abort());
     const options = { signal: controller.signal, onProgress };
-    const [result] = await new Dispatcher({ registry }).dispatch([{ name: 'wait' }], options);
+    const [result] = await new Dispatcher({ registry, onError() {} }).dispatch(
+      [{ name: 'wait' }],
+      options,
+    );
     await aborted;
     expect(onProgress.mock.calls[0]).toContainEqual(
       expect.objectContaining({ progress: 1, total: 2 }),
