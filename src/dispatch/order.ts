@@ -97,7 +97,9 @@ export class Order {
     const inTurn = (call.alias ?? call.record)?.inTurn;
     const isFree =
       result.status === 'error' && result.ran === false && call.record?.closedBy !== 'no';
-    if (inTurn && !isFree) this.batch.turn?.counted([inTurn]);
+    if (!inTurn) return;
+    if (!isFree) this.batch.turn?.counted([inTurn]);
+    else if (!call.isReplayed) this.batch.turn?.freed(inTurn);
   }
 }
 

@@ -35,6 +35,18 @@ describe('forTurn', () => {
     expect(ran).toHaveLength(6);
   });
 
+  it('leaves the name of a pause that is closed to the call that is sent in its place', async () => {
+    const { dispatcher, ran } = shop();
+    const approving = dispatcher.with({ approve: () => true });
+    const paused = reply('refund');
+    await dispatcher.forTurn('m1').dispatch(...paused);
+    const request = approving.forTurn('m1');
+    await request.settle(...paused);
+    await request.dispatch(...reply('refund'));
+    await approving.forTurn('m1').dispatch(...reply('refund'));
+    expect(ran).toEqual(['refund']);
+  });
+
   it('keeps apart other arguments, conversations and users', async () => {
     const { dispatcher, ran } = shop({ principal: (user) => user });
     const send = (cents, conversationId, state) =>

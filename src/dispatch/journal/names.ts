@@ -100,4 +100,9 @@ export class Turn {
       this.#counts.set(equals, Math.max(count, this.#counts.get(equals) ?? 0));
     }
   }
+
+  /** Takes back the count of a write that had paused and then did not start, if it was the last. */
+  freed([equals, count]: NonNullable<CallRecord['inTurn']>): void {
+    if (this.#counts.get(equals) === count) this.#counts.set(equals, count - 1);
+  }
 }
