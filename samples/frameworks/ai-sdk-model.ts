@@ -13,19 +13,25 @@ const usage = {
  * gets a new id each time, unless it is given one.
  */
 export function scriptedModel(...turns: Turn[]): MockLanguageModelV4 {
+  const next = () => {
+    const turn = turns.shift();
+    return turn === undefined ? Promise.reject(new Error('The script is over.')) : turn;
+  };
   return new MockLanguageModelV4({
-    doGenerate: turns.map((turn) => ({
-      content: typeof turn === 'string' ? [{ type: 'text', text: turn }] : callsOf(turn),
-      finishReason: finishOf(turn),
-      usage,
-      warnings: [],
-    })),
-    doStream: turns.map((turn) => ({
-      stream: convertArrayToReadableStream([
+    async doGenerate() {
+      const turn = await next();
+      const text = (text: string) => [{ type: 'text', text } as const];
+      const content = typeof turn === 'string' ? text(turn) : callsOf(turn);
+      return { content, finishReason: finishOf(turn), usage, warnings: [] };
+    },
+    async doStream() {
+      const turn = await next();
+      const stream = convertArrayToReadableStream([
         ...(typeof turn === 'string' ? deltasOf(turn) : callsOf(turn)),
-        { type: 'finish', finishReason: finishOf(turn), usage },
-      ]),
-    })),
+        { type: 'finish', finishReason: finishOf(turn), usage } as const,
+      ]);
+      return { stream };
+    },
   });
 }
 

@@ -1,6 +1,16 @@
 // The SDK's two ways to have the user asked: its `toolApproval` setting, and `needsApproval`.
-import type { ModelMessage, ToolApprovalStatus } from 'ai';
+import type { ModelMessage } from 'ai';
 import type { ToolCall } from '../../index';
+
+type Verdict = 'approved' | 'denied' | 'user-approval';
+
+/** What an approval function says. Version 6 of the SDK has no such type to import. */
+export type ApprovalStatus =
+  | undefined
+  | Verdict
+  | 'not-applicable'
+  | { type: Verdict; reason?: string }
+  | { type: 'not-applicable' };
 
 /** What the SDK tells an approval function about a call. */
 interface CallDetails {
@@ -11,23 +21,23 @@ interface CallDetails {
 /** The SDK's `toolApproval` setting, with an entry for each of toolbind's tools that can pause. */
 export type AiSdkApproval = Record<
   string,
-  (input: unknown, call: CallDetails) => Promise<ToolApprovalStatus>
+  (input: unknown, call: CallDetails) => Promise<ApprovalStatus>
 >;
 
 /** What the SDK should do about a call, given what the program's own `toolApproval` says of it. */
 export type Ask = (
   call: ToolCall,
-  way: { own?: ToolApprovalStatus; showsReason: boolean },
-) => Promise<ToolApprovalStatus>;
+  way: { own?: ApprovalStatus; showsReason: boolean },
+) => Promise<ApprovalStatus>;
 
-type Rule = (...args: unknown[]) => ToolApprovalStatus | PromiseLike<ToolApprovalStatus>;
+type Rule = (...args: unknown[]) => ApprovalStatus | PromiseLike<ApprovalStatus>;
 
 const ASK = Symbol.for('toolbind.ai-sdk.ask.2');
 
 type Asking = { [ASK]: Ask };
 type Tools = Readonly<Record<string, object>>;
 
-export const typeOf = (status: ToolApprovalStatus) =>
+export const typeOf = (status: ApprovalStatus) =>
   typeof status === 'object' ? status.type : status;
 
 /** The members by which a tool has the user asked. */
@@ -48,7 +58,7 @@ export function aiSdkApproval(tools: Tools): AiSdkApproval {
 }
 
 /** The program's own `toolApproval`, in the same form, with toolbind's pauses added. */
-export function withOwnApproval(tools: Tools, own: object = {}): object {
+export function withOwnApproval(tools: Tools, own: object): object {
   if (typeof own !== 'function') return { ...own, ...approvalByTool(tools, own) };
   return async (details: {
     toolCall: { toolCallId: string; toolName: string; input: unknown };
@@ -62,7 +72,7 @@ export function withOwnApproval(tools: Tools, own: object = {}): object {
 
 function approvalByTool(tools: Tools, rules: object): AiSdkApproval {
   const ours = Object.entries(tools).filter(([, tool]) => ASK in tool) as [string, Asking][];
-  const byName = new Map(Object.entries(rules) as [string, Rule | ToolApprovalStatus][]);
+  const byName = new Map(Object.entries(rules) as [string, Rule | ApprovalStatus][]);
   const entries = ours.map(([name, tool]) => {
     const rule = byName.get(name);
     const approval: AiSdkApproval[string] = async (input, details) => {

@@ -33,10 +33,12 @@ type Part = Streamed['stream'] extends ReadableStream<infer Each> ? Each : never
 type CallPart = Extract<Part, { type: 'tool-call' }>;
 type FinishReason = Extract<Part, { type: 'finish' }>['finishReason'];
 
+const UUID = /^[\da-f-]{36}$/;
+
 /** The stamp in a stored call's `providerOptions`. A browser may have sent anything. */
 export function stampIn(metadata: unknown): Stamp | undefined {
   const stamp = isRecord(metadata) && metadata.toolbind;
-  if (!isRecord(stamp) || typeof stamp.key !== 'string' || stamp.key === '') return undefined;
+  if (!isRecord(stamp) || typeof stamp.key !== 'string' || !UUID.test(stamp.key)) return undefined;
   const isTime = typeof stamp.at === 'number' && !Number.isNaN(new Date(stamp.at).getTime());
   return { key: stamp.key, at: isTime ? (stamp.at as number) : 0 };
 }

@@ -1,19 +1,26 @@
 // Takes one request's calls to a dispatcher. The SDK hands them over one by one, first to ask and
 // then to run, so each is a batch of its own, under the key in its stamp.
 import { isDeepStrictEqual } from 'node:util';
-import type { ToolApprovalStatus } from 'ai';
 import { failure } from '../../extend';
 import {
   type Decision,
   type Dispatcher,
   type DispatchOptions,
   ExecutionMode,
+  type InspectOptions,
   JournalError,
   type ToolCall,
   type ToolResult,
 } from '../../index';
-import { closePause, denyingInnerPauses, dispatchOne, mayPause, toolBehind } from '../hosted-call';
-import { type Ask, typeOf } from './approval';
+import {
+  closePause,
+  denyingInnerPauses,
+  dispatchOne,
+  type HostOptions,
+  mayPause,
+  toolBehind,
+} from '../hosted-call';
+import { type ApprovalStatus, type Ask, typeOf } from './approval';
 import { isNo, type PastCall } from './history';
 import type { ReplyListener, SentCall } from './reply';
 import { isClientTool } from './tools';
@@ -64,7 +71,7 @@ export class TurnCalls implements ReplyListener {
   constructor(
     /** A view from `forTurn`. */
     private readonly dispatcher: Dispatcher,
-    private readonly options: DispatchOptions,
+    private readonly options: HostOptions & Pick<DispatchOptions, 'signal'>,
     private readonly clientApproves: boolean,
     readonly isOurs: (name: string) => boolean,
   ) {}
@@ -96,7 +103,7 @@ export class TurnCalls implements ReplyListener {
     const approved = this.#approvedAs(call);
     // The SDK asks again before it runs an approved call. The user sees nothing of that.
     if (approved && !isDenied) return 'user-approval';
-    if (approved) await this.close({ ...approved, decision: false });
+    if (approved) await this.close({ ...approved, decision: { deny: '' } });
     const live = this.#liveAs(call);
     if (isDenied) return own;
     if (!live || !this.#reply!.isWhole) return undefined;
@@ -106,33 +113,35 @@ export class TurnCalls implements ReplyListener {
   async #askAbout(
     call: ToolCall,
     live: LiveCall,
-    own: ToolApprovalStatus,
+    own: ApprovalStatus,
     showsReason: boolean,
-  ): Promise<ToolApprovalStatus> {
+  ): Promise<ApprovalStatus> {
     const { dispatcher } = this;
     const ahead = aheadOf(live, this.#reply!.calls);
     const waiting = ahead.filter(({ waitsFor }) => waitsFor);
-    const programAsks = typeOf(own) === 'user-approval';
     // A call can wait only by asking too, since the SDK runs a reply's approved calls in order.
     if (waiting.length > 0) live.waitsFor = 'an earlier call';
     if (waiting.some(({ waitsFor }) => waitsFor !== 'the user')) return undefined;
-    // Only `approve` can give the result of an external tool that is not left to the client.
-    if (toolBehind(dispatcher, call)?.external) return undefined;
-    const mayBeHeld = waiting.length === 0 && dispatcher.hasHook('authorize');
-    if (!programAsks && !mayBeHeld && !mayPause(dispatcher, call)) return own;
 
+    const programAsks = typeOf(own) === 'user-approval';
+    const mayBeHeld = waiting.length === 0 && dispatcher.hasHook('authorize');
+    // Only `approve` can give the result of an external tool that is not left to the client.
+    if (toolBehind(dispatcher, call)?.external && !dispatcher.hasHook('approve')) return undefined;
+    // This stores a write's record, which a decision will need.
     const afterWrite = ahead.some(({ isWrite }) => isWrite);
-    const result = await this.#inspect(call, live.stamp.key, { afterWrite });
-    if (result?.status !== 'pending') {
+    const result =
+      programAsks || mayBeHeld || mayPause(dispatcher, call)
+        ? await this.#inspect(call, live.stamp.key, { afterWrite })
+        : undefined;
+
+    if (result?.status !== 'pending' || !(result.approval ?? (showsReason && result.question))) {
       if (programAsks) live.waitsFor = 'the user';
       return own;
     }
+    // An operator could run a held call ahead of those that wait for the user.
+    if (this.#isHeld(result) && waiting.length > 0) return undefined;
+    live.waitsFor = this.#isHeld(result) ? 'an operator' : 'the user';
     const { approval, question, ref } = result;
-    // An operator has decided, the SDK cannot show the question, or the hold is out of turn.
-    const isHeld = this.#isHeld(result);
-    if (!(approval ?? (showsReason && question)) || (isHeld && waiting.length > 0))
-      return undefined;
-    live.waitsFor = isHeld ? 'an operator' : 'the user';
     return { type: 'user-approval', reason: JSON.stringify({ approval, question, ref }) };
   }
 
@@ -216,7 +225,7 @@ export class TurnCalls implements ReplyListener {
     const options = this.#under(key);
     // The client may have run its call, of which the journal knows nothing.
     const repliedAt = isClientTool(this.dispatcher, call.name) ? undefined : stamp?.at;
-    const isDenied = decision === false || isNo(decision);
+    const isDenied = isNo(decision);
     try {
       if (approvalId === undefined) return await this.#settle(call, { ...options, repliedAt });
       if (isDenied) {
@@ -246,12 +255,12 @@ export class TurnCalls implements ReplyListener {
 
   // The dispatcher.
 
-  #under(idempotencyKey: string): Keyed {
+  #under(idempotencyKey: string) {
     return { ...this.options, idempotencyKey };
   }
 
-  #inspect(call: ToolCall, key: string, more: { afterWrite: boolean } | { decisions: {} }) {
-    return this.dispatcher.inspect(call, { ...this.#under(key), decisions: undefined, ...more });
+  #inspect(call: ToolCall, key: string, more: Pick<InspectOptions, 'afterWrite' | 'decisions'>) {
+    return this.dispatcher.inspect(call, { ...this.#under(key), ...more });
   }
 
   #dispatch(call: ToolCall, options: DispatchOptions): Promise<ToolResult> {

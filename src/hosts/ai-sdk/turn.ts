@@ -2,8 +2,8 @@ import type {
   convertToModelMessages,
   ModelMessage,
   PrepareStepFunction,
+  streamText,
   Tool,
-  ToolApprovalConfiguration,
   ToolSet,
   UIMessage,
 } from 'ai';
@@ -30,11 +30,18 @@ type AllTools<Own extends ToolSet> = Record<string, Tool<unknown, unknown>> & Ow
 type NoTools = Record<never, never>;
 type Conversion = NonNullable<Parameters<typeof convertToModelMessages>[1]>;
 
+/** Version 6 of the SDK has no such setting, and ignores it. */
+type ToolApproval<Tools extends ToolSet> = Parameters<typeof streamText<Tools>>[0] extends {
+  toolApproval?: infer Setting;
+}
+  ? NonNullable<Setting>
+  : unknown;
+
 /** The options of `streamText` or `generateText` for one request. Spread them, and override none. */
 export interface AiSdkTurn<Own extends ToolSet = NoTools> {
   messages: ModelMessage[];
   tools: AllTools<Own>;
-  toolApproval: ToolApprovalConfiguration<AllTools<Own>, unknown>;
+  toolApproval: ToolApproval<AllTools<Own>>;
   prepareStep: PrepareStepFunction<AllTools<Own>>;
   abortSignal?: AbortSignal;
 }
@@ -97,7 +104,10 @@ export async function aiSdkTurn<State = unknown, Own extends ToolSet = NoTools>(
   return {
     messages: await withOpenCallsEnded(history, calls, view, options),
     tools,
-    toolApproval: withOwnApproval(tools, options.toolApproval) as AiSdkTurn<Own>['toolApproval'],
+    toolApproval: withOwnApproval(
+      tools,
+      options.toolApproval ?? {},
+    ) as AiSdkTurn<Own>['toolApproval'],
     async prepareStep(step) {
       const own = await prepareStep?.(step);
       return { ...own, model: watched(own?.model ?? step.model, calls) };

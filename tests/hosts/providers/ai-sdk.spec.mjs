@@ -4,9 +4,9 @@ import { createAnthropic } from '@ai-sdk/anthropic';
 import { createGoogleGenerativeAI } from '@ai-sdk/google';
 import { createOpenAI } from '@ai-sdk/openai';
 import { generateText, isStepCount, streamText } from 'ai';
-import { aiSdkTools } from 'toolbind/ai-sdk';
+import { aiSdkTurn } from 'toolbind/ai-sdk';
 import { desk, endingsContract, LABEL, PNG, resultsIn } from './contract.mjs';
-import { play, schemaRules, url } from './scripted-api.mjs';
+import { play, SAVE, schemaRules, url } from './scripted-api.mjs';
 
 const client = { apiKey: 'dummy', baseURL: url };
 const MODELS = {
@@ -16,15 +16,17 @@ const MODELS = {
   gemini: createGoogleGenerativeAI(client)('gemini-3-pro'),
 };
 
+const GO = { role: 'user', content: 'Go.' };
+const CHAT = { messages: [GO], conversationId: 'chat-7', turn: 'm1' };
+
 const MODES = {
   generateText,
   streamText: async (request) => streamText({ ...request, onError: () => undefined }).steps,
 };
-const runner = (model, mode, options) => (dispatcher) =>
+const runner = (model, mode, options) => async (dispatcher) =>
   MODES[mode]({
     model,
-    tools: aiSdkTools(dispatcher, options),
-    prompt: 'Go.',
+    ...(await aiSdkTurn(dispatcher, { ...CHAT, ...options })),
     stopWhen: isStepCount(3),
     maxRetries: 0,
   });
@@ -73,6 +75,18 @@ for (const [api, model] of Object.entries(MODELS)) {
       });
     });
   }
+
+  it(`${api} is sent the result of a call that was left open, and none of toolbind's metadata`, async () => {
+    const { saved, dispatcher } = desk();
+    play(api, { calls: [SAVE] });
+    const { responseMessages } = await runner(model, 'generateText')(dispatcher);
+    const requests = play(api);
+    await runner(model, 'generateText', { messages: [GO, responseMessages[0]] })(dispatcher);
+    assert.match(JSON.stringify(responseMessages[0]), /toolbind/);
+    assert.match(JSON.stringify(resultsIn(requests[0])), /"(content|output)":"?1\b/);
+    assert.doesNotMatch(JSON.stringify(requests[0].body), /toolbind/);
+    assert.equal(saved.length, 1);
+  });
 
   it(`${api} is sent every tool, with a schema that it takes`, async () => {
     const requests = play(api);

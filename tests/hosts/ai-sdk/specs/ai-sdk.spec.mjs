@@ -54,7 +54,7 @@ for (const generate of [generateText, streamText]) {
           part.type === 'tool-call'
             ? { ...part, input }
             : { ...part, finishReason: { unified: 'length' } };
-        const model = scriptedModel([call('pay')]);
+        const model = scriptedModel([call('pay')], [call('pay')]);
         const [whole, { stream }] = [await model.doGenerate({}), await model.doStream({})];
         model.doGenerate = async () => cutOff({ ...whole, content: whole.content.map(cutOff) });
         const transform = (part, parts) => parts.enqueue(cutOff(part));

@@ -139,7 +139,7 @@ for (const [history, options] of Object.entries(HISTORIES)) {
         tab.network = lostAt('tool-output-available');
         await tab.decide(true);
         const told = await tab[goOn]();
-        if (goOn !== 'say' || history !== 'only the last turn') assert.deepEqual(told, ['run 1']);
+        if (goOn !== 'say' || history.endsWith('messages')) assert.deepEqual(told, ['run 1']);
         assert.deepEqual(ran, ['pay 1']);
       }
     });
@@ -374,17 +374,40 @@ it("another principal can neither decide nor read a user's call", async () => {
 });
 
 it('another process waits for the write that is running, and gives its result', async () => {
-  let finish;
+  let enter, finish;
+  const entered = new Promise((resolve) => (enter = resolve));
+  const run = () => (enter(), new Promise((resolve) => (finish = resolve)));
   const journal = new MemoryJournal();
-  const run = () => new Promise((resolve) => (finish = resolve));
   const [one, two] = [1, 2].map(() => over({ name: 'slow', run }, { journal }));
   const tab = chatWith(one);
   const first = tab.say([{ name: 'slow', args: {} }]);
-  while (!finish || tab.calls.length === 0) await tick();
+  await Promise.race([entered, first]);
+  for (let turn = 0; turn < 1000 && tab.calls.length === 0; turn++) await tick();
+  // The second process polls a record that is running.
+  const get = journal.get.bind(journal);
+  journal.get = (ref) => (finish('finished'), get(ref));
   const next = tab.copy(chatWith(two).prepare).say();
-  for (let turn = 0; turn < 20; turn++) await tick();
-  finish('finished');
   assert.deepEqual(await Promise.all([first, next]), [['finished'], ['finished']]);
+});
+
+describe('a call that is closed at its decision, and sent again', () => {
+  const WAYS = {
+    'an invalid edit': (tab) => tab.decide({ arguments: { n: 'some' } }, [to('refund')]),
+    'a changed preview': (tab, order) => (order.total++, tab.decide(true, [to('refund')])),
+    'a request without a decision': (tab) => tab.submit([to('refund')]),
+  };
+  for (const [way, close] of Object.entries(WAYS)) {
+    it(`after ${way}, is the same write to regenerate()`, async () => {
+      const { ran, order, dispatcher } = shop();
+      const tab = chatWith(dispatcher);
+      await tab.say([to('refund')]);
+      await close(tab, order);
+      await tab.click(true, tab.asked.slice(-1));
+      await tab.submit();
+      assert.match((await tab.retry([to('refund')]))[0], EARLIER);
+      assert.deepEqual([ran, tab.asked], [['refund 1'], []]);
+    });
+  }
 });
 
 describe('a client tool', () => {

@@ -230,6 +230,13 @@ for (const generate of [generateText, streamText]) {
       });
     }
 
+    it("asks what the program's own toolApproval says, though approve would decide", async () => {
+      const { ran, dispatcher } = shop({ approve: () => ({ result: 'Done.' }) });
+      const options = { toolApproval: { wipe: 'user-approval' } };
+      const { asked } = await request(dispatcher, [[to('wipe')]], [GO], options);
+      assert.deepEqual([asked.length, ran], [1, []]);
+    });
+
     for (const form of ['function', 'table']) {
       const saying = (status) => ({
         toolApproval: form === 'function' ? () => status : { note: status, pay: () => status },
