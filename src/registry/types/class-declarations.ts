@@ -31,15 +31,14 @@ export function classDeclarations(
   const hinted = hintsOf(lineage, groups);
   const documented = docsOf(dto);
   const exposure = exposureOf(target, direction, groups);
-  const unvalidated = [...hinted.keys()].filter((key) => hinted.get(key)!.unvalidated);
-  const keys = new Set([
-    ...[...hinted.keys()].filter((key) => !unvalidated.includes(key)),
-    ...validators.keys(),
-    ...options.keys(),
-    ...exposure.exposed,
-    // With groups, a property whose validators are all outside them is not meant to be sent.
-    ...(groups.length === 0 ? transformedKeysOf(lineage) : []),
-  ]);
+  const keys = new Set<string>();
+  const unvalidated: string[] = [];
+  hinted.forEach((hint, key) => (hint.unvalidated ? unvalidated.push(key) : keys.add(key)));
+  // With groups, a property whose validators are all outside them is not meant to be sent.
+  const transformed = groups.length === 0 ? transformedKeysOf(lineage) : [];
+  for (const source of [validators.keys(), options.keys(), exposure.exposed, transformed]) {
+    for (const key of source) keys.add(key);
+  }
   const validatorsOf = (key: string) => readValidators(validators.get(key) ?? []);
 
   /** The caller sets `designType`, whose source differs with the direction. */

@@ -17,22 +17,28 @@ export interface Validators extends Checks {
 type Condition = NonNullable<Checks['condition']>;
 
 export function readValidators(entries: readonly Metadata[]): Validators {
-  const conditionals = entries.filter((entry) => entry.type === 'conditionalValidation');
-  const isConditional = conditionals.some((entry) => entry.name !== 'isOptional');
-  const nested = entries.filter((entry) => entry.type === 'nestedValidation');
-  const rules: Rule[] = [];
-  for (const entry of entries) rules.push(...rulesOf(entry, isConditional));
-  return {
-    rules: rules.sort(builtInsFirst),
-    condition: isConditional ? allOf(conditionals) : undefined,
-    optional: conditionals.some((entry) => entry.name === 'isOptional'),
-    lenient:
-      entries.length > 0 &&
-      entries.every((entry) => entry.type === 'whitelistValidation' || entry.name === 'isEmpty'),
-    nested: nested.length > 0,
-    nestedEach: nested.some((entry) => entry.each),
+  const isConditional = entries.some((entry) => isCondition(entry) && entry.name !== 'isOptional');
+  const validators: Omit<Validators, 'rules'> & { rules: Rule[] } = {
+    rules: [],
+    condition: isConditional ? allOf(entries.filter(isCondition)) : undefined,
+    optional: false,
+    lenient: entries.length > 0,
+    nested: false,
+    nestedEach: false,
   };
+  for (const entry of entries) {
+    const { type, name, each } = entry;
+    validators.rules.push(...rulesOf(entry, isConditional));
+    validators.optional ||= isCondition(entry) && name === 'isOptional';
+    validators.lenient &&= type === 'whitelistValidation' || name === 'isEmpty';
+    validators.nested ||= type === 'nestedValidation';
+    validators.nestedEach ||= type === 'nestedValidation' && each === true;
+  }
+  validators.rules.sort(builtInsFirst);
+  return validators;
 }
+
+const isCondition = ({ type }: Metadata) => type === 'conditionalValidation';
 
 /** Then by their words, so that neither schema nor messages depend on the decorators' order. */
 const builtInsFirst = (a: Rule, b: Rule) =>
