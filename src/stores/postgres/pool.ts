@@ -22,8 +22,8 @@ interface PgPool extends PostgresPool {
 }
 
 const UNDEFINED_TABLE = '42P01';
-/** Above READ COMMITTED, the later of two changes to a row is rolled back. */
-const SERIALIZATION_FAILURE = '40001';
+/** A serialization failure and a deadlock. Postgres has rolled the statement back for another's sake. */
+const GAVE_WAY: unknown[] = ['40001', '40P01'];
 const MOST_TRIES = 100;
 /** Longer than a heartbeat, so that the spare connection stays open while it is needed. */
 const SPARE_IDLE_MS = 2_000;
@@ -40,7 +40,7 @@ export async function query(pool: PostgresPool, sql: string, values?: unknown[])
     try {
       return (await pool.query(sql, values)).rows;
     } catch (error) {
-      if (codeOf(error) !== SERIALIZATION_FAILURE || tries === MOST_TRIES) throw error;
+      if (!GAVE_WAY.includes(codeOf(error)) || tries === MOST_TRIES) throw error;
     }
   }
 }

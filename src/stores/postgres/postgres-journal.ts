@@ -7,6 +7,7 @@ import {
   type StoredEntry,
 } from '../../extend';
 import { checkStoreOptions, keepMsOf, retentionOf } from '../store-options';
+import { grouped } from './grouped';
 import {
   assertPool,
   createMissing,
@@ -39,6 +40,16 @@ const COLUMNS = 'ref, status, tool, principal, conversation_id, due_at, keep_unt
 const inMs = (time: string) => `floor(extract(epoch FROM ${time}) * 1000)::text`;
 const ENTRY = `ref, revision, sequence, record::text AS body, ${inMs('created_at')} AS created,
   ${inMs('updated_at')} AS updated, ${inMs('due_at')} AS due, due_at <= now() AS is_due`;
+
+/** The entries in a parameter that holds them as a JSON array. */
+const entriesIn = (parameter: string) =>
+  `json_to_recordset(${parameter}) AS entry (ref text, revision integer, status text, tool text,
+    principal text, conversation text, due float8, keep float8, body text, older text, leader text)`;
+
+interface Addition {
+  entries: readonly JournalEntry[];
+  olderKey: string | undefined;
+}
 
 /** A batch's rows are next to each other in the primary key, since `/` follows `.`. */
 const inBatch = (row: string, id: string) =>
@@ -86,6 +97,10 @@ export class PostgresJournal implements Journal {
   /** The tables of toolbind 0.2, which are only read. */
   readonly #older: { batches: string; fields: string };
   #hasOlder: boolean | undefined;
+  readonly #add = grouped((additions: Addition[]) =>
+    this.#withOlder((hasOlder) => this.#addAll(additions, hasOlder)),
+  );
+  readonly #replace = grouped((entries: JournalEntry[]) => this.#replaceAll(entries));
 
   /** `pool` is your `Pool` of `pg`. */
   constructor(pool: PostgresPool, options: PostgresJournalOptions = {}) {
@@ -111,52 +126,18 @@ export class PostgresJournal implements Journal {
     await this.#findOlder();
   }
 
-  add(entries: readonly JournalEntry[], olderKey?: string): Promise<Added | undefined> {
-    return this.#withOlder((hasOlder) => this.#add(entries, hasOlder ? olderKey : undefined));
-  }
-
-  async #add(entries: readonly JournalEntry[], olderKey?: string): Promise<Added | undefined> {
-    const [first, ...rest] = entries.map((entry) => this.#valuesOf(entry));
-    const values = first!;
-    const next = (value: unknown) => `$${values.push(value)}`;
-    const unlessOlder = olderKey
-      ? `WHERE NOT EXISTS (SELECT FROM ${this.#older.batches} WHERE id = ${next(sha256(olderKey))} AND expires_at > now())`
-      : '';
-    const othersWait =
-      entries[0]!.conversationId === undefined
-        ? 'false'
-        : `EXISTS (SELECT FROM ${this.#calls} WHERE conversation_id = $5 AND status = 'waiting')`;
-    let sql = `INSERT INTO ${this.#calls} (${COLUMNS})
-      SELECT $1, $2, $3, $4, $5::text, ${fromNow('$6')}, ${fromNow('$7')}, $8::json ${unlessOlder}
-      ON CONFLICT DO NOTHING RETURNING sequence, ${othersWait} AS others_wait`;
-    if (rest.length > 0) {
-      const columns = rest[0]!.map(
-        (_, column) => `${next(rest.map((row) => row[column]))}::text[]`,
-      );
-      sql = `WITH first AS (${sql}), rest AS (
-        INSERT INTO ${this.#calls} (${COLUMNS})
-        SELECT ref, status, tool, principal, conversation, ${fromNow('due')}, ${fromNow('keep')}, body::json
-        FROM first, unnest(${columns.join()}) AS entry (ref, status, tool, principal, conversation, due, keep, body))
-      SELECT * FROM first`;
-    }
-    const [added] = await this.#query(sql, values);
-    if (!added) return undefined;
-    const sequence = Number(added.sequence);
+  async add(entries: readonly JournalEntry[], olderKey?: string): Promise<Added | undefined> {
+    const chars = entries.reduce((sum, { body }) => sum + body.length, 0);
+    const added = await this.#add(entries[0]!.ref, { entries, olderKey }, chars);
     // A sweep that fails is made up for by the next.
-    if ((sequence % SWEEP_EVERY) + entries.length >= SWEEP_EVERY) {
+    if (added && (added.sequence % SWEEP_EVERY) + entries.length >= SWEEP_EVERY) {
       this.#sweep().catch(() => {});
     }
-    return { sequence, othersWait: added.others_wait === true };
+    return added;
   }
 
   async replace(entry: JournalEntry): Promise<boolean> {
-    const [ref, status, , , , dueInMs, keepMs, body] = this.#valuesOf(entry);
-    const sql = `UPDATE ${this.#calls} SET revision = $2, status = $3, updated_at = now(),
-      due_at = ${fromNow('$4')}, keep_until = ${fromNow('$5')}, record = $6
-      WHERE ref = $1 AND revision = $2 - 1 RETURNING 1`;
-    return (
-      (await this.#query(sql, [ref, entry.revision, status, dueInMs, keepMs, body])).length > 0
-    );
+    return (await this.#replace(entry.ref, entry, entry.body.length)) === true;
   }
 
   async get(ref: string): Promise<StoredEntry | undefined> {
@@ -229,6 +210,51 @@ export class PostgresJournal implements Journal {
       : undefined;
   }
 
+  /** The first entry of each addition decides whether its others are added. */
+  async #addAll(additions: Addition[], hasOlder: boolean): Promise<Map<string, Added>> {
+    const values: unknown[] = [];
+    const insert = (rows: object[], where: string) =>
+      `INSERT INTO ${this.#calls} AS added (${COLUMNS})
+       SELECT ref, status, tool, principal, conversation, ${fromNow('due')}, ${fromNow('keep')}, body::json
+       FROM ${entriesIn(`$${values.push(JSON.stringify(rows))}`)} WHERE ${where}`;
+
+    const firsts = additions.map(({ entries, olderKey }) => ({
+      ...this.#rowOf(entries[0]!),
+      older: hasOlder && olderKey ? sha256(olderKey).toString('hex') : undefined,
+    }));
+    const isNew = `(SELECT true FROM ${this.#older.batches} WHERE id = decode(older, 'hex') AND expires_at > now()) IS NULL`;
+    let sql = `${insert(firsts, hasOlder ? isNew : 'true')} ON CONFLICT DO NOTHING
+      RETURNING ref, sequence, (SELECT true FROM ${this.#calls}
+        WHERE conversation_id = added.conversation_id AND status = 'waiting' LIMIT 1) AS others_wait`;
+
+    const others = additions.flatMap(({ entries: [first, ...rest] }) =>
+      rest.map((entry) => ({ ...this.#rowOf(entry), leader: first!.ref })),
+    );
+    if (others.length > 0) {
+      const rest = insert(others, 'leader = ANY (ARRAY(SELECT ref FROM first))');
+      sql = `WITH first AS (${sql}), rest AS (${rest}) SELECT * FROM first`;
+    }
+    const rows = await this.#query(sql, values);
+    return new Map(
+      rows.map((row) => [
+        row.ref as string,
+        { sequence: Number(row.sequence), othersWait: row.others_wait === true },
+      ]),
+    );
+  }
+
+  async #replaceAll(entries: JournalEntry[]): Promise<Map<string, true>> {
+    const rows = await this.#query(
+      `UPDATE ${this.#calls} AS old SET revision = entry.revision, status = entry.status, updated_at = now(),
+         due_at = ${fromNow('due')}, keep_until = ${fromNow('keep')}, record = body::json
+       FROM ${entriesIn('$1')}
+       WHERE old.ref = ANY ($2) AND old.ref = entry.ref AND old.revision = entry.revision - 1
+       RETURNING old.ref`,
+      [JSON.stringify(entries.map((entry) => this.#rowOf(entry))), entries.map(({ ref }) => ref)],
+    );
+    return new Map(rows.map(({ ref }) => [ref as string, true]));
+  }
+
   /** The tables of 0.2 may be dropped at any time, once their batches have expired. */
   async #withOlder<T>(work: (hasOlder: boolean) => Promise<T>): Promise<T> {
     if (!(this.#hasOlder ?? (await this.#findOlder()))) return work(false);
@@ -271,19 +297,21 @@ export class PostgresJournal implements Journal {
       AND (kept.keep_until IS NULL OR kept.keep_until > now()))`;
   }
 
-  /** In the order of `COLUMNS`. */
-  #valuesOf(entry: JournalEntry): unknown[] {
-    const { ref, status, tool, principal, conversationId, dueInMs, body } = entry;
-    return [
+  /** An entry as `entriesIn` reads it. */
+  #rowOf(entry: JournalEntry): object {
+    const { ref, revision, status, tool, principal, conversationId, dueInMs, body } = entry;
+    const keep = keepMsOf(entry, this.#retentionMs);
+    return {
       ref,
+      revision,
       status,
       tool,
       principal,
-      conversationId,
-      dueInMs,
-      keepMsOf(entry, this.#retentionMs),
+      conversation: conversationId,
+      due: dueInMs,
+      keep,
       body,
-    ];
+    };
   }
 
   async #query(sql: string, values: unknown[]): Promise<Row[]> {

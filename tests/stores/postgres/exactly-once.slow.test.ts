@@ -1,5 +1,5 @@
 // Holds writes at each of their statements, before and after Postgres runs it, and then strikes.
-// TOOLBIND_ROUNDS=4 makes over 1,000 faults.
+// TOOLBIND_ROUNDS=3 makes over 1,000 faults.
 import { once } from 'node:events';
 import { join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
@@ -92,13 +92,12 @@ describeWithPostgres('a transactional write', () => {
         })),
       ),
     );
-    await Promise.all(
-      all.map(async (write) => {
-        await victim.ask('trap', write);
-        write.first = sender.ask('pay', write.id);
-        write.isHeld = await Promise.race([once(proxy, write.id), write.first.then(() => false)]);
-      }),
-    );
+    // One at a time, since writes that start together share their statements to the journal.
+    for (const write of all) {
+      await victim.ask('trap', write);
+      write.first = sender.ask('pay', write.id);
+      write.isHeld = await Promise.race([once(proxy, write.id), write.first.then(() => false)]);
+    }
     const recover = BLOWS[blow](victim, proxy);
     const survivor = await findSurvivor();
     for (const write of all) write.later = untilFinal(survivor, write.then, write.id);
