@@ -18,6 +18,7 @@ const SECTIONS: Record<string, () => Promise<void>> = {
   dialects: async () => (await import('./dialects.js')).dialectGrowth(),
   'nest-routes': async () => (await import('./nest-routes.js')).nestRoutes(),
   workers: async () => (await import('./workers.js')).workers(),
+  stores: async () => (await import('./stores.js')).stores(),
 };
 
 const names = process.argv.slice(2);
