@@ -8,11 +8,12 @@ import { projectIn, root, TSC } from '../support/user-project';
 
 /**
  * The programs that are broken on purpose. `failure` is part of what the compiler or the program
- * then says, and `step` is part of the upgrade step in the changelog:
- *
- *   'docs-tools-md-1': { failure: 'needs a principal', step: 'Pass `principal`' }
+ * then says, and `step` is part of the upgrade step in the changelog.
  */
-const BROKEN = {};
+const BROKEN = {
+  // The program has switched Nest's logger off, which would name the fix.
+  'docs-tutorial-nest-md-1': { failure: '"statusCode":500', step: 'Add `principal`' },
+};
 
 /** What the release printed for the programs whose page does not show it. */
 const PRINTED = {
@@ -63,10 +64,8 @@ describeWithRelease('a program in the manual of 0.2', () => {
 
   for (const [name, { failure, step }] of Object.entries(BROKEN)) {
     it(`${name} fails, and the changelog has its upgrade step`, () => {
-      const { status, stderr } = run(name);
-      expect([...compiled.filter(isAbout(name)), status === 0 ? '' : stderr].join('')).toContain(
-        failure,
-      );
+      const { stdout, stderr } = run(name);
+      expect([...compiled.filter(isAbout(name)), stdout, stderr].join('')).toContain(failure);
       expect(readFileSync(join(root, 'CHANGELOG.md'), 'utf8')).toContain(step);
     });
   }

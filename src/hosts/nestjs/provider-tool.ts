@@ -64,7 +64,7 @@ export function providerTool(tool: Tool, provider: ToolProvider, application: Ap
       },
     };
     const verdict = await runGuards(call, provider, scopeOf(context), application, withoutCounting);
-    if (verdict !== true) throw new Refusal('denied', verdict, { retryable: true });
+    if (verdict !== true) throw new Refusal('denied', verdict);
   }
 
   return {

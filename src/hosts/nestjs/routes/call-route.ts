@@ -152,13 +152,18 @@ function failureBefore({ response, stage }: Answer): Refusal | undefined {
   const { status } = response;
   if (status < 300) {
     // An exception filter may send a guard's refusal with a status of success.
-    return stage === 'guards' ? new Refusal('denied', REFUSED, { retryable: true }) : undefined;
+    return stage === 'guards' ? new Refusal('denied', REFUSED) : undefined;
   }
-  // Any other 4xx is about the arguments, and would be the same for every attempt.
-  const isAboutAttempt =
-    stage === 'guards' || status < 400 || status >= 500 || [401, 403, 408, 429].includes(status);
-  return refusalOf(response, 'The call did not run', isAboutAttempt);
+  // A denial is final for a call's first attempt, and the dispatcher leaves a repeated call open.
+  if (stage === 'guards' && status >= 400 && status < 500 && !isAboutAttempt(status)) {
+    return new Refusal('denied', complaintOf(response));
+  }
+  return refusalOf(response, 'The call did not run', isAboutAttempt(status));
 }
+
+/** Any other 4xx is about the caller's rights or the arguments, and would come again. */
+const isAboutAttempt = (status: number) =>
+  status < 400 || status >= 500 || [401, 408, 429].includes(status);
 
 const MASKED = 'The tool failed with an internal error.';
 

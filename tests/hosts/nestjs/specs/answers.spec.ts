@@ -132,21 +132,20 @@ for (const [platform, Adapter] of Object.entries(PLATFORMS)) {
       }
     });
 
-    it('a refusal of the caller can be tried again, and one of the arguments cannot', async () => {
+    it('an expired token or a rate limit can be tried again, and a refusal cannot', async () => {
       const status = (code) => raise(new HttpException('No.', code));
       const cases = [
-        ...[() => false, status(401), status(404), status(429)].map((guard) => [
-          'write',
-          { guard },
-          true,
-        ]),
-        ['filtered', { guard: () => false }, true],
-        ['write', { pipe: status(403) }, true],
+        ['write', { guard: status(401) }, true],
+        ['write', { guard: status(429) }, true],
+        ['write', { guard: () => false }, false],
+        ['write', { guard: status(404) }, false],
+        ['filtered', { guard: () => false }, false],
+        ['write', { pipe: status(403) }, false],
         ['write', { pipe: status(400) }, false],
         ['write', { work: status(403) }, false],
       ];
       for (const [name, steps, retryable] of cases) {
-        assert.equal((await run(name, steps)).thrown.retryable, retryable);
+        assert.equal((await run(name, steps)).thrown.retryable === true, retryable);
       }
     });
 
