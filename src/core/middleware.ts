@@ -3,7 +3,7 @@ import type { ToolContext } from './tool-context';
 import type { Outcome, ToolResult } from './tool-result';
 
 /**
- * Wraps each call that has been validated, approved and given its turn. `next` never rejects:
+ * Wraps each call that has been validated and approved, and may start. `next` never rejects:
  * a failure is a result. A Sequential tool runs once however often `next` is called.
  */
 export interface Middleware<State = unknown> {

@@ -40,7 +40,7 @@ export interface View {
   readonly settings: Settings;
 }
 
-/** The calls of one `dispatch`, or the steps of one call. It starts each when its turn has come. */
+/** The calls of one `dispatch`, or the steps of one call. It starts them in their order. */
 export class Batch {
   readonly settings: Settings;
   readonly interrupter: Interrupter;
@@ -93,7 +93,7 @@ export class Batch {
   /** Gives exactly one result for each call, in call order. */
   run(source: readonly ToolCall[] | AsyncIterable<ToolCall>): Promise<CallResult[]> {
     checkSource(source, this.options);
-    // Received now, since the caller may reuse its array while this batch waits for its turn.
+    // Received now, since the caller may reuse its array while this batch waits in its queue.
     if (Array.isArray(source))
       return this.#runAll(source.map((call: ToolCall, at) => receive(call, at, this.view.unwrap)));
     return this.#runAll([], source as AsyncIterable<ToolCall>);
@@ -119,7 +119,7 @@ export class Batch {
     return this.run(calls);
   }
 
-  /** What would stop a call, or nothing. It takes no turn, and sends no events. */
+  /** What would stop a call, or nothing. It joins no queue, and sends no events. */
   async inspect(sent: ToolCall, afterWrite: boolean): Promise<CallResult | undefined> {
     this.mode = afterWrite ? 'inspect after a write' : 'inspect';
     const [result] = await this.run([sent]);
@@ -441,7 +441,7 @@ export class Batch {
     this.turn.counted([...Object.entries(stored.counts), ...named.map(({ inTurn }) => inTurn!)]);
   }
 
-  /** Waits for a call's turn and starts it. Resolves once the next call may be considered. */
+  /** Starts a call once those before it allow. Resolves once the next call may be considered. */
   async #start(call: Call, place: BatchPlace): Promise<Started> {
     while (this.#mustWait(call, place)) await this.interrupter.unlessAborted(place.queue.change());
     this.#place(call, place);
@@ -483,7 +483,7 @@ export class Batch {
 
   #place(call: Call, place: BatchPlace): void {
     const { conversationId, handover } = this.options;
-    // A batch from inside the call could wait for the call itself: for its turn, or for its locks.
+    // A batch from inside the call could wait for the call itself: in its queue, or for its locks.
     const isTracked = conversationId !== undefined || Boolean(handover ?? call.tool?.lock);
     call.place = new CallPlace(place, isTracked);
   }

@@ -45,7 +45,7 @@ export class Call implements ReceivedCall {
   readonly isWrite: boolean;
   readonly settings: Settings;
 
-  /** Set when it is the call's turn. */
+  /** Set when the calls before it allow it to start. */
   place!: CallPlace;
   /** The records of its batch or, once it continues an earlier call, of that one's. */
   records: BatchRecords | undefined;

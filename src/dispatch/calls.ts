@@ -56,6 +56,8 @@ export interface RecordedCall extends Pause {
    * no has `deny`: its reason, which may be empty.
    */
   decision?: { by?: string; at: string; arguments?: unknown; deny?: string };
+  /** What closed a call that did not run, if not a refusal of the call itself. */
+  closedBy?: 'no' | 'expiry' | 'settle' | 'overtaking';
   /** Why the last decision proved invalid, so that the call is `pending` again. */
   problems?: string;
   result?: ToolResult;
@@ -307,7 +309,7 @@ function shown(record: CallRecord, records?: BatchRecords): RecordedCall {
     parent: records?.at(parentOf(path))?.ref,
     ...(!isAtStep && record.pause),
     decision: record.decision && { ...record.decision, arguments: edit?.arguments },
-    ...{ problems, result },
+    ...{ problems, result, closedBy: record.closedBy },
     createdAt: time(record.createdAt ?? Date.now())!,
     updatedAt: time(record.updatedAt ?? Date.now())!,
     expiresAt: status === 'pending' && !isAtStep ? time(record.dueAt) : undefined,
@@ -336,9 +338,16 @@ function pauseOf(record: CallRecord, records: BatchRecords): PauseName {
   );
 }
 
-function wrongStatus({ status, closedBy }: CallRecord, rule: string): JournalError {
-  const why = closedBy === 'expiry' ? 'has expired' : `is ${status}`;
-  return new JournalError('wrong_status', `${rule}, and this one ${why}.`);
+function wrongStatus({ status, closedBy, decision }: CallRecord, rule: string): JournalError {
+  const by = decision?.by === undefined ? '' : ` by ${quote(decision.by)}`;
+  const closings = {
+    no: `was denied${by}`,
+    expiry: 'has expired',
+    settle: 'was closed when its conversation moved on',
+    overtaking: 'was overtaken by a later write',
+  };
+  const why = closedBy ? closings[closedBy] : `is ${status}${by && `, and was last decided${by}`}`;
+  return new JournalError('wrong_status', `${rule}. This one ${why}.`);
 }
 
 const notFound = (ref: unknown) =>

@@ -65,13 +65,19 @@ describe('calls.decide', () => {
     const { decide, act, runs } = await paused({ approval: true });
     const decision = { by: 'boss', at: '2030-01-01T00:00:00.000Z' };
     expect([await decide(true), runs]).toMatchObject([{ status: 'decided', decision }, []]);
-    await expect(decide(false)).rejects.toMatchObject({ code: 'wrong_status' });
+    await expect(decide(false)).rejects.toMatchObject({
+      code: 'wrong_status',
+      message: expect.stringContaining('decided by "boss"'),
+    });
     expect((await act(false)).text).toBe('done');
   });
 
   it('gives the model the reason for a no, and lets the rest of the batch run', async () => {
     const { decide, resume } = await paused({ approval: true });
-    expect(await decide({ deny: 'Offer credit.' })).toMatchObject({ status: 'not_run' });
+    expect(await decide({ deny: 'Offer credit.' })).toMatchObject({
+      status: 'not_run',
+      closedBy: 'no',
+    });
     expect(await resume()).toMatchObject([
       { ran: false, text: expect.stringContaining('Offer credit.') },
       { text: 'noted' },

@@ -1,6 +1,6 @@
 /**
- * One order of calls: a batch's own, or a conversation's. Batches take turns to start their calls.
- * The batch whose turn it is awaits each of its writes, so only reads have to be counted here.
+ * One order of calls: a batch's own, or a conversation's. Only the batch at the front starts
+ * calls. It awaits each of its writes, so only reads have to be counted here.
  */
 export class Queue {
   #isTaken = false;
@@ -22,7 +22,7 @@ export class Queue {
     return (this.#blockers?.size ?? 0) > 0;
   }
 
-  /** Another batch waits for its turn. */
+  /** Another batch waits to get to the front. */
   get hasQueue(): boolean {
     return (this.#waiting?.length ?? 0) > 0;
   }
@@ -37,7 +37,7 @@ export class Queue {
     }));
   }
 
-  /** Takes the turn, or gives a promise of it. */
+  /** Goes to the front, or gives a promise of getting there. */
   enter(): Promise<void> | undefined {
     if (this.#isTaken) return new Promise((resolve) => (this.#waiting ??= []).push(resolve));
     this.#isTaken = true;
@@ -56,7 +56,7 @@ export class Queue {
     return this.#running - (this.#inner?.isBlocked ? 1 : 0) >= capacity;
   }
 
-  /** Resolves when `isFull` may have changed. Only the batch whose turn it is waits here. */
+  /** Resolves when `isFull` may have changed. Only the batch at the front waits here. */
   change(): Promise<void> {
     return new Promise((wake) => (this.#wake = wake));
   }

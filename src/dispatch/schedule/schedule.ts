@@ -101,7 +101,7 @@ export class BatchPlace {
     return isWrite ? queue.isFull(1) && !queue.isBlocked : queue.isFull(schedule.maxConcurrency);
   }
 
-  /** A batch that gave up waiting still hands its turn on when that comes. */
+  /** A batch that gave up waiting still makes way once it is at the front. */
   leave(): void {
     if (this.arrival) void this.arrival.then(() => this.queue.leave());
     else this.queue.leave();
