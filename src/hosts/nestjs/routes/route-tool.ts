@@ -137,8 +137,8 @@ function routeTool(record: MethodRecord, name: string, origin: string, setting: 
     // A request builds its own controller, so only these hooks need one.
     ...((options.preview ?? options.ask ?? options.reconcile) ? { service: type } : {}),
     authorize: (args, context) => askGuards(route, json(args), context),
-    async invoke(_controller, args, context, ...door) {
-      const { response, returned } = await callRoute(route, json(args), context, ...door);
+    async invoke(_controller, args, context, enter, isInTransaction) {
+      const { response, returned } = await callRoute(route, json(args), context, enter, isInTransaction);
       const value = valueOf(response);
       const isSerialized = interceptorsOf(decorated, application).some(isSerializer);
       return isSerialized && isOutputClass(returned, options.output, decorated)
