@@ -44,11 +44,11 @@ describe.each(REVISIONS)('over HTTP on %s', (revision) => {
       progress({ progress: 1, total: 2 });
       aborted.resolve(await once(signal, 'abort'));
     };
-    const registry = await importFrom(await serve(dispatcherOf({ wait })));
+    const registry = await importFrom(await serve(dispatcherOf({ read: wait })));
     const onProgress = jest.fn(() => controller.abort());
     const options = { signal: controller.signal, onProgress };
     const [result] = await new Dispatcher({ registry, onError() {} }).dispatch(
-      [{ name: 'wait' }],
+      [{ name: 'read' }],
       options,
     );
     await aborted;
