@@ -8,21 +8,23 @@ import type { ToolFilter } from '../registry/tool-sets';
 import { registry as globalRegistry, ToolRegistry } from '../registry/tool-registry';
 import { brand } from '../runtime/classes';
 import { wrongArgument } from '../runtime/messages';
-import type { View } from './batch';
-import type { Calls } from './calls';
-import type {
-  DispatcherOptions,
-  DispatchOptions,
-  Hooks,
-  InspectOptions,
-  ResumeOptions,
-  SettleOptions,
+import { Batch, type View } from './batch';
+import { Calls, storedBatch } from './calls';
+import { Turn } from './journal/names';
+import {
+  checkBatchOptions,
+  checkDispatcherOptions,
+  checkHooks,
+  type DispatcherOptions,
+  type DispatchOptions,
+  type Hooks,
+  type InspectOptions,
+  type ResumeOptions,
+  type SettleOptions,
 } from './options';
-import type { Settings } from './settings';
+import { atMost } from './schedule/interrupter';
+import { addHooks, report, type Settings, settingsOf } from './settings';
 import { ViewTools, type Wrapper } from './view';
-
-/** Loaded by the first constructor, so a module that only declares tools does not pay for it. */
-let engine: typeof import('./engine');
 
 // By name, so that another copy of the package can use this one's dispatchers.
 const SETTINGS = Symbol.for('toolbind.settings.2');
@@ -39,12 +41,11 @@ export class Dispatcher<State = unknown> {
 
   /** Throws a `ToolDefinitionError` if a tool is declared wrongly. */
   constructor(options: DispatcherOptions<State> = {}) {
-    engine ??= require('./engine') as typeof engine;
     assertNoOverride(this);
     this.registry = registryOf(options as DispatcherOptions);
     this[TOOLS] = new ViewTools(this.registry);
-    engine.checkDispatcherOptions(options as DispatcherOptions);
-    this[SETTINGS] = engine.settingsOf(options as DispatcherOptions);
+    checkDispatcherOptions(options as DispatcherOptions);
+    this[SETTINGS] = settingsOf(options as DispatcherOptions);
     this.registry.toolInfos();
   }
 
@@ -61,8 +62,8 @@ export class Dispatcher<State = unknown> {
     calls: readonly ToolCall[] | AsyncIterable<ToolCall>,
     options: DispatchOptions<State> = {},
   ): Promise<ToolResult[]> {
-    engine.checkBatchOptions('dispatch()', options);
-    return await new engine.Batch(viewOf(this), options).run(calls);
+    checkBatchOptions('dispatch()', options);
+    return await new Batch(viewOf(this), options).run(calls);
   }
 
   /** Runs the calls in a reply, and gives what to append. Throws if a call is pending. */
@@ -82,9 +83,9 @@ export class Dispatcher<State = unknown> {
    * `calls.decide`. Pass the `state` of the principal who sent it.
    */
   async resume(ref: string, options: ResumeOptions<State> = {}): Promise<ToolResult[]> {
-    engine.checkBatchOptions('resume()', options);
-    const { calls, lacksArguments, ...sent } = await engine.storedBatch(ref, this[SETTINGS].store);
-    return new engine.Batch(viewOf(this), { ...options, ...sent }).resume(calls, lacksArguments);
+    checkBatchOptions('resume()', options);
+    const { calls, lacksArguments, ...sent } = await storedBatch(ref, this[SETTINGS].store);
+    return new Batch(viewOf(this), { ...options, ...sent }).resume(calls, lacksArguments);
   }
 
   /**
@@ -92,13 +93,13 @@ export class Dispatcher<State = unknown> {
    * what is recorded, waits for what is running, and closes what has not started. It runs nothing.
    */
   async settle(calls: readonly ToolCall[], options: SettleOptions<State>): Promise<ToolResult[]> {
-    engine.checkBatchOptions('settle()', options ?? {});
-    return new engine.Batch(viewOf(this), options).settle(calls, options.repliedAt);
+    checkBatchOptions('settle()', options ?? {});
+    return new Batch(viewOf(this), options).settle(calls, options.repliedAt);
   }
 
   /** The recorded calls of all principals, for an operator. It checks nobody's rights. */
   get calls(): Calls {
-    return new engine.Calls(this[SETTINGS].store, this.runnable);
+    return new Calls(this[SETTINGS].store, this.runnable);
   }
 
   /**
@@ -109,7 +110,7 @@ export class Dispatcher<State = unknown> {
     if (timeoutMs !== 0 && !isTimeout(timeoutMs)) throw new RangeError(TIMEOUT_RULE);
     const { running } = this[SETTINGS];
     running.isDraining = true;
-    await engine.atMost(timeoutMs, running.idle(), () => {});
+    await atMost(timeoutMs, running.idle(), () => {});
     return { unfinished: running.writes };
   }
 
@@ -121,7 +122,7 @@ export class Dispatcher<State = unknown> {
     if (typeof id !== 'string' || id === '') {
       throw wrongArgument("forTurn() needs the id of the user's message, as text", id);
     }
-    return createView(this, this[TOOLS], { ...this[SETTINGS], turn: new engine.Turn(id) });
+    return createView(this, this[TOOLS], { ...this[SETTINGS], turn: new Turn(id) });
   }
 
   /** A view that describes and runs fewer tools. It shares order, locks and the journal. */
@@ -143,8 +144,8 @@ export class Dispatcher<State = unknown> {
 
   /** A view with further hooks, such as one request's. It shares order, locks and the journal. */
   with(hooks: Hooks<State>): Dispatcher<State> {
-    engine.checkHooks(hooks as Hooks);
-    return createView(this, this[TOOLS], engine.addHooks(this[SETTINGS], hooks as Hooks));
+    checkHooks(hooks as Hooks);
+    return createView(this, this[TOOLS], addHooks(this[SETTINGS], hooks as Hooks));
   }
 
   /**
@@ -190,8 +191,8 @@ export class Dispatcher<State = unknown> {
     call: ToolCall,
     options: InspectOptions<State> = {},
   ): Promise<ToolResult | undefined> {
-    engine.checkBatchOptions('inspect()', options);
-    return new engine.Batch(viewOf(this), options).inspect(call, options.afterWrite === true);
+    checkBatchOptions('inspect()', options);
+    return new Batch(viewOf(this), options).inspect(call, options.afterWrite === true);
   }
 
   /** With `authorize`, any call may be held. With `approve`, a pause may end without a person. */
@@ -206,7 +207,7 @@ export class Dispatcher<State = unknown> {
 
   /** Passes an exception to `onError`. Never throws. */
   reportError(error: unknown, call: ToolCall): void {
-    engine.report(this[SETTINGS], error, call);
+    report(this[SETTINGS], error, call);
   }
 
   static {

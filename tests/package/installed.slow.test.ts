@@ -34,11 +34,11 @@ describe('the packed package', () => {
     expect(node('-e', script)).toBe('true\n');
   });
 
-  it('loads neither Ajv, xmlbuilder2, the validators nor what runs calls until they are needed', () => {
+  it('loads neither Ajv, xmlbuilder2 nor the validators until they are needed', () => {
     const loaded = node('-p', `require('toolbind'); Object.keys(require.cache).join('\\n')`);
     expect(loaded).toMatch('reflect-metadata');
     expect(loaded).not.toMatch(
-      /node_modules\/(ajv|xmlbuilder2|class-validator|commander|lru-cache)|dispatch\/batch/,
+      /node_modules\/(ajv|xmlbuilder2|class-validator|commander|lru-cache)/,
     );
   });
 
