@@ -107,7 +107,8 @@ export class TurnCalls implements ReplyListener {
     const live = this.#liveAs(call);
     if (isDenied) return own;
     if (!live || !this.#reply!.isWhole) return undefined;
-    return this.#askAbout(call, live, own, showsReason);
+    // An exception here would break the SDK's stream. Running the call meets it again, and reports it.
+    return this.#askAbout(call, live, own, showsReason).catch(() => own);
   };
 
   async #askAbout(
@@ -182,8 +183,9 @@ export class TurnCalls implements ReplyListener {
 
   #resumeInOrder(past: KeyedCall, more: DispatchOptions): Promise<ToolResult> {
     const options = { ...this.#under(past.key), ...more };
+    // A call that is still open could otherwise run after this one.
     const resuming = this.#lastResumed.then((before) =>
-      before?.text === HELD || before?.text === BEHIND
+      before?.retryable || before?.text === HELD || before?.text === BEHIND
         ? this.#refuse(past.call, BEHIND, options)
         : this.#resume(past, options),
     );
@@ -229,7 +231,7 @@ export class TurnCalls implements ReplyListener {
     try {
       if (approvalId === undefined) return await this.#settle(call, { ...options, repliedAt });
       if (isDenied) {
-        const decisions = { [call.id]: decision! };
+        const decisions = { [call.id]: decision };
         const result = await this.#settle(call, { ...options, decisions });
         return result.ran === false && !result.retryable ? undefined : result;
       }

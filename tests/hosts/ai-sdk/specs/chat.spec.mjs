@@ -232,6 +232,21 @@ describe('behind a pause', () => {
     assert.deepEqual(ran, ['refund 1', 'pay 2']);
   });
 
+  it('an approved call does not pass one that could not start, and that a stale tab may run', async () => {
+    const database = { isDown: false };
+    const authorize = ({ arguments: { n } }) =>
+      n === 1 && database.isDown ? Promise.reject(new Error('Down.')) : true;
+    const { ran, dispatcher } = shop({ authorize });
+    const tab = chatWith(dispatcher);
+    await tab.say([to('pay', 1), to('pay', 2)]);
+    const stale = tab.copy();
+    database.isDown = true;
+    assert.match((await tab.decide(true))[1], SEND_AGAIN);
+    database.isDown = false;
+    await stale.decide(true);
+    assert.deepEqual(ran, ['pay 1']);
+  });
+
   it('a client tool is not handed over, nor is it ahead of a write', async () => {
     for (const name of ['pay', 'note']) {
       const tab = chatWith(shop().dispatcher);
@@ -371,6 +386,16 @@ it("another principal can neither decide nor read a user's call", async () => {
   assert.deepEqual(ran, []);
   assert.deepEqual(await tab.decide(true), ['run 1']);
   assert.match((await late.say())[0], /no record/);
+});
+
+it('a missing principal reaches onError, and breaks neither the stream nor the chat', async () => {
+  const { ran, errors, dispatcher } = shop();
+  const tab = chatWith(dispatcher, { state: 'ana' });
+  for (const name of ['pay', 'note']) {
+    assert.match((await tab.say([to(name)])).at(-1), /internal error/);
+    assert.match(errors.pop(), /new Dispatcher\({ principal/);
+  }
+  assert.deepEqual(ran, []);
 });
 
 it('another process waits for the write that is running, and gives its result', async () => {
