@@ -123,7 +123,7 @@ class TurnTools extends GraphTools {
   /** The messages with a result after each call that had none. Nothing if all have one. */
   async settle(messages: readonly BaseMessage[]): Promise<BaseMessage[] | undefined> {
     // A middleware's own `runtime` has only the part of the context that it declares.
-    const config = ensureConfig() as RunConfig;
+    const config = ensureConfig<RunConfig>();
     this.#assertConversation(config);
     const settled: BaseMessage[] = [];
     for (let at = 0; at < messages.length;) {

@@ -171,10 +171,10 @@ describe.each(REVISIONS)('stdio, for clients of %s', (revision) => {
 
 describe('toolbind serve', () => {
   it.each([
-    ['aborts a read', 'wait', 'aborted'],
-    ['lets a write end', 'slow', 'written'],
-  ])('%s and ends when stdin does, even if the module holds a timer', async (_what, name, log) => {
-    const child = spawn(process.execPath, [MAIN, 'serve', 'pool.js'], { cwd: project.folder });
+    ['aborts a read, in a module that holds a timer,', 'pool.js', 'wait', 'aborted'],
+    ['lets a write end', 'tools.js', 'slow', 'written'],
+  ])('%s and ends when stdin does', async (_what, file, name, log) => {
+    const child = spawn(process.execPath, [MAIN, 'serve', file], { cwd: project.folder });
     const stderr = readText(child.stderr);
     const params = { name, _meta: { progressToken: 0 } };
     child.stdin.write(
