@@ -289,8 +289,14 @@ export class Schedule {
     const batch = this.#batches.find(({ key }) => tag.startsWith(`${key}:`));
     assert.equal(user, batch.user, `${tag} ran as someone else`);
 
-    // What the model was told to try again, before this batch came, can no longer run after it.
     const batchOf = ({ ref }) => ref.split('.')[0];
+    for (const other of record.inTurn ? [] : all) {
+      const isBefore = batchOf(other) === batchOf(record) && other.path < record.path;
+      const isOver = ['done', 'not_run'].includes(other.status);
+      assert.ok(!isBefore || !WRITES.includes(other.name) || isOver, `${tag} passed ${other.id}`);
+    }
+
+    // What the model was told to try again, before this batch came, can no longer run after it.
     const { addedAt } = stored.get(batchOf(record));
     for (const other of all) {
       if (!other.isRetryable || other.status !== 'waiting' || other.changedAt > addedAt) continue;
