@@ -164,3 +164,10 @@ export function notingEarlierStart(result: CallResult, ran: CallResult['ran']): 
   const text = `${refusal} However, an earlier attempt started this call, so it may have taken effect.`;
   return { ...result, ...failure(result.id, result.name, result.error.code, text), ran };
 }
+
+/** The refusal of a tool whose steps have made writes is only about the steps that are left. */
+export function notingProgress(result: CallResult): CallResult {
+  const note =
+    'An earlier attempt got part of the way. What follows is about the rest of the call.';
+  return { ...withNote(result, note), ran: true };
+}

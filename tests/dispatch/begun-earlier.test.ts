@@ -3,7 +3,7 @@ import { ABOUT, outcomes, settle } from '../support/tools';
 import { through } from './journal/shop';
 import { desk } from './pauses/desk';
 
-const MAY_HAVE_RUN = 'an earlier attempt started this call, so it may have taken effect';
+const HAS_BEGUN = 'An earlier attempt got part of the way.';
 
 /** The tool `move` makes the step `debit`, and then pauses at the step `credit`. */
 function transfer(behaviour, options = {}) {
@@ -38,7 +38,7 @@ describe('a resumed call whose first steps have run', () => {
     await attempt(undefined);
     const yes = { [(await attempt({ m: true })).result.approval.id]: true };
     for (const { result, ran } of [await attempt(yes), await attempt(yes)]) {
-      expect([result.text, ran]).toEqual([expect.stringContaining(MAY_HAVE_RUN), true]);
+      expect([result.text, ran]).toEqual([expect.stringContaining(HAS_BEGUN), true]);
     }
   });
 
@@ -51,7 +51,7 @@ describe('a resumed call whose first steps have run', () => {
       },
     });
     const { result, ran } = await attempt(yes, limited);
-    expect([result.text, ran]).toEqual([expect.stringContaining(MAY_HAVE_RUN), true]);
+    expect([result.text, ran]).toEqual([expect.stringContaining(HAS_BEGUN), true]);
     expect((await attempt(yes)).result.text).toBe('credited');
   });
 });

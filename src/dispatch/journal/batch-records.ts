@@ -7,6 +7,7 @@ import {
   EXPIRED,
   NO_REPORT,
   notingEarlierStart,
+  notingProgress,
   refused,
   unknownOutcome,
 } from '../refusals';
@@ -174,7 +175,7 @@ export class BatchRecords {
     if (wasHandedOver(record)) return notingEarlierStart(result, 'unknown');
     const writes = [...(await this.writesOf(record)).values()];
     if (writes.length === 0) return result;
-    return withWrites(notingEarlierStart(result, true), writes, this.store.limits);
+    return withWrites(notingProgress(result), writes, this.store.limits);
   }
 
   /** The value that the first attempt gave under this name. */

@@ -22,7 +22,8 @@ export function journalContract(open) {
     for (const text of ['{"a":"\\n"}\n\0 é 😀 \ud83d', "'; --", 'x'.repeat(50_000)]) {
       const { dispatch, dispatcher, ran } = shop({ journal, principal: () => text });
       const options = { idempotencyKey: text, conversationId: text };
-      for (const _ of 'ab') await dispatch(callsTo('note'), options);
+      await dispatch(callsTo('note'), options);
+      await dispatch(callsTo('note'), options);
       const { calls } = await dispatcher.calls.list({ principal: text, conversationId: text });
       expect([calls, ran]).toMatchObject([[{ principal: text, conversationId: text }], ['note']]);
     }
