@@ -90,7 +90,7 @@ it('does not let a refused resume say that nothing ran', async () => {
   const { attempt } = planned(() => ['mail', 'refund'], { authorize: () => mayNote });
   await attempt();
   mayNote = false;
-  expect((await attempt())[0].text).toContain('may have taken effect');
+  expect((await attempt())[0].text).toContain('got part of the way');
 });
 
 it('can have its tool remember a value across attempts', async () => {
