@@ -1,13 +1,14 @@
 // What a journal on Postgres costs, beside the least that any such record could.
 import assert from 'node:assert/strict';
 import { randomUUID } from 'node:crypto';
+import { createRequire } from 'node:module';
 import { Pool } from 'pg';
 import { Dispatcher, type DispatcherOptions, Param, Tool, ToolRegistry } from 'toolbind';
 import { PostgresJournal, PostgresLocks } from 'toolbind/postgres';
 import { ABOUT } from './declare';
 import { elapsed, interleaved, median, printTable } from './measure';
 
-const { startPostgres } = require('../../tests/support/postgres.cjs') as {
+const { startPostgres } = createRequire(__filename)('../../tests/support/postgres.cjs') as {
   startPostgres(settings: object): Promise<{ url: string; remove(): Promise<void> }>;
 };
 

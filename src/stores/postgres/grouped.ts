@@ -38,7 +38,7 @@ export function grouped<Item, Answer>(
     new Promise((resolve, reject) => {
       if (!open || open.has(ref) || open.size === MOST_ITEMS || charsInOpen + chars > MOST_CHARS) {
         charsInOpen = 0;
-        const group = (open = new Map());
+        const group = (open = new Map<string, Request<Item, Answer>>());
         setImmediate(() => void flush(group));
       }
       charsInOpen += chars;

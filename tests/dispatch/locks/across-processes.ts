@@ -48,7 +48,10 @@ function readLog(logFile) {
     if (event === 'thaw') halted.delete(pid);
     // A write of a process that is dead or frozen loses its locks.
     for (const write of running.values()) if (halted.has(write.pid)) running.delete(write.id);
-    if (event === 'end') (ended.add(id), running.delete(id));
+    if (event === 'end') {
+      ended.add(id);
+      running.delete(id);
+    }
     if (event !== 'start') continue;
     if (!approved.has(id)) undecided.add(id);
     for (const other of running.values()) {
@@ -150,7 +153,7 @@ export function acrossProcesses({ server, via = server, storeFile, hasPool, coun
       const writer = writers[index];
       const { results } = await enter(writer, batch);
       const replace = async () => void (writers[index] = await start());
-      await blow({ ...writer, replace, batch });
+      await blow({ ...writer, replace, batch, other: writers[(index + 1) % 3] });
       told.push(...((await results) ?? []));
       return (await seeThrough(batch)).map(({ ran }) => ran);
     }
@@ -173,9 +176,9 @@ export function acrossProcesses({ server, via = server, storeFile, hasPool, coun
       expect(ended[0]).toBe(true);
 
       if (hasPool) {
-        const repeat = async ({ batch }) =>
-          expect(await seeThrough(batch)).toMatchObject([{ ran: true }, { ran: true }]);
-        await underHolder('slow', repeat, { fillsPoolFor: STALL_MS / 1000, keys: [] });
+        const repeat = async ({ batch, other }) =>
+          expect(await other.ask('dispatch', batch)).toMatchObject([{ ran: true }, { ran: true }]);
+        await underHolder('slow', repeat, { fillsPoolFor: STALL_MS / 1000 });
       }
 
       await underHolder(

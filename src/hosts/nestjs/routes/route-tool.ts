@@ -138,7 +138,13 @@ function routeTool(record: MethodRecord, name: string, origin: string, setting: 
     ...((options.preview ?? options.ask ?? options.reconcile) ? { service: type } : {}),
     authorize: (args, context) => askGuards(route, json(args), context),
     async invoke(_controller, args, context, enter, isInTransaction) {
-      const { response, returned } = await callRoute(route, json(args), context, enter, isInTransaction);
+      const { response, returned } = await callRoute(
+        route,
+        json(args),
+        context,
+        enter,
+        isInTransaction,
+      );
       const value = valueOf(response);
       const isSerialized = interceptorsOf(decorated, application).some(isSerializer);
       return isSerialized && isOutputClass(returned, options.output, decorated)
