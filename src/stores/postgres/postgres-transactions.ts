@@ -42,6 +42,9 @@ const IDLE = 'idle_in_transaction_session_timeout';
 /** A setting that lasts as long as the transaction, and so shows whether it is still the same. */
 const MARK = 'toolbind.receipt';
 
+const AGE = '(extract(epoch FROM statement_timestamp() - now()) * 1000)::text AS age_ms';
+const CLOCK_SLACK_MS = 20;
+
 const voided = () =>
   new Error('The call was given up before it could commit, so its transaction is rolled back.');
 
@@ -103,11 +106,12 @@ export class PostgresTransactions implements Transactions {
     work: (isInside: () => Promise<boolean>) => Promise<string>,
     timeoutMs: number,
   ): Promise<void> {
+    const askedAt = performance.now();
     this.#uncommitted.add(receipt);
     try {
       await this.#inTransaction(async (query) => {
         if (!this.#isChecked) await this.#check(query);
-        await this.#begin(query, receipt, timeoutMs);
+        await this.#begin(query, receipt, timeoutMs, askedAt);
         const result = await work(() => isMarked(query, receipt));
         if (!this.#uncommitted.delete(receipt)) throw voided();
         await this.#insert(query, receipt, result);
@@ -125,8 +129,9 @@ export class PostgresTransactions implements Transactions {
     let failure: unknown;
     for (const ms of PAUSES_MS) {
       if (ms > 0) await sleep(ms);
+      const askedAt = performance.now();
       try {
-        return await this.#inTransaction((query) => this.#settle(query, receipt, since));
+        return await this.#inTransaction((query) => this.#settle(query, receipt, since, askedAt));
       } catch (error) {
         failure = error;
       }
@@ -135,14 +140,15 @@ export class PostgresTransactions implements Transactions {
   }
 
   /** The rows that a frozen or cut-off process has locked are freed soon after its call's timeout. */
-  async #begin(query: Query, receipt: string, timeoutMs: number): Promise<void> {
+  async #begin(query: Query, receipt: string, timeoutMs: number, askedAt: number): Promise<void> {
     const idleMs = Math.min(Math.ceil(timeoutMs) + SILENCE_MS, LONGEST_SETTING_MS);
-    await query(
-      `SELECT set_config('${MARK}', $1, true),
+    const [row] = await query(
+      `SELECT ${AGE}, set_config('${MARK}', $1, true),
         CASE current_setting('${IDLE}') WHEN '0' THEN set_config('${IDLE}', $2, true) END AS idle`,
       receipt,
       String(idleMs),
     );
+    assertNew(row!, askedAt);
   }
 
   /** It reads no row, so under SERIALIZABLE it makes no two calls conflict. */
@@ -161,11 +167,17 @@ export class PostgresTransactions implements Transactions {
   }
 
   /** A SELECT would miss a receipt that is about to commit. The insert waits for it. */
-  async #settle(query: Query, receipt: string, since: number): Promise<string | undefined> {
-    await query(
-      `SELECT set_config('${IDLE}', '${SILENCE_MS}', true) AS idle,
+  async #settle(
+    query: Query,
+    receipt: string,
+    since: number,
+    askedAt: number,
+  ): Promise<string | undefined> {
+    const [begun] = await query(
+      `SELECT ${AGE}, set_config('${IDLE}', '${SILENCE_MS}', true) AS idle,
         set_config('lock_timeout', '${2 * SILENCE_MS}', true)`,
     );
+    assertNew(begun!, askedAt);
     const [row] = await query(
       `INSERT INTO ${this.#table} AS receipt VALUES ($1, ${VERSION}, NULL, ${fromNow('$2')})
        ON CONFLICT (id) DO UPDATE SET version = receipt.version RETURNING version, result`,
@@ -230,6 +242,15 @@ export class PostgresTransactions implements Transactions {
       'The function that PostgresTransactions is given must call "work", and await or return it.',
     );
   }
+}
+
+/** A transaction that is older than the request for it is someone else's, who may yet roll it back. */
+function assertNew({ age_ms }: Row, askedAt: number): void {
+  if (Number(age_ms) <= performance.now() - askedAt + CLOCK_SLACK_MS) return;
+  throw new TypeError(
+    'The function that PostgresTransactions is given has joined a transaction that was open ' +
+      'already. Make it begin a new one, as Propagation.RequiresNew does, or dispatch outside it.',
+  );
 }
 
 async function isMarked(query: Query, mark: string): Promise<boolean> {

@@ -154,6 +154,17 @@ describeWithPostgres('PostgresTransactions', () => {
       expect(errors.join()).toMatch(/dispatches "fee".*cannot make steps/);
     });
 
+    it('runs nothing in a transaction that was open already', async () => {
+      const { db } = connect();
+      const around = (_, work) => work((text, values) => db.query(text, values));
+      const { send, errors } = bank({ database: { around } });
+      await db.transaction(async () => {
+        await db.query('SELECT pg_sleep(0.1)');
+        expect([await send(), await count()]).toMatchObject([OPEN, 0]);
+      });
+      expect(errors).toEqual([expect.stringContaining('open already')]);
+    });
+
     it('reports a tool that commits by itself, and says that it ran', async () => {
       const { send, errors } = bank({
         then: (_, __, db) => db.query('COMMIT').then(() => 'Paid.'),
