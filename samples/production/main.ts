@@ -30,8 +30,9 @@ async function approveAll(supervisor: User) {
 
 async function shutDown() {
   const { unfinished } = await dispatcher.drain({ timeoutMs: 25_000 });
-  if (unfinished > 0) console.error(`${unfinished} writes will be listed as unknown.`);
-  await pool.end();
+  // The pool would wait for the unfinished writes.
+  if (unfinished === 0) await pool.end();
+  else console.error(`${unfinished} writes will be listed as unknown.`);
 }
 
 async function main() {

@@ -23,6 +23,7 @@ async function main(): Promise<void> {
   const dispatcher = new Dispatcher({
     registry: ToolRegistry.of(Reports),
     middleware: queue.middleware,
+    principal: (state) => (state as Tenant).tenant,
   });
 
   const workers = [1, 2].map(() => fork(join(__dirname, 'worker.js')));

@@ -1,8 +1,8 @@
 import { userInfo } from 'node:os';
 import { type Command, InvalidArgumentError, Option } from 'commander';
 import { STATUSES } from '../extend';
-import { type CallQuery, type Calls, JournalError, type RecordedCall } from '../index';
-import { excerpt } from '../runtime/messages';
+import { type CallQuery, type Calls, type RecordedCall } from '../index';
+import { excerpt, messageOf } from '../runtime/messages';
 import { loadJournal } from './load-module';
 import {
   CommandError,
@@ -121,8 +121,7 @@ async function ask<T>(path: string, work: (calls: Calls) => Promise<T>): Promise
   try {
     return await work(calls);
   } catch (error) {
-    if (error instanceof JournalError) throw new CommandError(error.message, EXIT.failed);
-    throw error;
+    throw new CommandError(messageOf(error), EXIT.failed);
   }
 }
 

@@ -59,15 +59,21 @@ export class Refusal extends Error {
   readonly retryable: boolean;
   /** From inside a tool: the call has certainly had no effect, as when a server turned it away. */
   readonly ran: false | undefined;
+  /**
+   * It turns this caller away, not the call. That is final for a first attempt, but leaves the call
+   * open if it is being repeated or resumed. Default: true for `denied` and `unknown_tool`.
+   */
+  readonly isOfCaller: boolean;
 
   constructor(
     readonly code: ErrorCode,
     message: string,
-    options: { retryable?: boolean; ran?: false; cause?: unknown } = {},
+    options: { retryable?: boolean; ran?: false; isOfCaller?: boolean; cause?: unknown } = {},
   ) {
     super(message, options);
     this.retryable = options.retryable === true;
     this.ran = options.ran;
+    this.isOfCaller = options.isOfCaller ?? (code === 'denied' || code === 'unknown_tool');
   }
 
   static {

@@ -373,6 +373,9 @@ function checkQuery(query: CallQuery): CallQuery {
     if (value !== undefined && typeof value !== 'string')
       throw wrongArgument(`"${name}" must be a string`, value);
   }
+  if ('principal' in query && query.principal === undefined) {
+    throw new TypeError('"principal" is undefined. To list the calls of all users, leave it out.');
+  }
   if (status !== undefined && !STATUSES.includes(status)) {
     throw wrongArgument(`"status" must be one of ${STATUSES.join(', ')}`, status);
   }

@@ -2,9 +2,10 @@
 import { Refusal } from '../core/errors';
 import type { CallResult } from '../core/tool-result';
 import { decodeArguments } from '../json/arguments';
+import { plainestForm } from '../schema/read/convert-by-schema';
 import { type Call, prepareAgain, type Prepared } from './call';
 import { BatchRecords, isAtWork, RecordChanged } from './journal/batch-records';
-import { takeName, turnName } from './journal/names';
+import { lookUpName, takeName, turnName } from './journal/names';
 import type { CallRecord } from './journal/record';
 import { editedArguments, withEditNote } from './pauses/approval';
 import { authorize } from './pauses/authorize';
@@ -53,17 +54,22 @@ export async function earlierResult(call: Call): Promise<CallResult | undefined>
  */
 async function joinTurn(call: Call): Promise<boolean> {
   const { batch, records, tool, isWrite } = call;
-  const isNamed = batch.turn && tool && isWrite && batch.mode !== 'settle';
   let own = call.record;
-  if (isNamed && !own?.sameAs && isOpen(own?.status ?? 'waiting') && !call.departs) {
+  const isNamed = batch.turn && tool && isWrite && !own?.sameAs && !call.departs;
+  if (isNamed && isOpen(own?.status ?? 'waiting')) {
     // A step behind a pause is not made yet, so there is nothing to name.
     if (call.isStep && batch.order.isPaused) return true;
-    if (!own?.inTurn) {
-      const kind = [batch.principal, batch.options.conversationId, call.name, comparable(call)];
-      own = await records!.change(call.recordOrDraft(), { inTurn: batch.turn!.next(kind) });
+    const kind = [batch.principal, batch.options.conversationId, call.name, comparable(call)];
+    const inTurn = own?.inTurn ?? batch.turn!.next(kind);
+    let holder;
+    if (batch.mode !== 'settle') {
+      if (!own?.inTurn) own = await records!.change(call.recordOrDraft(), { inTurn });
+      holder = await takeName(turnName(inTurn), own.ref!, records!.store);
+    } else if (own && (own.inTurn ?? !batch.isRepeat)) {
+      // `settle` takes no name, but must not say of a write that this turn has made that it did not run.
+      ({ holder } = await lookUpName(turnName(inTurn), records!.store, own.ref));
     }
-    const holder = await takeName(turnName(own.inTurn!), own.ref!, records!.store);
-    if (holder) own = await records!.change(own, { sameAs: holder[1].ref });
+    if (holder) own = await records!.change(own!, { inTurn, sameAs: holder[1].ref });
   }
   if (!own?.sameAs) return true;
   const [theirs, earlier] = await BatchRecords.find(own.sameAs, records!.store);
@@ -71,11 +77,12 @@ async function joinTurn(call: Call): Promise<boolean> {
   return earlier !== undefined;
 }
 
-/** The same for equal arguments, as text or as an object. */
-export function comparable({ sent, settings }: Call): unknown {
+/** The same for arguments that mean the same, however a model has spelt them this time. */
+export function comparable({ sent, settings: { limits }, tool }: Call): unknown {
   try {
-    return decodeArguments(sent.arguments, settings.limits);
-  } catch {
+    return plainestForm(decodeArguments(sent.arguments, limits), tool!.info.parameters, limits);
+  } catch (error) {
+    if (!(error instanceof Refusal)) throw error;
     return typeof sent.arguments === 'string' ? sent.arguments : null;
   }
 }

@@ -36,6 +36,8 @@ const ROLL_BACK = new Error('The call failed, so its transaction is rolled back.
 export class Execution {
   /** The method returned, even if its value could not be shown. */
   hasSucceeded = false;
+  /** The tool has committed or rolled back by itself, so no receipt can say what it did. */
+  hasLeftTransaction = false;
   /** Set if something was still at work when the call was answered: its true result. */
   ended: Promise<CallResult> | undefined;
   readonly #call: Call;
@@ -114,7 +116,9 @@ export class Execution {
       result = await this.#enter(service, isInside).catch(
         (error: unknown) => void (thrown = { error }),
       );
-      if (!result || !this.hasSucceeded) throw ROLL_BACK;
+      // A query fails in a transaction that is aborted or lost, and so has committed nothing.
+      this.hasLeftTransaction = this.#ran !== false && !(await isInside().catch(() => true));
+      if (!result || !this.hasSucceeded || this.hasLeftTransaction) throw ROLL_BACK;
       this.#ran = 'unknown';
       // Whoever handed the call over has middleware too, and it will not see the receipt.
       const kept = handover
@@ -127,6 +131,7 @@ export class Execution {
       this.#ran = true;
       return result!;
     } catch (cause) {
+      if (this.hasLeftTransaction) throw leftTransaction(call);
       if (thrown) return this.#rolledBack(thrown.error);
       if (!result) throw cause;
       if (!this.hasSucceeded) return result;
@@ -334,4 +339,12 @@ function transactionsFor({ name, settings }: Call): Transactions {
 async function withdraw(delegate: Delegate): Promise<boolean> {
   const asked = (async () => delegate.withdraw?.())().catch(() => false);
   return (await atMost(WITHDRAW_WAIT_MS, asked, () => false)) === true;
+}
+
+function leftTransaction({ name }: Call): UnknownOutcomeError {
+  const cause = new ToolDefinitionError(
+    `"${name}" is transactional, but has ended its transaction itself. Let its own transactions ` +
+      'join the one that is open, with no COMMIT or ROLLBACK.',
+  );
+  return new UnknownOutcomeError('The tool failed with an internal error.', { cause });
 }

@@ -127,7 +127,7 @@ function leavesOpen(
   if (isUnexpected || (error instanceof Refusal && error.retryable)) return true;
 
   // This caller may not make the call, or this view lacks the tool. The first attempt had both.
-  const isOfCaller = error instanceof Refusal && ['denied', 'unknown_tool'].includes(error.code);
+  const isOfCaller = error instanceof Refusal && error.isOfCaller;
   if (isOfCaller && !isOfMiddleware && call.isRepeat) return true;
   // Only a valid decision ends a pause.
   return record?.status === 'pending' && call.decision === undefined;

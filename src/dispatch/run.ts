@@ -242,7 +242,7 @@ async function abandon(
 function changesFor(
   call: Call,
   result: CallResult,
-  { hasSucceeded }: Execution,
+  { hasSucceeded, hasLeftTransaction }: Execution,
 ): Partial<RecordBody> {
   const isAtStep = call.steps?.hasPausedStep;
   if (result.status === 'pending' || (result.retryable && isAtStep)) return { status: 'pending' };
@@ -253,6 +253,7 @@ function changesFor(
     status: isLost ? 'unknown' : result.ran === false ? 'not_run' : 'done',
     result: call.storable(result),
     hasSucceeded: (hasSucceeded && !isLost) || undefined,
+    ...(hasLeftTransaction && { transactional: undefined }),
   };
 }
 

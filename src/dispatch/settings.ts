@@ -110,7 +110,7 @@ export function principalOf(
 ): string | undefined {
   if (caller !== undefined && (!principal || (state === undefined && !hasIdentity))) return caller;
   if (principal) {
-    const named: unknown = principal(state);
+    const named = nameOf(state, principal);
     const isId = typeof named === 'bigint' || Number.isFinite(named);
     if (isId || (typeof named === 'string' && named !== '')) return String(named);
     throw wrongArgument('"principal" must give text or a number, such as String(user.id)', named);
@@ -121,6 +121,17 @@ export function principalOf(
       'new Dispatcher({ principal: (state) => state.id }) or, under Nest, ' +
       'ToolbindModule.forRoot({ principal: (request) => request.user.id }).',
   );
+}
+
+function nameOf(state: unknown, principal: Hook<'principal'>): unknown {
+  try {
+    return principal(state);
+  } catch (cause) {
+    if (state !== undefined || !(cause instanceof TypeError)) throw cause;
+    throw new TypeError('"principal" found no user. Pass the `state` of whoever sent the batch.', {
+      cause,
+    });
+  }
 }
 
 /** Tells `onError` of an exception that the model does not read. Never throws. */

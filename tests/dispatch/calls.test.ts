@@ -45,6 +45,7 @@ describe('calls.list', () => {
   it.each([
     [{ user: 'ann' }, 'no option "user"'],
     [{ principal: 7 }, '"principal" must be a string'],
+    [{ principal: undefined }, 'leave it out'],
     [{ status: 'paused' }, 'must be one of'],
     [{ limit: 0 }, 'from 1 to 1000'],
     [{ cursor: 'x' }, '"cursor"'],

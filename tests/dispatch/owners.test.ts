@@ -69,6 +69,12 @@ it.each([undefined, null, '', NaN, {}])('refuses a principal of %p', async (id) 
   expect(ran).toEqual([]);
 });
 
+it('names the state that a resume lacks', async () => {
+  const { dispatch, dispatcher } = shopOfUsers();
+  const [{ ref }] = await dispatch(callsTo('refund'), as(ann));
+  await expect(dispatcher.resume(ref)).rejects.toThrow('Pass the `state`');
+});
+
 it('takes 7 and "7" for one principal', async () => {
   const { dispatch, ran } = shopOfUsers();
   for (const id of [7, '7', 7n])

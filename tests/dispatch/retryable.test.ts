@@ -14,11 +14,14 @@ describe('a paused batch', () => {
   const calls = callsTo('refund', 'mail');
   const fail = () => Promise.reject(new Error('Down.'));
   const expired = () => Promise.reject(new Refusal('denied', 'Expired.', { retryable: true }));
+  const hidden = () =>
+    Promise.reject(new Refusal('tool_error', 'No such order.', { isOfCaller: true }));
   const troubles = {
     'a view that lacks the tool': (all) => all.filter(({ name }) => name !== 'refund'),
     'an authorize that refuses': (all) => all.with({ authorize: ({ name }) => name !== 'refund' }),
     'an authorize that throws': (all) => all.with({ authorize: fail }),
     'middleware that throws': (all) => all.with({ middleware: fail }),
+    "a guard's 404": (all) => all.with({ authorize: hidden }),
     'an expired token': (all) => all.with({ middleware: expired }),
   };
 

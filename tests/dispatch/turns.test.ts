@@ -1,4 +1,8 @@
-import { MemoryJournal } from 'toolbind';
+import { randomUUID } from 'node:crypto';
+import { IsInt, IsOptional, IsString } from 'class-validator';
+import { defineTool, Dispatcher, MemoryJournal, ToolRegistry } from 'toolbind';
+import { z } from 'zod';
+import { ABOUT } from '../support/tools';
 import { callsTo, gate, outcomes, shop } from './journal/shop';
 import { desk } from './pauses/desk';
 import { withCode } from '../toolsets/code/scripts';
@@ -23,6 +27,59 @@ describe('forTurn', () => {
       text: expect.stringMatching(/earlier[^]*note done/),
     });
     expect(ran).toEqual(['note', 'find', 'mail']);
+  });
+
+  it.each([
+    [
+      'a DTO',
+      () => {
+        class Payment {
+          @IsInt() cents: number;
+          @IsString() currency: string = 'EUR';
+          @IsOptional() @IsString() note?: string;
+          @IsString() id: string = randomUUID();
+        }
+        return Payment;
+      },
+    ],
+    [
+      'zod',
+      () =>
+        z.object({
+          cents: z.int(),
+          currency: z.string().default('EUR'),
+          note: z.string().optional(),
+        }),
+    ],
+  ])('knows a write however the retry spells its arguments, with %s', async (_, input) => {
+    const run = jest.fn();
+    const registry = ToolRegistry.of(
+      defineTool({ name: 'pay', description: ABOUT, input: input(), run }),
+    );
+    const dispatcher = new Dispatcher({ registry });
+    const pay = (args) => dispatcher.forTurn('m1').dispatch([{ name: 'pay', arguments: args }]);
+    for (const more of [
+      {},
+      { cents: '500' },
+      { currency: 'EUR' },
+      { note: null },
+      { why: 'Asked.' },
+    ]) {
+      await pay({ cents: 500, ...more });
+    }
+    expect(run).toHaveBeenCalledTimes(1);
+    await pay({ cents: 500, currency: 'USD' });
+    expect(run).toHaveBeenCalledTimes(2);
+  });
+
+  it("settles a retry's reply that was never dispatched by what the turn has done", async () => {
+    const { dispatcher } = shop();
+    await dispatcher.forTurn('m1').dispatch(...reply('note'));
+    const [calls, options] = reply('note', 'mail');
+    const results = await dispatcher
+      .forTurn('m1')
+      .settle(calls, { ...options, repliedAt: Date.now() });
+    expect(results.map(({ ran }) => ran)).toEqual([true, false]);
   });
 
   it('runs what a user asks for twice twice: in one reply, in two, and in two turns', async () => {

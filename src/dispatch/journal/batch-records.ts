@@ -9,6 +9,7 @@ import {
   notingEarlierStart,
   notingProgress,
   refused,
+  TOOL_HAS_ENDED,
   unknownOutcome,
 } from '../refusals';
 import { canBecome, hasEnded, isOpen } from '../status';
@@ -200,6 +201,12 @@ export class BatchRecords {
         }
         if (record.status === 'unknown' && record.transactional) await this.#askReceipt(record);
         else if (isOpen(record.status) && record.isDue) await this.#expire(record);
+        // A step that was unknown when its tool ended may since have proved not to have run.
+        const parent = this.at(parentOf(path));
+        record = this.at(path)!;
+        if (parent && hasEnded(parent.status) && isOpen(record.status) && !record.sameAs) {
+          await this.close(record, TOOL_HAS_ENDED);
+        }
       }
     });
   }

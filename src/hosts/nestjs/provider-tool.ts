@@ -1,4 +1,5 @@
 import {
+  type CanActivate,
   ClassSerializerInterceptor,
   HttpException,
   type NestInterceptor,
@@ -187,10 +188,16 @@ export function assertNothingSkipped(
 
 const hasGuards = (holder: object) => Reflect.hasMetadata(GUARDS_METADATA, holder);
 
-/** A throttler lets everyone in. */
+/** A throttler lets everyone in. So do nestjs-cls's guard, and the plain object that it adds in its place. */
+const letsAllIn = (guard: Enhancer) =>
+  Boolean(throttlersOf(guard)) || nameOf(guard) === 'ClsGuard' || seesNoRequest(guard);
+
+const seesNoRequest = (guard: Enhancer) =>
+  (typeOf(guard) ?? Object) === Object && (guard as CanActivate).canActivate.length === 0;
+
 const isCovered = ({ type, method }: Handler, application: Application) =>
   [type, method].some(hasGuards) ||
-  globalEnhancers(application, 'guards').some((guard) => !throttlersOf(guard));
+  globalEnhancers(application, 'guards').some((guard) => !letsAllIn(guard));
 
 function guardsItsRoutes({ modules }: Application): boolean {
   const controllers = [...modules.values()].flatMap((module) => [...module.controllers.values()]);

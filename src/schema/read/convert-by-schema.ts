@@ -1,9 +1,11 @@
+import type { Limits } from '../../core/limits';
 import type { JsonSchema } from '../../core/tool-info';
-import { isRecord } from '../../json/json-schema';
+import { canonicalJson } from '../../json/arguments';
+import { isRecord, propertiesOf } from '../../json/json-schema';
 import { type JsonType, jsonTypeOf, SchemaShape, valuesOf } from '../../json/schema-shape';
 import * as convert from './convert';
 import { Members } from './convert';
-import type { Reading } from './reading';
+import { Reading } from './reading';
 
 /** In order of preference. No value converts to two of them, integers and numbers aside. */
 const CONVERSIONS: [JsonType, (value: unknown, reading: Reading) => unknown][] = [
@@ -40,6 +42,45 @@ export function convertBySchema(value: unknown, shape: SchemaShape, reading: Rea
     copy[key] = convertChild(child, key, childShape, reading);
   }
   return copy;
+}
+
+const shapes = new WeakMap<JsonSchema, SchemaShape>();
+
+/**
+ * One form for all spellings of the same arguments: converted, and without defaults or keys that the
+ * schema does not ask for. It runs none of the user's code, so it is the same before and after a write.
+ */
+export function plainestForm(value: unknown, schema: JsonSchema, limits: Limits): unknown {
+  if (!shapes.has(schema)) shapes.set(schema, SchemaShape.of(schema));
+  const shape = shapes.get(schema)!;
+  return withoutNeedless(convertBySchema(value, shape, new Reading(limits)), shape);
+}
+
+function withoutNeedless(value: unknown, shape: SchemaShape): unknown {
+  if (Array.isArray(value)) return value.map((item, at) => withoutNeedless(item, shape.item(at)));
+  if (!isRecord(value) || value instanceof Date) return value;
+  const narrowed = shape.narrow(value);
+  const objects = narrowed.allowing('object');
+  const takesOtherKeys =
+    objects.length === 0 ||
+    objects.some(
+      (it) =>
+        Object.keys(propertiesOf(it)).length === 0 ||
+        it.additionalProperties ||
+        it.patternProperties,
+    );
+  const isNeeded = ([key, child]: [string, unknown]) => {
+    if (!narrowed.declares(key)) return takesOtherKeys;
+    const { branches } = narrowed.property(key);
+    return !branches.some(
+      (it) => 'default' in it && canonicalJson(it.default) === canonicalJson(child),
+    );
+  };
+  return Object.fromEntries(
+    Object.entries(value)
+      .filter(isNeeded)
+      .map(([key, child]) => [key, withoutNeedless(child, narrowed.property(key))]),
+  );
 }
 
 function convertChild(value: unknown, step: string | number, shape: SchemaShape, reading: Reading) {

@@ -9,13 +9,15 @@ function compare(json: string, wanted: Scalar): number {
   const isText = json[0] === '"';
   const [own, other] = [isText ? (JSON.parse(json) as string) : json, String(wanted)];
   if (own === other) return isText && wanted === null ? NaN : 0;
-  // A text such as "12.50" counts as a number only against a number, since "007" is not "7".
-  const asNumbers = NUMBER.test(own) && NUMBER.test(other) && (!isText || typeof wanted !== 'string');
+  // Databases give decimals as text, such as "900.00". But the code "007" is not "7".
+  const areTexts = isText && typeof wanted === 'string';
+  const isCode = areTexts && [own, other].some((text) => /^-?0\d|e/i.test(text));
+  const asNumbers = NUMBER.test(own) && NUMBER.test(other) && !isCode;
   if (asNumbers) {
     const isWhole = !/[.e]/i.test(own + other);
     return isWhole ? Number(BigInt(own) - BigInt(other)) : Number(own) - Number(other);
   }
-  return isText && typeof wanted === 'string' ? (own < other ? -1 : 1) : NaN;
+  return areTexts ? (own < other ? -1 : 1) : NaN;
 }
 
 const NUMBER = /^-?\d{1,400}(\.\d+)?(e[+-]?\d+)?$/i;
@@ -48,7 +50,10 @@ function conditionOf(field: string, wanted: unknown): (values: string[]) => bool
   const options = [wanted].flat();
   if (options.every(isScalar)) return (values) => options.some((one) => equals(values, one));
   const tests = isRecord(wanted) ? Object.entries(wanted) : [];
-  if (tests.length > 0 && tests.every(([name, one]) => Object.hasOwn(OPERATORS, name) && isScalar(one))) {
+  if (
+    tests.length > 0 &&
+    tests.every(([name, one]) => Object.hasOwn(OPERATORS, name) && isScalar(one))
+  ) {
     return (values) => tests.every(([name, one]) => OPERATORS[name]!(values, one as Scalar));
   }
   throw new ToolError(
@@ -61,12 +66,16 @@ function conditionOf(field: string, wanted: unknown): (values: string[]) => bool
 function membersOf(json: string): Map<string, string> {
   const members = new Map<string, string>();
   for (const { key, start, end } of json[0] === '{' ? partsOf(json) : []) {
-    members.set(key!.includes('\\') ? (JSON.parse(key!) as string) : key!.slice(1, -1), json.slice(start, end));
+    members.set(
+      key!.includes('\\') ? (JSON.parse(key!) as string) : key!.slice(1, -1),
+      json.slice(start, end),
+    );
   }
   return members;
 }
 
-const itemsOf = (json: string) => [...partsOf(json)].map(({ start, end }) => json.slice(start, end));
+const itemsOf = (json: string) =>
+  [...partsOf(json)].map(({ start, end }) => json.slice(start, end));
 
 /** The JSON of a field such as `customer.email`. Through a list, it is the list of those values. */
 function fieldOf(json: string, field: string, members = membersOf(json)): string | undefined {
@@ -90,7 +99,10 @@ export class Selection {
     where: Record<string, unknown> = {},
     private readonly fields: readonly string[] = [],
   ) {
-    this.#conditions = Object.entries(where).map(([field, one]) => [field, conditionOf(field, one)]);
+    this.#conditions = Object.entries(where).map(([field, one]) => [
+      field,
+      conditionOf(field, one),
+    ]);
     this.#unseen = new Set([...Object.keys(where), ...fields]);
   }
 

@@ -143,7 +143,7 @@ export class World {
   #transactionsOf(process) {
     const run = async (receipt, work) => {
       const transaction = {};
-      const text = await transactions.run(transaction, work);
+      const text = await transactions.run(transaction, work, async () => true);
       await process.awake(this.#delay());
       if (this.#receipts.has(receipt) || this.#isTrouble(2)) throw new Error('No commit.');
       this.#receipts.set(receipt, text);

@@ -165,11 +165,15 @@ describeWithPostgres('PostgresTransactions', () => {
       expect(errors).toEqual([expect.stringContaining('open already')]);
     });
 
-    it('reports a tool that commits by itself, and says that it ran', async () => {
-      const { send, errors } = bank({
-        then: (_, __, db) => db.query('COMMIT').then(() => 'Paid.'),
-      });
-      expect([await send(), await count()]).toMatchObject([PAID, 1]);
+    it.each([
+      ['COMMIT', 'returns', 1],
+      ['COMMIT', 'throws', 1],
+      ['ROLLBACK', 'returns', 0],
+    ])('does not know the outcome of a tool that sends %s and %s', async (statement, end, rows) => {
+      const ending = () => (end === 'throws' ? Promise.reject(new Error('Broken.')) : 'Paid.');
+      const { send, errors } = bank({ then: (_, __, db) => db.query(statement).then(ending) });
+      const UNKNOWN = { ran: 'unknown' };
+      expect([await send(), await send(), await count()]).toMatchObject([UNKNOWN, UNKNOWN, rows]);
       expect(errors).toEqual([expect.stringContaining('ended its transaction itself')]);
     });
 

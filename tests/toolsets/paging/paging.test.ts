@@ -105,6 +105,15 @@ describe('read_result', () => {
     expect(await read({ where, fields: ['id'] })).toEqual({ items, total: items.length });
   });
 
+  it('compares decimals in quotes as numbers, and codes as text', async () => {
+    const rows = Array.from({ length: 1000 }, (_, n) => ({ sum: `${n + 1}.00`, code: `0${n}` }));
+    const read = await paging(rows).open();
+    const count = async (where) => (await read({ where })).total;
+    expect(await count({ sum: { gte: '1000.00' } })).toBe(1);
+    expect(await count({ sum: '900' })).toBe(1);
+    expect([await count({ code: '07' }), await count({ code: '7' })]).toEqual([1, 0]);
+  });
+
   it('counts offset and total among the matches', async () => {
     const request = {
       where: { status: 'late' },

@@ -154,9 +154,9 @@ function failureBefore({ response, stage }: Answer): Refusal | undefined {
     // An exception filter may send a guard's refusal with a status of success.
     return stage === 'guards' ? new Refusal('denied', REFUSED) : undefined;
   }
-  // A denial is final for a call's first attempt, and the dispatcher leaves a repeated call open.
-  if (stage === 'guards' && status >= 400 && status < 500 && !isAboutAttempt(status)) {
-    return new Refusal('denied', complaintOf(response));
+  // A guard may hide another user's record behind a 404.
+  if (stage === 'guards' && status !== 403 && !isAboutAttempt(status)) {
+    return new Refusal('tool_error', complaintOf(response), { isOfCaller: true });
   }
   return refusalOf(response, 'The call did not run', isAboutAttempt(status));
 }

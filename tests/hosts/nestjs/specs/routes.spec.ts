@@ -339,6 +339,9 @@ describe("a provider's tool", () => {
         startWith(throttled.providers),
         /^[^\n]*Users\.remove: .*no guard covers[^\n]*$/,
       );
+      // As nestjs-cls adds to every application.
+      const open = { provide: APP_GUARD, useValue: { canActivate: () => true } };
+      await assert.rejects(startWith([open]), /no guard covers/);
       await startWith([guard]);
       await startWith([], { authorize: () => true });
     });
