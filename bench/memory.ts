@@ -9,26 +9,21 @@ const MARKS = [100_000, 500_000, 1_000_000];
 
 export async function memory(): Promise<void> {
   const registry = ToolRegistry.of(serviceOf('search', flat.dto, flat.handler));
+  const dispatcher = new Dispatcher({ registry, onError() {} });
+  const call = async (options = {}) =>
+    (await dispatcher.dispatch([{ name: 'search', arguments: flat.valid }], options))[0]!;
+
   const rows = [];
-  for (const keyed of [false, true]) {
-    const dispatcher = new Dispatcher({ registry });
-    const row = [keyed ? 'A new `idempotencyKey` and `conversationId` each' : 'No options'];
-    for (let n = 1; n <= MARKS.at(-1)!; n++) {
-      const options = keyed ? { idempotencyKey: `key ${n}`, conversationId: `chat ${n}` } : {};
-      const [result] = await dispatcher.dispatch(
-        [{ name: 'search', arguments: flat.valid }],
-        options,
-      );
-      assert.equal(result?.status, 'ok');
-      if (!MARKS.includes(n)) continue;
-      row.push(heapInUse());
-    }
-    rows.push(row);
+  for (let n = 1; n <= MARKS.at(-1)!; n++) {
+    assert.equal((await call()).status, 'ok');
+    if (MARKS.includes(n)) rows.push([`${n.toLocaleString('en')} calls`, heapInUse()]);
   }
-  printTable('Heap in use', [
-    ['After calls', ...MARKS.map((n) => n.toLocaleString('en'))],
-    ...rows,
-  ]);
+  let kept = 0;
+  while ((await call({ idempotencyKey: `key ${kept}`, conversationId: `chat ${kept}` })).ran)
+    kept++;
+  rows.push([`${kept.toLocaleString('en')} keyed writes, which fill the journal`, heapInUse()]);
+  assert.equal((await call({ idempotencyKey: 'key 0', conversationId: 'chat 0' })).ran, true);
+  printTable('Heap in use', [['After', ''], ...rows]);
 }
 
 const FILTER_MARKS = [400, 4_000, 40_000];

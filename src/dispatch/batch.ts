@@ -393,7 +393,7 @@ export class Batch {
     const draft = call.draft();
     if (!this.#mayBeForgotten || !call.isWrite || call.sent.error) return draft;
     const result = unknownOutcome(call, 'There is no record of this call.');
-    return { ...draft, status: 'unknown', problem: undefined, result };
+    return { ...draft, status: 'unknown', wasNotFound: true, problem: undefined, result };
   }
 
   #checkDecisions(decided: readonly string[], records: KeyedBatch): void {

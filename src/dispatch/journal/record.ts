@@ -85,6 +85,8 @@ export interface RecordBody extends StoredCall {
   isOnce?: true;
   /** The method returned, even if its value could not be shown. */
   hasSucceeded?: true;
+  /** `settle` found no record, and cannot tell why. Nobody can find out more, so this one is not kept either. */
+  wasNotFound?: true;
   /** The model was told that the call did not start, so a later batch's write overtakes it. */
   isRetryable?: true;
   closedBy?: 'no' | 'expiry' | 'settle' | 'overtaking';
@@ -153,7 +155,8 @@ export function decodeRecord({ body, ...entry }: StoredEntry): CallRecord {
 export function encodeRecord(record: CallRecord, dueInMs = dueOf(record)): JournalEntry {
   const { ref, revision, sequence, createdAt, updatedAt, dueAt, isDue, ...body } = record;
   const { status, sameAs, isOnce, hasSucceeded } = body;
-  const isKeptForGood = status === 'running' || status === 'unknown' || (isOnce && hasSucceeded);
+  const isKeptForGood =
+    status === 'running' || (status === 'unknown' && !body.wasNotFound) || (isOnce && hasSucceeded);
   return {
     ref: ref!,
     revision,

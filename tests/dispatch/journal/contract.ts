@@ -235,6 +235,8 @@ export function retentionContract(open) {
     const batches = { ended: ['note'], paused: ['note', 'refund'], lost: ['mail'] };
     const send = (name) => dispatch(callsTo(...batches[name]), { idempotencyKey: name });
     for (const name in batches) await send(name);
+    // A history that a client has made up must not fill the journal for good.
+    await dispatcher.settle(callsTo('mail'), { idempotencyKey: 'never sent' });
     await sleep(20);
     const { calls } = await dispatcher.calls.list();
     expect(calls.map(({ status }) => status)).toEqual(['done', 'pending', 'unknown']);
