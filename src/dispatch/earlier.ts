@@ -1,7 +1,7 @@
 // What other attempts have done about a call: under its key, in its turn, or under its `once` key.
 import { Refusal } from '../core/errors';
 import type { CallResult } from '../core/tool-result';
-import { decodeArguments } from '../json/arguments';
+import { argumentsText, decodeArguments } from '../json/arguments';
 import { plainestForm } from '../schema/read/convert-by-schema';
 import { type Call, prepareAgain, type Prepared } from './call';
 import { BatchRecords, isAtWork, RecordChanged } from './journal/batch-records';
@@ -23,6 +23,9 @@ import { hasEnded, isOpen } from './status';
 
 const FIRST_POLL_MS = 20;
 const LONGEST_POLL_MS = 200;
+
+/** Longer arguments are compared as they were sent: a converted copy of them may not fit the heap. */
+const LONGEST_CONVERTED = 100_000;
 
 const EARLIER_NOTE =
   '[This call did not run again. An equal call was made earlier, and this is its result.]';
@@ -80,7 +83,9 @@ async function joinTurn(call: Call): Promise<boolean> {
 /** The same for arguments that mean the same, however a model has spelt them this time. */
 export function comparable({ sent, settings: { limits }, tool }: Call): unknown {
   try {
-    return plainestForm(decodeArguments(sent.arguments, limits), tool!.info.parameters, limits);
+    const decoded = decodeArguments(sent.arguments, limits);
+    if (argumentsText(decoded).length > LONGEST_CONVERTED) return decoded;
+    return plainestForm(decoded, tool!.info.parameters, limits);
   } catch (error) {
     if (!(error instanceof Refusal)) throw error;
     return typeof sent.arguments === 'string' ? sent.arguments : null;

@@ -4,6 +4,7 @@ import type { CallResult } from '../core/tool-result';
 import type { Call } from './call';
 import { comparable } from './earlier';
 import { answerName, freeName, type Name, takeName } from './journal/names';
+import { digestOf } from './journal/record';
 import { Trouble } from './refusals';
 import { isOpen } from './status';
 
@@ -31,9 +32,13 @@ export async function noteDelivery(call: Call, result: CallResult): Promise<void
   }
 }
 
+/** Large arguments are copied to be compared, which must not happen again while the tool has its own copy. */
+const digests = new WeakMap<Call, string>();
+
 function nameOf(call: Call): Name | undefined {
   if (!call.tool || !call.isWrite) return undefined;
   const { principal, options } = call.batch;
   const caller = [options.redelivery!.to, principal, options.conversationId];
-  return answerName([...caller, call.name, comparable(call)]);
+  if (!digests.has(call)) digests.set(call, digestOf(comparable(call)));
+  return answerName([...caller, call.name, digests.get(call)]);
 }

@@ -53,12 +53,14 @@ const shapes = new WeakMap<JsonSchema, SchemaShape>();
 export function plainestForm(value: unknown, schema: JsonSchema, limits: Limits): unknown {
   if (!shapes.has(schema)) shapes.set(schema, SchemaShape.of(schema));
   const shape = shapes.get(schema)!;
-  return withoutNeedless(convertBySchema(value, shape, new Reading(limits)), shape);
+  const copy = convertBySchema(value, shape, new Reading(limits));
+  dropNeedless(copy, shape);
+  return copy;
 }
 
-function withoutNeedless(value: unknown, shape: SchemaShape): unknown {
-  if (Array.isArray(value)) return value.map((item, at) => withoutNeedless(item, shape.item(at)));
-  if (!isRecord(value) || value instanceof Date) return value;
+function dropNeedless(value: unknown, shape: SchemaShape): void {
+  if (Array.isArray(value)) value.forEach((item, at) => dropNeedless(item, shape.item(at)));
+  if (!isRecord(value) || value instanceof Date) return;
   const narrowed = shape.narrow(value);
   const objects = narrowed.allowing('object');
   const takesOtherKeys =
@@ -69,18 +71,17 @@ function withoutNeedless(value: unknown, shape: SchemaShape): unknown {
         it.additionalProperties ||
         it.patternProperties,
     );
-  const isNeeded = ([key, child]: [string, unknown]) => {
+  const isNeeded = (key: string, child: unknown) => {
     if (!narrowed.declares(key)) return takesOtherKeys;
     const { branches } = narrowed.property(key);
     return !branches.some(
       (it) => 'default' in it && canonicalJson(it.default) === canonicalJson(child),
     );
   };
-  return Object.fromEntries(
-    Object.entries(value)
-      .filter(isNeeded)
-      .map(([key, child]) => [key, withoutNeedless(child, narrowed.property(key))]),
-  );
+  for (const [key, child] of Object.entries(value)) {
+    if (isNeeded(key, child)) dropNeedless(child, narrowed.property(key));
+    else delete value[key];
+  }
 }
 
 function convertChild(value: unknown, step: string | number, shape: SchemaShape, reading: Reading) {

@@ -246,7 +246,9 @@ export class Schedule {
     if (roll.chance(0.5)) await settleAll();
     else jest.setSystemTime(Date.now() + 2 * WEEK_MS);
     for (const call of await list({ status: 'unknown' })) {
-      if (call.name !== 'script') await this.#resolve(door, call);
+      // A repeat goes on with a script that has made a step. Of any other, nothing is known.
+      const hasSteps = [...world.stored.values()].some(({ id }) => id.startsWith(`${call.id}/`));
+      if (!hasSteps) await this.#resolve(door, call);
     }
     await settleAll();
 

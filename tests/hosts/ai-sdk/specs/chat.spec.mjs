@@ -309,11 +309,12 @@ describe("a policy's hold", () => {
     return { ran, dispatcher, tab, ref };
   }
 
-  it('shows its reason and its ref', { skip: isVersion6 }, async () => {
-    const { tab, ref } = await held();
-    const shown = JSON.parse(tab.asked[0].approval.requestReason);
-    assert.deepEqual([shown.approval.reason, shown.ref], ['Above the limit.', ref]);
-  });
+  if (!isVersion6)
+    it('shows its reason and its ref', async () => {
+      const { tab, ref } = await held();
+      const shown = JSON.parse(tab.asked[0].approval.requestReason);
+      assert.deepEqual([shown.approval.reason, shown.ref], ['Above the limit.', ref]);
+    });
 
   it('takes no yes or edit from the browser, and outlasts further messages', async () => {
     const { ran, dispatcher, tab } = await held();
