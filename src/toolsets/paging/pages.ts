@@ -26,7 +26,8 @@ const MOST_MEMBERS_ENTERED = 50;
 export function outlineOf(json: string, size: number): LongPart[] {
   const found: [size: number, part: LongPart][] = [];
   (function visit({ start, end }: Span, path: Path): void {
-    const add = (count: object) => void found.push([end - start, { path: pathText(path), ...count }]);
+    const add = (count: object) =>
+      void found.push([end - start, { path: pathText(path), ...count }]);
     if (json[start] === '"') {
       return add({ characters: (JSON.parse(json.slice(start, end)) as string).length });
     }
@@ -34,7 +35,8 @@ export function outlineOf(json: string, size: number): LongPart[] {
     const long: Span[] = [];
     for (const part of partsOf(json, start)) {
       items++;
-      if (part.key && part.end - part.start > size && '[{"'.includes(json[part.start]!)) long.push(part);
+      if (part.key && part.end - part.start > size && '[{"'.includes(json[part.start]!))
+        long.push(part);
     }
     const isRecord = items <= MOST_MEMBERS_ENTERED && long.length > 0 && path.length < 8;
     if (!isRecord) return add({ items });
@@ -45,7 +47,9 @@ export function outlineOf(json: string, size: number): LongPart[] {
 
 /** It takes half a page, since most often the model goes on to ask for something else. */
 export function firstAnswer(json: string, outline: LongPart[], handle: string, pageChars: number) {
-  const parts = outline.filter(({ path }) => path.length <= pageChars / 100).slice(0, MOST_PARTS_NAMED);
+  const parts = outline
+    .filter(({ path }) => path.length <= pageChars / 100)
+    .slice(0, MOST_PARTS_NAMED);
   const note = `This is only the start of a long result. To search or read the rest, call ${READ_RESULT} with this handle.`;
   const head = JSON.stringify({ note, handle, parts });
   const room = Math.min(pageChars / 2, pageChars - head.length - ',"start":'.length);
@@ -89,14 +93,23 @@ async function readText(result: StoredResult, text: Container, request: PageRequ
   const room = result.about.pageChars - FRAME;
   let page = await result.text(text, offset, Math.min(limit, room));
   // An escape takes up to six characters, so no more than that share is too much.
-  for (let over; (over = JSON.stringify(page).length - room) > 0; ) {
+  for (let over; (over = JSON.stringify(page).length - room) > 0;) {
     page = page.slice(0, -Math.ceil(over / 6));
   }
   if (page.length > 1 && /[\ud800-\udbff]$/.test(page)) page = page.slice(0, -1);
-  return { items: page === '' ? [] : [JSON.stringify(page)], total: text.total, count: page.length };
+  return {
+    items: page === '' ? [] : [JSON.stringify(page)],
+    total: text.total,
+    count: page.length,
+  };
 }
 
-async function readParts(result: StoredResult, holder: Container, request: PageRequest, path: Path) {
+async function readParts(
+  result: StoredResult,
+  holder: Container,
+  request: PageRequest,
+  path: Path,
+) {
   const { offset = 0, limit = Infinity } = request;
   const selection = new Selection(request.where, request.fields);
   const items: string[] = [];
@@ -108,7 +121,8 @@ async function readParts(result: StoredResult, holder: Container, request: PageR
   for await (const { step, json } of result.parts(holder, matches)) {
     const shown = selection.of(json);
     if (shown !== undefined && matches++ >= offset && !isFull) {
-      const [before, after] = holder.kind === 'list' ? ['', ''] : [`{"key":${JSON.stringify(step)},"value":`, '}'];
+      const [before, after] =
+        holder.kind === 'list' ? ['', ''] : [`{"key":${JSON.stringify(step)},"value":`, '}'];
       const roomForValue = room - before.length - after.length;
       if (shown.length <= roomForValue) items.push(before + shown + after);
       else if (items.length === 0) {

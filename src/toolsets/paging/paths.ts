@@ -15,7 +15,8 @@ export function pathText(path: Path): string {
 
 /** Reads what `pathText` writes, and also `$.orders`, `orders.3` and `orders['a b']`. */
 export function parsePath(text: string): Path {
-  const step = /\[(\d+)\]|\[("(?:[^"\\\0-\x1f]|\\["\\/bfnrt]|\\u[\da-f]{4})*")\]|\['([^']*)'\]|\.?([^.[]+)/iy; // eslint-disable-line no-control-regex
+  const step =
+    /\[(\d+)\]|\[("(?:[^"\\\0-\x1f]|\\["\\/bfnrt]|\\u[\da-f]{4})*")\]|\['([^']*)'\]|\.?([^.[]+)/iy; // eslint-disable-line no-control-regex
   const rest = text.trim().replace(/^\$(?=$|[.[])/, '');
   const path: string[] = [];
   while (step.lastIndex < rest.length) {

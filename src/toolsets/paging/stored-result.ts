@@ -52,7 +52,8 @@ export async function store(json: string, about: About, context: ToolContext, fo
   (function note({ start, end }: Span, path: Path): void {
     const large: [Span, number | string][] = [];
     containers[pathText(path)] = containerOf(json.slice(start, end), start, large)!;
-    if (path.length < DEEPEST_INDEXED) for (const [part, step] of large) note(part, [...path, step]);
+    if (path.length < DEEPEST_INDEXED)
+      for (const [part, step] of large) note(part, [...path, step]);
   })({ start: 0, end: json.length }, []);
 
   const chunks: string[] = [];
@@ -86,7 +87,7 @@ function containerOf(json: string, base: number, large?: [Span, number | string]
 /** A run of a text ends between escapes, so that it can be read by itself. */
 function textContainerOf(json: string, base: number): Container {
   const container: Container = { kind: 'text', total: 0, runs: [] };
-  for (let at = 1; at < json.length - 1; ) {
+  for (let at = 1; at < json.length - 1;) {
     const [first, start] = [container.total, at];
     for (; at < Math.min(start + RUN, json.length - 1); container.total++) {
       at += json[at] !== '\\' ? 1 : json[at + 1] === 'u' ? 6 : 2;
@@ -190,4 +191,9 @@ export class StoredResult {
 }
 
 const runsFrom = (runs: Run[], from: number) =>
-  runs.slice(Math.max(runs.findLastIndex(([first]) => first <= from), 0));
+  runs.slice(
+    Math.max(
+      runs.findLastIndex(([first]) => first <= from),
+      0,
+    ),
+  );
