@@ -22,7 +22,7 @@ import {
 } from './refusals';
 import { resultOfRefusal } from './result-of';
 import { run } from './run';
-import { isPaused } from './status';
+import { isOpen, isPaused } from './status';
 
 const DEPARTED = new Refusal(
   'aborted',
@@ -99,6 +99,9 @@ async function refuse(call: Call, error: unknown): Promise<CallResult> {
   const { batch, records } = call;
   // A hook that is still at work may be listening to the signal.
   if (batch.interrupter.aborted && call.tool) call.context.abort(batch.interrupter.reason);
+  // The trouble came after the batch was read again, and the record is no longer open.
+  if (error instanceof Trouble && call.record && !isOpen(call.record.status))
+    throw new RecordChanged();
   // The calls before it may yet make it valid, so it is judged when they have run.
   if (batch.order.isPaused && !(error instanceof Trouble)) return waitingBehind(call);
   if (records instanceof KeyedBatch && !records.isKnown && call.isRecorded) {

@@ -91,6 +91,17 @@ describe('when the journal cannot be reached', () => {
     expect(results.map(({ ran }) => ran)).toEqual(['unknown', 'unknown']);
   });
 
+  it('a repeat that has just read a result gives it, though it can record no expiry', async () => {
+    const [journal, batch] = [new MemoryJournal(), callsTo('note', 'refund')];
+    await shop({ journal, expiresInMs: 1 }).dispatch(batch, key);
+    jest.advanceTimersByTime(1);
+    const [note] = await shop({ journal: failing('replace', 'rejects', journal) }).dispatch(
+      batch,
+      key,
+    );
+    expect(note).toMatchObject({ ran: true, text: 'note done' });
+  });
+
   it('a call is not reported as pending, since nothing could resume it', async () => {
     const { dispatch } = shop({ journal: failing('replace') });
     expect(outcomes(await dispatch(callsTo('refund'), key))).toEqual(['internal_error']);
