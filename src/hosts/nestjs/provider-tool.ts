@@ -68,9 +68,29 @@ export function providerTool(tool: Tool, provider: ToolProvider, application: Ap
     if (verdict !== true) throw new Refusal('denied', verdict);
   }
 
+  /** The value that `give` gives, without what the application's serializer hides. */
+  async function asOverHttp(give: () => unknown, context: ToolContext): Promise<unknown> {
+    let returned: unknown;
+    const run = async () => (returned = await finalValue(give()));
+    const value = await serialized(run, handler, provider, scopeOf(context), application);
+    // The message of a returned error reaches the model, which that of a 5xx must not.
+    if (returned instanceof HttpException) throw returned;
+    if (value === returned || returned instanceof Error || returned instanceof ToolContent)
+      return returned;
+    return isOutputClass(returned, options.output, handler) ? output.mark(value) : value;
+  }
+
+  const { reconcile } = tool;
   return {
     ...tool,
     ...output.members,
+    ...(reconcile && {
+      async reconcile(instance, args, context) {
+        const found = await reconcile(instance, args, context);
+        if (typeof found === 'string') return found;
+        return { result: await asOverHttp(() => found.result, context) };
+      },
+    }),
     contract: { ...tool.contract, ...protectionOf(handler, application) },
 
     async read(raw, limits, context) {
@@ -88,15 +108,7 @@ export function providerTool(tool: Tool, provider: ToolProvider, application: Ap
       const verdict = await runGuards(call, provider, scopeOf(context), application, onlyCounting);
       if (verdict !== true) throw new Refusal('denied', verdict, { retryable: true });
       try {
-        let returned: unknown;
-        const run = async () =>
-          (returned = await finalValue(tool.invoke(instance, args, context, enter)));
-        const value = await serialized(run, handler, provider, scopeOf(context), application);
-        // The message of a returned error reaches the model, which that of a 5xx must not.
-        if (returned instanceof HttpException) throw returned;
-        if (value === returned || returned instanceof Error || returned instanceof ToolContent)
-          return returned;
-        return isOutputClass(returned, options.output, handler) ? output.mark(value) : value;
+        return await asOverHttp(() => tool.invoke(instance, args, context, enter), context);
       } catch (error) {
         const message = readableError(error);
         throw message === undefined ? error : new ToolError(message, { cause: error });

@@ -33,7 +33,7 @@ import { ThrottlerGuard, ThrottlerModule } from '@nestjs/throttler';
 import { Expose, Transform } from 'class-transformer';
 import { IsEmail, IsInt, Validate, ValidatorConstraint } from 'class-validator';
 import { race, timer, map } from 'rxjs';
-import { Context, Tool, type ToolContext, Param as ToolParam } from 'toolbind';
+import { Context, Tool, type ToolContext, Param as ToolParam, UnknownOutcomeError } from 'toolbind';
 import { call, MASKED, moduleOf, start } from './application';
 import { PLATFORMS, startOn } from './platforms';
 
@@ -352,6 +352,22 @@ describe("a provider's tool", () => {
       await startWith(global, { providersSkip: [Redact] });
       await startWith(global, { providersSkip: ['Redact'] });
     });
+  });
+
+  it('hides in a result from reconcile what the serializer hides', async () => {
+    class User {
+      @Expose() id: number = 1;
+      passwordHash = 'secret';
+    }
+    class Users {
+      @Tool({ description: 'Adds a user.', reconcile: () => ({ result: new User() }) })
+      @SerializeOptions({ strategy: 'excludeAll' })
+      add() {
+        throw new UnknownOutcomeError('No answer.');
+      }
+    }
+    const { dispatcher } = await start({ providers: [Users] });
+    assert.equal((await dispatcher.dispatch([{ name: 'add' }]))[0].text, '{"id":1}');
   });
 
   for (const options of [{ strategy: 'excludeAll' }, { excludeExtraneousValues: true }] as const) {
