@@ -100,9 +100,9 @@ describeWithPostgres('PostgresJournal', () => {
     });
   });
 
-  it('has the tables that the manual shows', () => {
-    const manual = readFileSync(join(__dirname, '../../../docs/processes.md'), 'utf8');
-    expect(manual).toContain(open().tablesSql);
+  it('gives a migration the same tables as format 2 has', () => {
+    const stored = readFileSync(join(__dirname, 'tables-format-2.sql'), 'utf8');
+    expect(stored).toContain(new PostgresJournal(postgres.pool, { table: 'format_2' }).tablesSql);
   });
 
   it('runs no write while Postgres is down, and remembers its batches after a crash', async () => {

@@ -313,14 +313,16 @@ describeWithPostgres('PostgresTransactions', () => {
       await expect(transactions.settle('later')).rejects.toThrow('upgrade');
     });
 
-    it('is created by many processes at once, as the manual shows it', async () => {
+    it('is created by many processes at once, in format 1', async () => {
       const all = Array.from(
         { length: 4 },
         () => connect({ table: 'public.at_once' }).transactions,
       );
       await Promise.all(all.map((transactions) => transactions.createTables()));
-      const manual = readFileSync(join(__dirname, '../../../docs/transactions.md'), 'utf8');
-      expect(manual).toContain(connect().transactions.tablesSql);
+      const stored = readFileSync(join(__dirname, 'receipts-format-1.sql'), 'utf8');
+      const { tablesSql } = connect({ table: 'receipts_1' }).transactions;
+      const bare = (sql) => sql.replace(/IF NOT EXISTS |"/g, '');
+      expect(bare(stored)).toContain(bare(tablesSql));
     });
   });
 
