@@ -43,11 +43,10 @@ export async function run(prepared: Prepared): Promise<CallResult> {
     const instead = needsJournal && (await start(prepared));
     return instead || (await execute(prepared));
   } finally {
+    // A write counts until its locks are free, so that a store may be closed after `drain`.
     if (call.ended) void call.ended.then(() => locks?.release()).then(uncount);
-    else {
-      if (locks?.keys.length) await atMost(RELEASE_WAIT_MS, locks.release(), () => {});
-      uncount?.();
-    }
+    else if (!locks?.keys.length) uncount?.();
+    else await atMost(RELEASE_WAIT_MS, locks.release().then(uncount), () => {});
   }
 }
 

@@ -227,6 +227,22 @@ describe('drain', () => {
     expect(other.ran).toEqual(['mail']);
   });
 
+  it('waits for a lock that the answer did not wait for', async () => {
+    const freeing = gate();
+    const locks = { acquire: async () => ({ release: freeing.body }) };
+    const { dispatch, dispatcher } = shop({ journal: new MemoryJournal(), locks });
+    const sent = dispatch(callsTo('note'), { conversationId: 'c' });
+    await jest.advanceTimersByTimeAsync(2_000);
+    expect(outcomes(await sent)).toEqual(['ok']);
+    const isDrained = jest.fn();
+    const drained = dispatcher.drain().then(isDrained);
+    await jest.advanceTimersByTimeAsync(1_000);
+    expect(isDrained).not.toHaveBeenCalled();
+    freeing.open();
+    await drained;
+    expect(isDrained).toHaveBeenCalledWith({ unfinished: 0 });
+  });
+
   it('says how many writes it gave up on', async () => {
     const note = gate();
     const { dispatch, dispatcher } = shop({ does: { note: note.body } });

@@ -108,7 +108,9 @@ describeWithPostgres('PostgresLocks', () => {
       const info = new ToolInfo('note', 'Takes a note, in a transaction.', { type: 'object' });
       const options = { lock: ['notes'], transactional: true };
       const registry = ToolRegistry.of().register(info, () => 'noted', options);
-      const shops = [0, 1].map(() => shop({ registry, journal, transactions, locks: on(db.pool) }));
+      // A table of its own: a waiter of an earlier test may have been granted a key as its pool ended.
+      const locks = () => on(db.pool, { table: 'pooled_locks' });
+      const shops = [0, 1].map(() => shop({ registry, journal, transactions, locks: locks() }));
       const send = (_, n) =>
         shops[n % 2].dispatch(callsTo('note'), {
           conversationId: `${n % 8}`,
@@ -117,9 +119,10 @@ describeWithPostgres('PostgresLocks', () => {
       const results = await Promise.all(Array.from({ length: 40 }, send));
       expect(outcomes(results.flat())).toEqual(Array(40).fill('ok'));
 
+      await Promise.all(shops.map(({ dispatcher }) => dispatcher.drain()));
       const leftovers = `SELECT name FROM pg_settings WHERE source = 'session' AND name LIKE '%timeout'
         UNION ALL SELECT locktype FROM pg_locks WHERE locktype = 'advisory'
-        UNION ALL SELECT holder::text FROM toolbind_locks`;
+        UNION ALL SELECT holder::text FROM pooled_locks`;
       const sessions = await Promise.all(Array.from({ length: 16 }, () => db.query(leftovers)));
       expect(sessions.flat()).toEqual([]);
     });
