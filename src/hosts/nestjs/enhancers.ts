@@ -1,11 +1,7 @@
 // Nest's guards, pipes, interceptors and filters: which of them apply to a tool.
 import { inspect } from 'node:util';
-import { type CanActivate, ClassSerializerInterceptor, type Type } from '@nestjs/common';
+import type { CanActivate, Type } from '@nestjs/common';
 import { INTERCEPTORS_METADATA } from '@nestjs/common/constants.js';
-import type { ToolRecord } from '../../../decorators/records';
-import { readOutput } from '../../registry/output';
-import type { Tool } from '../../registry/tool';
-import { isDtoClass } from '../../registry/types/named-type';
 import type { Application } from './application';
 import { classOf, type Handler } from './find-providers';
 
@@ -35,6 +31,11 @@ export function globalEnhancers(
 /** What `@UsePipes` or one of its kin put on a tool's class, and then on its method. */
 export const enhancersOn = ({ type, method }: Handler, key: string): Enhancer[] =>
   [type, method].flatMap((holder) => (Reflect.getMetadata(key, holder) ?? []) as Enhancer[]);
+
+export const interceptorsOf = (handler: Handler, application: Application) => [
+  ...globalEnhancers(application, 'interceptors'),
+  ...enhancersOn(handler, INTERCEPTORS_METADATA),
+];
 
 // Contracts
 
@@ -68,50 +69,4 @@ export function protectionOf(handler: Handler, application: Application) {
     }),
   );
   return { guards: guards.map(nameOf), metadata: metadata.sort() };
-}
-
-// ClassSerializerInterceptor
-
-const SERIALIZE_OPTIONS = 'class_serializer:options';
-
-export const isSerializer = (enhancer: Enhancer) =>
-  enhancer instanceof ClassSerializerInterceptor ||
-  typeOf(enhancer)?.prototype instanceof ClassSerializerInterceptor ||
-  enhancer === ClassSerializerInterceptor;
-
-export const interceptorsOf = (handler: Handler, application: Application) => [
-  ...globalEnhancers(application, 'interceptors'),
-  ...enhancersOn(handler, INTERCEPTORS_METADATA),
-];
-
-/** What `@SerializeOptions` says for a tool. */
-export const serializeOptionsOf = ({ type, method }: Handler) =>
-  (Reflect.getMetadata(SERIALIZE_OPTIONS, method) ??
-    Reflect.getMetadata(SERIALIZE_OPTIONS, type)) as { type?: unknown } | undefined;
-
-/** Whether a serializer would take what a tool returned for its `output` class. */
-export function isOutputClass(returned: unknown, output: unknown, handler: Handler): boolean {
-  const dto: unknown = [output].flat()[0];
-  if (!isDtoClass(dto)) return false;
-  const isInstance = (item: unknown) => item instanceof (dto as Type);
-  return serializeOptionsOf(handler)?.type === dto || [returned].flat().every(isInstance);
-}
-
-/**
- * The check of a tool's `output` class applies its decorators. A value that is `mark`ed has been
- * through them, with the serializer's groups, and is only held to the class's schema.
- */
-export function serializedOutput(
-  tool: Pick<Tool, 'info' | 'checkOutput'>,
-  { output }: ToolRecord,
-  origin: string,
-) {
-  const marked = new WeakSet<object>();
-  const mark = (value: unknown) => (Object(value) === value && marked.add(value as object), value);
-  const { checkOutput, info } = tool;
-  if (!checkOutput || !isDtoClass([output].flat()[0])) return { mark, members: {} };
-  const bySchema = readOutput(info.output, origin).checkOutput!;
-  const check: Tool['checkOutput'] = (value, limits) =>
-    (marked.has(value as object) ? bySchema : checkOutput)(value, limits);
-  return { mark, members: { checkOutput: check } };
 }

@@ -1,27 +1,17 @@
-import {
-  type CanActivate,
-  ClassSerializerInterceptor,
-  HttpException,
-  type NestInterceptor,
-  type Type,
-  ValidationPipe,
-} from '@nestjs/common';
+import { type CanActivate, ValidationPipe } from '@nestjs/common';
 import {
   EXCEPTION_FILTERS_METADATA,
   GUARDS_METADATA,
   PIPES_METADATA,
 } from '@nestjs/common/constants.js';
-import { MetadataScanner, Reflector } from '@nestjs/core';
-import { defer, lastValueFrom } from 'rxjs';
+import { MetadataScanner } from '@nestjs/core';
 import { classRecords } from '../../registry/class-entries';
 import { Refusal, ToolError } from '../../core/errors';
 import type { Limits } from '../../core/limits';
 import type { ToolContext } from '../../core/tool-context';
-import { ToolContent } from '../../core/tool-content';
 import { mistake } from '../../registry/mistakes';
 import type { Tool } from '../../registry/tool';
 import { externalType } from '../../registry/types/named-type';
-import { finalValue } from '../../results';
 import { argumentReader, type ArgumentReader } from '../../schema/read-arguments';
 import { warnOnce } from '../../runtime/messages';
 import type { Application, ToolbindOptions } from './application';
@@ -30,18 +20,15 @@ import {
   enhancersOn,
   globalEnhancers,
   interceptorsOf,
-  isSerializer,
   nameOf,
   protectionOf,
-  serializedOutput,
-  serializeOptionsOf,
   typeOf,
-  isOutputClass,
 } from './enhancers';
 import { type Handler, handlerOf, type ToolProvider } from './find-providers';
-import { contextOf, onlyCounting, runGuards, throttlersOf, withoutCounting } from './guards';
-import { readableError } from './routes/read-response';
-import { type RequestScope, scopeOf } from './request-scope';
+import { onlyCounting, runGuards, throttlersOf, withoutCounting } from './guards';
+import { isClientError, jsonBodyOf, messageIn } from './routes/read-response';
+import { scopeOf } from './request-scope';
+import { isSerializer, ToolSerializer } from './serializer';
 
 /** A tool that runs only behind its guards, and whose outcome is read as Nest would read it. */
 export function providerTool(tool: Tool, provider: ToolProvider, application: Application): Tool {
@@ -49,7 +36,7 @@ export function providerTool(tool: Tool, provider: ToolProvider, application: Ap
   const handler = handlerOf(tool);
   const { type, key } = tool.method!;
   const options = classRecords(type).find((record) => record.key === key)!.tool!;
-  const output = serializedOutput(tool, options, name);
+  const serializer = new ToolSerializer(handler, provider, application, options.output);
   let readBySchema: ArgumentReader | undefined;
 
   /**
@@ -68,29 +55,8 @@ export function providerTool(tool: Tool, provider: ToolProvider, application: Ap
     if (verdict !== true) throw new Refusal('denied', verdict);
   }
 
-  /** The value that `give` gives, without what the application's serializer hides. */
-  async function asOverHttp(give: () => unknown, context: ToolContext): Promise<unknown> {
-    let returned: unknown;
-    const run = async () => (returned = await finalValue(give()));
-    const value = await serialized(run, handler, provider, scopeOf(context), application);
-    // The message of a returned error reaches the model, which that of a 5xx must not.
-    if (returned instanceof HttpException) throw returned;
-    if (value === returned || returned instanceof Error || returned instanceof ToolContent)
-      return returned;
-    return isOutputClass(returned, options.output, handler) ? output.mark(value) : value;
-  }
-
-  const { reconcile } = tool;
-  return {
+  return serializer.cover({
     ...tool,
-    ...output.members,
-    ...(reconcile && {
-      async reconcile(instance, args, context) {
-        const found = await reconcile(instance, args, context);
-        if (typeof found === 'string') return found;
-        return { result: await asOverHttp(() => found.result, context) };
-      },
-    }),
     contract: { ...tool.contract, ...protectionOf(handler, application) },
 
     async read(raw, limits, context) {
@@ -108,48 +74,17 @@ export function providerTool(tool: Tool, provider: ToolProvider, application: Ap
       const verdict = await runGuards(call, provider, scopeOf(context), application, onlyCounting);
       if (verdict !== true) throw new Refusal('denied', verdict, { retryable: true });
       try {
-        return await asOverHttp(() => tool.invoke(instance, args, context, enter), context);
+        return await serializer.asResponse(
+          () => tool.invoke(instance, args, context, enter),
+          context,
+        );
       } catch (error) {
-        const message = readableError(error);
-        throw message === undefined ? error : new ToolError(message, { cause: error });
+        if (!isClientError(error)) throw error;
+        const body = await serializer.inside(error.getResponse(), jsonBodyOf(error), context);
+        throw new ToolError(messageIn(body, error.getStatus()), { cause: error });
       }
     },
-  };
-}
-
-/**
- * What `run` gives, with the fields that the application's `ClassSerializerInterceptor` would send.
- * One without options is left out: toolbind applies the same decorators to every result.
- */
-async function serialized(
-  run: () => Promise<unknown>,
-  handler: Handler,
-  { wrapper }: ToolProvider,
-  scope: RequestScope,
-  application: Application,
-): Promise<unknown> {
-  const hasOwnOptions = serializeOptionsOf(handler) !== undefined;
-  const stated = interceptorsOf(handler, application).filter(isSerializer);
-  if (stated.length === 0 && hasOwnOptions)
-    stated.push(new ClassSerializerInterceptor(new Reflector()));
-  const context = contextOf([scope.request, scope.response], handler.type, handler.method);
-
-  let next = run;
-  for (const enhancer of stated.reverse()) {
-    const serializer = (
-      typeof enhancer === 'function'
-        ? await scope.enhancerOf(enhancer as Type, wrapper.host!)
-        : enhancer
-    ) as NestInterceptor & { defaultOptions?: object };
-    const isPlain =
-      typeOf(serializer) === ClassSerializerInterceptor &&
-      Object.keys(serializer.defaultOptions ?? {}).length === 0;
-    if (isPlain && !hasOwnOptions) continue;
-    const inner = next;
-    next = async () =>
-      lastValueFrom(await serializer.intercept(context, { handle: () => defer(inner) }));
-  }
-  return next();
+  });
 }
 
 /** Throws if a provider's tool would run without what protects the application's routes. */

@@ -49,20 +49,23 @@ export function answerOf(response: HttpResponse): unknown {
 /** What a 4xx response tells a client. */
 export const complaintOf = (response: HttpResponse) => messageIn(bodyOf(response), response.status);
 
+/** Whether an exception is one that Nest answers with a 4xx. */
+export const isClientError = (error: unknown): error is HttpException =>
+  error instanceof HttpException && error.getStatus() >= 400 && error.getStatus() < 500;
+
+/** An exception's body as Nest would send it. An `Error` that was given as the body has no message. */
+export const jsonBodyOf = (error: HttpException): unknown =>
+  JSON.parse(JSON.stringify(error.getResponse()));
+
 /** What a 4xx exception would have told an HTTP client. Nothing for any other exception. */
-export function readableError(error: unknown): string | undefined {
-  if (!(error instanceof HttpException)) return undefined;
-  const status: number = error.getStatus();
-  if (status < 400 || status >= 500) return undefined;
-  // As it would be sent, which leaves out the message of an Error that was given as the body.
-  return messageIn(JSON.parse(JSON.stringify(error.getResponse())), status);
-}
+export const readableError = (error: unknown) =>
+  isClientError(error) ? messageIn(jsonBodyOf(error), error.getStatus()) : undefined;
 
 /** What exception filters add about the request or the server, and no caller can act on. */
 const ABOUT_THE_EXCHANGE = /^(statusCode|timestamp|path|url|method|stack|stacktrace|trace)$/i;
 
 /** The message of an error's body, and then whatever else it says, such as a list of `errors`. */
-function messageIn(body: unknown, status: number): string {
+export function messageIn(body: unknown, status: number): string {
   const { message, ...rest } = isRecord(body) ? body : { message: body };
   const lines = [message ?? []].flat();
   const isText = lines.every((line) => typeof line === 'string');

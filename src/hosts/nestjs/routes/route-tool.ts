@@ -19,16 +19,9 @@ import type { ToolEntry, Tool } from '../../../registry/tool';
 import { plainObjectType } from '../../../schema/model';
 import { argumentReader, type ArgumentReader } from '../../../schema/read-arguments';
 import type { Application, ToolbindOptions } from '../application';
-import {
-  enhancersOn,
-  globalEnhancers,
-  protectionOf,
-  serializedOutput,
-  interceptorsOf,
-  isSerializer,
-  isOutputClass,
-} from '../enhancers';
+import { enhancersOn, globalEnhancers, protectionOf } from '../enhancers';
 import { handlerOf, type ToolProvider } from '../find-providers';
+import { ToolSerializer } from '../serializer';
 import { documentedResponse, summaryOf } from '../swagger';
 import { addressOf } from './address';
 import { askGuards, callRoute, type Route } from './call-route';
@@ -122,12 +115,11 @@ function routeTool(record: MethodRecord, name: string, origin: string, setting: 
     comment: hinted?.description || summaryOf(handler),
     returns: documentedResponse(declared),
   });
-  const output = serializedOutput(tool, options, origin);
+  const serializer = new ToolSerializer(decorated, controller, application, options.output);
   // `output` and `toModel` are written for the body alone.
   const valueOf = tool.checkOutput || tool.toModel ? bodyOf : answerOf;
-  return {
+  return serializer.cover({
     ...tool,
-    ...output.members,
     method,
     contract: {
       route: `${address.method} ${address.hosts.join('|')}${address.path}`,
@@ -145,13 +137,9 @@ function routeTool(record: MethodRecord, name: string, origin: string, setting: 
         enter,
         isInTransaction,
       );
-      const value = valueOf(response);
-      const isSerialized = interceptorsOf(decorated, application).some(isSerializer);
-      return isSerialized && isOutputClass(returned, options.output, decorated)
-        ? output.mark(value)
-        : value;
+      return serializer.fromRoute(returned, valueOf(response));
     },
-  };
+  });
 }
 
 /** Unlike a method, a route may do without a required value: middleware or a pipe may supply it. */

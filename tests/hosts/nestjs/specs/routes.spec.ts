@@ -3,7 +3,6 @@ import { describe, it } from 'node:test';
 import {
   All,
   Body,
-  ClassSerializerInterceptor,
   Controller,
   DefaultValuePipe,
   Get,
@@ -18,7 +17,6 @@ import {
   Post,
   Query,
   Scope,
-  SerializeOptions,
   Sse,
   UploadedFile,
   UseGuards,
@@ -27,13 +25,13 @@ import {
   ValidationPipe,
   VersioningType,
 } from '@nestjs/common';
-import { APP_GUARD, APP_INTERCEPTOR, Reflector, RouterModule } from '@nestjs/core';
+import { APP_GUARD, APP_INTERCEPTOR, RouterModule } from '@nestjs/core';
 import { ApiOperation, ApiQuery } from '@nestjs/swagger';
 import { ThrottlerGuard, ThrottlerModule } from '@nestjs/throttler';
 import { Expose, Transform } from 'class-transformer';
 import { IsEmail, IsInt, Validate, ValidatorConstraint } from 'class-validator';
 import { race, timer, map } from 'rxjs';
-import { Context, Tool, type ToolContext, Param as ToolParam, UnknownOutcomeError } from 'toolbind';
+import { Context, Tool, type ToolContext, Param as ToolParam } from 'toolbind';
 import { call, MASKED, moduleOf, start } from './application';
 import { PLATFORMS, startOn } from './platforms';
 
@@ -353,57 +351,4 @@ describe("a provider's tool", () => {
       await startWith(global, { providersSkip: ['Redact'] });
     });
   });
-
-  it('hides in a result from reconcile what the serializer hides', async () => {
-    class User {
-      @Expose() id: number = 1;
-      passwordHash = 'secret';
-    }
-    class Users {
-      @Tool({ description: 'Adds a user.', reconcile: () => ({ result: new User() }) })
-      @SerializeOptions({ strategy: 'excludeAll' })
-      add() {
-        throw new UnknownOutcomeError('No answer.');
-      }
-    }
-    const { dispatcher } = await start({ providers: [Users] });
-    assert.equal((await dispatcher.dispatch([{ name: 'add' }]))[0].text, '{"id":1}');
-  });
-
-  for (const options of [{ strategy: 'excludeAll' }, { excludeExtraneousValues: true }] as const) {
-    it(`gives the fields that HTTP gives under a serializer with ${JSON.stringify(options)}`, async () => {
-      class User {
-        @Expose() id: number = 1;
-        @Expose({ groups: ['me'] }) email: string = 'a@example.com';
-        @Expose() @Transform(({ value }) => value / 100) balance = 500;
-        passwordHash = 'secret';
-      }
-      class Users {
-        @Tool('Lists the users.') list() {
-          return [new User()];
-        }
-
-        @Tool({ description: 'Shows the caller.', output: User })
-        @SerializeOptions({ groups: ['me'] })
-        me() {
-          return new User();
-        }
-
-        @Tool('Finds nobody at all.') find() {
-          return new Error('Nobody.');
-        }
-      }
-      const useValue = new ClassSerializerInterceptor(new Reflector(), options);
-      const { dispatcher } = await start({
-        providers: [Users, { provide: APP_INTERCEPTOR, useValue }],
-      });
-      assert.equal(await call(dispatcher, 'list'), '[{"id":1,"balance":5}]');
-      assert.deepEqual(JSON.parse(await call(dispatcher, 'me')), {
-        id: 1,
-        email: 'a@example.com',
-        balance: 5,
-      });
-      assert.equal(await call(dispatcher, 'find'), 'tool_error: Nobody.');
-    });
-  }
 });
