@@ -12,6 +12,7 @@ import {
   type Decision,
   type Dispatcher,
   type DispatchOptions,
+  ExecutionMode,
   type Pause,
   Refusal,
   type ToolCall,
@@ -66,6 +67,10 @@ export function keyOf(place: readonly unknown[], { id, name, ...call }: ToolCall
 /** The tool that a call would run, also through a stand-in such as `call_tool`. */
 export function toolBehind(dispatcher: Dispatcher, call: ToolCall): Tool | undefined {
   return dispatcher.runnable.find(dispatcher.unwrap(call).name)?.tool();
+}
+
+export function isWrite(dispatcher: Dispatcher, call: ToolCall): boolean {
+  return toolBehind(dispatcher, call)?.info.executionMode !== ExecutionMode.Parallel;
 }
 
 /** Whether the call's tool declares a question, an approval or a run in the client. */

@@ -81,11 +81,28 @@ function rawChoiceOf(reply: AIMessage): unknown {
 /** Whether the message would have a stop reason, had the reply reached its end. */
 function keepsStopReason(reply: AIMessage): boolean {
   const api = apiOf(reply);
-  // Under `streamMode: 'messages'`, a Chat Completions reply loses its reason on the way.
-  if (api === 'openaiChat') return rawChoiceOf(reply) !== undefined;
+  if (api === 'openaiChat') return isStreamedChat(reply) && !hidesEnding(reply);
   const isFromEvents =
     metadataOf(reply).output_version === 'v1' && Object.keys(extrasOf(reply)).length === 0;
   return isFromEvents || api !== undefined;
+}
+
+/**
+ * Whether the reply was streamed from Chat Completions and lacks its last event's fields, of which
+ * the model's name is one. `ChatOpenAI` and its subclasses give each chunk a provider and a `usage`.
+ */
+function isStreamedChat(reply: AIMessage): boolean {
+  const { model_provider: provider, usage, model_name: model } = metadataOf(reply);
+  return apiOf(reply) === 'openaiChat' && Boolean(provider) && isRecord(usage) && !model;
+}
+
+/**
+ * Whether LangChain has dropped the reply's stop reason, so that a cut looks like a clean end. That
+ * happens to a model that was not watched. `completion` comes from the same `generationInfo`.
+ */
+export function hidesEnding(reply: AIMessage): boolean {
+  const hasInfo = 'completion' in metadataOf(reply) || rawChoiceOf(reply) !== undefined;
+  return isStreamedChat(reply) && !hasInfo && stopReasonsOf(reply).length === 0;
 }
 
 /** The calls whose arguments the message still holds as the model wrote them. */

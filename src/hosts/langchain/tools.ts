@@ -1,4 +1,4 @@
-import { ToolMessage } from '@langchain/core/messages';
+import { type AIMessage, ToolMessage } from '@langchain/core/messages';
 import { DynamicStructuredTool, type StructuredToolInterface } from '@langchain/core/tools';
 import type * as esm from '@langchain/core/tools' with { 'resolution-mode': 'import' };
 import {
@@ -16,14 +16,24 @@ import {
   dispatchOne,
   type HostOptions,
   hostOptionsOf,
+  isWrite,
   keyOf,
   wholeValueOf,
 } from '../hosted-call';
 import { type Delivery, dispatchOrInterrupt, explainOwnInterrupt, isInterrupt } from './interrupts';
-import { contentFor, endingFor } from './reply';
+import { contentFor, endingFor, hidesEnding } from './reply';
 import { placeOf, replyOf, type RunConfig, runIdOf, threadOf } from './run-config';
+import { watchWhenBound } from './watch-model';
 
 const NOT_DISPATCHED = 'This attempt did not start the call, because of an internal error.';
+
+const ENDING_HIDDEN =
+  'The call did not run, because this application cannot tell whether the reply was cut off.';
+
+const ENDING_HIDDEN_FIX =
+  "A write was refused, because under streamMode 'messages' LangChain drops the stop reason of " +
+  'Chat Completions. Call bindTools inside the node that asks the model, ask it through ' +
+  "langChainTurns' askModel, or write new ChatOpenAI({ __includeRawResponse: true }).";
 
 /** LangChain's CommonJS and ES module types do not accept each other, though its code does. */
 export type LangChainTool = StructuredToolInterface & esm.StructuredToolInterface;
@@ -66,12 +76,13 @@ export class GraphTools {
     const tools: StructuredToolInterface[] = definitions.map(({ heading, schema }) => {
       const { name, description = '' } = heading;
       if (Object.keys(propertiesOf(schema)).length === 0) this.#withoutArguments.add(name);
-      return new UncheckedTool({
+      const tool = new UncheckedTool({
         name,
         description,
         schema,
         func: (input, _runManager, config) => this.#run(name, input, config),
       });
+      return watchWhenBound(tool);
     });
     this.tools = tools as LangChainTool[];
   }
@@ -106,9 +117,10 @@ export class GraphTools {
 
   async #run(name: string, input: unknown, config: RunConfig = {}) {
     const delivery = this.deliveryOf({ id: config.toolCall?.id, name, arguments: input }, config);
-    const { view, call, options } = delivery;
+    const { call, options } = delivery;
+    const view = refusingBlindWrite(delivery, replyOf(config));
     const answering = options.idempotencyKey
-      ? dispatchOrInterrupt(delivery, config)
+      ? dispatchOrInterrupt({ ...delivery, view }, config)
       : dispatchOne(view, call, options);
     const closing = answering.then((result) => closePause(view, call, result, options));
     const result = await closing.catch((error: unknown) => {
@@ -120,6 +132,21 @@ export class GraphTools {
     if (call.id) return this.messageFor(call, result, config);
     return contentFor(result, replyOf(config), this.#images);
   }
+}
+
+/**
+ * The view for a call, which refuses it if it is a write of a reply whose ending is unknown. It does
+ * so in `authorize`, so that a write that has run already still gets its recorded result.
+ */
+function refusingBlindWrite({ view, call }: Delivery, reply: AIMessage | undefined): Dispatcher {
+  const isOfReply = reply?.tool_calls?.some(({ id }) => id === call.id);
+  if (!isOfReply || !hidesEnding(reply!) || !isWrite(view, call)) return view;
+  return view.with({
+    authorize() {
+      view.reportError(new Error(ENDING_HIDDEN_FIX), call);
+      return ENDING_HIDDEN;
+    },
+  });
 }
 
 /**

@@ -15,6 +15,7 @@ import { keyOf } from '../hosted-call';
 import type { Delivery } from './interrupts';
 import { historyOf, placeOf, replyOf, type RunConfig, threadOf } from './run-config';
 import { GraphTools, type LangChainOptions, type LangChainTool } from './tools';
+import { watchModels } from './watch-model';
 
 /** A graph's state. Its messages are of your copy of LangChain, which may not be toolbind's. */
 interface HasMessages {
@@ -92,6 +93,7 @@ async function stamped<Reply>(
 ): Promise<Reply> {
   const turn = turnOf(messages) ?? randomUUID();
   const toolbind: Stamp = { version: 1, turn, reply: randomUUID(), askedAt: Date.now() };
+  watchModels();
   const reply = await ask();
   if (AIMessage.isInstance(reply) && reply.tool_calls?.length) {
     reply.response_metadata = { ...reply.response_metadata, toolbind };

@@ -1,7 +1,7 @@
 // What holds for each framework's real provider packages, whole and streamed.
 import assert from 'node:assert/strict';
 import { it } from 'node:test';
-import { Dispatcher, ToolContent, ToolInfo, ToolRegistry } from 'toolbind';
+import { Dispatcher, ExecutionMode, ToolContent, ToolInfo, ToolRegistry } from 'toolbind';
 import { badEndings, IMAGES, play, SAVE } from './scripted-api.mjs';
 
 export const PNG = IMAGES['image/png'];
@@ -28,7 +28,10 @@ export function desk() {
   const text = { type: 'object', properties: { text: { type: 'string' } } };
   const image = { type: 'image', data: PNG, mimeType: 'image/png' };
   registry.register(new ToolInfo('save', 'Saves.', text), (args) => saved.push(args));
-  registry.register(new ToolInfo('label', 'Draws.'), () => new ToolContent('Label:', image));
+  registry.register(
+    new ToolInfo('label', 'Draws.', undefined, { executionMode: ExecutionMode.Parallel }),
+    () => new ToolContent('Label:', image),
+  );
   registry.register(new ToolInfo('awkward', 'Has a schema.', AWKWARD), () => 'ok');
   const onError = (error) => errors.push(error.message);
   return { saved, errors, dispatcher: new Dispatcher({ registry, onError }) };
@@ -39,8 +42,8 @@ export const resultsIn = ({ body }) => (body.messages ?? body.input ?? body.cont
 
 export const LABEL = { calls: [{ id: 'call_1', name: 'label', input: {} }] };
 
-/** `run(dispatcher)` takes an agent to its end. `unseen` names endings that the host hides from a tool. */
-export function endingsContract({ api, streamed, run, unseen = [] }) {
+/** `run(dispatcher)` takes an agent to its end. */
+export function endingsContract({ api, streamed, run }) {
   it('runs the write of a reply that ended well, once', async () => {
     const { saved, dispatcher } = desk();
     const requests = play(api, { calls: [SAVE] });
@@ -52,15 +55,18 @@ export function endingsContract({ api, streamed, run, unseen = [] }) {
     );
   });
 
+  badEndingsContract({ api, streamed, run });
+}
+
+export function badEndingsContract({ api, streamed, run }) {
   for (const [ending, turn] of badEndings(api, streamed)) {
-    const isUnseen = unseen.includes(ending);
-    it(`${isUnseen ? 'cannot see' : 'runs no write after'} ${ending}`, async () => {
+    it(`runs no write after ${ending}`, async () => {
       const { saved, dispatcher } = desk();
       const requests = play(api, turn);
       // Whether the host throws over such a reply is its own matter.
       await run(dispatcher).catch(() => undefined);
       assert.ok(requests.length > 0);
-      assert.deepEqual(saved, isUnseen ? [SAVE.input] : []);
+      assert.deepEqual(saved, []);
     });
   }
 }

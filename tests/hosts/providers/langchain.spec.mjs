@@ -1,11 +1,16 @@
 import assert from 'node:assert/strict';
 import { describe, it } from 'node:test';
 import { ChatAnthropic } from '@langchain/anthropic';
+import { tool } from '@langchain/core/tools';
 import { ChatGoogleGenerativeAI } from '@langchain/google-genai';
+import { Command, MemorySaver, MessagesAnnotation, START, StateGraph } from '@langchain/langgraph';
+import { ToolNode, toolsCondition } from '@langchain/langgraph/prebuilt';
 import { ChatOpenAI } from '@langchain/openai';
 import { createAgent } from 'langchain';
-import { langChainTools } from 'toolbind/langchain';
-import { desk, endingsContract, LABEL, PNG, resultsIn } from './contract.mjs';
+import { defineTool, Dispatcher, ToolRegistry } from 'toolbind';
+import { langChainTools, langChainTurns } from 'toolbind/langchain';
+import { z } from 'zod';
+import { badEndingsContract, desk, endingsContract, LABEL, PNG, resultsIn } from './contract.mjs';
 import { play, SAVE, schemaRules, url } from './scripted-api.mjs';
 
 const client = { apiKey: 'dummy', maxRetries: 0 };
@@ -13,24 +18,65 @@ const openAI = (more) =>
   new ChatOpenAI({ ...client, model: 'gpt-4o', configuration: { baseURL: url }, ...more });
 const MODELS = {
   openaiChat: openAI(),
-  openaiResponses: openAI({ useResponsesApi: true, supportsStrictToolCalling: false }),
+  openaiResponses: openAI({ useResponsesApi: true }),
   anthropic: new ChatAnthropic({ ...client, model: 'claude-sonnet-4-5', anthropicApiUrl: url }),
   gemini: new ChatGoogleGenerativeAI({ ...client, model: 'gemini-3-pro', baseUrl: url }),
 };
 
 const INPUT = { messages: 'Go.' };
+let threads = 0;
+const thread = () => ({ configurable: { thread_id: `chat-${++threads}` } });
 const MODES = {
-  invoke: (agent) => agent.invoke(INPUT),
+  invoke: (agent) => agent.invoke(INPUT, thread()),
   async messages(agent) {
-    for await (const part of await agent.stream(INPUT, { streamMode: 'messages' })) void part;
+    const parts = await agent.stream(INPUT, { ...thread(), streamMode: 'messages' });
+    for await (const part of parts) void part;
   },
-  events: async (agent) => (await agent.streamEvents(INPUT, { version: 'v3' })).output,
+  events: async (agent) => (await agent.streamEvents(INPUT, { ...thread(), version: 'v3' })).output,
 };
-const runner = (model, mode) => (dispatcher) =>
-  MODES[mode](createAgent({ model, tools: langChainTools(dispatcher) }));
 
-/** LangChain drops the stop reason here, and the arguments are whole. */
-const UNSEEN = ['length, after the arguments', 'content_filter', 'a break before the last event'];
+const graphOf = (tools, askModel, options) =>
+  new StateGraph(MessagesAnnotation)
+    .addNode('model', askModel)
+    .addNode('tools', new ToolNode(tools))
+    .addEdge(START, 'model')
+    .addConditionalEdges('model', toolsCondition)
+    .addEdge('tools', 'model')
+    .compile(options);
+
+/** The ways to build an agent in which toolbind sees the model being asked. */
+const AGENTS = {
+  langChainTools: (model, dispatcher) => createAgent({ model, tools: langChainTools(dispatcher) }),
+  langChainTurns: (model, dispatcher) =>
+    createAgent({
+      model,
+      middleware: [langChainTurns(dispatcher)],
+      checkpointer: new MemorySaver(),
+    }),
+  askModel(model, dispatcher) {
+    const { tools, askModel } = langChainTurns(dispatcher);
+    const bound = model.bindTools(tools);
+    return graphOf(tools, (state) => askModel(state, (messages) => bound.invoke(messages)));
+  },
+  'a node that binds the tools'(model, dispatcher) {
+    const tools = langChainTools(dispatcher);
+    return graphOf(tools, async ({ messages }, config) => ({
+      messages: await model.bindTools(tools).invoke(messages, config),
+    }));
+  },
+};
+
+/** No code of toolbind's runs in this graph before its tools are called. */
+function boundBeforehand(model, dispatcher) {
+  const tools = langChainTools(dispatcher);
+  const bound = model.bindTools(tools);
+  return graphOf(tools, async ({ messages }) => ({ messages: await bound.invoke(messages) }));
+}
+
+const runner =
+  (model, mode, build = AGENTS.langChainTools) =>
+  (dispatcher) =>
+    MODES[mode](build(model, dispatcher));
 
 const NOTE = 'Label:\n[image (image/png) cannot be shown here]';
 const IMAGE_SENT = {
@@ -48,6 +94,8 @@ const IMAGE_SENT = {
     }),
   gemini: ({ parts }) => assert.deepEqual(parts[0].functionResponse.response, { result: NOTE }),
 };
+
+const strictIn = ({ body }) => body.tools.map(({ strict }) => strict);
 
 const SCHEMAS_SENT = {
   openaiChat: (tools) => tools.map((tool) => schemaRules.checkOpenAI(tool.function.parameters)),
@@ -67,8 +115,7 @@ for (const [api, model] of Object.entries(MODELS)) {
   for (const mode of Object.keys(MODES)) {
     describe(`${api}, ${mode}`, () => {
       const run = runner(model, mode);
-      const unseen = api === 'openaiChat' && mode === 'messages' ? UNSEEN : [];
-      endingsContract({ api, streamed: mode !== 'invoke', run, unseen });
+      endingsContract({ api, streamed: mode !== 'invoke', run });
 
       it('sends an image as the API takes it, or a note', async () => {
         const requests = play(api, LABEL);
@@ -85,9 +132,107 @@ for (const [api, model] of Object.entries(MODELS)) {
   });
 }
 
-describe('openaiChat with __includeRawResponse, messages', () => {
-  const run = runner(openAI({ __includeRawResponse: true }), 'messages');
-  endingsContract({ api: 'openaiChat', streamed: true, run });
+for (const [way, build] of Object.entries(AGENTS)) {
+  if (build !== AGENTS.langChainTools) {
+    describe(`openaiChat, messages, ${way}`, () => {
+      const run = runner(MODELS.openaiChat, 'messages', build);
+      endingsContract({ api: 'openaiChat', streamed: true, run });
+    });
+  }
+
+  for (const mode of Object.keys(MODES)) {
+    it(`turns strict mode off for Responses, and not for Chat: ${mode}, ${way}`, async () => {
+      const requests = play('openaiResponses');
+      await runner(MODELS.openaiResponses, mode, build)(desk().dispatcher);
+      assert.deepEqual(strictIn(requests[0]), [false, false, false]);
+
+      const chat = play('openaiChat');
+      await runner(MODELS.openaiChat, mode, build)(desk().dispatcher);
+      assert.doesNotMatch(JSON.stringify(chat[0].body.tools), /strict/);
+    });
+  }
+}
+
+it("leaves strict mode alone for the program's own tools, and where the program sets it", async () => {
+  const own = tool(() => 'ok', { name: 'own', schema: { type: 'object', properties: {} } });
+  const tools = [...langChainTools(desk().dispatcher), own];
+  const requests = play('openaiResponses');
+  await createAgent({ model: MODELS.openaiResponses, tools }).invoke(INPUT);
+  const model = openAI({ useResponsesApi: true, supportsStrictToolCalling: true });
+  await createAgent({ model, tools }).invoke(INPUT);
+  assert.deepEqual(requests.map(strictIn), [
+    [false, false, false, null],
+    [true, true, true, true],
+  ]);
+});
+
+it('keeps the stop reason in the checkpoint, for a write that waits for approval', async () => {
+  const saved = [];
+  const save = defineTool({
+    name: 'save',
+    description: 'Saves.',
+    input: z.object({ text: z.string() }),
+    approval: true,
+    run: (args) => saved.push(args),
+  });
+  const dispatcher = new Dispatcher({ registry: ToolRegistry.of(save) });
+  const agent = AGENTS.langChainTurns(MODELS.openaiChat, dispatcher);
+  const config = { ...thread(), streamMode: 'messages' };
+  play('openaiChat', { calls: [SAVE] });
+  for await (const part of await agent.stream(INPUT, config)) void part;
+  assert.deepEqual(saved, []);
+  for await (const part of await agent.stream(new Command({ resume: true }), config)) void part;
+  assert.deepEqual(saved, [SAVE.input]);
+});
+
+describe('openaiChat, with tools that were bound outside the graph', () => {
+  const chat = { api: 'openaiChat', streamed: true };
+  const run = runner(MODELS.openaiChat, 'messages', boundBeforehand);
+
+  describe('messages', () => {
+    badEndingsContract({ ...chat, run });
+
+    it('refuses the write of a reply that ended well too, and names the fix', async () => {
+      const { saved, errors, dispatcher } = desk();
+      const requests = play('openaiChat', { calls: [SAVE] });
+      await run(dispatcher);
+      assert.deepEqual(saved, []);
+      assert.match(resultsIn(requests[1]).content, /cannot tell whether the reply was cut off/);
+      assert.match(errors.join(), /Call bindTools inside the node.*__includeRawResponse/);
+    });
+
+    it('runs a read', async () => {
+      const requests = play('openaiChat', LABEL);
+      await run(desk().dispatcher);
+      assert.equal(resultsIn(requests[1]).content, NOTE);
+    });
+  });
+
+  describe('messages, with __includeRawResponse', () => {
+    const model = openAI({ __includeRawResponse: true });
+    endingsContract({ ...chat, run: runner(model, 'messages', boundBeforehand) });
+  });
+
+  describe('invoke, with streaming: true', () => {
+    const model = openAI({ streaming: true });
+    // The class counts a streamed reply's tokens with a table that it would download.
+    model.completions.getNumTokens = async () => 1;
+    const bindTools = (tools) =>
+      Object.assign(model.bindTools(tools), { completions: model.completions });
+    endingsContract({ ...chat, run: runner({ bindTools }, 'invoke', boundBeforehand) });
+  });
+
+  describe('events', () => {
+    endingsContract({ ...chat, run: runner(MODELS.openaiChat, 'events', boundBeforehand) });
+  });
+
+  it('runs the write of a whole reply from a server that gives no stop reason', async () => {
+    const { saved, dispatcher } = desk();
+    const editWhole = (reply) => (delete reply.choices[0].finish_reason, reply);
+    play('openaiChat', { calls: [SAVE], editWhole });
+    await runner(MODELS.openaiChat, 'invoke', boundBeforehand)(dispatcher);
+    assert.deepEqual(saved, [SAVE.input]);
+  });
 });
 
 it('runs no call of a reply without a stop reason whose last call is cut', async () => {
