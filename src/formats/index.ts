@@ -1,6 +1,9 @@
 /** How each provider writes tool definitions, calls and results. Each loads on first use. */
 export const formats = {
-  /** Calls as XML in plain text, for a model without native tool calling. */
+  /**
+   * Calls as XML in plain text, for a model without native tool calling. A call may have 500,000
+   * tags and 500 levels, whatever the dispatcher's `limits` say.
+   */
   get xml() {
     return (require('./xml') as typeof import('./xml')).xml;
   },
@@ -16,7 +19,10 @@ export const formats = {
   get anthropic() {
     return (require('./anthropic') as typeof import('./anthropic')).anthropic;
   },
-  /** Gemini's `generateContent`, on the Gemini API or Vertex AI. */
+  /**
+   * Gemini's `generateContent`, on the Gemini API or Vertex AI. Only Vertex AI streams a call in
+   * pieces, and their text for display breaks off if the values come out of order.
+   */
   get gemini() {
     return (require('./gemini') as typeof import('./gemini')).gemini;
   },

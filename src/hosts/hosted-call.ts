@@ -26,7 +26,9 @@ export interface HostOptions<State = unknown> extends Pick<
 > {
   /**
    * Names the chat, and is the same for all of its requests. A call that the framework delivers
-   * again then gets its recorded result, and a pause is remembered with what it showed.
+   * again gets its recorded result if its id, name and arguments, the text of the user's messages
+   * and the ids of the calls since are all the same. A model that is asked again gives new ids, so
+   * only `aiSdkTurn` and `langChainTurns` know its writes.
    */
   idempotencyKey?: string;
 }

@@ -52,7 +52,7 @@ export interface Target {
   rewriteStrict?: Rewrite;
 }
 
-/** The tools with schemas that `target` takes. */
+/** The tools with schemas that `target` takes. The same tools always give the same bytes. */
 export function defineTools<Extras = never>(
   infos: readonly ToolInfo[],
   target: Target,

@@ -11,7 +11,7 @@ import { describeTool, describeTools, prompt, writeXml, type XmlNode } from './d
 
 /** Tools, calls and results as text, for a model without native tool calling. */
 export interface XmlFormat extends Format<string, string, string, string> {
-  /** One `<tool_description>`. */
+  /** One `<tool_description>`. Keywords without an element of their own are JSON in `<schema>`. */
   describeTool(info: ToolInfo): string;
   /** A system prompt: how to write a call, followed by the tools. */
   prompt(infos: readonly ToolInfo[]): string;

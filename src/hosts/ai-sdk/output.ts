@@ -22,7 +22,10 @@ export const isMarked = (output: unknown, only?: string) =>
 
 export const LOST_STREAM = `The call was cut off while it ran. ${UNKNOWN_OUTCOME}`;
 
-/** What the SDK stores and streams to a browser. With a whole `value`, it holds that as well. */
+/**
+ * What the SDK stores and streams to a browser: text, JSON, or `{ toolbindContent }` for images.
+ * With a tool's whole `value`, that stands beside it.
+ */
 export function outputOf(result: ToolResult, images: ImageLimits, value: unknown): unknown {
   const forModel = modelPartOf(result, images);
   return value === undefined ? forModel : { value, toolbindModel: forModel };

@@ -56,7 +56,8 @@ type Run = (call: ToolCall, messages: Messages, more: DispatchOptions) => Promis
 
 /**
  * A dispatcher's tools, as the `tools` of `generateText`, `streamText` or an agent. For a chat, and
- * for tools that pause, use `aiSdkTurn`.
+ * for tools that pause, use `aiSdkTurn`. Without a `conversationId` or an `idempotencyKey`, calls
+ * keep their order only within one run.
  *
  * @example generateText({ model, prompt, tools: aiSdkTools(dispatcher) })
  */

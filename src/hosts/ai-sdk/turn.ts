@@ -37,7 +37,10 @@ type ToolApproval<Tools extends ToolSet> = Parameters<typeof streamText<Tools>>[
   ? NonNullable<Setting>
   : unknown;
 
-/** The options of `streamText` or `generateText` for one request. Spread them, and override none. */
+/**
+ * The options of `streamText` or `generateText` for one request. Spread them, and override none.
+ * A `ToolLoopAgent` takes `messages` and `abortSignal` in its call, and the rest in its constructor.
+ */
 export interface AiSdkTurn<Own extends ToolSet = NoTools> {
   messages: ModelMessage[];
   tools: AllTools<Own>;
@@ -48,13 +51,20 @@ export interface AiSdkTurn<Own extends ToolSet = NoTools> {
 
 export interface AiSdkTurnOptions<State = unknown, Own extends ToolSet = NoTools>
   extends AiSdkOptions<State>, Pick<Conversion, 'convertDataPart'> {
-  /** The chat so far: the UI messages from `useChat`, or model messages. */
+  /**
+   * The chat so far: the UI messages from `useChat`, or model messages. The latter have lost any
+   * approval that the user ignored, which then stays open until it expires, and a client's result
+   * in them is checked against the tool's `output` only if it is JSON.
+   */
   messages: readonly UIMessage[] | readonly ModelMessage[];
   /** Names the chat, and is the same for all of its requests. */
   conversationId: string;
-  /** The id of the user's last message, the same if the request is retried. UI messages have it. */
+  /**
+   * The id of the user's last message, the same if the request is retried. UI messages have it. An
+   * edited message that keeps its id is the same turn.
+   */
   turn?: string;
-  /** The program's own tools, to offer beside the dispatcher's. */
+  /** The program's own tools, to offer beside the dispatcher's. They are not ordered or recorded. */
   tools?: Own;
   /** The program's own rules. They can add a question or a denial, but lift no pause of toolbind's. */
   toolApproval?: NoInfer<AiSdkTurn<Own>['toolApproval']>;
@@ -70,7 +80,8 @@ export interface AiSdkTurnOptions<State = unknown, Own extends ToolSet = NoTools
 
 /**
  * Prepares one request of a chat. A write runs once however often the request is retried, a decision
- * is final, and calls that earlier requests left open get their results.
+ * is final, and calls that earlier requests left open get their results. Those results reach the
+ * model, but neither `responseMessages` nor the browser, so each later request settles them again.
  *
  * @example streamText({ model, ...(await aiSdkTurn(dispatcher, { messages, conversationId, state })) })
  */

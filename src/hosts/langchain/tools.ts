@@ -44,6 +44,7 @@ export interface LangChainOptions<State = unknown>
 /**
  * A dispatcher's tools, as the `tools` of `createAgent`, a `ToolNode` or `bindTools`. Unless the
  * options have a `state`, tools get the run's `context` as theirs. For a chat, use `langChainTurns`.
+ * Outside a graph, all calls to one set of tools keep one order, so make a set for each user.
  *
  * @example createAgent({ model, tools: langChainTools(dispatcher) })
  */

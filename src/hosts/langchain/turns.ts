@@ -49,7 +49,11 @@ export interface LangChainTurns {
 
 /**
  * A dispatcher's tools for a chat. A turn is named by the `id` of the user's message: if that is sent
- * or answered again, its writes do not run again. Calls that an earlier request left open are settled.
+ * or answered again, its writes do not run again. Calls that an earlier request left open are settled,
+ * which rewrites the graph's `messages`: `streamMode: 'messages'` then gives a `remove` message.
+ *
+ * A run that goes on from a checkpoint may take a write for a repeat, if an equal one ran earlier in
+ * the turn. The model is told so, and its next equal call runs.
  *
  * @example createAgent({ model, checkpointer, middleware: [langChainTurns(dispatcher)] })
  */
