@@ -10,7 +10,7 @@ import {
 import type { Dispatcher } from '../../index';
 import { modernClient } from './client';
 import { createServer, type ToolServer, viewFor } from './create-server';
-import { asksForStream, changesOf, streamChanges } from './list-changes';
+import { asksForStream, changesOf, noteServer, streamChanges } from './list-changes';
 import { messageLimit, TOO_MANY_VALUES, withoutBulk } from './message-limit';
 import { type Grant, ProtectedResource, withinScopes } from './oauth';
 import type { Caller, GuardOptions, HttpOptions, TokenClaims } from './options';
@@ -52,6 +52,7 @@ export function createHttpHandler<
   }
 
   const handler: HttpHandler<Request, Response> = async (request, response, body) => {
+    noteServer(response);
     if (resource?.servesMetadata(request, response) || !admits(request, response)) return;
     const grant = await resource?.admit(request, response);
     if (resource && !grant) return;
@@ -87,7 +88,7 @@ export function createHttpHandler<
       if (grant) mcp.challengeFor(grant.scopesToAskFor);
       return mcp;
     };
-    const sdk = createMcpHandler(factory, { ...limit, bus: changesOf(view) });
+    const sdk = createMcpHandler(factory, { ...limit, bus: changesOf(view, response) });
     const handle = toNodeHandler(guardBulk(sdk, dispatcher, grant?.authInfo), limit);
     await handle(request, response, parsedBody(request, body));
   };

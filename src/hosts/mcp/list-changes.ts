@@ -1,5 +1,6 @@
 // Over HTTP, a client hears of changes on a stream that it keeps open. Each revision has its own.
 import type { IncomingMessage, ServerResponse } from 'node:http';
+import type { Server } from 'node:net';
 import type { ServerEventBus } from '@modelcontextprotocol/server';
 import type { Dispatcher, ToolInfo } from '../../index';
 import { onAnyChange } from '../../registry/tool-sets';
@@ -10,9 +11,12 @@ const KEEP_ALIVE_MS = 15_000;
 const LIST_CHANGED = JSON.stringify({ jsonrpc: '2.0', method: 'notifications/tools/list_changed' });
 
 /** Feeds the SDK's `subscriptions/listen`, for a client of 2026-07-28. */
-export function changesOf(view: Dispatcher): ServerEventBus {
+export function changesOf(view: Dispatcher, response: ServerResponse): ServerEventBus {
   return {
-    subscribe: (listener) => watchList(view, () => listener({ kind: 'tools_list_changed' })),
+    subscribe(listener) {
+      endWithServer(response);
+      return watchList(view, () => listener({ kind: 'tools_list_changed' }));
+    },
     publish() {
       // Changes come from `watchList`, so nothing is published to this bus.
     },
@@ -38,6 +42,32 @@ export function streamChanges(view: Dispatcher, response: ServerResponse): void 
     'x-accel-buffering': 'no',
   });
   response.flushHeaders();
+  endWithServer(response);
+}
+
+/** How soon a stream notices that its server is closing. */
+const CLOSE_POLL_MS = 500;
+
+/** The servers that were seen to listen. One that is handed its connections never does. */
+const hasListened = new WeakSet<Server>();
+
+const serverOf = ({ socket }: ServerResponse) => (socket as { server?: Server } | null)?.server;
+
+/** Called as each request arrives, since its server may be closing by the time a stream opens. */
+export function noteServer(response: ServerResponse): void {
+  const server = serverOf(response);
+  if (server?.listening) hasListened.add(server);
+}
+
+/**
+ * Drops a stream once its server has stopped listening, or `server.close()` would wait for it for
+ * ever. This polls, because Node has no event for the start of a close.
+ */
+function endWithServer(response: ServerResponse): void {
+  const server = serverOf(response);
+  if (!server || !hasListened.has(server)) return;
+  const poll = setInterval(() => server.listening || response.destroy(), CLOSE_POLL_MS).unref();
+  response.on('close', () => clearInterval(poll));
 }
 
 /** Changes that come within this time make one notification. */

@@ -26,6 +26,10 @@ export interface Grant {
   scopesToAskFor: (tool: ToolInfo) => [string, ...string[]] | undefined;
 }
 
+/** The errors of jose and jsonwebtoken for an expired token, which every client sends now and then. */
+const EXPIRED: unknown[] = ['JWTExpired', 'TokenExpiredError'];
+
+/** The server as OAuth's protected resource: its metadata, its challenges and its check of a token. */
 export class ProtectedResource {
   readonly url: URL;
   readonly metadataUrl: URL;
@@ -99,16 +103,21 @@ export class ProtectedResource {
     response.writeHead(answer.status, Object.fromEntries(answer.headers)).end(body);
   }
 
-  async #verify(token: string): Promise<AuthInfo> {
-    let claims: unknown;
+  /** What `verify` says of a token. Throws the reason that the client is told, if it is refused. */
+  async #claimsOf(token: string): Promise<TokenClaims> {
     try {
-      claims = await this.options.verify(token);
+      const claims = (await this.options.verify(token)) as Partial<TokenClaims> | undefined;
+      if (claims && claims.active !== false) return withSubject(claims);
     } catch (error) {
-      // Libraries throw alike for a bad token and for keys that cannot be fetched.
+      if (isRecord(error) && EXPIRED.includes(error.name)) throw invalid('Token has expired');
+      // Any other exception is reported: it may mean a wrong issuer, or keys that cannot be fetched.
       this.dispatcher.reportError(error, { name: 'oauth.verify' });
     }
-    if (!isRecord(claims) || claims.active === false) throw invalid('The token is not valid');
-    if (typeof claims.sub !== 'string' || !claims.sub) throw invalid('The token has no subject');
+    throw invalid('The token is not valid');
+  }
+
+  async #verify(token: string): Promise<AuthInfo> {
+    const claims = await this.#claimsOf(token);
     const ours = withoutSlash(this.url.href);
     const isForUs = [claims.aud]
       .flat()
@@ -153,6 +162,14 @@ export function withinScopes(view: Dispatcher, grant: Grant): Dispatcher {
       return !scopes || `It needs a sign-in that grants these scopes: ${scopes.join(' ')}.`;
     },
   });
+}
+
+function withSubject(claims: Partial<TokenClaims>): TokenClaims {
+  if (typeof claims.sub === 'string' && claims.sub !== '') return claims as TokenClaims;
+  throw new TypeError(
+    'What verify gave has no "sub", so the token is refused. It must give the claims themselves: ' +
+      "with jose, the payload of jwtVerify's result.",
+  );
 }
 
 /** The path that the client asked for, also under a router that has cut off its start. */

@@ -52,7 +52,7 @@ export interface HttpOptions<Request = IncomingMessage, Response = ServerRespons
   oauth?: OAuthOptions;
   /**
    * Tells clients of the 2025 revisions, too, when the tools change. Each then keeps a connection
-   * open, which `server.close()` waits for. Default: false.
+   * open. Default: false.
    */
   notifyOlderClients?: boolean;
 }
@@ -77,7 +77,7 @@ export interface OAuthOptions {
   /**
    * Checks a token's signature and issuer, or introspects it, and gives its claims. toolbind then
    * checks `aud`, `exp` and the scopes. `undefined` refuses the token. So does an exception, which
-   * also goes to `onError`.
+   * also goes to `onError`, unless it is how jose or jsonwebtoken says that the token has expired.
    */
   verify(this: void, token: string): unknown;
   /** The scopes that every request needs. Clients ask for them at sign-in. */

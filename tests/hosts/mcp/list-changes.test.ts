@@ -1,5 +1,7 @@
+import { createServer } from 'node:http';
 import { ToolInfo } from 'toolbind';
-import { connect, deferred, dispatcherOf, serve } from './connect';
+import { createHttpHandler } from 'toolbind/mcp';
+import { connect, deferred, dispatcherOf, listen, REVISIONS, serve } from './connect';
 
 afterEach(() => jest.useRealTimers());
 
@@ -26,4 +28,16 @@ it('tells a caller of changes to its own tools, and of no others', async () => {
 it.each([true, false])('promises a 2025 client notifications: %s', async (notifyOlderClients) => {
   const client = await connect(await serve(dispatcherOf({}), { notifyOlderClients }), '2025-11-25');
   expect(client.getServerCapabilities().tools.listChanged).toBe(notifyOlderClients);
+});
+
+it.each(REVISIONS)('lets its server close while a client of %s listens', async (revision) => {
+  const handler = createHttpHandler(dispatcherOf({}), { notifyOlderClients: true });
+  const streamed = deferred();
+  const server = createServer((request, response) => {
+    if (request.method === 'GET') streamed.resolve();
+    void handler(request, response);
+  });
+  const client = await connect(await listen(server), revision);
+  await (revision.startsWith('2025') ? streamed : client.listen({ toolsListChanged: true }));
+  await expect(new Promise((closed) => server.close(closed))).resolves.toBeUndefined();
 });

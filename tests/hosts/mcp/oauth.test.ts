@@ -1,7 +1,7 @@
 import { generateKeyPairSync } from 'node:crypto';
 import { createServer, request as httpRequest } from 'node:http';
 import express from 'express';
-import { sign } from 'jsonwebtoken';
+import { sign, verify } from 'jsonwebtoken';
 import { createHttpHandler } from 'toolbind/mcp';
 import { withSearch } from 'toolbind/search';
 import { createOAuthServer } from '../../../samples/mcp/oauth';
@@ -68,7 +68,7 @@ it.each([
   ['a missing scope', bearer({ scope: 'mcp:other' }), 403],
 ])('challenges %s', async (_case, headers, status) => {
   const authenticate = jest.fn();
-  const url = await serve(dispatcherOf({}), { oauth, authenticate });
+  const url = await serve(dispatcherOf({}, { onError() {} }), { oauth, authenticate });
   const error = status === 401 ? 'invalid_token' : 'insufficient_scope';
   const [got, challenge] = await post(url, headers);
   expect([got, challenge]).toEqual([status, expect.stringContaining(`Bearer error="${error}"`)]);
@@ -91,6 +91,25 @@ it('refuses a token that verify throws over, and tells only onError why', async 
   const url = await serve(dispatcherOf({}, { onError }), { oauth: { ...oauth, verify } });
   expect(await post(url, bearer())).toEqual([401, expect.not.stringContaining('keys')]);
   expect(onError.mock.calls[0][0].message).toMatch(/keys/);
+});
+
+it('does not report an expired token as an error', async () => {
+  const onError = jest.fn();
+  const url = await serve(dispatcherOf({}, { onError }), {
+    oauth: { ...oauth, verify: (token) => verify(token, 'dummy') },
+  });
+  const authorization = `Bearer ${sign({ sub: 'ann', aud: resource, exp: 1 }, 'dummy')}`;
+  expect(await post(url, { authorization })).toEqual([401, expect.stringContaining('expired')]);
+  expect(onError).not.toHaveBeenCalled();
+});
+
+it('tells onError that verify gave the claims inside another object', async () => {
+  const onError = jest.fn();
+  const url = await serve(dispatcherOf({}, { onError }), {
+    oauth: { ...oauth, verify: (token) => ({ payload: oauth.verify(token) }) },
+  });
+  expect((await post(url, bearer()))[0]).toBe(401);
+  expect(onError.mock.calls[0][0].message).toMatch(/no "sub".*payload/);
 });
 
 it('gives authenticate the claims and not the token, and challenges whom it refuses', async () => {
