@@ -1,32 +1,24 @@
 import { randomUUID } from 'node:crypto';
 import type { Class } from '../../decorators/options';
-import { JournalError, type Refusal, ToolDefinitionError } from '../core/errors';
+import { type Refusal, ToolDefinitionError } from '../core/errors';
 import type { ToolCall } from '../core/tool-call';
 import type { CallResult } from '../core/tool-result';
 import type { ToolSet } from '../registry/tool';
-import { quote, wrongArgument } from '../runtime/messages';
+import { wrongArgument } from '../runtime/messages';
 import { isThenable } from '../runtime/promises';
 import { answerCall } from './answer-call';
 import { Call } from './call';
 import { Events } from './events';
 import { detailsOf } from './handover';
 import { BatchStore } from './journal/batch-store';
-import { KeyedBatch } from './journal/keyed-batch';
-import { Turn, turnName } from './journal/names';
-import type { CallRecord } from './journal/record';
+import type { KeyedBatch } from './journal/keyed-batch';
+import type { Turn } from './journal/names';
 import { receive, type ReceivedCall } from './look-up';
+import { openRecords, recordsUnder, turnOf } from './open-records';
 import type { DispatchOptions, SettleOptions } from './options';
 import { Order } from './order';
 import { mayPause } from './pauses/admit';
-import {
-  ABORTED,
-  cutOff,
-  refused,
-  tooManyCalls,
-  Trouble,
-  unknownOutcome,
-  unusableRepeat,
-} from './refusals';
+import { ABORTED, cutOff, refused, tooManyCalls, Trouble } from './refusals';
 import { Interrupter } from './schedule/interrupter';
 import { type BatchPlace, CallPlace } from './schedule/schedule';
 import { principalOf, report, type Settings } from './settings';
@@ -54,6 +46,10 @@ export class Batch {
   /** The caller's, or under `forTurn` one that is made up. */
   readonly idempotencyKey: string | undefined;
   turn: Turn | undefined;
+  /** Set by `resume`, which takes the calls from the records. An open one may lack its arguments. */
+  resumed: { lacksArguments: boolean } | undefined;
+  /** Set by `settle` if the journal may have dropped a record of this batch. */
+  mayBeForgotten = false;
 
   readonly #calls: Call[] = [];
   readonly #results: CallResult[] = [];
@@ -63,10 +59,6 @@ export class Batch {
   #stream: StreamReader | undefined;
   #opened: Promise<void> | undefined;
   #isOpen = false;
-  /** The calls were taken from the records, and of one that is open, the arguments are not there. */
-  #resumed: { lacksArguments: boolean } | undefined;
-  /** For `settle`: a write without a record may have had one. */
-  #mayBeForgotten = false;
   #store: BatchStore | undefined;
   #principal: [string | undefined] | undefined;
   #services: Map<Class, unknown> | undefined;
@@ -101,7 +93,7 @@ export class Batch {
 
   /** As `run`, for the calls that the batch's records hold. */
   resume(calls: readonly ReceivedCall[], lacksArguments: boolean): Promise<CallResult[]> {
-    this.#resumed = { lacksArguments };
+    this.resumed = { lacksArguments };
     return this.#runAll(calls);
   }
 
@@ -114,7 +106,7 @@ export class Batch {
     const since = repliedAt === undefined ? -Infinity : new Date(repliedAt).getTime();
     if (Number.isNaN(since)) throw wrongArgument('repliedAt must be a time', repliedAt);
     this.mode = 'settle';
-    this.#mayBeForgotten =
+    this.mayBeForgotten =
       since < (await this.settings.store.ask((journal) => journal.remembersSince()));
     return this.run(calls);
   }
@@ -317,9 +309,8 @@ export class Batch {
     if (call.position >= this.settings.limits.maxCalls) return false;
     // An earlier attempt may have paused this call, which only the whole batch's records can tell.
     if (this.idempotencyKey === undefined || call.position > 0) return true;
-    return !(await this.#keyed(this.idempotencyKey, this.#calls)
-      .exists()
-      .catch(() => true));
+    const records = recordsUnder(this.idempotencyKey, this, this.#calls);
+    return !(await records.exists().catch(() => true));
   }
 
   async #open(): Promise<void> {
@@ -329,7 +320,8 @@ export class Batch {
     if (problem) this.order.stop(problem);
     if (this.idempotencyKey !== undefined) {
       try {
-        await this.#openRecords(this.#keyed(this.idempotencyKey, this.#calls), problem);
+        this.records = await openRecords(this, this.#calls, problem);
+        if (this.records) this.turn = turnOf(this.records, this.turn);
       } catch (error) {
         if (!(error instanceof Trouble)) throw error;
         this.order.stop(error, { isInDoubt: true });
@@ -344,101 +336,6 @@ export class Batch {
     if (this.#calls.length > maxCalls) return tooManyCalls(maxCalls);
     const isCut = this.#calls.some(({ sent }) => sent.error?.code === 'truncated_call');
     return isCut ? cutOff() : undefined;
-  }
-
-  async #openRecords(records: KeyedBatch, problem: Refusal | undefined): Promise<void> {
-    const { decisions } = this.options;
-    if (problem) {
-      // An incomplete reply gets no record, so that the whole one can follow under the same key.
-      if (!(await records.exists())) return;
-      return this.order.stop(problem === ABORTED ? ABORTED : unusableRepeat(problem), {
-        isInDoubt: true,
-      });
-    }
-    const [first] = this.#calls;
-    if (!first && Object.keys(decisions ?? {}).length === 0) return;
-    // Asked now, so that a program that names no principal fails before anything has run.
-    if (this.#calls.some((call) => call.isWrite || mayPause(call))) void this.principal;
-
-    // A resume never starts the records: had they been dropped, its writes would all look new.
-    const onlyReads = !this.#calls.some(({ isWrite }) => isWrite);
-    if (decisions || this.#resumed || this.isInspecting || onlyReads) await records.load();
-    // A leading write that need not pause stores the batch as it starts, which saves a round trip.
-    else if (this.mode === 'settle' || !startsAtOnce(first!)) await records.start();
-
-    if (decisions) this.#checkDecisions(Object.keys(decisions), records);
-    if (this.#resumed) this.#checkResume(records);
-    this.#resumeTurn(records);
-    this.records = records;
-  }
-
-  #keyed(idempotencyKey: string, calls: readonly Call[]): KeyedBatch {
-    const { turn, options } = this;
-    const drafts = () => calls.map((call) => this.#draftOf(call));
-    return new KeyedBatch(
-      {
-        idempotencyKey,
-        conversationId: options.conversationId,
-        stopOnError: options.stopOnError || undefined,
-        turn: turn && { id: turn.id, counts: turn.counts },
-        principal: () => this.principal,
-        calls: () => (this.#resumed ? undefined : calls.map(({ sent }) => sent)),
-        drafts,
-      },
-      this.store,
-    );
-  }
-
-  #draftOf(call: Call): CallRecord {
-    const draft = call.draft();
-    if (!this.#mayBeForgotten || !call.isWrite || call.sent.error) return draft;
-    const result = unknownOutcome(call, 'There is no record of this call.');
-    return { ...draft, status: 'unknown', wasNotFound: true, problem: undefined, result };
-  }
-
-  #checkDecisions(decided: readonly string[], records: KeyedBatch): void {
-    const hasPaused = records.all().some((call) => call.shown ?? call.sameAs ?? call.closedBy);
-    // `inspect` and `settle` release nothing, so any record will do for them.
-    if (this.mode === 'run' ? !hasPaused : !records.first) {
-      throw new JournalError(
-        'not_found',
-        `The journal has no paused batch under idempotencyKey ${quote(this.idempotencyKey!, 100)}, so ` +
-          'nothing was run. Its record is no longer kept, or it has another conversationId, or it was ' +
-          'paused in a process with another journal. A first attempt takes no decisions. To answer ' +
-          'calls that cannot be resumed, use settle().',
-      );
-    }
-    const ids = new Set([...this.#calls, ...records.all()].map(({ id }) => id));
-    const continued = records.all().filter(({ sameAs }) => sameAs);
-    const stray = decided.find(
-      (id) => !ids.has(id) && !continued.some((call) => id.startsWith(`${call.id}/`)),
-    );
-    if (stray === undefined) return;
-    throw new JournalError(
-      'not_found',
-      `decisions names ${quote(stray)}, which is no result's id.`,
-    );
-  }
-
-  #checkResume(records: KeyedBatch): void {
-    if (!records.first) throw new JournalError('not_found', 'The batch is no longer kept.');
-    if (!this.#resumed!.lacksArguments) return;
-    throw new JournalError(
-      'secret_arguments',
-      'A call of this batch is still open, and its arguments are secret or unreadable, so they are ' +
-        'not stored. Use dispatch(), with the calls in hand.',
-    );
-  }
-
-  /** A repeat counts equal writes on from where the batch's first request had got to. */
-  #resumeTurn(records: KeyedBatch): void {
-    const stored = records.first?.batch!.turn;
-    if (!stored || records.isNew) return;
-    if (this.turn?.id !== stored.id) this.turn = new Turn(stored.id);
-    const named = records
-      .all()
-      .filter((record) => record.inTurn && turnName(record.inTurn).isHeldBy(record));
-    this.turn.counted([...Object.entries(stored.counts), ...named.map(({ inTurn }) => inTurn!)]);
   }
 
   /** Starts a call once those before it allow. Resolves once the next call may be considered. */
@@ -496,7 +393,7 @@ export class Batch {
     const needsRecord = (once ?? reconcile ?? transactional) && !this.options.handover;
     if (!needsRecord || this.isInspecting) return undefined;
     call.path = '0';
-    return this.#keyed(randomUUID(), [call]);
+    return recordsUnder(randomUUID(), this, [call]);
   }
 
   #answered(call: Call, answer: CallResult): CallResult {
@@ -544,15 +441,6 @@ export class Batch {
 interface Started {
   result: CallResult | Promise<CallResult>;
 }
-
-const startsAtOnce = ({ tool, isWrite, batch }: Call) =>
-  isWrite &&
-  tool !== undefined &&
-  tool.approval !== true &&
-  !tool.ask &&
-  !tool.external &&
-  !batch.turn &&
-  !batch.options.redelivery;
 
 function checkSource(source: object, { handover }: DispatchOptions): void {
   if (!Array.isArray(source) && !(Symbol.asyncIterator in Object(source))) {
