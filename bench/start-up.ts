@@ -8,24 +8,25 @@ const inProcess =
     Number(execFileSync(process.execPath, args, { cwd: __dirname, encoding: 'utf8' }));
 
 const IMPORTS = [
-  'toolbind',
-  '@openai/agents',
-  'ai',
-  '@langchain/core/tools',
-  '@modelcontextprotocol/server',
+  "require('toolbind')",
+  "new (require('toolbind').Dispatcher)()",
+  "require('@openai/agents')",
+  "require('ai')",
+  "require('@langchain/core/tools')",
+  "require('@modelcontextprotocol/server')",
 ];
 
 export async function startUp(): Promise<void> {
-  const load = (name: string) =>
+  const load = (code: string) =>
     inProcess(
       '-p',
-      `const before = process.cpuUsage(); require('${name}');
+      `const before = process.cpuUsage(); ${code};
        const { user, system } = process.cpuUsage(before); (user + system) / 1000`,
     );
   const imports = await interleaved(11, IMPORTS.map(load));
   printTable('Import time', [
-    ['', 'require()'],
-    ...IMPORTS.map((name, row) => [`\`${name}\``, `${imports[row]!.toFixed(0)} ms`]),
+    ['', 'CPU time'],
+    ...IMPORTS.map((code, row) => [`\`${code}\``, `${imports[row]!.toFixed(0)} ms`]),
   ]);
 
   const cases = [

@@ -53,6 +53,7 @@ export async function answerCall(call: Call, onAdmitted?: () => void): Promise<C
   }
 }
 
+/** Takes a call from its record as far as it can go. Throws whatever keeps it from running. */
 async function advance(call: Call, onAdmitted: (() => void) | undefined): Promise<CallResult> {
   const { batch, id, name } = call;
   if (batch.options.redelivery) await joinUndelivered(call);
@@ -70,7 +71,7 @@ async function advance(call: Call, onAdmitted: (() => void) | undefined): Promis
   if (batch.order.isPaused) return waitingBehind(call);
   if (batch.isInspecting) return { id, name, text: '', status: 'ok', value: undefined, ran: false };
 
-  // A read that has paused holds up its batch as a write does.
+  // Let the batch's next call start, unless this read has paused: then it holds that up as a write does.
   if (call.isStep || !call.record) onAdmitted?.();
   return await run(admitted);
 }
@@ -81,7 +82,7 @@ function assertMayStart(call: Call): void {
   // A call that its format could not read keeps that reason, unless "not run" may be untrue.
   if (call.sent.error && !batch.order.isInDoubt) throw call.problem;
   if (record?.problem) throw new Closing(record.problem.code, record.problem.message);
-  // A client's result is there to be given, and nothing runs for it.
+  // `settle` does not close a call whose client has sent the result: giving that runs nothing.
   const hasClientsResult = record?.shown?.external && record.status !== 'pending';
   if (batch.mode === 'settle' && call.records && !hasClientsResult) {
     const denial = denialOf(call.decision);
@@ -97,12 +98,12 @@ function assertMayStart(call: Call): void {
 /** The result of a call that `error` kept from running. Unless it is retryable, it is recorded first. */
 async function refuse(call: Call, error: unknown): Promise<CallResult> {
   const { batch, records } = call;
-  // A hook that is still at work may be listening to the signal.
+  // Abort the call's signal too, since a hook that is still at work may be listening to it.
   if (batch.interrupter.aborted && call.tool) call.context.abort(batch.interrupter.reason);
-  // The trouble came after the batch was read again, and the record is no longer open.
+  // Start over if the batch was read again meanwhile, and another attempt has taken the call.
   if (error instanceof Trouble && call.record && !isOpen(call.record.status))
     throw new RecordChanged();
-  // The calls before it may yet make it valid, so it is judged when they have run.
+  // Behind a pause nothing is refused for good: the calls before it may yet make it valid.
   if (batch.order.isPaused && !(error instanceof Trouble)) return waitingBehind(call);
   if (records instanceof KeyedBatch && !records.isKnown && call.isRecorded) {
     await records.load();
@@ -143,6 +144,7 @@ function unrecorded(call: Call, error: unknown): CallResult {
     : inDoubt(result);
 }
 
+/** A refusal that claims less, for a write that another attempt may have run. */
 function inDoubt(result: CallResult): CallResult {
   const doubted = { ...result, ran: 'unknown', retryable: true } as const;
   if (result.status !== 'error' || result.error.code !== ABORTED.code) return doubted;
@@ -151,7 +153,7 @@ function inDoubt(result: CallResult): CallResult {
   return { ...doubted, ...refused(result, { code: 'aborted', message }), ran: 'unknown' };
 }
 
-/** A call that continues an earlier request's has another id than its record. */
+/** A recorded result under this call's id, which is a new one if it continues an earlier request's. */
 const addressedTo = ({ id, name }: Call, result: CallResult): CallResult => ({
   ...result,
   id,

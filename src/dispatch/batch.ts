@@ -126,6 +126,7 @@ export class Batch {
     return new Batch(this.view, { ...options, ...own }, parent, isOfSteps);
   }
 
+  /** The steps that a call makes. Throws if its tool may make none. */
   stepsOf(call: Call): Steps {
     if (!call.isWrite) throw new TypeError('Only a Sequential tool can make steps.');
     if (call.isTransactional) {
@@ -184,7 +185,7 @@ export class Batch {
     return (this.#principal ??= [handed ?? principalOf(this.settings, this.options)])[0];
   }
 
-  /** For what stores nothing, and so needs none. */
+  /** As `principal`, but it never throws. For events and handovers, which store no record. */
   get principalIfKnown(): string | undefined {
     const mayHaveOne =
       this.settings.principal ?? this.options.caller ?? this.options.handover ?? this.parent;
@@ -210,16 +211,17 @@ export class Batch {
       .sort());
   }
 
-  /** Whether any tool of the view has secrets, which a call that names no tool might then hold. */
+  /** Whether any tool of the view has secrets. A call that names no known tool may then hold one. */
   get hasSecrets(): boolean {
     try {
       return (this.#hasSecrets ??= this.toolNames.some((name) => this.#toolNamed(name)?.secret));
     } catch {
-      // A filter that throws is reported with each call.
+      // Assume so if the view's filter throws. Each call reports that exception.
       return true;
     }
   }
 
+  /** Whether a call to this name may hold secrets. A stand-in such as `call_tool` may hold any tool's. */
   mayHaveSecrets(name: string): boolean {
     const tool = this.#toolNamed(name);
     return tool && !tool.standsFor ? tool.secret !== undefined : this.hasSecrets;
@@ -307,7 +309,7 @@ export class Batch {
     const call = this.#receive(received);
     if (call.isWrite || mayPause(call) || this.options.decisions) return false;
     if (call.position >= this.settings.limits.maxCalls) return false;
-    // An earlier attempt may have paused this call, which only the whole batch's records can tell.
+    // Nothing starts early in a repeat: an earlier attempt may have paused this call.
     if (this.idempotencyKey === undefined || call.position > 0) return true;
     const records = recordsUnder(this.idempotencyKey, this, this.#calls);
     return !(await records.exists().catch(() => true));
@@ -366,12 +368,12 @@ export class Batch {
     return { result };
   }
 
-  /** A call need not wait for running ones if it is going to be refused. */
+  /** Whether running calls hold this one up. One that is going to be refused need not wait. */
   #mustWait({ tool, isWrite }: Call, place: BatchPlace): boolean {
     return tool !== undefined && place.mustWait(isWrite) && !this.order.isStopped;
   }
 
-  /** A read that may pause holds up the next call until it is admitted, or else that might pass it. */
+  /** Whether a read may pause. The next call then waits until it is admitted, so as not to pass it. */
   #isAskedAlone(call: Call): boolean {
     if (call.isWrite) return false;
     const mayBeHeld = this.idempotencyKey !== undefined && this.settings.authorize.length > 0;
@@ -380,7 +382,7 @@ export class Batch {
 
   #place(call: Call, place: BatchPlace): void {
     const { conversationId, handover } = this.options;
-    // A batch from inside the call could wait for the call itself: in its queue, or for its locks.
+    // Track the call if a batch from inside it could wait for it: in its queue, or for its locks.
     const isTracked = conversationId !== undefined || Boolean(handover ?? call.tool?.lock);
     call.place = new CallPlace(place, isTracked);
   }
@@ -388,7 +390,7 @@ export class Batch {
   #recordsOf(call: Call): Call['records'] {
     if (this.isOfSteps && this.parent!.records) return this.parent!.records;
     if (this.idempotencyKey !== undefined) return this.records;
-    // These promises hold with or without a key, so such a call is a batch of its own.
+    // `once`, `reconcile` and `transactional` need a record even without a key, so make a key up.
     const { once, reconcile, transactional } = call.tool ?? {};
     const needsRecord = (once ?? reconcile ?? transactional) && !this.options.handover;
     if (!needsRecord || this.isInspecting) return undefined;
@@ -437,7 +439,7 @@ export class Batch {
   }
 }
 
-/** In an object, so that awaiting the start does not await the result. */
+/** A call's result, wrapped so that awaiting the start does not await the result too. */
 interface Started {
   result: CallResult | Promise<CallResult>;
 }

@@ -41,7 +41,7 @@ export class Call implements ReceivedCall {
   /** Undefined if the call cannot be used. `problem` then says why. */
   readonly tool: Tool | undefined;
   readonly problem: unknown;
-  /** Nobody knows what a call without a tool was meant to do, so it counts as a write that failed. */
+  /** Also true of a call without a tool, since nobody knows what that was meant to do. */
   readonly isWrite: boolean;
   readonly settings: Settings;
 
@@ -51,7 +51,7 @@ export class Call implements ReceivedCall {
   records: BatchRecords | undefined;
   /** Where it is in `records`. */
   path: string;
-  /** Its own record, once that only leads to an equal call of an earlier request. */
+  /** Its own record, if it continues an equal call of an earlier request. `record` is then that one's. */
   alias: CallRecord | undefined;
   /** Set while its record is `running` for this attempt. */
   run: Run | undefined;
@@ -80,7 +80,7 @@ export class Call implements ReceivedCall {
     this.isWrite = this.tool?.info.executionMode !== ExecutionMode.Parallel;
   }
 
-  /** Only a call with a tool has one. */
+  /** What its tool and the hooks get as `context`. Only a call with a tool has one. */
   get context(): CallContext {
     return (this.#context ??= new CallContext(this));
   }
@@ -112,7 +112,7 @@ export class Call implements ReceivedCall {
     return this.tool ? this.isWrite : !this.records.first;
   }
 
-  /** Also if only the dispatcher that handed it over says so, since that one will trust the receipt. */
+  /** Its tool says so, or the dispatcher that handed it over does and will trust the receipt. */
   get isTransactional(): boolean {
     const { handover } = this.batch.options;
     return this.tool?.transactional === true || (!!handover && 'receipt' in detailsOf(handover));
@@ -130,7 +130,7 @@ export class Call implements ReceivedCall {
     return this.records?.hasSteps(this) ? undefined : decisions[this.id];
   }
 
-  /** Another call than this step is recorded under its name. */
+  /** True of a step whose name an earlier attempt has recorded for another call. */
   get departs(): boolean {
     const recorded = (this.alias ?? this.record)?.fingerprint;
     if (!recorded) return false;
@@ -147,7 +147,7 @@ export class Call implements ReceivedCall {
     return own === undefined ? limits : { ...limits, maxResultChars: own };
   }
 
-  /** Only a call that has secrets, or whose steps have, has this. */
+  /** Masks its secret arguments. Undefined unless its tool, or one of its steps, has any. */
   get secrets(): Secrets | undefined {
     if (!this.#secrets && this.tool?.secret) this.#openSecrets().learn(this.sent.arguments);
     return this.#secrets;
@@ -231,7 +231,7 @@ export class Call implements ReceivedCall {
     report(this.settings, error, shown);
   }
 
-  /** A step has the id of the attempt that first made it, since a retried request has new ones. */
+  /** The call under the id of the attempt that first made it, since a retried request has new ids. */
   get #asStep(): ToolCall {
     return { ...this.sent, id: (this.alias ?? this.record)?.id ?? this.id };
   }
@@ -266,7 +266,7 @@ export interface Prepared {
   readonly args: unknown;
   /** What `args` was read from: the model's arguments, or an approver's in their place. */
   readonly rawArguments: unknown;
-  /** How the call's pauses ended. */
+  /** How the call's pauses ended. This has nothing to do with `dispatcher.settle`. */
   readonly settled?: Settlements;
   /** Why `authorize` holds the call for approval, if it does. */
   readonly reason?: string;

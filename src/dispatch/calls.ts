@@ -25,15 +25,8 @@ import {
   type StoredCall,
 } from './journal/record';
 import type { ReceivedCall } from './look-up';
-import {
-  assertFits,
-  contentOf,
-  denialOf,
-  InvalidDecision,
-  isDecision,
-  NO_DECISION,
-  storable,
-} from './pauses/decision';
+import { isDecision, NO_DECISION } from './options';
+import { assertFits, contentOf, denialOf, InvalidDecision, storable } from './pauses/decision';
 import { Closing, denied } from './refusals';
 import { asJson } from './secrets';
 import { type CallStatus, hasEnded, STATUSES } from './status';
@@ -109,7 +102,7 @@ export class Calls {
     const next = found.length > limit && String(page.at(-1)!.sequence);
     const calls: RecordedCall[] = [];
     for (const listed of page) {
-      // A step's parent may have the batch's own `ref`, and a receipt may settle an unknown call.
+      // Read the whole batch to name a step's parent, or to ask an unknown call's receipt.
       const isPlain =
         !listed.path.includes('.') && !(listed.status === 'unknown' && listed.transactional);
       const call = isPlain ? shown(listed) : await this.get(listed.ref!);
@@ -329,7 +322,7 @@ function pauseOf(record: CallRecord, records: BatchRecords): PauseName {
   if (record.status !== 'pending') throw wrongStatus(record, 'Only a pending call can be decided');
   const pause = openPause(record);
   if (pause) return pause;
-  // A second click on the same `ref` must not decide the next step too.
+  // A tool's `ref` never decides its step, or a second click would decide the next step too.
   const step = records.stepsOf(record).find(({ status }) => status === 'pending');
   const which = step ? `: ${step.sameAs ?? step.ref}` : '';
   throw new JournalError(
@@ -363,7 +356,7 @@ function decidedBy(by: unknown): { by?: string; at: string } {
   return { by: by === undefined ? undefined : String(by), at: new Date().toISOString() };
 }
 
-/** A misspelt condition would list other people's calls. */
+/** Refuses an unknown or empty condition, which would list other people's calls. */
 function checkQuery(query: CallQuery): CallQuery {
   const { status, limit = 1, cursor, ...labels } = query;
   for (const [name, value] of Object.entries(labels)) {

@@ -21,7 +21,7 @@ export class CallContext extends ToolContext {
   readonly tool: ToolContext['tool'];
   answer: unknown;
   readonly #call: Call;
-  /** Made on demand: it costs more than the rest of a call, and few tools ask for it. */
+  /** Made on first use: it costs more than the rest of a call, and few tools ask for the signal. */
   #controller: AbortController | undefined;
   #handOver: ToolContext['handOver'] | undefined;
 

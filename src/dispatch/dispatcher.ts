@@ -8,9 +8,8 @@ import type { ToolFilter } from '../registry/tool-sets';
 import { registry as globalRegistry, ToolRegistry } from '../registry/tool-registry';
 import { brand } from '../runtime/classes';
 import { wrongArgument } from '../runtime/messages';
-import { Batch, type View } from './batch';
-import { Calls, storedBatch } from './calls';
-import { Turn } from './journal/names';
+import type { View } from './batch';
+import type { Calls } from './calls';
 import {
   checkBatchOptions,
   checkDispatcherOptions,
@@ -22,11 +21,13 @@ import {
   type ResumeOptions,
   type SettleOptions,
 } from './options';
-import { atMost } from './schedule/interrupter';
-import { addHooks, report, type Settings, settingsOf } from './settings';
+import type { Settings } from './settings';
 import { ViewTools, type Wrapper } from './view';
 
-// By name, so that another copy of the package can use this one's dispatchers.
+/** Loaded by the first `new Dispatcher()`. A process that only loads decorated services needs none of it. */
+let engine: typeof import('./engine');
+
+// Registered symbols, so that another copy of the package can use this one's dispatchers.
 const SETTINGS = Symbol.for('toolbind.settings.2');
 const TOOLS = Symbol.for('toolbind.tools.1');
 
@@ -41,11 +42,12 @@ export class Dispatcher<State = unknown> {
 
   /** Throws a `ToolDefinitionError` if a tool is declared wrongly. */
   constructor(options: DispatcherOptions<State> = {}) {
+    engine ??= require('./engine') as typeof engine;
     assertNoOverride(this);
     this.registry = registryOf(options as DispatcherOptions);
     this[TOOLS] = new ViewTools(this.registry);
     checkDispatcherOptions(options as DispatcherOptions);
-    this[SETTINGS] = settingsOf(options as DispatcherOptions);
+    this[SETTINGS] = engine.settingsOf(options as DispatcherOptions);
     this.registry.toolInfos();
   }
 
@@ -63,7 +65,7 @@ export class Dispatcher<State = unknown> {
     options: DispatchOptions<State> = {},
   ): Promise<ToolResult[]> {
     checkBatchOptions('dispatch()', options);
-    return await new Batch(viewOf(this), options).run(calls);
+    return await new engine.Batch(viewOf(this), options).run(calls);
   }
 
   /** Runs the calls in a reply, and gives what to append. Throws if a call is pending. */
@@ -84,8 +86,8 @@ export class Dispatcher<State = unknown> {
    */
   async resume(ref: string, options: ResumeOptions<State> = {}): Promise<ToolResult[]> {
     checkBatchOptions('resume()', options);
-    const { calls, lacksArguments, ...sent } = await storedBatch(ref, this[SETTINGS].store);
-    return new Batch(viewOf(this), { ...options, ...sent }).resume(calls, lacksArguments);
+    const { calls, lacksArguments, ...sent } = await engine.storedBatch(ref, this[SETTINGS].store);
+    return new engine.Batch(viewOf(this), { ...options, ...sent }).resume(calls, lacksArguments);
   }
 
   /**
@@ -94,12 +96,12 @@ export class Dispatcher<State = unknown> {
    */
   async settle(calls: readonly ToolCall[], options: SettleOptions<State>): Promise<ToolResult[]> {
     checkBatchOptions('settle()', options ?? {});
-    return new Batch(viewOf(this), options).settle(calls, options.repliedAt);
+    return new engine.Batch(viewOf(this), options).settle(calls, options.repliedAt);
   }
 
   /** The recorded calls of all principals, for an operator. It checks nobody's rights. */
   get calls(): Calls {
-    return new Calls(this[SETTINGS].store, this.runnable);
+    return new engine.Calls(this[SETTINGS].store, this.runnable);
   }
 
   /**
@@ -110,7 +112,7 @@ export class Dispatcher<State = unknown> {
     if (timeoutMs !== 0 && !isTimeout(timeoutMs)) throw new RangeError(TIMEOUT_RULE);
     const { running } = this[SETTINGS];
     running.isDraining = true;
-    await atMost(timeoutMs, running.idle(), () => {});
+    await engine.atMost(timeoutMs, running.idle(), () => {});
     return { unfinished: running.writes };
   }
 
@@ -122,7 +124,7 @@ export class Dispatcher<State = unknown> {
     if (typeof id !== 'string' || id === '') {
       throw wrongArgument("forTurn() needs the id of the user's message, as text", id);
     }
-    return createView(this, this[TOOLS], { ...this[SETTINGS], turn: new Turn(id) });
+    return createView(this, this[TOOLS], { ...this[SETTINGS], turn: new engine.Turn(id) });
   }
 
   /** A view that describes and runs fewer tools. It shares order, locks and the journal. */
@@ -145,7 +147,7 @@ export class Dispatcher<State = unknown> {
   /** A view with further hooks, such as one request's. It shares order, locks and the journal. */
   with(hooks: Hooks<State>): Dispatcher<State> {
     checkHooks(hooks as Hooks);
-    return createView(this, this[TOOLS], addHooks(this[SETTINGS], hooks as Hooks));
+    return createView(this, this[TOOLS], engine.addHooks(this[SETTINGS], hooks as Hooks));
   }
 
   /**
@@ -156,7 +158,7 @@ export class Dispatcher<State = unknown> {
     return this[SETTINGS].schedule.release(conversationId);
   }
 
-  // What follows is for integrations with hosts that call tools.
+  // The rest is for integrations: hosts that call tools, and sets of tools that wrap others.
 
   /**
    * A view whose tools are made of this one's, as `withSearch` and `withCode` do. A later `filter`
@@ -192,10 +194,10 @@ export class Dispatcher<State = unknown> {
     options: InspectOptions<State> = {},
   ): Promise<ToolResult | undefined> {
     checkBatchOptions('inspect()', options);
-    return new Batch(viewOf(this), options).inspect(call, options.afterWrite === true);
+    return new engine.Batch(viewOf(this), options).inspect(call, options.afterWrite === true);
   }
 
-  /** With `authorize`, any call may be held. With `approve`, a pause may end without a person. */
+  /** Whether the view has such a hook. With `authorize` any call may pause, and `approve` may end a pause. */
   hasHook(name: 'authorize' | 'approve'): boolean {
     return this[SETTINGS][name].length > 0;
   }
@@ -207,7 +209,7 @@ export class Dispatcher<State = unknown> {
 
   /** Passes an exception to `onError`. Never throws. */
   reportError(error: unknown, call: ToolCall): void {
-    report(this[SETTINGS], error, call);
+    engine.report(this[SETTINGS], error, call);
   }
 
   static {
@@ -226,14 +228,14 @@ function createView<Original extends Dispatcher>(
   tools: ViewTools,
   settings: Settings,
 ): Original {
-  // A method that is bound to the original would lead past the view.
+  // Leave out methods that a subclass has bound to the original: they would bypass the view.
   const fields = Object.entries(original).filter(([key]) => !(key in Dispatcher.prototype));
   const view = Object.create(Object.getPrototypeOf(original) as object) as Original;
   const own = { registry: tools.described, [TOOLS]: tools, [SETTINGS]: settings };
   return Object.assign(view, Object.fromEntries(fields), own);
 }
 
-/** Nested calls, steps and resumes do not pass these methods, so an override would guard only some. */
+/** Refuses an override of `dispatch` or `respond`: nested calls, steps and resumes would bypass it. */
 function assertNoOverride(dispatcher: Dispatcher): void {
   for (const method of ['dispatch', 'respond'] as const) {
     if (dispatcher[method] === Dispatcher.prototype[method]) continue;
@@ -245,7 +247,7 @@ function assertNoOverride(dispatcher: Dispatcher): void {
 }
 
 function registryOf(options: DispatcherOptions): ToolRegistry {
-  // Read as options, a registry would give a dispatcher over every tool in the process.
+  // Refuse a bare registry: read as options, it would give a dispatcher over every tool in the process.
   if (options instanceof ToolRegistry) throw new TypeError('Write new Dispatcher({ registry }).');
   const { registry = globalRegistry } = options;
   if (registry instanceof ToolRegistry) return registry;

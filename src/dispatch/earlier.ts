@@ -80,7 +80,7 @@ async function joinTurn(call: Call): Promise<boolean> {
   return earlier !== undefined;
 }
 
-/** The same for arguments that mean the same, however a model has spelt them this time. */
+/** A call's arguments in a form that is equal whenever they mean the same, however they are spelt. */
 export function comparable({ sent, settings: { limits }, tool }: Call): unknown {
   try {
     const decoded = decodeArguments(sent.arguments, limits);
@@ -117,7 +117,7 @@ export async function recover(call: Call, record: CallRecord): Promise<boolean> 
   const { tool, batch } = call;
   const records = call.records!;
   const hasStopped = !isAtWork(record);
-  // A read has no effect, and a tool with steps has none but theirs.
+  // A read, or a tool with steps, can simply be entered again: it has no effect of its own.
   if (!record.shown?.external && hasStopped && (!record.isWrite || records.hasSteps(record))) {
     await records.change(record, { status: 'waiting', result: undefined });
     return true;
@@ -155,7 +155,7 @@ async function replay(call: Call, record: CallRecord): Promise<CallResult> {
   const { id, name, tool, settings } = call;
   const result = { ...record.result!, id, name };
   call.isReplayed = true;
-  // Middleware can give a result without running the tool, as from a cache.
+  // A refusal needs no permission to read. Any other result does, even one from middleware's cache.
   if (result.ran === false && result.status === 'error') return result;
   try {
     if (!tool) throw call.problem;
@@ -165,7 +165,7 @@ async function replay(call: Call, record: CallRecord): Promise<CallResult> {
   } catch (error) {
     const { retryable: _retryable, ...refusal } = resultOfRefusal(call, error);
     const withheld = result.ran === false ? refusal : notingEarlierStart(refusal, result.ran);
-    // A step's tool must not go on from another result than the one that it first got.
+    // A withheld step stops its tool, which must not go on from another result than it first got.
     return call.isStep ? { ...withheld, retryable: true } : withheld;
   }
   const isOtherRequests = call.alias && !call.isStep && record.status === 'done';

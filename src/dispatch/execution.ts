@@ -52,7 +52,7 @@ export class Execution {
     this.#call = prepared.call;
   }
 
-  /** Of the call's timeout. */
+  /** What is left of the call's timeout. */
   get msLeft(): number {
     return this.#startedAt + this.#call.timeoutMs - Date.now();
   }
@@ -116,11 +116,11 @@ export class Execution {
       result = await this.#enter(service, isInside).catch(
         (error: unknown) => void (thrown = { error }),
       );
-      // A query fails in a transaction that is aborted or lost, and so has committed nothing.
+      // A failing query counts as inside: an aborted or lost transaction has committed nothing.
       this.hasLeftTransaction = this.#ran !== false && !(await isInside().catch(() => true));
       if (!result || !this.hasSucceeded || this.hasLeftTransaction) throw ROLL_BACK;
       this.#ran = 'unknown';
-      // Whoever handed the call over has middleware too, and it will not see the receipt.
+      // After a handover the receipt keeps no value, since the sender's middleware would not see it.
       const kept = handover
         ? withoutItsValue(result)
         : withEditNote(outsideItsAttempt(call, result), this.prepared);
@@ -135,7 +135,7 @@ export class Execution {
       if (thrown) return this.#rolledBack(thrown.error);
       if (!result) throw cause;
       if (!this.hasSucceeded) return result;
-      // The answer to COMMIT may be all that was lost.
+      // Ask the receipt: the COMMIT may have succeeded, with only its answer lost.
       const committed = await transactions.settle(receipt).catch(() => {
         throw new UnknownOutcomeError('The database did not answer.', { cause });
       });
@@ -146,7 +146,7 @@ export class Execution {
     }
   }
 
-  /** A tool's own refusal is its answer. After anything else, the call can be run again. */
+  /** The result after a rollback. A tool's own error is final. After any other, the call is retryable. */
   #rolledBack(error: unknown): CallResult {
     if (this.#ran === false && !(error instanceof Error && !(error instanceof Refusal)))
       return this.#threw(error);
@@ -171,7 +171,7 @@ export class Execution {
     return result;
   }
 
-  /** Middleware may have changed any of these, and none is its to say. */
+  /** Puts `ran`, `retryable` and `ref` right, since middleware may have changed them. */
   #withRan(result: ToolResult): CallResult {
     const { retryable, ref: _ref, ...rest } = result;
     const isRetryable = retryable && this.#ran === false && result.status === 'error';
@@ -204,7 +204,7 @@ export class Execution {
 
   #handoverTo(delegate: Delegate): Handover {
     const { sent, context, batch, place, run, isRepeat, settings, isTransactional } = this.#call;
-    // If the delegate goes silent, it is this side that asks for the receipt.
+    // This side needs `transactions` too, to ask for the receipt if the delegate goes silent.
     if (isTransactional) transactionsFor(this.#call);
     const carried = settings.middleware.flatMap((layer) =>
       Object.entries(layer.onHandOver?.(context) ?? {}),
@@ -249,7 +249,7 @@ export class Execution {
   #start(): void {
     const call = this.#call;
     this.#assertOpen();
-    // Others may have found this process silent, and told the model that the call never ran.
+    // Do not start after a silence: others may have told the model that the call never ran.
     for (let at: Call | undefined = call; at; at = at.isStep ? at.batch.parent : undefined) {
       if (at.run?.wasSilent) throw WAS_SILENT;
     }
@@ -282,6 +282,7 @@ export class Execution {
     return this.#call.isWrite ? unknownOutcome(result, result.text) : result;
   }
 
+  /** Answers a call that has timed out or been aborted, whose tool may still be at work. */
   async #giveUp(
     why: Interruption,
     work: Promise<CallResult>,
@@ -317,7 +318,7 @@ export class Execution {
     return result;
   }
 
-  /** Middleware has been given the timeout or abort, so it does not see this. */
+  /** The result with which a call that was given up on really ends. Middleware does not see it. */
   async #trueResult(
     work: Promise<CallResult>,
     chain: MiddlewareChain | undefined,

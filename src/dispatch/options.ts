@@ -5,12 +5,12 @@ import type { Decision, PausedCall } from '../core/pause';
 import type { ToolCall, ValidatedCall } from '../core/tool-call';
 import type { Progress, ToolContext } from '../core/tool-context';
 import type { ToolEvent } from '../core/tool-event';
+import { isRecord } from '../json/json-schema';
 import type { ToolRegistry } from '../registry/tool-registry';
 import { EXPIRY_RULE, isExpiry, isTimeout, TIMEOUT_RULE } from '../registry/check-tool';
 import { quote, wrongArgument } from '../runtime/messages';
 import { isMisspelling } from '../runtime/nearest-name';
 import type { Journal, Transactions } from './journal/journal';
-import { isDecision, NO_DECISION } from './pauses/decision';
 import type { Locks } from './schedule/locks';
 
 // Hooks that take a context are declared as methods. That makes a `Dispatcher<User>` assignable
@@ -65,6 +65,7 @@ export interface Hooks<State = unknown> {
   hasIdentity?: true;
 }
 
+/** What `new Dispatcher()` takes. */
 export interface DispatcherOptions<State = unknown> extends Hooks<State> {
   /** Default: the global registry. */
   registry?: ToolRegistry;
@@ -72,6 +73,7 @@ export interface DispatcherOptions<State = unknown> extends Hooks<State> {
   maxConcurrency?: number;
   /** How long a call may run, unless its tool says otherwise. Default: 60,000. */
   timeoutMs?: number;
+  /** Limits on the size of calls and results, in place of the defaults. */
   limits?: Partial<Limits>;
   /** Remembers the batches that have an `idempotencyKey`. Default: a `MemoryJournal`. */
   journal?: Journal;
@@ -83,6 +85,7 @@ export interface DispatcherOptions<State = unknown> extends Hooks<State> {
   locks?: Locks;
 }
 
+/** What `dispatch` and `respond` take, for one batch. */
 export interface DispatchOptions<State = unknown> extends Pick<
   Hooks<State>,
   'resolve' | 'onEvent'
@@ -125,6 +128,7 @@ export type ResumeOptions<State = unknown> = Omit<
   'conversationId' | 'idempotencyKey' | 'stopOnError' | 'handover' | 'redelivery'
 >;
 
+/** What `settle` takes. Pass the `state` and `conversationId` that `dispatch` got, or would have. */
 export interface SettleOptions<State = unknown> extends Omit<
   DispatchOptions<State>,
   'decisions' | 'stopOnError' | 'handover' | 'redelivery'
@@ -143,6 +147,7 @@ export interface SettleOptions<State = unknown> extends Omit<
   decisions?: Readonly<Record<string, Decision>>;
 }
 
+/** What `inspect` takes. */
 export interface InspectOptions<State = unknown> extends Pick<
   DispatchOptions<State>,
   'state' | 'signal' | 'resolve' | 'conversationId' | 'idempotencyKey' | 'caller'
@@ -206,7 +211,7 @@ function checkNames(owner: Owner, options: object): void {
   }
 }
 
-/** Reading arguments recurses once per level, and the stack is finite. */
+/** The most that `maxDepth` can be. Reading arguments recurses once per level, and the stack is finite. */
 const DEEPEST = 512;
 
 export function checkDispatcherOptions(options: DispatcherOptions): void {
@@ -253,7 +258,7 @@ function checkStores({ journal, locks, transactions }: DispatcherOptions): void 
   }
 }
 
-/** A view often guards a request, so an option that would do nothing there is refused. */
+/** Refuses any other key than a hook's. A view often guards a request, so none may be ignored. */
 export function checkHooks(hooks: Hooks): void {
   const stray = Object.keys(hooks).find((name) => !(HOOKS as string[]).includes(name));
   if (stray !== undefined) {
@@ -289,3 +294,24 @@ export function checkBatchOptions(owner: Owner, options: DispatchOptions): void 
     throw new TypeError(`Each of the decisions ${NO_DECISION}`);
   }
 }
+
+/** Whether each form of decision is text, or may be anything. */
+const FORMS: Record<string, 'text' | 'any' | undefined> = {
+  deny: 'text',
+  error: 'text',
+  arguments: 'any',
+  answer: 'any',
+  result: 'any',
+};
+
+/** Whether a value has the shape of a decision. They often come straight from a request's body. */
+export function isDecision(value: unknown): value is Decision {
+  if (!isRecord(value)) return typeof value === 'boolean';
+  const [key = '', ...others] = Object.keys(value);
+  if (others.length > 0 || !Object.hasOwn(FORMS, key)) return false;
+  return FORMS[key] === 'any' || typeof value[key] === 'string';
+}
+
+export const NO_DECISION =
+  'must be true or false, or one of { deny: "Why." }, { arguments }, { answer }, { result } and ' +
+  '{ error: "Why." }.';

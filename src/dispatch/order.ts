@@ -13,7 +13,7 @@ import {
 } from './refusals';
 import { isPaused } from './status';
 
-/** Older ones are only overtaken by writes that have a key. */
+/** How many conversations `leftRetryable` holds. In older ones, only a write with a key overtakes. */
 const MOST_LEFT_RETRYABLE = 10_000;
 
 /** What a batch's earlier calls, and its conversation, mean for the calls still to come. */
@@ -57,7 +57,7 @@ export class Order {
   /** Takes note of a call's result, before any later write starts. */
   answered(call: Call, given: CallResult): void {
     const { record, isWrite } = call;
-    // What a repeat is not allowed to read has happened all the same.
+    // Go by the recorded result, even if this repeat is not allowed to read it.
     const result = call.isReplayed && !given.retryable ? (record?.result ?? given) : given;
     this.#count(call, result);
 
@@ -77,7 +77,7 @@ export class Order {
     return Boolean(options.stopOnError ?? records?.first?.batch!.stopOnError);
   }
 
-  /** A repeat must find the later calls free, and run them in their order. */
+  /** Holds back the calls after a retryable one, so that a repeat can run them in their order. */
   #holdBack(call: Call): void {
     const { options, settings } = this.batch;
     if (call.isStep || (call.record && isPaused(call.record.status)))
@@ -92,7 +92,7 @@ export class Order {
       leftRetryable.delete(leftRetryable.values().next().value!);
   }
 
-  /** A write that did not start, other than for a no, leaves its name to the next equal one. */
+  /** Counts a write in its turn. One that did not start, other than for a no, frees its name. */
   #count(call: Call, result: CallResult): void {
     const inTurn = (call.alias ?? call.record)?.inTurn;
     const isFree =
@@ -117,7 +117,7 @@ function transactionAround({ batch: { parent } }: Call): Call | undefined {
   return parent && (parent.isTransactional ? parent : transactionAround(parent));
 }
 
-/** The inner call's record would outlast the outer one's rollback. */
+/** Refuses a recorded call inside a transactional one: its record would outlast a rollback. */
 function recordInsideTransaction(inner: Call, outer: Call): Refusal {
   const cause = new ToolDefinitionError(
     `"${outer.name}" is transactional, and dispatches "${inner.name}", which has transactional, ` +

@@ -32,7 +32,7 @@ export async function noteDelivery(call: Call, result: CallResult): Promise<void
   }
 }
 
-/** Large arguments are copied to be compared, which must not happen again while the tool has its own copy. */
+/** Each call's digest is made once: that copies its arguments, which may be large. */
 const digests = new WeakMap<Call, string>();
 
 function nameOf(call: Call): Name | undefined {

@@ -21,7 +21,7 @@ export class Closing extends Refusal {
   }
 }
 
-/** Trouble of one attempt, which leaves its call open. A tool with steps cannot catch it and go on. */
+/** A refusal that is about one attempt, and leaves its call open. A tool with steps cannot catch it and go on. */
 export class Trouble extends Refusal {
   constructor(code: ErrorCode, message: string, options: { cause?: unknown } = {}) {
     super(code, message, { ...options, retryable: true });
@@ -157,7 +157,7 @@ export function withNote<Result extends ToolResult>(result: Result, note: string
   return { ...result, text, content: [{ type: 'text', text: note }, ...result.content] };
 }
 
-/** On its own, a refusal would have the model think that nothing has happened. */
+/** Adds to a refusal that an earlier attempt started the call, or the model would think that none had. */
 export function notingEarlierStart(result: CallResult, ran: CallResult['ran']): CallResult {
   if (result.status !== 'error') return result;
   const refusal = /[.!?]$/.test(result.text) ? result.text : `${result.text}.`;
@@ -165,7 +165,7 @@ export function notingEarlierStart(result: CallResult, ran: CallResult['ran']): 
   return { ...result, ...failure(result.id, result.name, result.error.code, text), ran };
 }
 
-/** The refusal of a tool whose steps have made writes is only about the steps that are left. */
+/** Adds to a refusal that it is only about the steps that are left, after some have made writes. */
 export function notingProgress(result: CallResult): CallResult {
   const note =
     'An earlier attempt got part of the way. What follows is about the rest of the call.';

@@ -19,7 +19,7 @@ export async function resultOfValue(call: Call, returned: unknown): Promise<Call
   try {
     if (tool.checkOutput) value = await tool.checkOutput(returned, settings.limits);
   } catch (error) {
-    // The problems quote the value, of which the model may see only what is declared.
+    // Only `onError` gets the problems: they quote the value, which the model may not see whole.
     const problem = (cause: Refusal) =>
       new ToolDefinitionError(
         `The result of "${name}" is not its declared output. ${cause.message}`,
@@ -32,7 +32,7 @@ export async function resultOfValue(call: Call, returned: unknown): Promise<Call
     );
   }
   const result = written(call, value, (call.isForTool && tool.toStep) || tool.toModel);
-  // A model that sent null to a write may believe that it has cleared something.
+  // Tell the model of a null that was left out, or it may believe that it has cleared something.
   const dropped = call.isWrite ? droppedNullsOf(call.context) : [];
   return dropped.length > 0 ? withNote(result, nullNote(dropped)) : result;
 }
@@ -112,7 +112,7 @@ export function resultOfRefusal(
   return { ...result, ran: false, ...(isRetryable && { retryable: true }) };
 }
 
-/** One attempt's trouble is not the call's. */
+/** Whether a refusal is only this attempt's trouble, so that a repeat may still run the call. */
 function leavesOpen(
   call: Call,
   error: unknown,
@@ -151,7 +151,7 @@ function explain(error: unknown, call: Call): { code: ErrorCode; message: string
 }
 
 function mapError(error: unknown, { settings, context }: Call): string | undefined {
-  // That is a message for the programmer, whatever `mapError` would make of it.
+  // A definition error is for the programmer, so `mapError` cannot pass it to the model.
   if (error instanceof ToolDefinitionError) return undefined;
   for (const map of settings.mapError) {
     const message: unknown = map(error, context);

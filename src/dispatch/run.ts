@@ -50,7 +50,7 @@ export async function run(prepared: Prepared): Promise<CallResult> {
   }
 }
 
-/** `drain` lets a write finish the calls that it makes, since it would be half made without them. */
+/** Counts a write for `drain`, or refuses it. A running write's own calls go on, or it would be half made. */
 function countWrite({ settings: { running }, batch }: Call): () => void {
   if (running.isDraining && !batch.parent && batch.mode === 'run') throw DRAINING;
   return running.count();
@@ -61,7 +61,7 @@ async function takeLocks({ call, tool, args }: Prepared, locks: HeldLocks): Prom
   const { handover } = batch.options;
   if (handover) {
     locks.assume(detailsOf(handover).locks ?? []);
-    // A sender with an older declaration of the tool knows nothing of its `lock`.
+    // Take the tool's keys here only if the sender holds none: its declaration may be older.
     if (locks.keys.some((key) => key.startsWith('tool:'))) return;
   }
 
@@ -94,7 +94,10 @@ async function takeLocks({ call, tool, args }: Prepared, locks: HeldLocks): Prom
   }
 }
 
-/** A batch is stored as its first write starts. The lock that holds it up may be its own earlier attempt's. */
+/**
+ * Stores the batch if its first write has to wait for a lock. The holder may be an earlier attempt at
+ * the same batch, which only the journal can tell.
+ */
 async function storeIfKeptWaiting({ records }: Call, waiting: Promise<unknown>): Promise<void> {
   if (!(records instanceof KeyedBatch) || records.isKnown) return;
   const isOver = waiting.then(
@@ -114,7 +117,7 @@ async function start({ call, tool, args }: Prepared): Promise<CallResult | undef
 
   const once = tool.once && (await call.check('Naming the call', tool.once(args, call.context)));
   let record = call.recordOrDraft();
-  // A tool is `pending` while its step is. That step is about to get its decision.
+  // A tool that is `pending` at a step goes through `decided`, since that step is about to be decided.
   if (record.status === 'pending' && records.hasSteps(record)) {
     record = await records.change(record, { status: 'decided' });
   }
@@ -145,6 +148,7 @@ async function overtakeEarlier({ batch, isWrite, record, settings }: Call): Prom
   else settings.leftRetryable.delete(conversationId);
 }
 
+/** Enters the tool and records the outcome, now or, if the write is given up on, when it ends. */
 async function execute(prepared: Prepared): Promise<CallResult> {
   const { call } = prepared;
   const { place, run } = call;
@@ -238,6 +242,7 @@ async function abandon(
   return !isInTime && call.record?.transactional ? afterUnknown(call, result) : result;
 }
 
+/** How a call's record changes when the call ends with this result. */
 function changesFor(
   call: Call,
   result: CallResult,
@@ -246,7 +251,7 @@ function changesFor(
   const isAtStep = call.steps?.hasPausedStep;
   if (result.status === 'pending' || (result.retryable && isAtStep)) return { status: 'pending' };
   if (result.retryable) return { ...NOT_STARTED, result: undefined };
-  // What a tool with steps has done is known: it is what their records say.
+  // A tool with steps is never `unknown`: their records say what it has done.
   const isLost = result.ran === 'unknown' && call.isWrite && !call.steps;
   return {
     status: isLost ? 'unknown' : result.ran === false ? 'not_run' : 'done',

@@ -7,7 +7,7 @@ import { hasOwnToString } from '../results';
 
 export const MASK = '[secret]';
 
-/** A shorter value would be found inside all kinds of innocent text. */
+/** A shorter secret is masked only by its name: its value would be found in innocent text. */
 const SHORTEST_SEARCHED = 4;
 /** A shorter one, such as a PIN, is not masked where it is part of a longer word or number. */
 const SHORTEST_INSIDE_WORDS = 8;
@@ -43,7 +43,7 @@ export class Secrets {
     for (const name of this.tool.secret ?? []) this.#collect(asJson(given[name]));
   }
 
-  /** A step's secrets may turn up in what its tool says. */
+  /** Takes note of a step's secrets, which may turn up in what its tool says. */
   learnFrom(other: Secrets): void {
     for (const value of other.#values) this.#values.add(value);
   }

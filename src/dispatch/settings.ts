@@ -26,6 +26,7 @@ export interface Settings {
   readonly onEvent: readonly Hook<'onEvent'>[];
   readonly host: unknown;
   readonly principal: Hooks['principal'];
+  /** The view acts for one user, so whatever it stores needs a principal. */
   readonly hasIdentity: boolean;
   /** Only a view from `forTurn` has one. */
   readonly turn?: Turn;
@@ -35,7 +36,7 @@ export interface Settings {
 
   // The rest is shared with every view.
   readonly journal: Journal;
-  /** The journal and the receipts, for whatever no batch can abort. */
+  /** The journal and the receipts, for work outside a batch. A batch uses its own `BatchStore`. */
   readonly store: Store;
   readonly running: Running;
   readonly schedule: Schedule;
@@ -51,7 +52,7 @@ export function settingsOf(options: DispatcherOptions): Settings {
     limits,
     transactions: transactions && {
       run: (...given) => transactions.run(...given),
-      // A pool that the tools have filled may never give it a connection.
+      // Bounded, since a pool that the tools have filled may never give it a connection.
       settle: (...given) =>
         atMost(timeoutMs, transactions.settle(...given), () => {
           throw new Error(`A receipt could not be read within ${timeoutMs} ms.`);
@@ -74,7 +75,7 @@ export function settingsOf(options: DispatcherOptions): Settings {
     schedule: new Schedule(options.maxConcurrency ?? 8, options.locks),
     leftRetryable: new Set(),
   };
-  // The dispatcher's own `resolve` serves everyone.
+  // Only a view's `resolve` stands for a user. The dispatcher's own serves everyone.
   const settings = { ...addHooks(withoutHooks, options), hasIdentity: !!options.hasIdentity };
   return settings;
 }
@@ -82,7 +83,7 @@ export function settingsOf(options: DispatcherOptions): Settings {
 export const journalTooSlow = (ms: number) =>
   new Error(`The journal did not answer within ${ms} ms.`);
 
-/** A view can add to its dispatcher's rules but not lift them, so the dispatcher's come first. */
+/** A view's settings. It can add to its dispatcher's rules but not lift them, so those come first. */
 export function addHooks(settings: Settings, hooks: Hooks): Settings {
   return {
     ...settings,
@@ -95,7 +96,7 @@ export function addHooks(settings: Settings, hooks: Hooks): Settings {
     mapError: settings.mapError.concat(hooks.mapError ?? []),
     onError: settings.onError.concat(hooks.onError ?? []),
     onEvent: settings.onEvent.concat(hooks.onEvent ?? []),
-    // Around the dispatcher's own, whose last may send the call elsewhere and never call `next`.
+    // A view's middleware goes outside the dispatcher's, whose last may never call `next`.
     middleware: [hooks.middleware ?? [], settings.middleware]
       .flat()
       .filter(Boolean)

@@ -59,7 +59,7 @@ export class StreamReader {
     return this.stream[Symbol.asyncIterator]();
   }
 
-  /** A model may think for long, so silence ends the stream only while it holds up other batches. */
+  /** Waits for the next call. Silence ends the stream only while it holds up other batches: a model may think for long. */
   async #unlessSilent<T>(next: Promise<T>): Promise<T> {
     const { interrupter, settings } = this.batch;
     const arrived = Promise.resolve(next).then((value) => ({ value }));

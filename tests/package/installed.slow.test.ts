@@ -34,9 +34,10 @@ describe('the packed package', () => {
     expect(node('-e', script)).toBe('true\n');
   });
 
-  it('loads neither Ajv, xmlbuilder2 nor the validators until they are needed', () => {
+  it('loads neither Ajv, xmlbuilder2, the validators nor the engine until they are needed', () => {
     const loaded = node('-p', `require('toolbind'); Object.keys(require.cache).join('\\n')`);
     expect(loaded).toMatch('reflect-metadata');
+    expect(loaded).not.toMatch('dispatch/batch.js');
     expect(loaded).not.toMatch(
       /node_modules\/(ajv|xmlbuilder2|class-validator|commander|lru-cache)/,
     );

@@ -215,7 +215,7 @@ export class BatchRecords {
     const known = this.all();
     const entries = await this.store.ask((journal) => journal.read(this.id));
     const revisions = new Map(entries.map(({ ref, revision }) => [ref, revision]));
-    // To start over would be to take a call that may have run for a new one.
+    // Throw if records have vanished: starting over would take a call that may have run for a new one.
     if (known.some(({ ref, revision }) => (revisions.get(ref!) ?? 0) < revision)) {
       throw new JournalError('not_found', 'The journal has lost a batch in use.');
     }
@@ -262,7 +262,7 @@ export class BatchRecords {
     };
   }
 
-  /** A call that only waits for another lives as long as that one, and is closed with it. */
+  /** Closes a call that is due, and those behind it. One that only waits for another lives as long as that. */
   async #expire(record: CallRecord): Promise<void> {
     const isOwnPause = record.status === 'pending' && !this.hasSteps(record);
     const awaited = this.all().filter(
@@ -304,7 +304,7 @@ export class BatchRecords {
 
 export const parentOf = (path: string) => path.slice(0, Math.max(0, path.lastIndexOf('.')));
 
-/** The client may have run it. */
+/** The call was handed to the client, which may have run it. */
 const wasHandedOver = ({ shown, status }: CallRecord) => status !== 'unknown' && !!shown?.external;
 
 /** Whether an `unknown` call's method is still at work, in a process that is alive. */

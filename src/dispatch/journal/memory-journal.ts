@@ -1,4 +1,5 @@
 import { JournalError } from '../../core/errors';
+import { onFirstCall } from '../../runtime/on-first-call';
 import { hasEnded } from '../status';
 import {
   type Added,
@@ -8,7 +9,8 @@ import {
   type JournalQuery,
   type StoredEntry,
 } from './journal';
-import { shrunk } from './record';
+
+const shrunk = onFirstCall(() => (require('./record') as typeof import('./record')).shrunk);
 
 type Kept = JournalEntry & Omit<StoredEntry, 'isDue'>;
 

@@ -17,7 +17,7 @@ export const VERSION = 3;
 
 export const WEEK_MS = 7 * 24 * 60 * 60 * 1000;
 
-/** Five missed heartbeats. */
+/** After this long, five missed heartbeats, a running call's process counts as silent. */
 export const SILENCE_MS = 5_000;
 
 export type PauseName = keyof Pause;
@@ -70,6 +70,7 @@ export interface RecordBody extends StoredCall {
   pause?: Pause;
   /** For each pause so far, what a decision on it covers. */
   shown?: Partial<Record<PauseName, Shown>>;
+  /** For each pause that has ended, its decision. This has nothing to do with `dispatcher.settle`. */
   settled?: Settlements;
   /** From `calls.decide`. The attempt that resumes the call checks it, and settles the pause. */
   offered?: Decision;
@@ -85,7 +86,7 @@ export interface RecordBody extends StoredCall {
   isOnce?: true;
   /** The method returned, even if its value could not be shown. */
   hasSucceeded?: true;
-  /** `settle` found no record, and cannot tell why. Nobody can find out more, so this one is not kept either. */
+  /** `settle` found no record, and made this `unknown` one. It is not kept for good, as others are. */
   wasNotFound?: true;
   /** The model was told that the call did not start, so a later batch's write overtakes it. */
   isRetryable?: true;
@@ -170,7 +171,7 @@ export function encodeRecord(record: CallRecord, dueInMs = dueOf(record)): Journ
   };
 }
 
-/** An open call that nobody takes up is closed after a week, so that its batch can be dropped. */
+/** When a record falls due. An open call that nobody takes up does after a week, so that it can be dropped. */
 function dueOf({ status, sameAs }: CallRecord): number | undefined {
   if (status === 'running') return SILENCE_MS;
   return !sameAs && ['waiting', 'pending', 'decided'].includes(status) ? WEEK_MS : undefined;
@@ -220,7 +221,7 @@ export function digestOfCalls(
   return hash.digest('hex');
 }
 
-/** Entities that refer to each other have a JSON form without practical end. */
+/** The longest `value` that a record keeps. Entities that refer to each other can be endless as JSON. */
 const LONGEST_VALUE = 1_000_000;
 
 /** The members of a result that are JSON already. Not so its `value`, or what middleware added. */

@@ -4,7 +4,7 @@ import { BatchRecords, type Store, untilUnchanged } from './batch-records';
 import { type CallRecord, type RecordBody, SILENCE_MS } from './record';
 
 const HEARTBEAT_MS = 1_000;
-/** A hanging store must not collect a heartbeat for every second. */
+/** How many heartbeats may be under way at once, so that a hanging store does not pile them up. */
 const MOST_UNANSWERED = 3;
 /** How many seconds an outcome is offered to a journal that does not take it. */
 const MOST_TRIES = 60;
@@ -50,12 +50,12 @@ export class Running {
       const running = { ...changes, status: 'running', run: run.id, result: undefined } as const;
       run.ref = (await records.change(record, running)).ref;
     } catch (error) {
-      // The journal may have taken the change without saying so, and the call would then look lost.
+      // Undo the change later, in case the journal took it unheard: the call would then look lost.
       if (isInDoubt(error)) void error.answered.then(() => run.recordLater(NEVER_STARTED));
       throw error;
     }
     this.#runs.add(run);
-    // A write that hangs must not keep its process alive.
+    // Unreferenced, so that a write that hangs does not keep its process alive.
     this.#timer ??= setInterval(() => this.#beat(), HEARTBEAT_MS).unref();
     return run;
   }

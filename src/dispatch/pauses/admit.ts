@@ -7,10 +7,11 @@ import { RecordChanged } from '../journal/batch-records';
 import { KeyedBatch } from '../journal/keyed-batch';
 import { lookUpName, onceName } from '../journal/names';
 import type { CallRecord, RecordBody, Settled, Shown } from '../journal/record';
+import { isDecision } from '../options';
 import { Closing, denied } from '../refusals';
 import { approval } from './approval';
 import { authorize } from './authorize';
-import { assertFits, denialOf, InvalidDecision, isDecision, type PauseKind } from './decision';
+import { assertFits, denialOf, InvalidDecision, type PauseKind } from './decision';
 import { external } from './external';
 import { question } from './question';
 
@@ -33,13 +34,13 @@ export async function admit(given: Prepared): Promise<Prepared | CallResult> {
   const { call, tool } = given;
   const { batch, settings } = call;
   const pauses = mayPause(call);
-  // A tool checks its own permissions as it runs, so they are asked alone only if more comes first.
+  // A tool checks its own permissions as it runs. Ask them now only if something else comes first.
   const runsNext =
     !pauses && !tool.once && batch.mode === 'run' && settings.middleware.length === 0;
   const needsCheck = settings.authorize.length > 0 || (tool.authorize && !runsNext);
   let prepared = needsCheck ? await authorize(given, runsNext) : given;
 
-  // Nobody is asked to approve what has been done already.
+  // Look up a `once` key early, so that nobody is asked to approve what has been done already.
   if (
     tool.once &&
     call.records &&
@@ -54,7 +55,7 @@ export async function admit(given: Prepared): Promise<Prepared | CallResult> {
   if (!pauses && prepared.reason === undefined) return prepared;
   if (batch.isInspecting && settings.approve.length > 0) return prepared;
 
-  // A client that was handed a call would run it at once, ahead of the paused one.
+  // Behind a pause, no call is handed to the client, which would run it ahead of the paused one.
   for (const kind of batch.order.isPaused ? [question, approval] : [question, approval, external]) {
     const passed = await new PauseOfCall(kind, prepared).pass();
     if ('status' in passed) return passed;
@@ -123,7 +124,7 @@ class PauseOfCall {
 
     if (settled.deny !== undefined) throw denied(settled.deny, record?.decision);
     const decided = { ...prepared, settled: { ...prepared.settled, [kind.name]: settled } };
-    // Applying an answer asks the question again, and the client's work may have changed it.
+    // Do not ask again once the client has the call: its work may have changed the question.
     if (kind === question && record?.shown?.external) return decided;
     return kind.apply(settled, decided);
   }
@@ -133,7 +134,7 @@ class PauseOfCall {
     return this.#call.batch.order.isPaused || this.#call.batch.isInspecting;
   }
 
-  /** Takes an operator's decision, or else the caller's. That releases only one call that was shown. */
+  /** Takes an operator's decision, or else the caller's, unless another call has the same id. */
   async #takeDecision(shown: Shown): Promise<Settled | undefined> {
     const { record, batch, decision } = this.#call;
     if (this.#onlyShows) return undefined;
@@ -145,7 +146,7 @@ class PauseOfCall {
     return this.#settle(record!.offered, { ...shown, hasReason: true }, record!.decision);
   }
 
-  /** Nobody is asked about a call until it is certain that no other attempt has dealt with it. */
+  /** Reads the batch's records, so that nobody is asked about a call that another attempt has dealt with. */
   async #readRecord(): Promise<void> {
     const call = this.#call;
     const { batch, records } = call;

@@ -95,7 +95,7 @@ export function editedArguments(call: Call, settled: Settled | undefined): unkno
   return call.secrets!.restored(settled.arguments, source);
 }
 
-/** The model must know what really ran, or it would report its own arguments to the user. */
+/** Adds an approver's edit to a result, or the model would report its own arguments to the user. */
 export function withEditNote(result: CallResult, prepared: Prepared): CallResult {
   if (!wasEdited(prepared) || result.status === 'pending') return result;
   const edit = prepared.settled!.approval!.arguments;
@@ -103,7 +103,7 @@ export function withEditNote(result: CallResult, prepared: Prepared): CallResult
   return withNote(result, `${EDIT_NOTE} ${excerpt(json, LONGEST_EDIT_NOTE).replaceAll('\n', ' ')}`);
 }
 
-/** A rule may itself ask a person, so it has no timeout. */
+/** Whether `authorize` or the tool asks for approval. A tool's rule has no timeout: it may ask a person. */
 async function needsApproval({ call, tool, args, reason }: Prepared): Promise<boolean> {
   const rule = tool.approval;
   if (reason !== undefined || typeof rule !== 'function')
@@ -138,12 +138,12 @@ async function confirm(prepared: Prepared, shown: Shown): Promise<unknown> {
   if (!hasSameArguments(prepared, shown)) throw changed('its arguments');
   const preview = await previewOf(prepared);
   const now = tool.preview && digestOf(preview, shown.salt);
-  // Of a pause without a digest of its arguments, nothing else was noted either.
+  // A version 1 pause has no digests at all, so a missing one for the preview is no change.
   if (shown.arguments !== undefined && shown.preview !== now) throw changed('its preview');
   return preview;
 }
 
-/** It leaves the process, so what `@Exclude` hides in a result is hidden here too. */
+/** The tool's preview. It leaves the process, so what `@Exclude` hides in a result is hidden here too. */
 async function previewOf({ call, tool, args }: Prepared): Promise<unknown> {
   if (!tool.preview) return undefined;
   const previewing = async () =>

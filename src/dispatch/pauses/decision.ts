@@ -1,7 +1,6 @@
 import type { Limits } from '../../core/limits';
 import type { Decision, Pause } from '../../core/pause';
 import { measure } from '../../json/arguments';
-import { isRecord } from '../../json/json-schema';
 import type { Call, Prepared } from '../call';
 import type { PauseName, Settled, Shown } from '../journal/record';
 import { Trouble } from '../refusals';
@@ -29,32 +28,11 @@ export interface PauseKind {
   apply(settled: Settled, prepared: Prepared): Promise<Prepared>;
 }
 
-/** Whether each form of decision is text, or may be anything. */
-const FORMS: Record<string, 'text' | 'any' | undefined> = {
-  deny: 'text',
-  error: 'text',
-  arguments: 'any',
-  answer: 'any',
-  result: 'any',
-};
-
-/** Decisions often come straight from a request's body, so their shape is checked. */
-export function isDecision(value: unknown): value is Decision {
-  if (!isRecord(value)) return typeof value === 'boolean';
-  const [key = '', ...others] = Object.keys(value);
-  if (others.length > 0 || !Object.hasOwn(FORMS, key)) return false;
-  return FORMS[key] === 'any' || typeof value[key] === 'string';
-}
-
 /** The reason of a denial, which may be empty. Nothing for any other decision. */
 export function denialOf(decision: Decision | undefined): string | undefined {
   if (decision === false) return '';
   return typeof decision === 'object' && 'deny' in decision ? decision.deny : undefined;
 }
-
-export const NO_DECISION =
-  'must be true or false, or one of { deny: "Why." }, { arguments }, { answer }, { result } and ' +
-  '{ error: "Why." }.';
 
 /** For each kind of pause: the decisions, other than a no, that end it, and what to say of others. */
 const KINDS: Record<keyof Pause, [forms: string[], problem: string]> = {

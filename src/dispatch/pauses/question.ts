@@ -48,7 +48,7 @@ export async function ask({ call, tool, args }: Prepared): Promise<AskedQuestion
   return call.check('Preparing the question', asking());
 }
 
-/** An answer belongs to the question that was shown, and to no other. */
+/** The question as it was shown. Throws a denial if it has changed, since an answer is to no other. */
 async function askAgain(prepared: Prepared, shown: Shown): Promise<AskedQuestion> {
   const asked = await ask(prepared);
   if (asked && digestOf([asked.message, asked.schema], shown.salt) === shown.question) return asked;

@@ -11,7 +11,7 @@ export class Schedule {
   /** The queue of each conversation that has something in progress. */
   readonly #queues = new Map<string, Queue>();
   readonly locks: Locks;
-  /** Within one process a queue keeps a conversation's writes apart. Beyond it, a lock must. */
+  /** With shared locks, each write locks its conversation: a queue keeps order only in one process. */
   readonly locksConversations: boolean;
 
   constructor(
@@ -163,7 +163,7 @@ export class CallPlace {
   /** As the call's own `ended`, but it also waits for the abandoned writes inside the call. */
   async whollyEnded(ended: Promise<unknown> | undefined): Promise<unknown> {
     const end = await ended;
-    // Those writes have borrowed this key, and keep it until they end or are released.
+    // Give up the conversation's key now. Nested writes that borrowed it keep it until they end.
     this.#unlockConversation();
     for (const write of this.#nestedWrites ?? []) await write;
     return end;
