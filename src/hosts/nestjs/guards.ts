@@ -8,7 +8,7 @@ import { finalValue } from '../../results';
 import type { Application } from './application';
 import { ownEnhancers } from './enhancers';
 import { classOf, type Handler, handlerOf, merged, type ToolProvider } from './find-providers';
-import { readableError } from './routes/read-response';
+import { isClientError, readableError } from './routes/read-response';
 import { noRequest, type RequestScope } from './request-scope';
 
 /** Gives a guard when its turn comes, since building a request-scoped one may be work. */
@@ -128,4 +128,23 @@ async function handlerIn(
 ) {
   const entry = classEntries(type, unvalidated).find((candidate) => candidate.name === name)!;
   return handlerOf(entry.tool(), classOf(await scope.instanceOf(wrapper)));
+}
+
+/** Whether one of the `chosen` guards covers a tool, and refuses the scope's request. */
+export async function oneRefuses(
+  chosen: readonly Type<CanActivate>[],
+  { type, method, guards }: Handler,
+  { wrapper }: ToolProvider,
+  scope: RequestScope,
+  { config }: Application,
+): Promise<boolean> {
+  const context = contextOf([scope.request, scope.response], type, method);
+  const asking: Asking = (guard) =>
+    chosen.some((kind) => guard instanceof kind) ? context : undefined;
+  try {
+    return !(await allAgree(guardsOf(guards, wrapper.host, scope, config), asking));
+  } catch (error) {
+    if (isClientError(error)) return true;
+    throw error;
+  }
 }

@@ -18,7 +18,7 @@ import { restoreMappedFields, useApiProperties } from './documented-properties';
 import { modulesOf } from './find-providers';
 import { routeHandlerOf } from './routes/checkpoints';
 import { routeEntries } from './routes/route-tool';
-import { FIXED_OPTIONS, type FixedOptions } from './toolbind-module';
+import { FIXED_OPTIONS, type FixedOptions } from './wiring';
 
 /** The tools of a root module, to be read and not run. */
 export async function inspectModule(root: Type): Promise<ToolRegistry> {
