@@ -105,8 +105,8 @@ export class Dispatcher<State = unknown> {
   }
 
   /**
-   * Starts no more writes, and waits until the running ones, abandoned ones too, are recorded. After
-   * `timeoutMs`, by default the dispatcher's, it gives up and says how many are not.
+   * Starts no more writes, and waits until the running ones, abandoned ones too, are recorded and have
+   * freed their locks. After `timeoutMs`, by default the dispatcher's, it says how many have not.
    */
   async drain({ timeoutMs = this[SETTINGS].timeoutMs } = {}): Promise<{ unfinished: number }> {
     if (timeoutMs !== 0 && !isTimeout(timeoutMs)) throw new RangeError(TIMEOUT_RULE);
