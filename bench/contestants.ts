@@ -50,7 +50,20 @@ export const toolbind: Contestant = {
   },
 };
 
+/** What a call costs without its batch, order, timeout and context. */
+const readerAlone: Contestant = {
+  name: "toolbind's validation alone",
+  prepare({ dto, handler }) {
+    const name = `measured${declared++}`;
+    serviceOf(name, dto, handler);
+    const { registry, limits } = new Dispatcher();
+    const tool = registry.find(name)!.tool();
+    return async (text) => JSON.stringify(await handler(tool.read(text, limits) as never));
+  },
+};
+
 export const peers: Contestant[] = [
+  readerAlone,
   byHand('Ajv by hand', ({ zod }) => {
     const valid = new Ajv().compile(z.toJSONSchema(zod));
     return (value) => {
