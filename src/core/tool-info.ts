@@ -57,10 +57,12 @@ export class ToolInfo {
 
   /** A copy with another execution mode. */
   withExecutionMode(executionMode: ExecutionMode): ToolInfo {
-    const { name, description, parameters, tags, output, title, hints } = this;
-    const options = { executionMode, tags, output: output && copyOf(output), title, hints };
-    const copy = new ToolInfo(name, description, copyOf(parameters), options);
-    return withTypeNames(copy, this.typeNames);
+    const { parameters, output } = this;
+    return changedInfo(this, {
+      executionMode,
+      parameters: copyOf(parameters),
+      output: output && copyOf(output),
+    });
   }
 
   /** A deep copy. A Standard Schema, such as zod's, is shared. */
@@ -95,7 +97,19 @@ export function isLibrarySchema(schema: unknown): schema is StandardSchemaV1 {
   return !isPlain || Object.keys(object).includes('~standard');
 }
 
-/** @internal */
+/**
+ * A shallow copy of `info` with other members.
+ * @internal
+ */
+export function changedInfo(info: ToolInfo, changes: Partial<ToolInfo>): ToolInfo {
+  const { name, description, parameters, ...options } = { ...info, ...changes };
+  return withTypeNames(new ToolInfo(name, description, parameters, options), info.typeNames);
+}
+
+/**
+ * Sets `typeNames` so that it is not enumerable, and stays out of copies and comparisons.
+ * @internal
+ */
 export function withTypeNames(info: ToolInfo, typeNames: ToolInfo['typeNames']): ToolInfo {
   return Object.defineProperty(info, 'typeNames', { value: typeNames });
 }

@@ -11,14 +11,24 @@ const both: Combine = (a, b) => {
   return a === true || b === false ? b : a;
 };
 
-const larger: Combine = (a, b) => Math.max(Number(a), Number(b));
-const smaller: Combine = (a, b) => Math.min(Number(a), Number(b));
 const byName: Combine = (a, b) => {
   const merged = new Map(Object.entries(a as JsonSchema));
   for (const [key, schema] of Object.entries(b as JsonSchema)) {
     merged.set(key, merged.has(key) ? both(merged.get(key), schema) : schema);
   }
   return Object.fromEntries(merged);
+};
+
+/** By keyword, which of two bounds is the stricter. */
+export const STRICTER: Record<string, ((a: number, b: number) => number) | undefined> = {
+  minimum: Math.max,
+  exclusiveMinimum: Math.max,
+  minLength: Math.max,
+  minItems: Math.max,
+  maximum: Math.min,
+  exclusiveMaximum: Math.min,
+  maxLength: Math.min,
+  maxItems: Math.min,
 };
 
 /** How two values of one keyword become one. */
@@ -48,14 +58,7 @@ const COMBINE: Record<string, Combine> = {
     const length = Math.max(left.length, right.length);
     return Array.from({ length }, (_, index) => both(left[index] ?? true, right[index] ?? true));
   },
-  minimum: larger,
-  exclusiveMinimum: larger,
-  minLength: larger,
-  minItems: larger,
-  maximum: smaller,
-  exclusiveMaximum: smaller,
-  maxLength: smaller,
-  maxItems: smaller,
+  ...(STRICTER as Record<string, Combine>),
 };
 
 /** One schema with the rules of both. Those of `b` that cannot be merged end up in `allOf`. */

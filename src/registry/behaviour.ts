@@ -1,5 +1,6 @@
-import type { Question, ResultOptions, ToolBehaviour } from '../../decorators/options';
+import type { Hook, Question, ResultOptions, ToolBehaviour } from '../../decorators/options';
 import { ToolDefinitionError } from '../core/errors';
+import type { ToolContext } from '../core/tool-context';
 import { isRecord } from '../json/json-schema';
 import { SchemaShape } from '../json/schema-shape';
 import { quote } from '../runtime/messages';
@@ -10,8 +11,7 @@ import { EXPIRY_RULE, isExpiry, isTimeout, TIMEOUT_RULE } from './check-tool';
 import { mistake } from './mistakes';
 import { isListOfNames } from './shape-parameters';
 import type { AskedQuestion, Tool } from './tool';
-import { classTypes } from './types/class-types';
-import { externalType, isDtoClass } from './types/named-type';
+import { schemaType } from './types/named-type';
 
 type Behaviour = Pick<Tool, keyof ToolBehaviour | 'toModel' | 'maxResultChars'>;
 type Options<Args> = ToolBehaviour<Args> & Pick<ResultOptions, 'toModel' | 'maxResultChars'>;
@@ -26,8 +26,21 @@ export function behaviourOf(
   const { timeoutMs, approval, preview, ask, external, lock, toModel, maxResultChars } =
     options as Options<unknown>;
   const { expiresInMs, secret, once, reconcile, transactional } = options as Options<unknown>;
-  const guarded = <T>(hook: string, args: unknown, use: (args: unknown) => T) =>
-    guardArguments(args, namesOf(parameters), `${where}: its "${hook}"`, use);
+  let known: { names: string[] | undefined } | undefined;
+  /** Calls a hook, and rejects if it reads an argument that the tool lacks. */
+  const run = <T>(
+    name: string,
+    hook: Hook<unknown, T>,
+    args: unknown,
+    context: ToolContext,
+    service?: unknown,
+  ) =>
+    guardArguments(
+      args,
+      (known ??= { names: namesOf(parameters) }).names,
+      `${where}: its "${name}"`,
+      (seen) => hook.call(service, seen, context),
+    );
   return {
     timeoutMs,
     external,
@@ -39,32 +52,28 @@ export function behaviourOf(
     once:
       once &&
       (async (args, context) => {
-        const key: unknown = await guarded('once', args, (seen) => once(seen, context));
+        const key: unknown = await run('once', once, args, context);
         if (typeof key === 'string' && key !== '') return key;
         throw mistake({ where }, 'once must give a key, as text.');
       }),
     reconcile:
       reconcile &&
       (async (service, args, context) => {
-        const found: unknown = await guarded('reconcile', args, (seen) =>
-          reconcile.call(service, seen, context),
-        );
+        const found: unknown = await run('reconcile', reconcile, args, context, service);
         if (found === 'not_run' || found === 'unknown') return found;
         if (isRecord(found) && 'result' in found) return { result: found.result };
         throw mistake({ where }, "reconcile must give { result }, 'not_run' or 'unknown'.");
       }),
     approval:
       typeof approval === 'function'
-        ? (args, context) => guarded('approval', args, (seen) => approval(seen, context))
+        ? (args, context) => run('approval', approval, args, context)
         : approval,
     preview:
-      preview &&
-      ((service, args, context) =>
-        guarded('preview', args, (seen) => preview.call(service, seen, context))),
+      preview && ((service, args, context) => run('preview', preview, args, context, service)),
     ask:
       ask &&
       (async (service, args, context) => {
-        const question = await guarded('ask', args, (seen) => ask.call(service, seen, context));
+        const question = await run('ask', ask, args, context, service);
         return question ? readQuestion(question, where) : undefined;
       }),
     lock:
@@ -72,9 +81,7 @@ export function behaviourOf(
         ? undefined
         : async (args, context) =>
             readKeys(
-              typeof lock === 'function'
-                ? await guarded('lock', args, (seen) => lock(seen, context))
-                : lock,
+              typeof lock === 'function' ? await run('lock', lock, args, context) : lock,
               where,
             ),
   };
@@ -163,7 +170,7 @@ function readQuestion(question: Question, where: string): AskedQuestion {
 
 /** The JSON Schema of an answer, and the means to check one. */
 export function answerReader(schema: object, where: string): Omit<AskedQuestion, 'message'> {
-  const type = isDtoClass(schema) ? classTypes()(schema, where) : externalType(schema, { where });
+  const type = schemaType(schema, where);
   // An answer need not be an object, so it is read as the one argument of a call.
   const fields = [{ name: 'answer', key: 'answer', type, required: true }];
   const read = argumentReader(plainObjectType('Answer', fields));

@@ -1,7 +1,8 @@
 import type { FieldOptions, ParamOptions, ToolOptions } from '../../decorators/options';
+import { ToolDefinitionError } from '../core/errors';
 import type { ToolHints, ToolInfo } from '../core/tool-info';
-import { quote } from '../runtime/messages';
-import { mistake, warnOfWeakDescription } from './mistakes';
+import { quote, warnOnce } from '../runtime/messages';
+import { mistake } from './mistakes';
 import { validName } from './prefix';
 
 const VALID_NAME = /^[A-Za-z_][A-Za-z0-9_-]{0,63}$/;
@@ -39,7 +40,13 @@ export function checkTool(info: ToolInfo, origin: string): void {
   }
   if (!['string', 'undefined'].includes(typeof info.title)) throw fail('title must be text.');
   checkOptions('hints', info.hints ?? {}, origin);
-  if (hasWeakDescription(info)) warnOfWeakDescription(origin, info.name);
+  if (hasWeakDescription(info)) {
+    warnOnce(
+      'TOOLBIND_SHORT_DESCRIPTION',
+      `${origin}: the description of "${info.name}" is missing or very short. Models choose tools by ` +
+        'it: say what the tool does and when to use it.',
+    );
+  }
 }
 
 const FIELD: (keyof FieldOptions)[] = ['type', 'optional', 'nullable', 'default', 'enum', 'schema'];
@@ -94,4 +101,28 @@ export function checkOptions(owner: keyof typeof OPTIONS, options: object, where
       throw mistake({ where }, `"${key}" must be ${NEVER_TEXT[key]}, not a string.`);
     }
   }
+}
+
+/** The options that a tool must not lose unnoticed when another takes its place. */
+const PROTECTIONS = [
+  ...['approval', 'ask', 'external', 'lock', 'omit', 'once', 'output'],
+  ...['reconcile', 'secret', 'transactional'],
+];
+
+interface Declared {
+  origin: string;
+  options: object;
+}
+
+/** Throws unless `later` says something of each protection that `earlier` has, if only "none". */
+export function assertProtectionsKept(earlier: Declared, later: Declared): void {
+  const lost = PROTECTIONS.filter(
+    (option) => Reflect.get(earlier.options, option) && !(option in later.options),
+  );
+  if (lost.length === 0) return;
+  const none = lost.map((option) => `${option}: ${option === 'output' ? '{}' : 'undefined'}`);
+  throw new ToolDefinitionError(
+    `${later.origin} replaces ${earlier.origin}, and would lose its ${lost.join(' and ')}. ` +
+      `State that again or, if it is meant to go, write { ${none.join(', ')} }.`,
+  );
 }

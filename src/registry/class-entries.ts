@@ -2,14 +2,17 @@ import type { Class } from '../../decorators/options';
 import { type MethodRecord, records } from '../../decorators/records';
 import { adoptStandardRecords } from '../../decorators/standard';
 import { ToolDefinitionError } from '../core/errors';
+// Loaded with the package, since that shares this copy's record of `@Exclude` with other copies.
+import '../metadata/transformer-storages';
 import { lineageOf } from '../runtime/classes';
-import { checkOptions } from './check-tool';
+import { onFirstCall } from '../runtime/on-first-call';
+import type { ValueType } from '../schema/model';
+import { assertProtectionsKept, checkOptions } from './check-tool';
 import { declareTool, inputType } from './declare-tool';
 import { parseDocBlock } from './doc-block';
 import { hints, type MethodHints, untilHinted } from './hints';
 import { buildAll, mistake } from './mistakes';
-import { assertProtectionsKept } from './protections';
-import { inputSignature, readSignature } from './read-signature';
+import type { Signature } from './read-signature';
 import { brokenEntry, mapEntry, type ToolEntry, type Tool } from './tool';
 import { OMIT_UNVALIDATED, type UnvalidatedPolicy } from './types/declaration';
 
@@ -125,6 +128,26 @@ function buildTool(
   };
 }
 
+/** Its modules load only for a tool without an `input`. */
+const readSignature = onFirstCall(
+  () => (require('./read-signature') as typeof import('./read-signature')).readSignature,
+);
+
+/** The signature of a method whose tool has an `input`. */
+function inputSignature(
+  { params, contexts, arity }: MethodRecord,
+  parameters: ValueType,
+  where: string,
+): Signature {
+  if (params.length > 0 || contexts.some((index) => index !== 1) || arity > 2) {
+    throw mistake(
+      { where },
+      'with "input", the method takes (input, context) and has no @Param. Change it, or remove "input".',
+    );
+  }
+  return { parameters, bindings: [(args) => args, (_args, context) => context] };
+}
+
 /** Throws if a new `@Tool` drops an inherited protection. It replaces the old one whole, even to reword it. */
 export function assertInheritedProtectionsKept(record: MethodRecord, origin: string): void {
   // The nearest class that says something of an option has the last word on it.
@@ -138,7 +161,7 @@ export function assertInheritedProtectionsKept(record: MethodRecord, origin: str
   assertProtectionsKept(earlier, { origin, options: record.tool ?? {} });
 }
 
-/** Whether the method or its class has `@Parallel`. A base class's misses the tools that a subclass adds. */
+/** Whether the method or its class has `@Parallel`. On a base class, it does not reach a subclass's own tools. */
 export function isParallel(record: MethodRecord, type: Class): boolean {
   const lineage = lineageOf(type);
   const from = lineage.indexOf(declaringClass(record));

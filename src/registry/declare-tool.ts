@@ -10,9 +10,8 @@ import { parseDocBlock } from './doc-block';
 import { mistake } from './mistakes';
 import { documentParameters, refusingOmitted, shapeParameters } from './shape-parameters';
 import type { Tool } from './tool';
-import { classTypes } from './types/class-types';
 import type { UnvalidatedPolicy } from './types/declaration';
-import { externalType, isDtoClass } from './types/named-type';
+import { schemaType } from './types/named-type';
 
 /** What is known of a tool beside its options. */
 interface Facts {
@@ -64,11 +63,7 @@ export function inputType(
   origin: string,
   unvalidated?: UnvalidatedPolicy,
 ): ValueType {
-  const input = given(options, 'input', origin);
-  const where = `${origin}, input`;
-  return isDtoClass(input)
-    ? classTypes([], unvalidated)(input, where)
-    : externalType(input, { where });
+  return schemaType(given(options, 'input', origin), `${origin}, input`, unvalidated);
 }
 
 /** Throws for a schema that is undefined, as in an import cycle. Ignoring it would check nothing. */

@@ -7,7 +7,7 @@ import type {
 import type { ToolRecord } from '../../decorators/records';
 import type { InputOf, OutputOf, ReturnOf } from '../../decorators/schema-types';
 import type { ToolContext } from '../core/tool-context';
-import { isLibrarySchema, ToolInfo, withTypeNames } from '../core/tool-info';
+import { changedInfo, isLibrarySchema, type ToolInfo } from '../core/tool-info';
 import { brand } from '../runtime/classes';
 import { plainObjectType, type ValueType } from '../schema/model';
 import { argumentReader } from '../schema/read-arguments';
@@ -114,14 +114,11 @@ export function plainEntry<Args>(
   const site = { where: origin };
   const library = isLibrarySchema(given.parameters) && externalType(given.parameters, site);
   const output = options.output === undefined ? undefined : readOutput(options.output, origin);
-  const described = new ToolInfo(
-    given.name,
-    given.description,
-    library ? library.schema : given.parameters,
-    { ...given, output: output?.schema ?? given.output },
-  );
-  // A copy, so that changing the schema later cannot part what is told from what is enforced.
-  const info = withTypeNames(described, given.typeNames).clone();
+  // A copy, so that a later change to the schema cannot make what is told differ from what is enforced.
+  const info = changedInfo(given, {
+    parameters: library ? library.schema : given.parameters,
+    output: output?.schema ?? given.output,
+  }).clone();
   checkOptions('register()', options, origin);
   checkTool(info, origin);
   const parameters = library || externalType(info.parameters, site);

@@ -1,6 +1,6 @@
 import { isDeepStrictEqual } from 'node:util';
 import { ToolDefinitionError } from '../core/errors';
-import { type JsonSchema, ToolInfo, withTypeNames } from '../core/tool-info';
+import { changedInfo, type JsonSchema, type ToolInfo } from '../core/tool-info';
 import { decodeArguments } from '../json/arguments';
 import { isRecord, listOf, propertiesOf } from '../json/json-schema';
 import { SchemaShape, valuesOf } from '../json/schema-shape';
@@ -88,7 +88,7 @@ function narrowedTool(tool: Tool, description: string | undefined, fields: Field
   const { info } = tool;
   const type = plainObjectType(info.name, fields);
   const parameters = withProperties(info.parameters, propertiesOf(toJsonSchema(type)));
-  const narrowed = new ToolInfo(info.name, description ?? info.description, parameters, info);
+  const narrowed = changedInfo(info, { description: description ?? info.description, parameters });
   const readAllowed = argumentReader(type);
 
   const read: Tool['read'] = (raw, limits, context) => {
@@ -101,7 +101,7 @@ function narrowedTool(tool: Tool, description: string | undefined, fields: Field
     const isExact = fields.every(({ name }) => isDeepStrictEqual(sent[name], allowed[name]));
     return tool.read(isExact ? raw : { ...input, ...allowed }, limits, context);
   };
-  return { ...tool, info: withTypeNames(narrowed, info.typeNames), read };
+  return { ...tool, info: narrowed, read };
 }
 
 function withProperties(parameters: JsonSchema, narrowed: Record<string, unknown>): JsonSchema {

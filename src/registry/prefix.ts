@@ -1,5 +1,5 @@
 import { createHash } from 'node:crypto';
-import { ToolInfo, withTypeNames } from '../core/tool-info';
+import { changedInfo } from '../core/tool-info';
 import { wrongArgument } from '../runtime/messages';
 import { mapEntry, type Tool, type ToolEntry, type ToolSet } from './tool';
 
@@ -43,7 +43,8 @@ export function prefixedSet(source: ToolSet, prefix: string): ToolSet {
       const name = validName(head + entry.name);
       if (name !== head + entry.name) originals.set(name, entry.name);
       const origin = `${entry.origin} under the prefix "${prefix}"`;
-      renamed.set(entry, { ...mapEntry(entry, (tool) => withName(tool, name)), name, origin });
+      const withName = (tool: Tool) => ({ ...tool, info: changedInfo(tool.info, { name }) });
+      renamed.set(entry, { ...mapEntry(entry, withName), name, origin });
     }
     return renamed.get(entry)!;
   }
@@ -57,10 +58,4 @@ export function prefixedSet(source: ToolSet, prefix: string): ToolSet {
     return mayBeShortened ? list().find((entry) => entry.name === name) : undefined;
   }
   return { find, list };
-}
-
-function withName(tool: Tool, name: string): Tool {
-  const { info } = tool;
-  const named = new ToolInfo(name, info.description, info.parameters, info);
-  return { ...tool, info: withTypeNames(named, info.typeNames) };
 }

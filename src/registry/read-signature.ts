@@ -18,26 +18,11 @@ import { inferType } from './types/infer-type';
 type Binding = (args: unknown, context: ToolContext) => unknown;
 
 /** A method's parameters as one type, and how a value of it is spread over the arguments. */
-interface Signature {
+export interface Signature {
   parameters: ValueType;
   /** Default: the reader of `parameters`. */
   read?: ArgumentReader;
   bindings: Binding[];
-}
-
-/** The signature of a method whose tool has an `input`. */
-export function inputSignature(
-  { params, contexts, arity }: MethodRecord,
-  parameters: ValueType,
-  where: string,
-): Signature {
-  if (params.length > 0 || contexts.some((index) => index !== 1) || arity > 2) {
-    throw mistake(
-      { where },
-      'with "input", the method takes (input, context) and has no @Param. Change it, or remove "input".',
-    );
-  }
-  return { parameters, bindings: [(args) => args, (_args, context) => context] };
 }
 
 /** The signature that `@Param`, `@Context` and hints declare. */
@@ -117,13 +102,13 @@ export function declare(
     hint,
     designType,
     decorator: '@Param',
-    typeOfClass: classTypes(listOf(param.groups), unvalidated),
-    ...applyDecorators(listOf(param.validate), name),
+    typeOfClass: classTypes(asList(param.groups), unvalidated),
+    ...applyDecorators(asList(param.validate), name),
   };
 }
 
 /** Takes one item as a list of it, as it may come where no compiler checks types. */
-const listOf = <T>(items?: readonly T[]) => ([] as T[]).concat(items ?? []);
+const asList = <T>(items?: readonly T[]) => ([] as T[]).concat(items ?? []);
 
 /** Applies `{ validate: [Min(1)] }` to a throwaway class, to read what the decorators record. */
 function applyDecorators(decorators: readonly PropertyDecorator[], name: string) {

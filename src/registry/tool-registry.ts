@@ -4,14 +4,14 @@ import { ToolDefinitionError } from '../core/errors';
 import { assertFormat, type Format } from '../core/format';
 import type { ToolInfo } from '../core/tool-info';
 import { brand } from '../runtime/classes';
-import { wrongArgument } from '../runtime/messages';
+import { warnOnce, wrongArgument } from '../runtime/messages';
+import { assertProtectionsKept } from './check-tool';
 import { classEntries, instanceEntries } from './class-entries';
 import { DefinedTool, plainEntry, type ToolHandler } from './define-tool';
 import { loadedSet, reloading } from './loaded-tools';
-import { buildAll, warnOfNoTools } from './mistakes';
+import { buildAll } from './mistakes';
 import type { Narrowing } from './narrowing';
 import { prefixedSet } from './prefix';
-import { assertProtectionsKept, protectionsOf } from './protections';
 import {
   announceChange,
   type Change,
@@ -137,7 +137,13 @@ export class ToolRegistry implements ToolSet {
     assertFormat(format, 'describe');
     const strict = Boolean((options as { strict?: unknown } | undefined)?.strict);
     const infos = this.toolInfos({ strict });
-    if (infos.length === 0 && this === registry) warnOfNoTools();
+    if (infos.length === 0 && this === registry) {
+      warnOnce(
+        'TOOLBIND_NO_TOOLS',
+        'No class with a @Tool method has been loaded. TypeScript drops an import that is only used ' +
+          "as a type: write import './orders', or pass ToolRegistry.of(Orders).",
+      );
+    }
     return format.describe(infos, options);
   }
 
@@ -153,10 +159,11 @@ export class ToolRegistry implements ToolSet {
   }
 }
 
-/** None for a tool that is declared wrongly: it could never run, so it has nothing to lose. */
+/** A tool by the names of its options. One that is declared wrongly never ran, so it has none to lose. */
 function protectionsIn(entry: ToolEntry): object {
   try {
-    return protectionsOf(entry.tool());
+    const tool = entry.tool();
+    return { ...tool, output: tool.checkOutput };
   } catch {
     return {};
   }

@@ -4,7 +4,7 @@ import type { Limits } from '../core/limits';
 import type { ToolCall } from '../core/tool-call';
 import type { ToolContext } from '../core/tool-context';
 import type { JsonSchema, ToolInfo } from '../core/tool-info';
-import { warnOfShadowedImport } from './mistakes';
+import { warnOnce } from '../runtime/messages';
 
 /**
  * A set of tools with distinct names. It is asked anew each time, so it may change. A registry is
@@ -143,7 +143,14 @@ export function clash(first: ToolEntry, second: ToolEntry): ToolEntry {
   // The earlier stands against an import, so that a server can neither take a name nor break it.
   if (first.arrival !== undefined || second.arrival !== undefined) {
     const earlier = (first.arrival ?? -1) <= (second.arrival ?? -1) ? first : second;
-    if (first.arrival !== second.arrival) warnOfShadowedImport(earlier.origin, earlier.name);
+    if (first.arrival !== second.arrival) {
+      const { name, origin } = earlier;
+      warnOnce(
+        'TOOLBIND_IMPORT_LEFT_OUT',
+        `A server's tool is left out, because the name "${name}" is taken by ${origin}. ` +
+          'Give mcpTools() another prefix.',
+      );
+    }
     return earlier;
   }
   const both = `${first.origin} and ${second.origin}`;

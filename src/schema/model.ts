@@ -112,13 +112,31 @@ export interface Meaning {
   /** A noun phrase for a value that passes: "an IBAN". */
   words: string;
   /** The kind of value that can pass. */
-  implies?: 'string' | 'number' | 'integer' | 'boolean' | 'date' | 'array' | 'record';
+  implies?: Implied;
   /** The only values that pass. */
   values?: readonly Literal[];
   /** Keywords that say the same of a value of this type, if there are any. */
   keywords?: (type: ValueType) => JsonSchema | undefined;
   /** The keywords allow more than the validator does, so the words are needed too. */
   loose?: boolean;
+}
+
+export type Implied = 'string' | 'number' | 'integer' | 'boolean' | 'date' | 'array' | 'record';
+
+const ALIKE: Partial<Record<Implied, string[]>> = {
+  number: ['integer'],
+  record: ['object', 'map'],
+  array: ['tuple'],
+};
+
+/** Whether every value of this type is of the kind that a validator implies. */
+export function isOfKind(type: ValueType, implied: Implied): boolean {
+  if (type.kind === 'enum') {
+    return type.values.every(
+      (v) => typeof v === implied || (implied === 'integer' && Number.isInteger(v)),
+    );
+  }
+  return type.kind === implied || (ALIKE[implied]?.includes(type.kind) ?? false);
 }
 
 export const isLiteral = (value: unknown): value is Literal =>

@@ -4,9 +4,9 @@ import type { Limits } from '../core/limits';
 import type { JsonSchema } from '../core/tool-info';
 import { isRecord, listOf, mapSubschemas, propertiesOf, withoutKeyword } from '../json/json-schema';
 import { jsonTypeOf, MAX_BRANCHES, SchemaShape, valuesOf } from '../json/schema-shape';
-import { jsonSchemaType } from './external';
+import { compilePattern } from './external/compile-schema';
+import { jsonSchemaType } from './external/json-schema-type';
 import { converterOf, pathOfIssue, validateWith } from './external/libraries';
-import { compilePattern } from './external/patterns';
 import { Reading } from './read/reading';
 
 /** What a tool declares of its result. */

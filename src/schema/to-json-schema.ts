@@ -1,4 +1,5 @@
 import type { JsonSchema } from '../core/tool-info';
+import { STRICTER } from '../json/intersect';
 import { mapSubschemas, resolveReference } from '../json/json-schema';
 import { jsonTypeOf } from '../json/schema-shape';
 import {
@@ -170,18 +171,6 @@ function orNull(schema: JsonSchema): JsonSchema {
 /** A default is shown if JSON can hold it. */
 const isShowable = (value: unknown): boolean =>
   Array.isArray(value) ? value.every(isShowable) : isLiteral(value);
-
-/** How two values of one keyword become the stricter one. */
-const STRICTER: Record<string, ((a: number, b: number) => number) | undefined> = {
-  minimum: Math.max,
-  exclusiveMinimum: Math.max,
-  minLength: Math.max,
-  minItems: Math.max,
-  maximum: Math.min,
-  exclusiveMaximum: Math.min,
-  maxLength: Math.min,
-  maxItems: Math.min,
-};
 
 /**
  * Adds each rule to `schema`, as keywords or, failing that, as words in its description.

@@ -1,12 +1,12 @@
 import { DEFAULT_LIMITS } from '../../core/limits';
 import type { JsonSchema } from '../../core/tool-info';
-import { count } from '../../runtime/messages';
+import { count, warnOnce } from '../../runtime/messages';
 import { showValue } from '../../schema/describe';
 import { eachOf, type Field, type Rule, type ValueType, withoutNull } from '../../schema/model';
 import { readerOf } from '../../schema/read-arguments';
 import { Reading } from '../../schema/read/reading';
 import { transformInputOf } from '../../schema/read/transform-input';
-import { mistake, warnOfDroppedNull } from '../mistakes';
+import { mistake } from '../mistakes';
 import type { Declaration } from './declaration';
 import { inferType } from './infer-type';
 import { builtInName } from './named-type';
@@ -59,6 +59,15 @@ function shownDefault({ initial, hint }: Declaration, initialised: boolean): unk
 function hidesNullability({ options, validators, hint, docs }: Declaration): boolean {
   const stated = options.nullable ?? docs?.nullable;
   return validators.optional && stated === undefined && !options.schema && !hint.type;
+}
+
+function warnOfDroppedNull({ where, decorator }: Declaration): void {
+  warnOnce(
+    'TOOLBIND_NULL_DROPPED',
+    `${where}: a model sent null, which was read as "left out". toolbind cannot tell whether the ` +
+      `type allows null. Give ${decorator} the option { nullable: true } to receive it, or ` +
+      '{ nullable: false } to keep this reading, or generate the types with "toolbind extract".',
+  );
 }
 
 function mayBeAbsent({ validators, hint, docs, admitted, decorator }: Declaration): boolean {

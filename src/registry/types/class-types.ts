@@ -1,6 +1,6 @@
 import { isDeepStrictEqual } from 'node:util';
 import type { Class } from '../../../decorators/options';
-import { messageOf } from '../../runtime/messages';
+import { messageOf, warnOnce } from '../../runtime/messages';
 import { TransformationType } from '../../metadata/class-transformer';
 import { metadataOf } from '../../metadata/class-validator';
 import { lineageOf } from '../../runtime/classes';
@@ -12,7 +12,7 @@ import {
   type ValueType,
 } from '../../schema/model';
 import { hints, untilHinted } from '../hints';
-import { buildAll, mistake, warnOfEmptyDto } from '../mistakes';
+import { buildAll, mistake } from '../mistakes';
 import { buildField } from './build-field';
 import { classDeclarations } from './class-declarations';
 import {
@@ -137,8 +137,14 @@ function dtoFields(
   // Without `useDefineForClassFields`, an undecorated property leaves no trace at all.
   const looksEmpty = fields.every(({ role, name }) => role === 'hidden' || name === tag?.property);
   const isOnlyTag = tag && Object.keys(instance).every((key) => key === tag.property);
-  if (looksEmpty && !isOnlyTag && !isKnownToBeEmpty(dto, groups))
-    warnOfEmptyDto(site.where, dto.name);
+  if (looksEmpty && !isOnlyTag && !isKnownToBeEmpty(dto, groups)) {
+    warnOnce(
+      'TOOLBIND_EMPTY_DTO',
+      `${site.where}: ${dto.name} has no property that a model can set, and toolbind cannot tell whether it ` +
+        'is meant to be empty. Give its properties class-validator decorators or @Field, or ' +
+        'generate the types with "toolbind extract". If it is empty, remove the parameter.',
+    );
+  }
   return fields;
 }
 

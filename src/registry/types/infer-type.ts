@@ -1,8 +1,15 @@
 import type { Class } from '../../../decorators/options';
 import { isRecord } from '../../json/json-schema';
-import { eachOf, enumValues, type Literal, type Rule, type ValueType } from '../../schema/model';
-import { isOfKind } from '../../schema/validators/built-ins';
-import { mistake, warnOfHiddenUnion, warnOfUntypedProperty } from '../mistakes';
+import { warnOnce } from '../../runtime/messages';
+import {
+  eachOf,
+  enumValues,
+  isOfKind,
+  type Literal,
+  type Rule,
+  type ValueType,
+} from '../../schema/model';
+import { mistake } from '../mistakes';
 import type { Declaration, Site } from './declaration';
 import { builtInName, externalType, missingItemType, namedType } from './named-type';
 
@@ -52,8 +59,13 @@ function fromMetadata(declared: Declaration, rules: readonly Rule[]): ValueType 
   if (!container) {
     const type = decorated ?? (allowed ? undefined : fromDesign(declared)) ?? evident(rules);
     const isUnion = builtInName(declared.designType) === 'Object';
-    if (isUnion && type?.kind === 'object' && exemptsText(declared))
-      warnOfHiddenUnion(declared.where);
+    if (isUnion && type?.kind === 'object' && exemptsText(declared)) {
+      warnOnce(
+        'TOOLBIND_UNTYPED_PROPERTY',
+        `${declared.where}: its @ValidateIf lets text through, but only its class is described. Export the ` +
+          'class and generate the types with "toolbind extract", which describes both.',
+      );
+    }
     return (
       type ??
       fromInitialValue(declared) ??
@@ -249,7 +261,12 @@ function looseType(declared: Declaration, of: 'value' | 'items'): ValueType | un
   // Where the compiler emits no types at all, the fix is to turn them on.
   const isHidden = decorator === '@Field' && isValidated && designType !== undefined;
   if (nested || !(isHidden || admitted)) return undefined;
-  warnOfUntypedProperty(declared.where, of === 'items' ? 'its items are' : 'it is');
+  const subject = of === 'items' ? 'its items are' : 'it is';
+  warnOnce(
+    'TOOLBIND_UNTYPED_PROPERTY',
+    `${declared.where}: ${subject} described as any JSON value, since nothing says more. Add a validator ` +
+      'such as @IsString(), or export the class and generate the types with "toolbind extract".',
+  );
   return of === 'value' && rules.length > 0 && !optional ? ANY_BUT_NULL : ANY;
 }
 

@@ -1,10 +1,11 @@
+import type { StandardSchemaV1 } from '@standard-schema/spec';
 import type { Class } from '../../../decorators/options';
 import { isRecord } from '../../json/json-schema';
 import { isSizedNumber, SIZED_NUMBERS } from '../../json/sized-numbers';
-import { isStandardSchema, jsonSchemaType, standardSchemaType } from '../../schema/external';
+import { onFirstCall } from '../../runtime/on-first-call';
 import type { ExternalType, ValueType } from '../../schema/model';
 import { mistake, unusableSchema } from '../mistakes';
-import type { Site } from './declaration';
+import type { Site, UnvalidatedPolicy } from './declaration';
 
 const BUILT_IN_TYPES: Record<string, ValueType | undefined> = {
   String: { kind: 'string' },
@@ -51,6 +52,30 @@ export function missingItemType(site: Site, holder = 'an array') {
   return mistake(site, `${holder} needs an item type. ${fix}`);
 }
 
+// A program loads only the readers of the kinds of schema that it uses.
+const classTypes = onFirstCall(
+  () => (require('./class-types') as typeof import('./class-types')).classTypes,
+);
+const jsonSchemaType = onFirstCall(() => {
+  type Module = typeof import('../../schema/external/json-schema-type');
+  return (require('../../schema/external/json-schema-type') as Module).jsonSchemaType;
+});
+const standardSchemaType = onFirstCall(() => {
+  type Module = typeof import('../../schema/external/standard-schema-type');
+  return (require('../../schema/external/standard-schema-type') as Module).standardSchemaType;
+});
+
+/** The type of a DTO class, a Standard Schema or a JSON Schema. */
+export function schemaType(
+  schema: object,
+  where: string,
+  unvalidated?: UnvalidatedPolicy,
+): ValueType {
+  return isDtoClass(schema)
+    ? classTypes([], unvalidated)(schema, where)
+    : externalType(schema, { where });
+}
+
 /** The type that a `schema` option or a registered tool's parameters describe. */
 export function externalType(schema: object, site: Pick<Site, 'where'>): ExternalType {
   try {
@@ -62,7 +87,9 @@ export function externalType(schema: object, site: Pick<Site, 'where'>): Externa
   }
 }
 
-/** A schema may be a function too, as ArkType's are. */
+const isStandardSchema = (schema: object): schema is StandardSchemaV1 => '~standard' in schema;
+
+/** Whether this is a user's class. Not every function is: ArkType's schemas are functions too. */
 export const isDtoClass = (schema: unknown): schema is Class =>
   typeof schema === 'function' && !isStandardSchema(schema) && builtInName(schema) === undefined;
 

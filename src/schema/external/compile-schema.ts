@@ -5,7 +5,6 @@ import { isRecord, mapSubschemas, resolveReference } from '../../json/json-schem
 import { valuesOf } from '../../json/schema-shape';
 import { messageOf } from '../../runtime/messages';
 import { isLargeValue } from './libraries';
-import { compilePattern } from './patterns';
 
 /** Gives a value's errors, or undefined if it is valid. */
 type ErrorsIn = (value: unknown) => ErrorObject[] | undefined;
@@ -132,6 +131,27 @@ function isMultiple(step: number, value: number): boolean {
   const steps = Math.abs(value / step);
   return Math.abs(steps - Math.round(steps)) <= 4 * Number.EPSILON * steps;
 }
+
+/** Syntax that, without the `u` flag, would silently stand for its own letters: `\p{L}`, `\Z`, `[:alpha:]`. */
+const MISREAD = /\\(?![bBdDsSwWfnrtvck]|x[\dA-Fa-f]{2}|u[\dA-Fa-f]{4})[A-Za-z]|\[:[a-z]+:\]/;
+
+/**
+ * The expression for a schema's `pattern`. JSON Schema asks for the `u` flag, which forbids much
+ * that other languages and plain JavaScript allow, such as `\:` and `[\w-.]`.
+ */
+export function compilePattern(pattern: string): RegExp {
+  const source = pattern.replace(/\\([^])/gu, (escape, character: string) =>
+    /[\dA-Za-z]/.test(character) ? escape : literal(character),
+  );
+  try {
+    return new RegExp(source, 'u');
+  } catch {
+    if (!MISREAD.test(pattern.replaceAll('\\\\', ''))) return new RegExp(pattern);
+    throw new Error(`the pattern /${pattern}/ is not in JavaScript's syntax. Rewrite it in that`);
+  }
+}
+
+const literal = (character: string) => `\\u{${character.codePointAt(0)!.toString(16)}}`;
 
 /** The checks of ajv-formats, in time that grows in proportion to the text. */
 function addFormats(ajv: Ajv): void {

@@ -16,8 +16,8 @@ import { modernise } from '../../json/modernise';
 import { quote } from '../../runtime/messages';
 import { withinTimeLimit } from '../../runtime/time-limit';
 import { type ArgumentReader, argumentReader } from '../read-arguments';
-import { jsonSchemaType } from './index';
-import { compilePattern } from './patterns';
+import { compilePattern } from './compile-schema';
+import { jsonSchemaType } from './json-schema-type';
 
 const LIMITS = { ...DEFAULT_LIMITS, maxArgumentBytes: 100_000, maxDepth: 64 };
 /** With each reference counted as what it stands for. */

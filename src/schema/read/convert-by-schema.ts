@@ -4,7 +4,6 @@ import { canonicalJson } from '../../json/arguments';
 import { isRecord, propertiesOf } from '../../json/json-schema';
 import { type JsonType, jsonTypeOf, SchemaShape, valuesOf } from '../../json/schema-shape';
 import * as convert from './convert';
-import { Members } from './convert';
 import { Reading } from './reading';
 
 /** In order of preference. No value converts to two of them, integers and numbers aside. */
@@ -119,9 +118,9 @@ function toMember(value: unknown, shape: SchemaShape, reading: Reading): unknown
 
 interface Enums {
   /** The strings allowed at a place, if they are listed. */
-  texts: Members | undefined;
+  texts: convert.Members | undefined;
   /** The items allowed in a list there, if they are listed. */
-  items: Members | undefined;
+  items: convert.Members | undefined;
 }
 
 const enumsByShape = new WeakMap<SchemaShape, Enums>();
@@ -136,9 +135,9 @@ function enumsAt(shape: SchemaShape): Enums {
   return enums;
 }
 
-function membersOf(branches: readonly JsonSchema[]): Members | undefined {
+function membersOf(branches: readonly JsonSchema[]): convert.Members | undefined {
   const lists = branches.map(valuesOf);
-  return lists.every((list) => list !== undefined) ? new Members(lists.flat()) : undefined;
+  return lists.every((list) => list !== undefined) ? new convert.Members(lists.flat()) : undefined;
 }
 
 function isUnwantedNull(value: unknown, { types }: SchemaShape): boolean {

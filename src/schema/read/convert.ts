@@ -64,7 +64,7 @@ export function conversionHint(value: unknown): string {
   return Math.abs(number) > Number.MAX_SAFE_INTEGER ? ', which may be rounded at that size' : '';
 }
 
-const DAY = /^(\d{4})-(\d\d)-(\d\d)/;
+const DAY = /^\d{4}-\d\d-\d\d/;
 const TIME =
   /^[T ]([01]\d|2[0-3]):([0-5]\d)(?::([0-5]\d)(?:[.,](\d{1,3})0*)?)?(Z|[+-]\d\d(?::?\d\d)?)$/i;
 

@@ -1,26 +1,52 @@
+import { SchemaShape } from '../../json/schema-shape';
 import { isThenable } from '../../runtime/promises';
-import { describeFailure } from '../describe';
-import type { Checks, ObjectType, Rule } from '../model';
-import { isNullText, toRecord } from './convert';
-import { type FieldPlan, type Instance, planField, sentFor } from './field-plan';
+import { describeFailure, describeSchema } from '../describe';
+import {
+  type Checks,
+  type Field,
+  type ObjectType,
+  type Rule,
+  type ValueType,
+  withoutNull,
+} from '../model';
+import { schemaOfField } from '../to-json-schema';
+import { isNullText, toArray, toRecord } from './convert';
 import { type Expectation, mismatch } from './read-scalar';
 import { isInstance, readTransformed, transformAbsent } from './read-transformed';
 import type { ReaderFactory } from './reader-of';
 import { inRounds, type Path, type Reader, type Reading } from './reading';
 
+export type Instance = Record<string, unknown>;
+
+/** A field with everything worked out that does not depend on the call. */
+export interface FieldPlan extends Pick<
+  Field,
+  'name' | 'key' | 'required' | 'role' | 'default' | 'transform' | 'checks' | 'onNullDropped'
+> {
+  /** The rules that the schema's keywords state in full, and `expected` therefore too. */
+  keywordRules: ReadonlySet<Rule>;
+  takesNull: boolean;
+  takesText: boolean;
+  /** The kind of its type, null aside. */
+  kind: ValueType['kind'];
+  /** Named like `constructor`, which every object seems to have. */
+  shadows: boolean;
+  /** Whether reading would store this value unchanged. Its validators must still run. */
+  takesAsSent: (value: unknown) => boolean;
+  read: Reader;
+  expected: Expectation;
+  expectedItem: Expectation;
+}
+
 /** Builds an instance from the declared fields alone, then runs the rules on it. */
-export function objectReader(
-  type: ObjectType,
-  readerOf: ReaderFactory,
-  expected: Expectation,
-): Reader {
+export function objectReader(type: ObjectType, readerOf: ReaderFactory): Reader {
   // Planned on first use: a recursive type's fields lead back to this reader.
   let plans: FieldPlan[] | undefined;
   let withChecks: FieldPlan[] | undefined;
 
   return (value, reading) => {
     const input = toRecord(value, reading);
-    if (!input) return mismatch(expected, value, reading);
+    if (!input) return mismatch(() => 'an object', value, reading);
     const instance = type.create() as Instance;
     plans ??= type.fields.map((field) => planField(field, instance, readerOf));
 
@@ -46,6 +72,73 @@ export function objectReader(
     if (unchecked.length > 0) checkFields(unchecked, input, instance, reading, since);
     return instance;
   };
+}
+
+function planField(field: Field, sample: Instance, readerOf: ReaderFactory): FieldPlan {
+  const { name, key, type } = field;
+  const { schema, keywordRules } = schemaOfField(field);
+  const shape = SchemaShape.of(schema);
+  const expected = () => describeSchema(schema);
+  const expectedItem = () => {
+    const item = shape.types?.has('array') ? shape.item(0) : shape.property('');
+    return describeSchema({ anyOf: item.branches }, schema);
+  };
+  // False behind a setter, where the validators see another value than the one that was sent.
+  const keepsValue = Object.getOwnPropertyDescriptor(sample, key)?.writable ?? !(key in sample);
+  const read = readerOf(type, expected, expectedItem);
+  const sizeLimit = [...keywordRules].find(
+    (rule) => !rule.each && rule.meaning.keywords?.(withoutNull(type))?.maxItems !== undefined,
+  );
+  return {
+    name,
+    key,
+    required: field.required,
+    role: field.role,
+    default: field.default,
+    transform: field.transform,
+    checks: field.checks,
+    onNullDropped: field.onNullDropped,
+    keywordRules,
+    takesNull: shape.types?.has('null') ?? true,
+    takesText: withoutNull(type).kind !== 'date' && (shape.types?.has('string') ?? true),
+    kind: withoutNull(type).kind,
+    shadows: name in Object.prototype,
+    takesAsSent: takesAsSent(field),
+    read: sizeLimit && keepsValue ? sizeFirst(read, sizeLimit, sample, expected) : read,
+    expected,
+    expectedItem,
+  };
+}
+
+function takesAsSent(field: Field): FieldPlan['takesAsSent'] {
+  const type = withoutNull(field.type);
+  if (field.role || field.transform || ('range' in type && type.range)) return () => false;
+  if (type.kind === 'enum') {
+    const members = new Set<unknown>(type.values);
+    return (value) => members.has(value);
+  }
+  return IS_OF_KIND[type.kind] ?? (() => false);
+}
+
+const IS_OF_KIND: Partial<Record<ValueType['kind'], (value: unknown) => boolean>> = {
+  string: (value) => typeof value === 'string',
+  boolean: (value) => typeof value === 'boolean',
+  integer: Number.isSafeInteger,
+  number: Number.isFinite,
+};
+
+/** Refuses a list that is too long before its items are read, since each may cost a query. */
+function sizeFirst(read: Reader, limit: Rule, sample: Instance, expected: Expectation): Reader {
+  return (value, reading) => {
+    const items = toArray(value, reading);
+    if (!items || limit.test(items, sample, items)) return read(items ?? value, reading);
+    return reading.report(() => describeFailure(limit.message(sample, items), expected, items));
+  };
+}
+
+/** What the model sent for a field. */
+function sentFor({ name, role, shadows }: FieldPlan, input: Instance): unknown {
+  return role === 'hidden' || (shadows && !Object.hasOwn(input, name)) ? undefined : input[name];
 }
 
 /** Runs the validators once every field has been read, since they may look at any of them. */

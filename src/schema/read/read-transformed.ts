@@ -6,7 +6,7 @@ import type { MaybePromise } from '../../runtime/promises';
 import { describeValue } from '../../runtime/messages';
 import type { TransformInput } from '../model';
 import { toArray, toRecord, toText } from './convert';
-import type { FieldPlan, Instance } from './field-plan';
+import type { FieldPlan, Instance } from './read-object';
 import { inRounds, type Path, type Reading } from './reading';
 
 type Store = (value: unknown) => void;

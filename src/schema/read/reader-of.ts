@@ -76,15 +76,12 @@ export function readerOf(
     case 'union':
       return unionReader(type.options, readersOf(type.options), expected);
     case 'object':
-      if (!objectReaders.has(type))
-        objectReaders.set(type, objectReader(type, readerOf, AN_OBJECT));
+      if (!objectReaders.has(type)) objectReaders.set(type, objectReader(type, readerOf));
       return objectReaders.get(type)!;
     case 'external':
       return externalReader(type);
   }
 }
-
-const AN_OBJECT = () => 'an object';
 
 const readersOf = (types: readonly ValueType[]) => types.map((type) => readerOf(type));
 

@@ -1,7 +1,7 @@
 import type { JsonSchema } from '../../core/tool-info';
 import { count } from '../../runtime/messages';
 import { listValues } from '../describe';
-import { eachOf, enumValues, isLiteral, type Meaning, type ValueType } from '../model';
+import { eachOf, enumValues, type Implied, isLiteral, isOfKind, type Meaning } from '../model';
 import { dayExists } from '../read/convert';
 
 export interface BuiltIn extends Meaning {
@@ -11,24 +11,6 @@ export interface BuiltIn extends Meaning {
   prepare?: (value: unknown) => unknown;
   /** A further test of a value that the validator accepted. */
   also?: (value: unknown) => boolean;
-}
-
-type Implied = NonNullable<Meaning['implies']>;
-
-const ALIKE: Partial<Record<Implied, string[]>> = {
-  number: ['integer'],
-  record: ['object', 'map'],
-  array: ['tuple'],
-};
-
-/** Whether every value of this type is of the kind that a validator implies. */
-export function isOfKind(type: ValueType, implied: Implied): boolean {
-  if (type.kind === 'enum') {
-    return type.values.every(
-      (v) => typeof v === implied || (implied === 'integer' && Number.isInteger(v)),
-    );
-  }
-  return type.kind === implied || (ALIKE[implied]?.includes(type.kind) ?? false);
 }
 
 /** A rule that these keywords state in full, for a value of the kind that it implies. */
