@@ -11,7 +11,8 @@ export interface Class<Instance = object> {
 
 /**
  * A parameter's type: `String`, `Number`, `Boolean`, `Date`, `BigInt`, `'integer'`, a sized number,
- * a DTO class, a class with `static fromString(text)`, or `[T]` for an array.
+ * `Object` for any keys, a DTO class, a class with `static fromString(text)`, or `[T]` for an array.
+ * `'i64'` and `'u64'` give a bigint. An `Error` that `fromString` throws or returns refuses the text.
  */
 export type TypeOption =
   | Class<unknown>
@@ -26,7 +27,7 @@ export interface FieldOptions {
   type?: TypeOption;
   /** The model may leave it out. */
   optional?: boolean;
-  /** `null` is a value of its own, and reaches the tool. */
+  /** `null` is a value of its own, and reaches the tool. Otherwise it means "left out". */
   nullable?: boolean;
   /** Used when the model leaves it out. */
   default?: unknown;
@@ -40,7 +41,7 @@ export interface FieldOptions {
 export interface ParamOptions extends FieldOptions {
   /** class-validator decorators as values: `[Min(1), Max(14)]`. */
   validate?: readonly PropertyDecorator[];
-  /** The class-validator and class-transformer groups to read a DTO with. */
+  /** The class-validator and class-transformer groups to read a DTO with. Default: all validators. */
   groups?: readonly string[];
 }
 
@@ -53,14 +54,18 @@ export interface Question {
 }
 
 /**
- * A function of a call's validated arguments. It has a method's type, so that it may name a
- * narrower context, such as `ToolContext<User>`, and its service as `this`.
+ * A function of a call's validated arguments. Reading one that the tool does not declare stops the
+ * call. It may name a narrower context, such as `ToolContext<User>`, and in `preview`, `ask` and
+ * `reconcile` its service as `this`. The compiler takes both on trust.
  */
 export type Hook<Args, Result> = {
   method(this: unknown, args: Args, context: ToolContext): Result | Promise<Result>;
 }['method'];
 
-/** How a tool's calls are treated. Its hooks get the validated arguments, and must change nothing. */
+/**
+ * How a tool's calls are treated. Its hooks may be async and run more than once, so they must change
+ * nothing. A call passes its pauses in the order `ask`, `approval`, `external`.
+ */
 export interface ToolBehaviour<Args = Record<string, unknown>> {
   /** Overrides the dispatcher's timeout. */
   timeoutMs?: number;
@@ -76,7 +81,10 @@ export interface ToolBehaviour<Args = Record<string, unknown>> {
   lock?: string | readonly string[] | Hook<Args, string | readonly string[]>;
   /** How long a pause waits for its decision. Default: the dispatcher's, which is a week. */
   expiresInMs?: number;
-  /** The parameters that are masked in records, pauses, events, spans and messages. */
+  /**
+   * Top-level parameters that are masked in records, pauses, events, spans and messages. A repeat is
+   * compared by their salted digest.
+   */
   secret?: readonly string[];
   /** Gives a business key. Once a call with that key has succeeded, no other runs, for anyone. */
   once?: Hook<Args, string>;
@@ -107,15 +115,18 @@ export interface ToolOptions<Args = Record<string, unknown>, Output = object>
   extends ToolBehaviour<Args>, ResultOptions<Output> {
   /** Default: the method's name. */
   name?: string;
-  /** What the tool does and when to use it. It may be a doc block with an `# Arguments` list. */
+  /**
+   * What the tool does and when to use it. It may be a doc block: then a list of items such as
+   * ``- `id` - The order.`` under `# Arguments` describes parameters, and other sections are dropped.
+   */
   description?: string;
-  /** Labels to `filter` by. */
+  /** Labels to `filter` by. No model sees them. */
   tags?: readonly string[];
   /** A name for people, which an MCP client may show. */
   title?: string;
   /** What an MCP client is told of the tool's effects. They change nothing in toolbind. */
   hints?: ToolHints;
-  /** Parameters that the model is neither shown nor allowed to send. */
+  /** Parameters that the model is neither shown nor allowed to send. They keep their defaults. */
   omit?: readonly string[];
   /** Descriptions of parameters, by name, in place of those that they have. */
   describe?: Readonly<Record<string, string>>;

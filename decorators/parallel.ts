@@ -2,7 +2,10 @@ import { assertUsage, isStandardContext, memberName } from './placement';
 import { methodRecord, records } from './records';
 import { standardRecord } from './standard';
 
-/** The tool is read-only and may run beside other parallel calls. On a class: all its tools. */
+/**
+ * The tool is read-only and may run beside other parallel calls. On a class it marks all its tools,
+ * but not those that a subclass adds.
+ */
 export function Parallel(): ((target: object, context: { kind: 'class' | 'method' }) => void) &
   ClassDecorator &
   MethodDecorator;

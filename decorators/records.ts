@@ -43,12 +43,14 @@ export const records = shared('records.1', () => ({
   parallelClasses: new WeakSet<object>(),
 }));
 
+/** The map that `store` has for `holder`, which is made if there is none. */
 export function membersOf<T>(store: WeakMap<object, Map<string, T>>, holder: object) {
   const members = store.get(holder) ?? new Map<string, T>();
   store.set(holder, members);
   return members;
 }
 
+/** The record of a method, which its first decorator makes. */
 export function methodRecord(holder: object, key: string): MethodRecord {
   const methods = membersOf(records.methods, holder);
   let record = methods.get(key);

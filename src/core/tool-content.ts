@@ -9,6 +9,7 @@ export type ContentPart =
       resource: { uri: string; mimeType?: string } & ({ text: string } | { blob: string });
     };
 
+/** An image or a sound as bytes. */
 type BinaryPart = { type: 'image' | 'audio'; data: Uint8Array; mimeType: string };
 
 /** MCP's link to a resource. It becomes a line of text, which every model can read. */
@@ -56,12 +57,13 @@ function toContentPart(part: string | ContentPart | BinaryPart | LinkPart): Cont
   }
 }
 
-/** A data URL, as a canvas or a browser gives it, has its base64 after the comma. */
+/** Bytes, base64 text or a data URL, as base64 text. */
 function base64(data: string | Uint8Array): string {
   if (typeof data === 'string') return data.replace(/^data:[^,]*;base64,/, '');
   return Buffer.from(data).toString('base64');
 }
 
+/** Mixed content for a model that takes only text. */
 export const partsAsText = (parts: readonly ContentPart[]) =>
   parts.map((part) => partAsText(part)).join('\n');
 

@@ -34,7 +34,10 @@ export abstract class ToolContext<State = unknown> {
   abstract readonly carried: Readonly<Record<string, string>> | undefined;
   /** The same for every attempt at this call, and for no other call. Pass it to a payment API. */
   abstract readonly idempotencyKey: string;
-  /** Runs other tools from inside this one, with the same view, state and signal. */
+  /**
+   * Runs other tools from inside this one, with the same view, state and signal. They borrow this
+   * call's locks, and wait only a second for a key that sorts before those, lest two calls deadlock.
+   */
   abstract readonly dispatch: (calls: readonly ToolCall[]) => Promise<ToolResult[]>;
   /**
    * As `dispatch`, for a Sequential tool that does nothing but make calls, and so can be run again

@@ -82,12 +82,13 @@ export class ToolInfo {
  */
 export const VIEW_TOOL = 'toolbind:view';
 
-/** A Standard Schema is shared: it is immutable, and a JSON copy would lose its validation. */
+/** A deep copy. A Standard Schema is shared instead, since a JSON copy would lose its validation. */
 const copyOf = (schema: JsonSchema): JsonSchema =>
   isLibrarySchema(schema) ? schema : (JSON.parse(JSON.stringify(schema)) as JsonSchema);
 
 /**
- * What `z.toJSONSchema()` gives is plain JSON Schema, though it hides a `~standard` property.
+ * Whether this is a Standard Schema, and not JSON Schema. What `z.toJSONSchema()` gives is the
+ * latter, though it hides a `~standard` property.
  * @internal
  */
 export function isLibrarySchema(schema: unknown): schema is StandardSchemaV1 {

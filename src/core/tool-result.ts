@@ -5,15 +5,25 @@ import type { ContentPart } from './tool-content';
 
 /** Why a call failed. */
 export type ErrorCode =
+  /** No visible tool has the name. */
   | 'unknown_tool'
+  /** The arguments are not one JSON object, or the markup has two readings. */
   | 'malformed_call'
+  /** The arguments stop early, or the reply was cut off. */
   | 'truncated_call'
+  /** The message lists up to 20 problems, each with its path. */
   | 'invalid_arguments'
+  /** The call or its batch is beyond a limit. */
   | 'limit_exceeded'
+  /** `authorize` or an approver refused the call, or nobody could approve it. */
   | 'denied'
+  /** The tool threw a `ToolError`, or returned an `Error`. */
   | 'tool_error'
+  /** Any other exception, which goes to `onError`. The tool may have run. */
   | 'internal_error'
+  /** The call took too long. `ran` says whether it had started. */
   | 'timeout'
+  /** The call was stopped or never started. `ran` says which. */
   | 'aborted';
 
 /** The one answer to a call. */
@@ -37,7 +47,10 @@ export type ToolResult = {
 } & (
   | {
       status: 'ok';
-      /** What the tool returned. From a journal or a worker: its JSON form or, if huge, `text`. */
+      /**
+       * What the tool returned. From a journal or a worker it is the JSON form or, for a huge one,
+       * `text`. A journal keeps 1,000,000 characters of it, and ten times that for a script's call.
+       */
       value: unknown;
       /** The parts of a returned `ToolContent`. `text` then names each part that is not text. */
       content?: readonly ContentPart[];
@@ -77,7 +90,7 @@ export function failure(id: string, name: string, code: ErrorCode, message: stri
   return { id, name, text, status: 'error', error: { code, message: text } };
 }
 
-/** A pending call has no answer yet, so no reply can be written around it. */
+/** Throws if a result is pending, since no reply can be written without its answer. */
 export function assertAnswered(results: readonly ToolResult[]): void {
   if (!results?.find) throw wrongArgument('reply() needs the results of dispatch()', results);
   const pending = results.find((result) => result.status === 'pending');

@@ -1,4 +1,4 @@
-// What an integration needs beside the root. toolbind's own are built from these two alone.
+// What an integration needs beside the root. Most of toolbind's own are built from these two alone.
 
 // Sets of tools
 export type { Wrapper } from '../dispatch/view';

@@ -1,11 +1,14 @@
 import type { JsonSchema } from '../core/tool-info';
 
+/** Whether a value is an object, and not an array. */
 export function isRecord(value: unknown): value is Record<string, unknown> {
   return typeof value === 'object' && value !== null && !Array.isArray(value);
 }
 
+/** `value` if it is an array, or else an empty one. */
 export const listOf = (value: unknown): unknown[] => (Array.isArray(value) ? value : []);
 
+/** A schema's `properties`, or an empty object. */
 export const propertiesOf = (schema: JsonSchema): Record<string, unknown> =>
   isRecord(schema.properties) ? schema.properties : {};
 

@@ -4,7 +4,7 @@ import { isRecord, listOf, propertiesOf, resolveReference } from './json-schema'
 
 export type JsonType = 'null' | 'boolean' | 'integer' | 'number' | 'string' | 'array' | 'object';
 
-/** Further shapes are made anew each time: overlapping unions can combine in very many ways. */
+/** How many shapes one schema keeps. Overlapping unions can combine in very many ways. */
 const MAX_KEPT_SHAPES = 10_000;
 
 /**

@@ -14,6 +14,7 @@ import type { AskedQuestion, Tool } from './tool';
 import { schemaType } from './types/named-type';
 
 type Behaviour = Pick<Tool, keyof ToolBehaviour | 'toModel' | 'maxResultChars'>;
+/** The options that say how a tool's calls and results are treated. */
 type Options<Args> = ToolBehaviour<Args> & Pick<ResultOptions, 'toModel' | 'maxResultChars'>;
 
 /** A tool's options as the dispatcher uses them. `parameters` is what its hooks may read. */

@@ -13,6 +13,7 @@ const LONGEST_TIMEOUT = 2 ** 31 - 1;
 export const hasWeakDescription = ({ description }: ToolInfo) =>
   (description ?? '').trim().length < SHORTEST_DESCRIPTION;
 
+/** Whether this is a valid `timeoutMs`. */
 export const isTimeout = (ms: number) => ms === Infinity || (ms > 0 && ms <= LONGEST_TIMEOUT);
 
 /** About a century: any time that far ahead is still a date to JavaScript and to the stores. */

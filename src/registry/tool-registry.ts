@@ -47,6 +47,7 @@ export class ToolRegistry implements ToolSet {
   /**
    * From now on, a class that has the name of an earlier one replaces that one's tools in the global
    * registry. For hot reloading: two different classes of one name cannot be told from a reload.
+   * A name of one or two characters, as a minifier gives, replaces nothing.
    */
   static allowReloading(): void {
     reloading.isAllowed = true;
@@ -69,7 +70,10 @@ export class ToolRegistry implements ToolSet {
     );
   }
 
-  /** Adds a tool described by plain JSON Schema, in place of any tool of the same name. */
+  /**
+   * Adds a tool described by plain JSON Schema, in place of any tool of the same name, whose
+   * protections it must restate. It is a write unless `info` has `ExecutionMode.Parallel`.
+   */
   register<Args = Record<string, unknown>, Output extends object = object>(
     info: ToolInfo,
     handler: ToolHandler<Args>,
@@ -124,7 +128,10 @@ export class ToolRegistry implements ToolSet {
     return new ToolRegistry(narrowedSet(this, name, narrowing));
   }
 
-  /** A registry in which each tool is named `prefix_name`. It follows later changes to this one. */
+  /**
+   * A registry in which each tool is named `prefix_name`, also for hooks and `context.dispatch`. Past
+   * 64 characters a name ends in a hash. It follows later changes to this one.
+   */
   prefixed(prefix: string): ToolRegistry {
     return new ToolRegistry(prefixedSet(this, prefix));
   }
@@ -181,5 +188,9 @@ function entriesOf(provider: object, index: number): ToolEntry[] {
   );
 }
 
-/** Every decorated class loaded so far, and whatever has been added with `register`. */
+/**
+ * Every decorated class loaded so far, and whatever has been added with `register`. A tool runs on the
+ * class that declares it: for a subclass, or a class decorator's replacement, use `ToolRegistry.of`.
+ * Copies of toolbind in one process share it.
+ */
 export const registry: ToolRegistry = ToolRegistry.global;

@@ -17,6 +17,7 @@ export function fixedSet(entries: readonly ToolEntry[]): ToolSet {
   return { find: (name) => named.get(name), list: () => [...named.values()] };
 }
 
+/** The tools of all these sets. */
 export function joinedSet(sources: readonly ToolSet[]): ToolSet {
   if (sources.length === 1) return sources[0]!;
   return {
@@ -44,6 +45,7 @@ export interface Change {
   replaces: string | undefined;
 }
 
+/** `source` as `register` and `unregister` have changed it. */
 export function changedSet(source: ToolSet, changes: ReadonlyMap<string, Change>): ToolSet {
   const find = (name: string) => {
     const below = source.find(name);

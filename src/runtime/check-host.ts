@@ -6,6 +6,7 @@ import majorOf from 'semver/functions/major';
 import satisfies from 'semver/functions/satisfies';
 import { messageOf, warn } from './messages';
 
+/** What is read of a host's package.json. */
 export interface Manifest {
   version: string;
 }

@@ -148,7 +148,7 @@ function dtoFields(
   return fields;
 }
 
-/** A property that the model cannot set is a field only for the sake of its validators. */
+/** The field of a property that the model cannot set, so that its validators still run. None without any. */
 function hiddenField(name: string, key: string, checks: Checks): Field | undefined {
   if (checks.rules.length === 0) return undefined;
   const condition = checks.condition ?? ((_, value) => !checks.optional || value != null);
@@ -160,6 +160,7 @@ function hiddenField(name: string, key: string, checks: Checks): Field | undefin
 const isKnownToBeEmpty = (dto: Class, groups: readonly string[]) =>
   [...hints.fieldSources].some((source) => source(dto, groups, dto)?.size === 0);
 
+/** Two new instances. Comparing them shows which initial values are constant. */
 function samples(dto: Class, create: () => object, site: Site): [Instance, Instance] {
   try {
     return [create() as Instance, create() as Instance];
@@ -172,6 +173,7 @@ function samples(dto: Class, create: () => object, site: Site): [Instance, Insta
   }
 }
 
+/** Throws for a class that has members, though none is declared. */
 function assertEmpty(dto: Class, instance: Instance, site: Site): void {
   const members = Object.keys(instance).length + Object.getOwnPropertyNames(dto.prototype).length;
   if (members <= 1 && dto.prototype.constructor.length === 0) return;

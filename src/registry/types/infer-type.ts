@@ -150,7 +150,7 @@ function fromDesign(declared: Declaration): ValueType | undefined {
   return namedType(designType, declared);
 }
 
-/** `limit = 10` has no annotation to emit, but its type is not in doubt. */
+/** The type of a scalar initial value or default: `limit = 10` has no annotation to emit. */
 function fromInitialValue({ initial, options }: Declaration): ValueType | undefined {
   const kind = typeof (initial?.value ?? options.default);
   return kind === 'string' || kind === 'boolean' || kind === 'number' ? { kind } : undefined;

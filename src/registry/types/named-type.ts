@@ -111,8 +111,8 @@ export function builtInName(type: unknown): string | undefined {
 }
 
 /**
- * A test runner may give the user's code and ours different globals. The other realm's `Map` has
- * all that ours has, which an application's own class of that name does not.
+ * Whether a class is the same built-in from another realm, as a test runner may give the user's code.
+ * That realm's `Map` has all the members of ours, and an application's own class `Map` does not.
  */
 function isTwin({ prototype }: Partial<Class>, ours: Class): boolean {
   const members = Object.getOwnPropertyNames(ours.prototype);

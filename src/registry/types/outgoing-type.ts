@@ -42,7 +42,7 @@ export function outgoingType(
     );
   }
 
-  /** A property that is only documented, or only in a group, may have a type that cannot be told. */
+  /** The field, if its type can be told. That is no mistake for one that is only documented, or in a group. */
   function fieldOf(declared: Declaration): Field[] {
     try {
       const field = outgoingField(declared);
@@ -122,7 +122,7 @@ function asWritten(type: ValueType): ValueType {
   }
 }
 
-/** An instance need not hold the tag by which its class was chosen. */
+/** The field of a union's tag. It is required only if instances keep it. */
 const tagField = ({ property, value, keep }: Tag): Field => ({
   name: property,
   key: property,

@@ -144,7 +144,7 @@ function findNearMisses(input: unknown, root: SchemaShape): NearMiss[] {
   return misses;
 }
 
-/** None where the schema speaks of other keys, since it then keeps or refuses them itself. */
+/** The declared keys that `value` lacks. None if the schema itself keeps or refuses other keys. */
 function absentKeys(value: object, shape: SchemaShape): string[] {
   const objects = shape.allowing('object');
   const speaksOfOthers = objects.every((b) => 'additionalProperties' in b || b.patternProperties);

@@ -149,7 +149,7 @@ function builtInMeaningOf(entry: Metadata, constraint: Constraint): BuiltIn | un
   return (sample.meaning ??= BUILT_INS.get(name)!(...((constraints ?? []) as unknown[])));
 }
 
-/** Called without an instance: the user's container may not be ready, and a built-in needs none. */
+/** A validator's message, got without an instance: the user's container may not be ready yet. */
 function defaultMessageOf({ target }: Constraint, constraints: unknown[]): string {
   const details = { targetName: '', property: '', object: {}, value: '', constraints };
   return (target.prototype as Validator).defaultMessage(details);
@@ -206,5 +206,5 @@ function makeSample(name: string, constraints: unknown[]): Sample {
   return { constraint, message: defaultMessageOf(constraint, constraints) };
 }
 
-/** Requiring the root costs nothing here: whoever has applied a validator has loaded it. */
+/** The whole package. That costs nothing here, since whoever has applied a validator has loaded it. */
 const classValidator = () => require('class-validator') as typeof import('class-validator');
