@@ -26,7 +26,7 @@ import {
 } from './enhancers';
 import { type Handler, handlerOf, type ToolProvider } from './find-providers';
 import { onlyCounting, runGuards, throttlersOf, withoutCounting } from './guards';
-import { isClientError, jsonBodyOf, messageIn } from './routes/read-response';
+import { isClientError } from './routes/read-response';
 import { scopeOf } from './request-scope';
 import { isSerializer, ToolSerializer } from './serializer';
 
@@ -80,8 +80,7 @@ export function providerTool(tool: Tool, provider: ToolProvider, application: Ap
         );
       } catch (error) {
         if (!isClientError(error)) throw error;
-        const body = await serializer.inside(error.getResponse(), jsonBodyOf(error), context);
-        throw new ToolError(messageIn(body, error.getStatus()), { cause: error });
+        throw new ToolError(await serializer.messageOf(error, context), { cause: error });
       }
     },
   });

@@ -9,6 +9,7 @@ import {
 } from '@nestjs/common';
 import { Reflector } from '@nestjs/core';
 import { defer, lastValueFrom } from 'rxjs';
+import { Refusal } from '../../core/errors';
 import { ToolContent } from '../../core/tool-content';
 import type { Progress, ToolContext } from '../../core/tool-context';
 import { isRecord } from '../../json/json-schema';
@@ -21,6 +22,7 @@ import { type Enhancer, interceptorsOf, typeOf } from './enhancers';
 import { classOf, type Handler, merged, type ToolProvider } from './find-providers';
 import { contextOf } from './guards';
 import { scopeOf } from './request-scope';
+import { isAboutAttempt, isClientError, jsonBodyOf, messageIn } from './routes/read-response';
 
 const SERIALIZE_OPTIONS = 'class_serializer:options';
 
@@ -52,19 +54,30 @@ export class ToolSerializer {
     this.#outputClass = isDtoClass(item) ? (item as Type) : undefined;
   }
 
-  /** `tool`, with the serializer on its preview, its progress and its result from `reconcile`. */
+  /**
+   * `tool`, with the serializer on its preview, its progress and its result from `reconcile`. The
+   * model reads a 4xx from its `preview` or `ask`, which run behind the guards and call its service.
+   */
   cover(tool: Tool): Tool {
-    const { info, read, preview, reconcile, checkOutput } = tool;
+    const { info, read, preview, ask, reconcile, checkOutput } = tool;
     const covered: { -readonly [Key in keyof Tool]: Tool[Key] } = { ...tool };
     // `read` is the first of a tool's members to get the call's context.
     covered.read = (raw, limits, context) => {
       if (context && this.#stated().length > 0) confineProgress(context);
       return read(raw, limits, context);
     };
+    const refuse = (context: ToolContext) => async (error: unknown) => {
+      if (!isClientError(error)) throw error;
+      const retryable = isAboutAttempt(error.getStatus());
+      throw new Refusal('tool_error', await this.messageOf(error, context), { retryable });
+    };
+    if (ask) {
+      covered.ask = (service, args, context) => ask(service, args, context).catch(refuse(context));
+    }
     if (preview) {
       covered.preview = async (service, args, context) => {
-        const value = await finalValue(await preview(service, args, context));
-        return this.#stated().length > 0 ? this.inside(value, toPlain(value), context) : value;
+        const value = await preview(service, args, context).then(finalValue).catch(refuse(context));
+        return this.#stated().length > 0 ? this.#inside(value, toPlain(value), context) : value;
       };
     }
     if (reconcile) {
@@ -101,11 +114,17 @@ export class ToolSerializer {
     return isSerialized ? this.#noteOutput(returned, body) : body;
   }
 
+  /** What the model reads of a 4xx exception, whose body may hold an entity. */
+  async messageOf(error: HttpException, context: ToolContext): Promise<string> {
+    const body = await this.#inside(error.getResponse(), jsonBodyOf(error), context);
+    return messageIn(body, error.getStatus());
+  }
+
   /**
    * `json`, which was made of `value`, with each class instance in it reduced to the fields that
    * both toolbind and the serializer show. Plain objects stay, which `excludeAll` would empty.
    */
-  async inside(value: unknown, json: unknown, context: ToolContext): Promise<unknown> {
+  async #inside(value: unknown, json: unknown, context: ToolContext): Promise<unknown> {
     // class-transformer overflows the stack on a cycle, unless it is told to look for one.
     const withCheck = () => {};
     const options = { ...this.#options, enableCircularCheck: true };

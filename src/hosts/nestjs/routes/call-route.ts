@@ -12,7 +12,7 @@ import { noRequest, RequestScope, scopeOf } from '../request-scope';
 import { type Address, hostHeaders } from './address';
 import { isRouteOf, visits } from './checkpoints';
 import { exchange, type HttpResponse, inLowerCase, passedHeaders } from './exchange';
-import { complaintOf } from './read-response';
+import { complaintOf, isAboutAttempt } from './read-response';
 import type { RouteInput } from './route-parameters';
 import {
   assertArrived,
@@ -160,10 +160,6 @@ function failureBefore({ response, stage }: Answer): Refusal | undefined {
   }
   return refusalOf(response, 'The call did not run', isAboutAttempt(status));
 }
-
-/** Any other 4xx is about the caller's rights or the arguments, and would come again. */
-const isAboutAttempt = (status: number) =>
-  status < 400 || status >= 500 || [401, 408, 429].includes(status);
 
 const MASKED = 'The tool failed with an internal error.';
 

@@ -49,6 +49,10 @@ export function answerOf(response: HttpResponse): unknown {
 /** What a 4xx response tells a client. */
 export const complaintOf = (response: HttpResponse) => messageIn(bodyOf(response), response.status);
 
+/** Whether a later attempt may get another status. Any other 4xx is about rights or arguments. */
+export const isAboutAttempt = (status: number) =>
+  status < 400 || status >= 500 || [401, 408, 429].includes(status);
+
 /** Whether an exception is one that Nest answers with a 4xx. */
 export const isClientError = (error: unknown): error is HttpException =>
   error instanceof HttpException && error.getStatus() >= 400 && error.getStatus() < 500;

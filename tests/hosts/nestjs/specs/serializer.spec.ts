@@ -4,6 +4,7 @@ import {
   ClassSerializerInterceptor,
   ConflictException,
   Controller,
+  HttpException,
   Post,
   SerializeOptions,
 } from '@nestjs/common';
@@ -209,6 +210,22 @@ for (const kind of ['provider', 'route']) {
       const { result } = await callWith({ ask: () => question });
       assert.equal(result.status, 'pending');
       assert.doesNotMatch(JSON.stringify(result), /secret/);
+    });
+
+    it('tells the model of a 4xx from a preview or a question, and masks a 5xx', async () => {
+      async function outcomeOf(hook: string, status: number) {
+        const fail = () => {
+          throw new HttpException({ message: 'No.', account: new Account() }, status);
+        };
+        const { result } = await callWith({ approval: true, [hook]: fail });
+        return [result.text, result.status === 'error' && result.retryable === true];
+      }
+      const told = 'No.\n{"account":{"id":1}}';
+      for (const hook of ['preview', 'ask']) {
+        assert.deepEqual(await outcomeOf(hook, 404), [told, false]);
+        assert.deepEqual(await outcomeOf(hook, 429), [told, true]);
+        assert.match(String(await outcomeOf(hook, 502)), /^The tool failed with an internal error/);
+      }
     });
 
     it('sends only the message of a ToolError', async () => {
