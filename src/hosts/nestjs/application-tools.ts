@@ -3,15 +3,10 @@ import { fixedSet } from '../../registry/tool-sets';
 import { brokenEntry, mapEntry, type ToolEntry, type ToolSet } from '../../registry/tool';
 import type { Application, ToolbindOptions } from './application';
 import { restoreMappedFields, useApiProperties } from './documented-properties';
-import { findOwners, modulesOf, type ToolProvider } from './find-providers';
+import { findOwners, modulesOf, type Owner } from './owners';
 import { assertNothingSkipped, providerTool } from './provider-tool';
 import { installCheckpoints } from './routes/checkpoints';
 import { routeEntries } from './routes/route-tool';
-
-/** The provider or controller that a tool runs on. */
-export interface Owner extends ToolProvider {
-  readonly isController: boolean;
-}
 
 interface Found {
   source: ToolSet;
@@ -21,18 +16,21 @@ interface Found {
 /** The tools of one application's routes and providers. */
 export class ApplicationTools implements ToolSet {
   #isSearching = false;
-  /** Until Nest has built every provider, a factory may still add tools, so nothing is kept. */
+  /**
+   * The final tools. Before `settle` they are searched anew each time, since a factory may add
+   * some.
+   */
   #settled: Found | undefined;
 
   constructor(
     private readonly application: Application,
-    private readonly options: Pick<
-      ToolbindOptions,
-      'include' | 'headers' | 'authorize' | 'name' | 'providersSkip'
-    >,
+    private readonly options: ToolbindOptions,
   ) {}
 
-  /** Call it before Nest registers its routes. */
+  /**
+   * Starts to find tools, and puts the checkpoints on their routes. Nest must not have registered
+   * those yet.
+   */
   search(): void {
     useApiProperties();
     restoreMappedFields();
@@ -40,7 +38,7 @@ export class ApplicationTools implements ToolSet {
     this.#isSearching = true;
   }
 
-  /** Call it once the providers and the global enhancers are in place. */
+  /** Fixes the set of tools. The providers and the global enhancers must be in place. */
   settle(): void {
     this.#settled ??= this.#found();
   }
@@ -58,11 +56,7 @@ export class ApplicationTools implements ToolSet {
   }
 
   #find(kind: 'providers' | 'controllers'): Owner[] {
-    const modules = modulesOf(this.application.modules, this.options.include);
-    return findOwners(modules, kind).map((found) => ({
-      ...found,
-      isController: kind === 'controllers',
-    }));
+    return findOwners(modulesOf(this.application.modules, this.options.include), kind);
   }
 
   #found(): Found {
@@ -91,7 +85,10 @@ export class ApplicationTools implements ToolSet {
   }
 }
 
-/** Routes often share a method's name, such as `findAll`, and one rule mends them all. */
+/**
+ * The entries, with an error that suggests a naming rule for routes that share a name such as
+ * `findAll`.
+ */
 function withSharedNamesBroken(pairs: readonly (readonly [ToolEntry, Owner])[]): ToolEntry[] {
   const routes = new Map<string, ToolEntry>();
   const others: ToolEntry[] = [];

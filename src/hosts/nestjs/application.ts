@@ -8,12 +8,14 @@ import type { UnvalidatedPolicy } from '../../registry/types/declaration';
 import { warn } from '../../runtime/messages';
 import type { NestMcpOptions } from './mcp-endpoint';
 
-/** What `principal` takes a request for, unless its parameter has a type of your own. */
+/** The type of `principal`'s request, unless you give its parameter a type of your own. */
 export interface RequestWithUser {
   user: { id: string | number };
 }
 
-/** A dispatcher's options, without those that the application supplies. */
+/**
+ * The options of `ToolbindModule`: a dispatcher's and these. `onError` defaults to Nest's logger.
+ */
 export interface ToolbindOptions<State = unknown, Request = RequestWithUser> extends Omit<
   DispatcherOptions<State>,
   'registry' | 'resolve' | 'host' | 'hasIdentity' | 'principal'
@@ -29,7 +31,7 @@ export interface ToolbindOptions<State = unknown, Request = RequestWithUser> ext
   include?: readonly Type[];
   /**
    * Names the tool of each route whose `@Tool` has no `name`, from the names of its class and its
-   * method. Default: the method's name.
+   * method. A name over 64 characters is cut, and ends in a hash. Default: the method's name.
    */
   name?(this: void, controller: string, method: string): string;
   /**
@@ -59,13 +61,17 @@ export interface Application {
   readonly config: ApplicationConfig;
   readonly http: HttpAdapterHost;
   readonly unvalidated: UnvalidatedProperties;
-  /** It was only read, so what its `main.ts` sets up is missing, and maybe a factory's options. */
+  /**
+   * Set if the command has only read it, in Nest's preview mode. What its `main.ts` sets up is then
+   * missing, and so are the options from a factory.
+   */
   readonly preview?: { lacksOptions: boolean };
 }
 
 /**
- * One application's DTO properties that have no validator. Without `whitelist` they reach the
- * application over HTTP, so its author has to learn that a model cannot set them.
+ * Decides whether a model may set a DTO's properties that have no validator, and warns of those
+ * that it may not. Without `whitelist` an HTTP client can set them, so the author would not expect
+ * that.
  */
 export class UnvalidatedProperties implements UnvalidatedPolicy {
   readonly admits: boolean;
@@ -95,7 +101,7 @@ export class UnvalidatedProperties implements UnvalidatedPolicy {
     for (const key of keys) this.#omitted.add(`${dto.name}.${key}`);
   }
 
-  /** To be called once the tools are built and the global pipes are in place. */
+  /** Warns of the omitted properties. The tools must be built, and the global pipes in place. */
   report(): void {
     const hasWhitelist = this.config.getGlobalPipes().some(isWhitelist);
     if (hasWhitelist && this.admits) {

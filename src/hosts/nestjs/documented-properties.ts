@@ -1,3 +1,4 @@
+// What Swagger, GraphQL and Nest's mapped types say of a DTO's properties.
 import type { Class } from '../../../decorators/options';
 import { type FieldRecord, membersOf, records } from '../../../decorators/records';
 import type { JsonSchema } from '../../core/tool-info';
@@ -26,7 +27,10 @@ interface ApiProperty extends JsonSchema {
   nullable?: boolean;
   readOnly?: boolean;
   writeOnly?: boolean;
-  /** Not set by the plugin, which documents every property that a class has. */
+  /**
+   * A decorator shows it in responses. The plugin does not count, since it documents every
+   * property.
+   */
   isPublished?: boolean;
 }
 
@@ -66,7 +70,7 @@ function docsOf(options: ApiProperty): PropertyDocs {
   const item = Array.isArray(named) ? (named[0] as unknown) : named;
   return {
     description: description || undefined,
-    // Swagger 11's PartialType gives every documented property an @IsOptional, and no `design:type`.
+    // This stands in for `design:type`, which a property from Swagger 11's PartialType lacks.
     designType: Array.isArray(named) ? Array : typeof named === 'function' ? named : undefined,
     itemType: (typeOfClass) => documentedType(item, typeOfClass),
     optional: required === false,
@@ -163,9 +167,9 @@ function fieldDocs({ description, typeFn, options }: GraphqlField, enums: unknow
     description,
     designType: arrayDepth > 0 ? Array : undefined,
     itemType: (typeOfClass) => documentedType(item, typeOfClass),
-    // GraphQL has this one word for `?` and `| null`, so it does not show that null is a value.
+    // `nullable` counts only as optional, since GraphQL has this one word for `?` and `| null`.
     optional: nullable === true || nullable === 'itemsAndList',
-    // Only GraphQL's executor fills in `defaultValue`, so to a tool it is no default.
+    // `defaultValue` becomes an example, since only GraphQL's executor fills it in.
     keywords: { type: scalar, enum: values, examples: defaultValue == null ? [] : [defaultValue] },
   };
 }
@@ -193,7 +197,7 @@ function documentedType(
     const items = documentedType(named[0], typeOfClass);
     return items && { kind: 'array', items };
   }
-  // The constructor `Object` is no such word: the compiler emits it for any union or interface.
+  // Only the word means a record. The compiler emits the constructor `Object` for any union too.
   if (named === 'object') return { kind: 'record', items: { kind: 'any' } };
   const name = typeof named === 'string' ? named : builtInName(named);
   if (name !== undefined) return TYPES.get(name.toLowerCase());
@@ -201,8 +205,8 @@ function documentedType(
 }
 
 /**
- * `PartialType` and its kin copy a class's validators but not its `@Field`s, and keep no link to
- * it. A copied validator still shares its parts with the original, which leads back there.
+ * Gives the classes from `PartialType` and its kin the `@Field`s of their source. They copy only
+ * its validators and keep no link to it, but a copied validator shares its parts with the original.
  */
 export function restoreMappedFields(): void {
   const originals = new Map<string, Metadata[]>();
@@ -244,5 +248,5 @@ const conditionsOn = (type: Class, key: string) =>
     (entry) => entry.type === 'conditionalValidation',
   ).length;
 
-/** What a partial update leaves out must stay as it is, so it takes no default. */
+/** A field of a partial update. It has no default, since what is left out must stay as it is. */
 const leftOut = (field: FieldRecord) => ({ ...field, optional: true, default: undefined });

@@ -1,14 +1,20 @@
 // Nest's guards, pipes, interceptors and filters: which of them apply to a tool.
 import { inspect } from 'node:util';
-import type { CanActivate, Type } from '@nestjs/common';
+import type { Type } from '@nestjs/common';
 import { INTERCEPTORS_METADATA } from '@nestjs/common/constants.js';
 import type { Application } from './application';
-import { classOf, type Handler } from './find-providers';
+import { classOf, type Handler } from './owners';
 
-/** The checkpoints that toolbind has added to an application, which therefore protect nothing. */
+/**
+ * The guard and interceptor that toolbind itself adds. They are left out of an application's
+ * enhancers.
+ */
 export const ownEnhancers = new WeakSet<object>();
 
-/** An instance or, where Nest builds one for each request or has built none, a class. */
+/**
+ * A guard, pipe, interceptor or filter: an instance or, where Nest builds one for each request or
+ * has built none, a class.
+ */
 export type Enhancer = object;
 
 export const typeOf = (enhancer: Enhancer): Type | undefined =>
@@ -37,9 +43,12 @@ export const interceptorsOf = (handler: Handler, application: Application) => [
   ...enhancersOn(handler, INTERCEPTORS_METADATA),
 ];
 
-// Contracts
+// What `toolbind check --contract` records
 
-/** Nest gives a mixin, and a key from `Reflector.createDecorator`, another name in each process. */
+/**
+ * The name that Nest makes up for a mixin or a `Reflector.createDecorator` key, anew in each
+ * process.
+ */
 const RANDOM_NAME = /^(?:[0-9a-f]{21}|[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12})$/;
 
 /** The metadata of Nest's router, of Swagger and of the compiler. */
@@ -52,10 +61,7 @@ export function nameOf(enhancer: Enhancer): string {
 
 /** A tool's guards, and the metadata that they may read, such as its roles. */
 export function protectionOf(handler: Handler, application: Application) {
-  const guards: (CanActivate | Enhancer)[] = [
-    ...globalEnhancers(application, 'guards'),
-    ...handler.guards,
-  ];
+  const guards = [...globalEnhancers(application, 'guards'), ...handler.guards];
   const metadata = [handler.type, handler.method].flatMap((holder) =>
     Reflect.getMetadataKeys(holder).flatMap((key: unknown) => {
       const name = typeof key === 'symbol' ? (key.description ?? '') : String(key);

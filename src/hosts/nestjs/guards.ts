@@ -1,3 +1,4 @@
+// Asks Nest's guards about a call outside of a route's own request.
 import type { CanActivate, ExecutionContext, Type } from '@nestjs/common';
 import type { ApplicationConfig } from '@nestjs/core';
 import { ExecutionContextHost } from '@nestjs/core/helpers/execution-context-host.js';
@@ -7,7 +8,7 @@ import { classEntries } from '../../registry/class-entries';
 import { finalValue } from '../../results';
 import type { Application } from './application';
 import { ownEnhancers } from './enhancers';
-import { classOf, type Handler, handlerOf, merged, type ToolProvider } from './find-providers';
+import { classOf, type Handler, handlerOf, merged, type Owner } from './owners';
 import { isClientError, readableError } from './routes/read-response';
 import { noRequest, type RequestScope } from './request-scope';
 
@@ -33,7 +34,7 @@ export function guardsOf(
   ];
 }
 
-/** Says in which context to ask a guard. Nothing: it is not asked. */
+/** Gives the context in which to ask a guard, or nothing to leave that guard out. */
 type Asking = (guard: CanActivate) => ExecutionContext | undefined;
 
 /** Whether every guard agrees. Stops at the first that does not, and passes its exception on. */
@@ -69,7 +70,9 @@ export const onlyCounting =
   (guard) =>
     throttlersOf(guard) && counting(context)(guard);
 
-/** Asks every guard. A throttler's headers go nowhere: the chat's response may have begun. */
+/**
+ * Asks every guard, and discards a throttler's headers, since the chat's response may have begun.
+ */
 export const counting =
   (context: ExecutionContext): Asking =>
   (guard) => {
@@ -84,7 +87,10 @@ interface Throttler {
   options?: { name?: string }[] | { throttlers?: { name?: string }[] };
 }
 
-/** The names of a throttler guard's limits. A guard that is taken for one is still asked. */
+/**
+ * The names of a guard's limits, if it has the members of a throttler. To mistake a guard for one
+ * is safe, since it is still asked.
+ */
 export function throttlersOf(guard: object): string[] | undefined {
   const { storageService, options } = guard as Throttler;
   if (typeof storageService?.increment !== 'function') return undefined;
@@ -92,14 +98,14 @@ export function throttlersOf(guard: object): string[] | undefined {
   return limits?.map(({ name }) => name ?? 'default');
 }
 
-/** A tool added with `register` has no class or method to carry metadata. */
+/** Stands in for the class of a tool that was added with `register`, which has none. */
 class RegisteredTool {}
 const REGISTERED: Handler = { type: RegisteredTool, method: function handler() {}, guards: [] };
 
 /** Asks the guards of a tool that is not a route. Gives `true`, or the reason to refuse. */
 export async function runGuards(
   call: Omit<ValidatedCall, 'shownArguments'>,
-  provider: ToolProvider | undefined,
+  provider: Owner | undefined,
   scope: RequestScope,
   application: Application,
   ask: (context: ExecutionContext) => Asking,
@@ -119,9 +125,12 @@ export async function runGuards(
   }
 }
 
-/** As on a route, the instance comes first: a factory's may have guards of its own. */
+/**
+ * A provider's handler, by the class of its instance: a factory may give a subclass with more
+ * guards.
+ */
 async function handlerIn(
-  { type, wrapper }: ToolProvider,
+  { type, wrapper }: Owner,
   { name }: Pick<ValidatedCall, 'name'>,
   scope: RequestScope,
   { unvalidated }: Application,
@@ -134,7 +143,7 @@ async function handlerIn(
 export async function oneRefuses(
   chosen: readonly Type<CanActivate>[],
   { type, method, guards }: Handler,
-  { wrapper }: ToolProvider,
+  { wrapper }: Owner,
   scope: RequestScope,
   { config }: Application,
 ): Promise<boolean> {

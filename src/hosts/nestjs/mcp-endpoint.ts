@@ -29,11 +29,13 @@ export interface NestMcpOptions<State = unknown> extends Omit<HttpOptions, 'auth
   ): NestMcpCaller<State> | undefined | PromiseLike<NestMcpCaller<State> | undefined>;
   /** A caller is not offered the tools that one of these refuses, as with `offeredTo`. */
   guards?: readonly Type<CanActivate>[];
-  /** The endpoint, under the global prefix. Default: the path of `oauth.resource`, or else `mcp`. */
+  /**
+   * The endpoint, under the global prefix. Default: the path of `oauth.resource`, or else `mcp`.
+   */
   path?: string;
 }
 
-/** What says where a request came from, and nothing of who sent it. */
+/** The only headers of an MCP client that routes get. They say where it is, and not who. */
 const ADDRESS_HEADERS = /^(host|forwarded|x-forwarded-(for|host|proto))$/;
 
 /**
@@ -49,7 +51,8 @@ export function serveMcp(
   if (typeof authenticate !== 'function') {
     throw new TypeError("The option mcp needs authenticate, to give a caller's credentials.");
   }
-  // Hidden from bundlers, so that an application without this option needs no MCP SDK.
+  // `createRequire` hides this import from bundlers, so that an application without this option
+  // needs no MCP SDK.
   const mcp = createRequire(__filename)('../mcp') as typeof import('../mcp');
   const handle = mcp.createHttpHandler(dispatcher, {
     ...options,

@@ -30,9 +30,9 @@ export class NestDispatcher<State = unknown> extends Dispatcher<State> {
   }
 
   /**
-   * A view that runs tools on behalf of a request. Routes get its headers and address, the guards of
-   * providers see it, and request-scoped providers get it as `REQUEST`. Under Fastify, pass the reply
-   * too if such a guard uses it.
+   * A view that runs tools on behalf of a request. Routes get its headers and address, the guards
+   * of providers see it, and request-scoped providers get it as `REQUEST`. Under Fastify, pass the
+   * reply too if such a guard uses it.
    */
   forRequest(request: object, response?: object): Dispatcher<State> {
     if (typeof request !== 'object' || request === null) {

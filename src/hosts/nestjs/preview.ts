@@ -1,4 +1,4 @@
-// An application as the command reads it: none of its providers is constructed.
+// Reads an application for the command, in Nest's preview mode, which constructs no provider.
 import type { Type } from '@nestjs/common';
 import {
   ApplicationConfig,
@@ -11,12 +11,11 @@ import { methodRecord } from '../../../decorators/records';
 import { ToolRegistry } from '../../index';
 import { classRecords } from '../../registry/class-entries';
 import type { ToolEntry } from '../../registry/tool';
-import { lineageOf } from '../../runtime/classes';
 import { type Application, type ToolbindOptions, UnvalidatedProperties } from './application';
 import { ApplicationTools } from './application-tools';
 import { restoreMappedFields, useApiProperties } from './documented-properties';
-import { modulesOf } from './find-providers';
-import { routeHandlerOf } from './routes/checkpoints';
+import { modulesOf } from './owners';
+import { holderOf, routeHandlerOf } from './routes/checkpoints';
 import { routeEntries } from './routes/route-tool';
 import { FIXED_OPTIONS, type FixedOptions } from './wiring';
 
@@ -44,12 +43,9 @@ export async function inspectRoutes(root: Type): Promise<ToolEntry[]> {
       .map(({ key }) => key);
     for (const key of new MetadataScanner().getAllMethodNames(type.prototype as object)) {
       if (!routeHandlerOf(type, key) || decorated.includes(key)) continue;
-      const holder = lineageOf(type.prototype as object).findLast((link) =>
-        Object.hasOwn(link, key),
-      )!;
-      methodRecord(holder, key).tool = {};
+      methodRecord(holderOf(type, key), key).tool = {};
     }
-    return routeEntries({ type, wrapper }, application, options);
+    return routeEntries({ type, wrapper, isController: true }, application, options);
   });
 }
 
@@ -72,7 +68,10 @@ async function preview(
   };
 }
 
-/** The enhancers that modules make global. A class stands for its instance, and a factory's is unknown. */
+/**
+ * The enhancers that modules make global. A class stands for its instance, and a factory's is
+ * unknown.
+ */
 function configOf(modules: ModulesContainer): ApplicationConfig {
   const config = new ApplicationConfig();
   const lists: Record<string, unknown[] | undefined> = {
@@ -81,7 +80,7 @@ function configOf(modules: ModulesContainer): ApplicationConfig {
     APP_INTERCEPTOR: config.getGlobalInterceptors(),
   };
   for (const { providers, injectables } of modules.values()) {
-    // Nest adds a random suffix to each such token.
+    // Only a token's first word is compared, since Nest adds a random suffix.
     for (const [token, wrapper] of new Map([...providers, ...injectables])) {
       const list = typeof token === 'string' ? lists[token.split(' ')[0]!] : undefined;
       const target: unknown = wrapper.isAlias

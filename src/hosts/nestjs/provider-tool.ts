@@ -24,14 +24,14 @@ import {
   protectionOf,
   typeOf,
 } from './enhancers';
-import { type Handler, handlerOf, type ToolProvider } from './find-providers';
+import { type Handler, handlerOf, type Owner } from './owners';
 import { onlyCounting, runGuards, throttlersOf, withoutCounting } from './guards';
 import { isClientError } from './routes/read-response';
 import { scopeOf } from './request-scope';
 import { isSerializer, ToolSerializer } from './serializer';
 
 /** A tool that runs only behind its guards, and whose outcome is read as Nest would read it. */
-export function providerTool(tool: Tool, provider: ToolProvider, application: Application): Tool {
+export function providerTool(tool: Tool, provider: Owner, application: Application): Tool {
   const { name, parameters } = tool.info;
   const handler = handlerOf(tool);
   const { type, key } = tool.method!;
@@ -40,12 +40,15 @@ export function providerTool(tool: Tool, provider: ToolProvider, application: Ap
   let readBySchema: ArgumentReader | undefined;
 
   /**
-   * A validator may know what the caller must not, such as that an address is registered. A guard
-   * that looks at the arguments gets them as the JSON Schema alone reads them.
+   * Asks the guards before invalid arguments are explained: a validator may reveal that an address
+   * is registered. A guard that looks at the arguments gets them as the JSON Schema alone reads
+   * them.
    */
   async function assertMayLearnProblems(raw: unknown, limits: Limits, context: ToolContext) {
     const call = {
-      ...{ id: context.callId, name, rawArguments: raw },
+      id: context.callId,
+      name,
+      rawArguments: raw,
       get arguments() {
         readBySchema ??= argumentReader(externalType(parameters, { where: name }));
         return readBySchema(raw, limits);
@@ -71,6 +74,8 @@ export function providerTool(tool: Tool, provider: ToolProvider, application: Ap
 
     async invoke(instance, args, context, enter) {
       const call = { id: context.callId, name, arguments: args, rawArguments: undefined };
+      // The dispatcher's `authorize` has asked the guards. Now that the call runs, throttlers count
+      // it.
       const verdict = await runGuards(call, provider, scopeOf(context), application, onlyCounting);
       if (verdict !== true) throw new Refusal('denied', verdict, { retryable: true });
       try {
@@ -108,7 +113,7 @@ export function assertNothingSkipped(
   const names = [...new Set(skipped.map(nameOf))];
   const { preview } = application;
   const problems: string[] = [];
-  // What a preview cannot see may settle the matter, so there it is left to the start to decide.
+  // The command only warns where options or global guards that it cannot see may settle the matter.
   const report = (problem: string, isCertain: boolean) =>
     isCertain
       ? problems.push(problem)
@@ -134,7 +139,10 @@ export function assertNothingSkipped(
 
 const hasGuards = (holder: object) => Reflect.hasMetadata(GUARDS_METADATA, holder);
 
-/** A throttler lets everyone in. So do nestjs-cls's guard, and the plain object that it adds in its place. */
+/**
+ * Whether a guard checks nobody's rights: a throttler, nestjs-cls's guard, or the stub that it adds
+ * instead.
+ */
 const letsAllIn = (guard: Enhancer) =>
   Boolean(throttlersOf(guard)) || nameOf(guard) === 'ClsGuard' || seesNoRequest(guard);
 

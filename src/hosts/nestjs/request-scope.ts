@@ -6,12 +6,16 @@ import { ToolDefinitionError } from '../../core/errors';
 import type { ToolContext } from '../../core/tool-context';
 import { type Peer, peerOf } from './routes/exchange';
 
-/** Nest remembers a request's context only if its controller is request-scoped. */
+/**
+ * The DI context of each request. Nest itself keeps one only if the controller is request-scoped.
+ */
 const contextIds = new WeakMap<object, ContextId>();
 
-/** Gives providers and guards as one request sees them, or as no request does. */
+/** Gives the instances of providers and guards for one request, or for a call that has none. */
 export class RequestScope {
-  /** Read at once, since a socket forgets its address when it closes. */
+  /**
+   * The client's address. It is read at once, since a socket forgets its address when it closes.
+   */
   readonly peer: Peer;
 
   constructor(
@@ -29,7 +33,7 @@ export class RequestScope {
     return moduleRef.resolve(wrapper.token, this.#contextId(moduleRef), { strict: true });
   }
 
-  /** Nest builds the enhancers that it saw on a class provider, but not those behind a factory. */
+  /** An enhancer's instance. One on a factory's class is made here, since Nest has not seen it. */
   enhancerOf(type: Type, host: Module): Promise<unknown> {
     const wrapper = host.injectables.get(type);
     if (wrapper) return this.instanceOf(wrapper);
@@ -43,14 +47,17 @@ export class RequestScope {
     let contextId = contextIds.get(request);
     if (!contextId) {
       contextIds.set(request, (contextId = ContextIdFactory.getByRequest(request)));
-      // As Nest's router does, so that a durable provider finds its strategy's payload.
+      // The request gets the payload of the `ContextIdStrategy`, as in Nest's router, for durable
+      // providers.
       moduleRef.registerRequestByContextId(Object.assign(request, contextId.payload), contextId);
     }
     return contextId;
   }
 }
 
-/** The scope of a call. Only the application's own dispatcher and its views give their calls one. */
+/**
+ * The scope of a call. Only the application's own dispatcher and its views give their calls one.
+ */
 export function scopeOf({ host, tool }: ToolContext): RequestScope {
   if (host instanceof RequestScope) return host;
   throw new ToolDefinitionError(

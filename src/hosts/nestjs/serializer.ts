@@ -19,7 +19,7 @@ import { isDtoClass } from '../../registry/types/named-type';
 import { finalValue, toPlain } from '../../results';
 import type { Application } from './application';
 import { type Enhancer, interceptorsOf, typeOf } from './enhancers';
-import { classOf, type Handler, merged, type ToolProvider } from './find-providers';
+import { classOf, type Handler, merged, type Owner } from './owners';
 import { contextOf } from './guards';
 import { scopeOf } from './request-scope';
 import { isAboutAttempt, isClientError, jsonBodyOf, messageIn } from './routes/read-response';
@@ -44,7 +44,7 @@ export class ToolSerializer {
 
   constructor(
     private readonly handler: Handler,
-    private readonly owner: ToolProvider,
+    private readonly owner: Owner,
     private readonly application: Application,
     output: unknown,
   ) {
@@ -56,7 +56,8 @@ export class ToolSerializer {
 
   /**
    * `tool`, with the serializer on its preview, its progress and its result from `reconcile`. The
-   * model reads a 4xx from its `preview` or `ask`, which run behind the guards and call its service.
+   * model reads a 4xx from its `preview` or `ask`, which run behind the guards and call its
+   * service.
    */
   cover(tool: Tool): Tool {
     const { info, read, preview, ask, reconcile, checkOutput } = tool;
@@ -161,7 +162,8 @@ export class ToolSerializer {
           ? await scope.enhancerOf(enhancer as Type, this.owner.wrapper.host!)
           : enhancer
       ) as NestInterceptor & { defaultOptions?: object };
-      // Nest's own without options is left out: toolbind applies the same decorators to every value.
+      // Nest's own without options is left out: toolbind applies the same decorators to every
+      // value.
       const isPlain =
         typeOf(serializer) === ClassSerializerInterceptor &&
         Object.keys(serializer.defaultOptions ?? {}).length === 0;
@@ -228,7 +230,8 @@ function membersOf(value: unknown, json: object): Members {
 
 /** The part of toolbind's JSON for an instance that the serializer's JSON has too. */
 function sharedBy(ours: unknown, theirs: unknown): unknown {
-  // A serializer ignores `toJSON`, and so makes an object of a decimal or an id that we give as text.
+  // A serializer ignores `toJSON`, and so makes an object of a decimal or an id that we give as
+  // text.
   if (!isObject(ours)) return ours === theirs || isObject(theirs) ? ours : undefined;
   if (Array.isArray(ours) && Array.isArray(theirs))
     return ours.slice(0, theirs.length).map((item, at) => sharedBy(item, theirs[at]) ?? null);

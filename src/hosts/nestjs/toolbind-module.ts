@@ -5,7 +5,10 @@ import { wiring } from './host';
 import { NestDispatcher } from './nest-dispatcher';
 import type { FixedOptions, OptionsFactory } from './wiring';
 
-/** Finds the `@Tool` methods of the application's routes and providers, and provides `NestDispatcher`. */
+/**
+ * Finds the `@Tool` methods of the application's routes and providers, and provides
+ * `NestDispatcher`.
+ */
 export class ToolbindModule {
   /** Import it once, in the root module. The dispatcher can then be injected anywhere. */
   static forRoot<Request = RequestWithUser>(
@@ -19,8 +22,8 @@ export class ToolbindModule {
   }
 
   /**
-   * As `forRoot`, with options from a factory that injects only singletons. Give a `name` rule beside
-   * the factory, where `toolbind list` and `check` see it too.
+   * As `forRoot`, with options from a factory that injects only singletons. Give a `name` rule
+   * beside the factory, where `toolbind list` and `check` see it too.
    */
   static forRootAsync<Request = RequestWithUser>({
     imports = [],
@@ -37,7 +40,9 @@ export class ToolbindModule {
   }
 }
 
-/** `imports` and `providers` are getters, since `forRoot` may be called while Nest is still loading. */
+/**
+ * `imports` and `providers` are getters, since `forRoot` may be called while Nest is still loading.
+ */
 function moduleOf(
   imports: NonNullable<ModuleMetadata['imports']>,
   factory: OptionsFactory,

@@ -1,4 +1,5 @@
-// What `ToolbindModule` consists of: its providers, and the modules that Nest calls at start and end.
+// What `ToolbindModule` consists of: its providers, and the modules that Nest calls at start and
+// end.
 import { randomUUID } from 'node:crypto';
 import { inspect } from 'node:util';
 import {
@@ -19,7 +20,7 @@ import {
   UnvalidatedProperties,
 } from './application';
 import { ApplicationTools } from './application-tools';
-import { handlerOf } from './find-providers';
+import { handlerOf } from './owners';
 import { counting, oneRefuses, runGuards, withoutCounting } from './guards';
 import { serveMcp } from './mcp-endpoint';
 import { NestDispatcher } from './nest-dispatcher';
@@ -77,7 +78,8 @@ function createDispatcher(application: Application, options: ToolbindOptions): N
     // A route's guards run as part of its request.
     if (isOurs && owner.isController) return authorize(call, context);
     const provider = owner?.isController ? undefined : owner;
-    // A throttler counts a provider's tool when it runs. A registered tool can be counted only here.
+    // A throttler counts a provider's tool when it runs. A registered tool can be counted only
+    // here.
     const ask = isOurs ? withoutCounting : counting;
     const verdict = await runGuards(call, provider, scopeOf(context), application, ask);
     return verdict === true ? authorize(call, context) : verdict;
@@ -119,7 +121,8 @@ function createDispatcher(application: Application, options: ToolbindOptions): N
       },
     },
   );
-  // The search starts only now, or the dispatcher would read the tools before their providers exist.
+  // The search starts only now, or the dispatcher would read the tools before their providers
+  // exist.
   tools.search();
   return dispatcher;
 }

@@ -11,7 +11,7 @@ import type { RoutePathMetadata } from '@nestjs/core/router/interfaces/route-pat
 import { RoutePathFactory } from '@nestjs/core/router/route-path-factory.js';
 import { mistake } from '../../../registry/mistakes';
 import type { Application } from '../application';
-import type { ToolProvider } from '../find-providers';
+import type { Owner } from '../owners';
 
 /** Where a route is served. */
 export interface Address {
@@ -29,9 +29,11 @@ export const PATH_PARAMETER = /:(\w+)/g;
 /** A wildcard, an optional part or a pattern. */
 const NOT_PLAIN = /[*?+(){}[\]\\]|::/;
 
-/** The address that Nest's router gives a handler. Of several, the first that a call can fill in. */
+/**
+ * The address that Nest's router gives a handler. Of several, the first that a call can fill in.
+ */
 export function addressOf(
-  { type, wrapper }: ToolProvider,
+  { type, wrapper }: Owner,
   handler: object,
   { modules, config }: Application,
   where: string,

@@ -1,3 +1,4 @@
+// Sends a call to its route, follows it through the checkpoints, and says how it ended.
 import type { Server } from 'node:http';
 import { BadRequestException, type ExecutionContext } from '@nestjs/common';
 import { isObservable, tap } from 'rxjs';
@@ -6,7 +7,7 @@ import type { ToolContext } from '../../../core/tool-context';
 import { ExecutionMode } from '../../../core/tool-info';
 import { excerpt } from '../../../runtime/messages';
 import type { Application, ToolbindOptions } from '../application';
-import type { Handler, ToolProvider } from '../find-providers';
+import type { Handler, Owner } from '../owners';
 import { allAgree, guardsOf, REFUSED, withoutCounting } from '../guards';
 import { noRequest, RequestScope, scopeOf } from '../request-scope';
 import { type Address, hostHeaders } from './address';
@@ -25,7 +26,7 @@ import {
 /** All that it takes to call one route. */
 export interface Route {
   application: Application;
-  controller: ToolProvider;
+  controller: Owner;
   key: string;
   origin: string;
   address: Address;
@@ -64,7 +65,8 @@ export async function callRoute(
     throw calledOff();
   };
   const runHandler = (given: unknown[], handle: (given: unknown[]) => unknown) => {
-    // An interceptor with a timeout of its own may answer while a pipe is still at work.
+    // The handler is not entered after the response, which a timeout interceptor may send during a
+    // pipe.
     if (isAnswered) throw calledOff();
     try {
       assertNotInverted(route.input, args, given, route.origin);
@@ -84,7 +86,7 @@ export async function callRoute(
       if (!isInTransaction) return runHandler(given, handle);
       return assertJoined(route, isInTransaction).then(() => runHandler(given, handle), giveUp);
     },
-    // Only its response shows that a write which returns an Observable has ended.
+    // A write that has begun keeps its connection: only the response shows when an Observable ends.
     mayHangUp: () => !(isWrite && handling),
   }).catch(async (cause: unknown) => {
     isAnswered = true;
@@ -102,7 +104,7 @@ export async function callRoute(
   return { response, returned: ending.returned };
 }
 
-/** The application may give each request a new async context, in which no transaction is open. */
+/** Throws unless the handler is in the call's transaction, which a new async context would hide. */
 async function assertJoined({ origin }: Route, isInTransaction: () => Promise<boolean>) {
   if (await isInTransaction()) return;
   throw new ToolDefinitionError(
@@ -112,7 +114,10 @@ async function assertJoined({ origin }: Route, isInTransaction: () => Promise<bo
   );
 }
 
-/** An exception lets interceptors release what they hold, such as a transaction. A 4xx is not logged. */
+/**
+ * Ends a request before its handler. Interceptors can then release a transaction, and Nest logs no
+ * 4xx.
+ */
 const calledOff = () => new BadRequestException('The call was given up before its handler.');
 
 /** Runs a handler, and notes how it ends. Nest still gets its value or its exception. */
@@ -126,7 +131,7 @@ function observe(handle: () => unknown, ending: Ending): unknown {
     isObservable(value) ? value.pipe(tap({ next, error })) : next(value);
   try {
     const value = handle();
-    // Not any thenable: a query builder runs again for each `then`.
+    // Only a real promise is followed, since a query builder runs again for each `then`.
     return value instanceof Promise ? value.then(follow, rethrow) : follow(value);
   } catch (thrown) {
     return rethrow(thrown);
@@ -137,7 +142,7 @@ function observe(handle: () => unknown, ending: Ending): unknown {
 function failureInside(response: HttpResponse, { thrown }: Ending, isWrite: boolean) {
   const { status } = response;
   if (thrown instanceof UnknownOutcomeError) return thrown;
-  // Nest takes toolbind's own errors for bugs, unless a filter knows them.
+  // toolbind's own errors stand, although Nest answers them with a 500 unless a filter knows them.
   if (status >= 500 && (thrown instanceof ToolError || thrown instanceof Refusal)) return thrown;
   // A 408 is what a timeout interceptor answers while the handler goes on.
   if (isWrite && (status >= 500 || status === 408)) {
@@ -147,14 +152,17 @@ function failureInside(response: HttpResponse, { thrown }: Ending, isWrite: bool
   return status < 300 ? undefined : refusalOf(response, 'The call ran', false, thrown);
 }
 
-/** What kept a call from its handler. A success is an interceptor's, such as a cache's. */
+/**
+ * What kept a call from its handler. Nothing if an interceptor, such as a cache, answered with
+ * success.
+ */
 function failureBefore({ response, stage }: Answer): Refusal | undefined {
   const { status } = response;
   if (status < 300) {
     // An exception filter may send a guard's refusal with a status of success.
     return stage === 'guards' ? new Refusal('denied', REFUSED) : undefined;
   }
-  // A guard may hide another user's record behind a 404.
+  // A guard's other 4xx refuses this caller too: it may hide another user's record behind a 404.
   if (stage === 'guards' && status !== 403 && !isAboutAttempt(status)) {
     return new Refusal('tool_error', complaintOf(response), { isOfCaller: true });
   }
@@ -179,7 +187,9 @@ function refusalOf(response: HttpResponse, upshot: string, retryable: boolean, t
 const causeOf = ({ status, body }: HttpResponse, cause: unknown) =>
   new Error(`The route answered ${status}: ${excerpt(body.toString(), 1000)}`, { cause });
 
-/** Sends a call's request as far as the route's guards. Throws what the call would, if they refuse. */
+/**
+ * Sends a call's request as far as the route's guards. Throws what the call would, if they refuse.
+ */
 export async function askGuards(
   route: Route,
   args: Arguments,
@@ -201,8 +211,10 @@ export async function askGuards(
 /** Ends a request where it is, without a response. With an `error`, the call fails with that. */
 type Stop = (failure?: { error: unknown }) => Promise<never>;
 
-/** A `Visit` of the right route. */
-interface Errand {
+/**
+ * What to do at the checkpoints, once a request has reached its own route with its values intact.
+ */
+interface Handlers {
   atGuards(context: ExecutionContext, stop: Stop): boolean | Promise<boolean>;
   atHandler(args: unknown[], handle: (args: unknown[]) => unknown, stop: Stop): unknown;
   /** Whether an abort closes the connection. */
@@ -215,12 +227,15 @@ interface Answer {
   stage: 'middleware' | 'guards' | 'interceptors';
 }
 
-/** Gives the answer of the route, or of middleware that refuses. Nothing if the errand stops. */
+/**
+ * Gives the answer of the route, or of middleware that refuses. Nothing if `handlers` stop the
+ * request.
+ */
 async function send(
   route: Route,
   args: Arguments,
   context: ToolContext,
-  errand: Errand,
+  handlers: Handlers,
 ): Promise<Answer | undefined> {
   const server = serverOf(route);
   const sent = placeArguments(route.input, args);
@@ -237,7 +252,8 @@ async function send(
 
   let stage = 'middleware' as Answer['stage'];
   let stopped: { failure?: { error: unknown } } | undefined;
-  // An exception would reach filters and logs as a failure of the route, so this never settles.
+  // Its promise never settles, since an exception would reach filters and logs as the route's
+  // failure.
   const stop: Stop = (failure) => {
     stopped = { failure };
     close();
@@ -245,20 +261,20 @@ async function send(
   };
   visits.set(socket, {
     atGuards(nest) {
-      if (!isRouteOf(nest, route.controller.type, route.key)) return stop({ error: astray() });
+      if (!isRouteOf(nest, route.controller.type, route.key)) return stop({ error: wrongRoute() });
       try {
         assertArrived(nest.getArgByIndex(0), sent, route.origin);
       } catch (error) {
         return stop({ error });
       }
       stage = 'guards';
-      return errand.atGuards(nest, stop);
+      return handlers.atGuards(nest, stop);
     },
     pastGuards: () => void (stage = 'interceptors'),
-    atHandler: (given, handle) => errand.atHandler(given, handle, stop),
+    atHandler: (given, handle) => handlers.atHandler(given, handle, stop),
   });
 
-  const hangUp = () => errand.mayHangUp() && close();
+  const hangUp = () => handlers.mayHangUp() && close();
   signal.addEventListener('abort', hangUp);
   const received = await response
     .catch((error: unknown) => {
@@ -269,8 +285,9 @@ async function send(
     .finally(() => signal.removeEventListener('abort', hangUp));
   if (!received) return undefined;
 
-  // Middleware may refuse. But its success may be a static file, or a route that Nest does not know.
-  if (stage === 'middleware' && received.status < 300) throw astray();
+  // A success from middleware is refused: it may be a static file, or a route that Nest does not
+  // know.
+  if (stage === 'middleware' && received.status < 300) throw wrongRoute();
   const { hosts } = route.address;
   // Under Fastify, Nest 10 answers another host with a 500 in these words.
   const isNotFound = () => received.status === 404 || received.body.includes('filtering on host');
@@ -283,7 +300,7 @@ async function send(
   return { response: received, stage };
 }
 
-const astray = () =>
+const wrongRoute = () =>
   new Refusal(
     'invalid_arguments',
     "These arguments lead to something other than this tool's route, which did not run.",

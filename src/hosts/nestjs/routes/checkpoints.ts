@@ -1,5 +1,5 @@
 // A tool's request passes three checkpoints in the application: a guard and an interceptor before
-// all others, and the door of the handler. Other requests pass them untouched.
+// all others, and a wrapper of the handler. Other requests pass them untouched.
 import type { CanActivate, ExecutionContext, NestInterceptor, Type } from '@nestjs/common';
 import { METHOD_METADATA, ROUTE_ARGS_METADATA } from '@nestjs/common/constants.js';
 import { RouteParamtypes } from '@nestjs/common/enums/route-paramtypes.enum.js';
@@ -7,7 +7,7 @@ import type { ApplicationConfig } from '@nestjs/core';
 import type { Class } from '../../../../decorators/options';
 import { classRecords } from '../../../registry/class-entries';
 import { lineageOf } from '../../../runtime/classes';
-import type { ToolProvider } from '../find-providers';
+import type { Owner } from '../owners';
 import { ownEnhancers } from '../enhancers';
 
 /** What happens to one tool's request at the checkpoints. */
@@ -19,7 +19,9 @@ interface Visit {
   atHandler(args: unknown[], handle: (args: unknown[]) => unknown): unknown;
 }
 
-/** By socket, which no client can forge as it could a header. */
+/**
+ * The tools' requests in progress, by socket. No client can forge a socket, as it could a header.
+ */
 export const visits = new WeakMap<object, Visit>();
 
 /** On a handler with a checkpoint: the name of its method. Decorators that wrap it copy this. */
@@ -43,11 +45,10 @@ const firstInterceptor: NestInterceptor = {
 };
 ownEnhancers.add(firstGuard).add(firstInterceptor);
 
-/** Call it before Nest registers the routes of these controllers. */
-export function installCheckpoints(
-  controllers: readonly ToolProvider[],
-  config: ApplicationConfig,
-): void {
+/**
+ * Adds the three checkpoints. Nest must not have registered the routes of these controllers yet.
+ */
+export function installCheckpoints(controllers: readonly Owner[], config: ApplicationConfig): void {
   if (controllers.length === 0) return;
   config.getGlobalGuards().unshift(firstGuard);
   config.getGlobalInterceptors().unshift(firstInterceptor);
@@ -63,18 +64,23 @@ export function routeHandlerOf(type: Type, key: string): Method | undefined {
   return isRoute ? (method as Method) : undefined;
 }
 
+/** The prototype that has the version of a method which `type` runs. */
+export const holderOf = (type: Type, key: string) =>
+  lineageOf(type.prototype as object).findLast((link) => Object.hasOwn(link, key))!;
+
 export const isRouteOf = (context: ExecutionContext, type: Type, key: string) =>
   context.getClass() === type && Reflect.getMetadata(WATCHED, context.getHandler()) === key;
 
 /**
- * Nest has no hook between pipes and handler, so the method is wrapped. It gets the request as one
- * more argument, which the wrapper takes off again.
+ * Wraps a route's method, since Nest has no hook between pipes and handler. The wrapper gets the
+ * request as one more argument, and takes it off again.
  */
 function watch(type: Type, key: string): void {
   const handler = routeHandlerOf(type, key)!;
   if (Reflect.hasMetadata(WATCHED, handler)) return;
-  // On the class that has the method, since moving it would change the order of the routes.
-  const holder = lineageOf(type.prototype as object).findLast((link) => Object.hasOwn(link, key))!;
+  // The wrapper stays on the class that has the method, since moving it would change the order of
+  // the routes.
+  const holder = holderOf(type, key);
   const declared = (Reflect.getMetadata('design:paramtypes', holder, key) ?? []) as unknown[];
   const decorated = routeArgumentsOf(type, key).map(({ index }) => index + 1);
   const count = Math.max(handler.length, declared.length, ...decorated);

@@ -1,3 +1,4 @@
+// An HTTP request through memory, and what it takes over from the request of the user.
 import { createServer, type IncomingHttpHeaders, request, type Server } from 'node:http';
 import type { Socket } from 'node:net';
 import { duplexPair } from 'node:stream';
@@ -86,7 +87,7 @@ interface Request {
   ip?: string;
 }
 
-/** Not loopback, which an application may trust. */
+/** The address of a caller that has none. It is not loopback, which an application may trust. */
 const NO_ADDRESS = '0.0.0.0';
 
 /** Headers about one message or its connection. They would be wrong on any other. */

@@ -7,7 +7,9 @@ import { schemaHeldBy } from './zod';
 
 export type Place = 'path' | 'query' | 'body';
 
-/** What pipes or Swagger's decorators say about a parameter, in the terms of toolbind's `@Param`. */
+/**
+ * What pipes or Swagger's decorators say about a parameter, in the terms of toolbind's `@Param`.
+ */
 export type Stated = ParamOptions & { description?: string; spelling?: Spelling };
 
 /** The settings that Nest's own pipes keep. A pipe that is given as a class has none. */
@@ -22,11 +24,13 @@ interface Pipe {
   transform?: (value: unknown, metadata: object) => unknown;
 }
 
-/** A class is not constructed, so it has neither settings nor services. */
+/**
+ * A pipe as an object. A class is not constructed, so its object has neither settings nor services.
+ */
 const instanceOf = (pipe: unknown) =>
   (typeof pipe === 'function' ? Object.create(pipe.prototype as object) : pipe) as Pipe;
 
-/** By the name of Nest's export. Not every version has them all. */
+/** What each of Nest's pipes states, by the name of its export. Not every version has them all. */
 const PARSERS: Record<string, (pipe: Pipe, place: Place) => Stated> = {
   ParseIntPipe: () => ({ type: 'integer' }),
   ParseFloatPipe: () => ({ type: Number }),
@@ -89,10 +93,14 @@ export interface Piping {
   groups: string[] | undefined;
 }
 
-/** `isComplete`: the list has all the pipes. Of one that is not Nest's, little is known. */
+/**
+ * Reads the options of the `ValidationPipe`s among `all`. `isComplete` says that no pipe is
+ * missing.
+ */
 export function pipingOf(all: readonly unknown[], isComplete: boolean): Piping {
   const given = all.filter((pipe) => !parserOf(instanceOf(pipe)));
-  // A subclass that has not been constructed has yet to pass its options on.
+  // Only Nest's own `transform` is known. A subclass given as a class is not: its constructor sets
+  // the options.
   const isKnown = (pipe: unknown) =>
     pipe === nest.ValidationPipe ||
     (pipe as Pipe).transform === nest.ValidationPipe.prototype.transform;

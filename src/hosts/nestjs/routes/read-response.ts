@@ -15,7 +15,9 @@ export function bodyOf({ headers, body }: HttpResponse): unknown {
 
 const STRING_OR_LONG_NUMBER = /"[^"\\]*(?:\\.[^"\\]*)*"|-?\d[\d.eE+-]{15,}/g;
 
-/** A number that a double would round becomes a string of its digits, as a bigint does in a result. */
+/**
+ * A number that a double would round becomes a string of its digits, as a bigint does in a result.
+ */
 function parseExactly(text: string): unknown {
   const isExact = (literal: string) =>
     /^-?\d+$/.test(literal) ? Number.isSafeInteger(+literal) : exactNumber(literal) !== undefined;
@@ -23,7 +25,7 @@ function parseExactly(text: string): unknown {
   try {
     value = JSON.parse(text);
   } catch {
-    // The route has run, so what it said is better than an error.
+    // Broken JSON is passed on as text, which is better than an error once the route has run.
     return text;
   }
   if (!/[\d.]{16}/.test(text)) return value;
@@ -38,7 +40,9 @@ function parseExactly(text: string): unknown {
 const PART_OF_THE_ANSWER =
   /^(link|location|content-range)$|^(x-)?(wp-)?(total\w*|pages?|per-page|paging|pagination|next|prev(ious)?|cursor|has-(more|next)|continuation|(result-)?count)(-|$)/;
 
-/** A successful response as the model is to read it: its body, with the headers that belong to it. */
+/**
+ * A successful response as the model is to read it: its body, with the headers that belong to it.
+ */
 export function answerOf(response: HttpResponse): unknown {
   const body = bodyOf(response);
   const facts = Object.entries(response.headers).filter(([name]) => PART_OF_THE_ANSWER.test(name));
@@ -57,7 +61,9 @@ export const isAboutAttempt = (status: number) =>
 export const isClientError = (error: unknown): error is HttpException =>
   error instanceof HttpException && error.getStatus() >= 400 && error.getStatus() < 500;
 
-/** An exception's body as Nest would send it. An `Error` that was given as the body has no message. */
+/**
+ * An exception's body as Nest would send it. An `Error` that was given as the body has no message.
+ */
 export const jsonBodyOf = (error: HttpException): unknown =>
   JSON.parse(JSON.stringify(error.getResponse()));
 

@@ -1,3 +1,4 @@
+// From the arguments of a route's handler to the flat parameters of its tool.
 import { RouteParamtypes } from '@nestjs/common/enums/route-paramtypes.enum.js';
 import type { Class } from '../../../../decorators/options';
 import type { MethodRecord, ParamRecord } from '../../../../decorators/records';
@@ -13,7 +14,7 @@ import { type Field, type ValueType, withoutNull } from '../../../schema/model';
 import { PATH_PARAMETER } from './address';
 import { type RouteArgument, routeArgumentsOf } from './checkpoints';
 import { type Convert, kindOf, parsesJson, type Spelling, spellingFor } from './spelling';
-import { statedBySwagger } from '../swagger';
+import { statedBySwagger } from './swagger';
 import { callbackOfPipes, pipingOf, type Place, type Stated, statedByPipes } from './pipes';
 import { inUrl, wireField } from './wire-type';
 import { describeSent, firstCallbackOf, mayBeAbsent, schemaHeldBy } from './zod';
@@ -43,8 +44,10 @@ export interface Declared {
   hints: MethodHints['parameters'];
   origin: string;
   unvalidated: UnvalidatedProperties;
-  /** The pipes of the application, the controller and the method: classes or instances. A
-   * preview does not know those that `main.ts` adds. */
+  /**
+   * The pipes of the application, and those of the controller and the method: classes or instances.
+   * Not all `areKnown` to the command, which does not run `main.ts`.
+   */
   pipes: { global: readonly unknown[]; own: readonly unknown[]; areKnown: boolean };
 }
 
@@ -54,7 +57,9 @@ const PLACES: Partial<Record<RouteParamtypes, Place>> = {
   [RouteParamtypes.BODY]: 'body',
 };
 
-/** One source of parameters: an argument of the handler, or the `query` or `body` of its `@Tool`. */
+/**
+ * One source of parameters: an argument of the handler, or the `query` or `body` of its `@Tool`.
+ */
 interface Source extends Pick<RouteArgument, 'pipes' | 'schema'> {
   place: Place;
   sentAs: string | undefined;
@@ -65,7 +70,9 @@ interface Source extends Pick<RouteArgument, 'pipes' | 'schema'> {
   hint: Hint;
 }
 
-/** The parameters that a route's `@Param`, `@Query` and `@Body` declare, and the rest of its path. */
+/**
+ * The parameters that a route's `@Param`, `@Query` and `@Body` declare, and the rest of its path.
+ */
 export function routeParameters(route: Declared, path: string): RouteParameter[] {
   const declared = buildAll(sourcesOf(route), (source) => parametersOf(source, route)).flat();
   const inPath = [...path.matchAll(PATH_PARAMETER)].map(([, name = '']): RouteParameter => {
@@ -123,7 +130,8 @@ function sourcesOf({ type, record, hints, origin, pipes: { own: shared } }: Decl
       if (!place || (!sentAs && place !== 'path' && tool[place] === false)) return [];
       const where = `${origin}, argument ${index + 1}`;
       const source = { ...piped, place, sentAs, where, index, own, hint: hints[index] ?? {} };
-      // What is omitted need not have a type that can be described.
+      // An omitted value is declared as text, since its own type may be one that cannot be
+      // described.
       if (isOmitted)
         return [{ ...source, own: { ...own, index, type: String }, hint: {}, pipes: [] }];
       return [{ ...source, designType: designTypes[index] }];
@@ -152,6 +160,7 @@ function sourcesOf({ type, record, hints, origin, pipes: { own: shared } }: Decl
   return sources;
 }
 
+/** One parameter for a named argument, and one for each property of a DTO or a schema. */
 function parametersOf(source: Source, route: Declared): RouteParameter[] {
   const { place, sentAs, where, index, designType, own, hint, pipes } = source;
   const held = own?.type
@@ -215,7 +224,8 @@ function parametersOf(source: Source, route: Declared): RouteParameter[] {
   const members = membersOf(withoutNull(sent.type), place, where);
   if (!members) return [parameter(asWhole(sent, source), undefined)];
   const type = withoutNull(declared.type);
-  // Below ES2022, a property without a decorator leaves no trace, and the handler would get nothing.
+  // Below ES2022, a property without a decorator leaves no trace, and the handler would get
+  // nothing.
   const isUnseen = type.kind === 'object' && type.fields.length === 0 && !hint.type && !own;
   if (isUnseen && place !== 'path' && !piping.keepsValidated) {
     throw mistake(
@@ -232,7 +242,9 @@ function parametersOf(source: Source, route: Declared): RouteParameter[] {
   });
 }
 
-/** A query or a body that has no named properties. Parsers take nothing but objects and lists. */
+/**
+ * The one parameter for a query or a body without named properties. It must be an object or a list.
+ */
 function asWhole(field: Field, { place, where }: Source): Field {
   const { type } = field;
   const anyObject: ValueType = { kind: 'record', items: type };
@@ -269,10 +281,12 @@ function described(schema: object, where: string): JsonSchema {
   }
 }
 
+/** What Swagger, a schema and Nest's pipes say of an argument. Later ones win. */
 function statedOf(source: Source, route: Declared, schema?: object, convert?: Convert): Stated {
   const { place, sentAs, designType, hint, pipes, own } = source;
   const stated: Stated = {
-    // The compiler leaves no trace of `?`, and without a pipe Nest lets a query value be absent.
+    // A query value is optional until more is known: Nest lets it be absent, and `?` leaves no
+    // trace.
     ...(place === 'query' && sentAs && !hint.type && { optional: true }),
     ...(sentAs && statedBySwagger(route, place, sentAs)),
     ...(schema && sentAs && { optional: mayBeAbsent(schema) }),
@@ -298,11 +312,9 @@ function membersOf(type: ValueType, place: Place, where: string): Field[] | unde
   const isOpen = place === 'body' && additionalProperties;
   if (!properties || isOpen || JSON.stringify(type.schema).includes('"$ref"')) return undefined;
   return Object.entries(propertiesOf(type.schema)).map(([name, schema]) => ({
-    ...{
-      name,
-      key: name,
-      type: externalType(schema === true ? {} : (schema as object), { where }),
-    },
+    name,
+    key: name,
+    type: externalType(schema === true ? {} : (schema as object), { where }),
     required: listOf(required).includes(name),
   }));
 }

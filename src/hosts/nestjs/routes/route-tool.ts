@@ -20,9 +20,9 @@ import { plainObjectType } from '../../../schema/model';
 import { argumentReader, type ArgumentReader } from '../../../schema/read-arguments';
 import type { Application, ToolbindOptions } from '../application';
 import { enhancersOn, globalEnhancers, protectionOf } from '../enhancers';
-import { handlerOf, type ToolProvider } from '../find-providers';
+import { handlerOf, type Owner } from '../owners';
 import { ToolSerializer } from '../serializer';
-import { documentedResponse, summaryOf } from '../swagger';
+import { documentedResponse, summaryOf } from './swagger';
 import { addressOf } from './address';
 import { askGuards, callRoute, type Route } from './call-route';
 import { routeArgumentsOf, routeHandlerOf } from './checkpoints';
@@ -35,7 +35,7 @@ type Setting = Pick<Route, 'controller' | 'application' | 'headers'>;
 
 /** The tools of a controller. A call to one is a request to its route. */
 export function routeEntries(
-  controller: ToolProvider,
+  controller: Owner,
   application: Application,
   { headers, name: rule }: Pick<ToolbindOptions, 'headers' | 'name'>,
 ): ToolEntry[] {
@@ -49,10 +49,12 @@ export function routeEntries(
   });
 }
 
-/** Providers take 64 characters. A longer name is cut, and ends in a hash that keeps it apart. */
+/**
+ * The name that the rule gives. Models' APIs take 64 characters, so a longer one is cut and hashed.
+ */
 function nameBy(
   rule: NonNullable<ToolbindOptions['name']>,
-  { type }: ToolProvider,
+  { type }: Owner,
   { key }: MethodRecord,
   where: string,
 ): string {
@@ -79,7 +81,11 @@ function routeTool(record: MethodRecord, name: string, origin: string, setting: 
   const method = { type, key };
   const decorated = handlerOf({ method });
   const declared: Declared = {
-    ...{ type, record, handler, origin, unvalidated: application.unvalidated },
+    type,
+    record,
+    handler,
+    origin,
+    unvalidated: application.unvalidated,
     hints: parameterHints(record, hinted),
     pipes: {
       global: globalEnhancers(application, 'pipes'),
@@ -110,7 +116,10 @@ function routeTool(record: MethodRecord, name: string, origin: string, setting: 
   const { guards } = decorated;
   const route: Route = { ...setting, key, origin, address, input, queryStyle, guards, contexts };
   const tool = declareTool(options, {
-    ...{ name, origin, read, parameters: flat },
+    name,
+    origin,
+    read,
+    parameters: flat,
     isParallel: isParallel(record, type),
     comment: hinted?.description || summaryOf(handler),
     returns: documentedResponse(declared),
@@ -126,7 +135,7 @@ function routeTool(record: MethodRecord, name: string, origin: string, setting: 
       omit: input.omitted,
       ...protectionOf(decorated, application),
     },
-    // A request builds its own controller, so only these hooks need one.
+    // Only these hooks need an instance of the controller. A request gets its own from Nest.
     ...((options.preview ?? options.ask ?? options.reconcile) ? { service: type } : {}),
     authorize: (args, context) => askGuards(route, json(args), context),
     async invoke(_controller, args, context, enter, isInTransaction) {
@@ -142,7 +151,10 @@ function routeTool(record: MethodRecord, name: string, origin: string, setting: 
   });
 }
 
-/** Unlike a method, a route may do without a required value: middleware or a pipe may supply it. */
+/**
+ * The parameters without those in `omit`. That may name a required one, which middleware may
+ * supply.
+ */
 function inputOf(route: Declared, path: string, omit: ToolRecord['omit'] = []): RouteInput {
   const all = routeParameters(route, path);
   const names = all.map(({ field }) => field.name);

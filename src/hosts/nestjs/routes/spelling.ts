@@ -26,7 +26,7 @@ export function spellingFor(
   if (kind === 'text') return throwsOnText(convert) ? { kind: 'jsonText' } : undefined;
   if (kind === 'other') return undefined;
 
-  // A callback may take both a value and its text. Only texts, and lists of them, fit every URL.
+  // For a URL, only texts and lists of them are tried, although a callback may also take the value.
   function asSent(sample: unknown): unknown {
     const isText = [sample].flat().every((item) => item === undefined || typeof item === 'string');
     if (isText || !isInUrl) return convert(sample);
@@ -75,7 +75,7 @@ const isObject = (value: unknown): value is object => typeof value === 'object' 
 function tryOn(convert: Convert, sample: unknown): { value?: unknown; thrown?: unknown } {
   try {
     const value = convert(sample);
-    // A tool is built at once, so an answer that comes later says nothing.
+    // A promise counts as no answer, since a tool is built without waiting.
     return promiseIn(value)?.catch(() => {}) ? {} : { value };
   } catch (thrown) {
     return { thrown };

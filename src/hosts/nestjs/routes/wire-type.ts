@@ -12,6 +12,8 @@ import type { Piping } from './pipes';
 
 /** A declared field as it is sent. */
 export function wireField(root: Field, piping: Piping, where: string): Field {
+  // The converted objects, for cycles: first those that keep all properties, then those under
+  // `whitelist`.
   const made = [new Map<ObjectType, ObjectType>(), new Map<ObjectType, ObjectType>()] as const;
 
   function convert(type: ValueType, strips: boolean): ValueType {
@@ -47,7 +49,7 @@ export function wireField(root: Field, piping: Piping, where: string): Field {
     const isClass = dto.name !== 'Object';
     const validators = strips && isClass ? metadataOf(lineageOf(dto), []) : undefined;
     const { exposed } = exposureOf(dto, TransformationType.PLAIN_TO_CLASS);
-    // A model must not be offered what a pipe would remove in silence.
+    // A property that a pipe would remove in silence is not offered.
     const arrives = (key: string) =>
       (validators?.has(key) ?? true) && (!isClass || !piping.keepsExposed || exposed.includes(key));
     plain.fields = type.fields
@@ -67,7 +69,8 @@ export function wireField(root: Field, piping: Piping, where: string): Field {
     { transform, checks, role: _role, ...field }: Field,
     strips: boolean,
   ): Field {
-    // Behind a transform or a condition, a rule may not be about the value that is sent.
+    // Rules behind a transform or a condition are dropped: they may not be about the value that is
+    // sent.
     const holds = checks && !transform && !checks.condition;
     const rules = checks?.rules.filter((rule) => rule.builtIn && !rule.conditional) ?? [];
     const kept = holds

@@ -1,4 +1,5 @@
-// From a call's arguments to a request, and the checks that the application read it as it was meant.
+// From a call's arguments to a request, and the checks that the application read it as it was
+// meant.
 import type { AbstractHttpAdapter } from '@nestjs/core';
 import { Refusal, ToolDefinitionError } from '../../../core/errors';
 import { isRecord } from '../../../json/json-schema';
@@ -17,7 +18,9 @@ export interface Sent {
   body: unknown;
 }
 
-/** Puts JSON arguments in their places. Throws a `Refusal` for one that would not arrive as it is. */
+/**
+ * Puts JSON arguments in their places. Throws a `Refusal` for one that would not arrive as it is.
+ */
 export function placeArguments({ parameters, omitted }: RouteInput, args: Members): Sent {
   function fill(place: Place): unknown {
     const here = parameters.filter((parameter) => parameter.place === place);
@@ -81,7 +84,8 @@ function assertFitsInUrl(value: unknown, name: string, mayBeEmpty = false): void
   }
   if (typeof value !== 'object') return;
   const members = Object.entries(value);
-  // It would not be written at all. A route takes that for "no filter", and may act on everything.
+  // An empty one has no form in a URL. A route would take it for "no filter", and may act on
+  // everything.
   if (members.length === 0 && !mayBeEmpty) {
     throw invalid(
       name,
@@ -148,13 +152,15 @@ export function urlOf({ path }: Address, sent: Sent, style: QueryStyle): string 
 // What arrives
 
 /** A request of Express or Fastify. */
-export interface Parsed {
+interface Parsed {
   params?: unknown;
   query?: Members;
   body?: unknown;
 }
 
-/** Throws a `Refusal` unless the parsed request holds all that was sent. Middleware may add to it. */
+/**
+ * Throws a `Refusal` unless the parsed request holds all that was sent. Middleware may add to it.
+ */
 export function assertArrived(request: Parsed, sent: Sent, where: string): void {
   const query = restoreLists(request, sent.query);
   const arrived = { path: request.params, query, body: request.body };
@@ -183,8 +189,8 @@ export function assertArrived(request: Parsed, sent: Sent, where: string): void 
 }
 
 /**
- * Most parsers have no way to write a list of one, and qs makes an object of a long list. The
- * request then gets the list, since a handler would take the text "1234" for four items.
+ * Puts back into a request's query the lists that its parser lost: most read a list of one as text,
+ * and qs makes an object of a long list. A handler would take the text "1234" for four items.
  */
 function restoreLists(request: Parsed, sent: Members): Members | undefined {
   const { query } = request;
@@ -201,7 +207,10 @@ function restoreLists(request: Parsed, sent: Members): Members | undefined {
   return value;
 }
 
-/** Scalars are compared as text, which is all that a URL can carry. */
+/**
+ * Whether `got` has all of `meant`. Scalars are compared as text, which is all that a URL can
+ * carry.
+ */
 function holds(meant: unknown, got: unknown): boolean {
   if (Array.isArray(meant)) {
     const isAsLong = Array.isArray(got) && got.length === meant.length;
@@ -217,7 +226,7 @@ function holds(meant: unknown, got: unknown): boolean {
   );
 }
 
-/** A route may take its body as bytes or text, to check a signature. */
+/** Whether the body arrived as its bytes or text, as for a route that checks a signature. */
 const isUnparsed = (got: unknown, meant: unknown) =>
   (Buffer.isBuffer(got) || typeof got === 'string') && got.toString() === JSON.stringify(meant);
 
@@ -253,7 +262,10 @@ export function assertNotInverted(
   }
 }
 
-/** Values under one name are counted and not paired, since a pipe may sort or filter a list. */
+/**
+ * The path of a boolean that has become its opposite, if there is one. Values under one name are
+ * counted and not paired, since a pipe may sort or filter a list.
+ */
 function invertedIn(
   meantHere: unknown[],
   gotHere: unknown[],
@@ -263,7 +275,7 @@ function invertedIn(
   const [meant, got] = [meantHere.flat(Infinity), gotHere.flat(Infinity)];
   const count = (values: unknown[], ...wanted: unknown[]) =>
     values.filter((value) => wanted.includes(value)).length;
-  // Unconverted, the text for false passes an `if`.
+  // A text for false counts as true where a boolean is expected, since it passes an `if`.
   const truthy = takesText ? [true] : [true, 'true', 'false', '0', 'off', 'no', 'N'];
   const gain = (values: unknown[]) => count(got, ...values) - count(meant, ...values);
   if (gain(truthy) * gain([false]) < 0 && count(meant, true, false) > 0) return name;

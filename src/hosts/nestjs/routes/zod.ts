@@ -105,7 +105,10 @@ export function firstCallbackOf(schema: object, key?: string): Callback | undefi
   return inner.find(Boolean) ?? (key === undefined ? def.transform : undefined);
 }
 
-/** zod drops an unknown key in silence, so the tool refuses it. Closed parts of `allOf` never fit. */
+/**
+ * Makes objects refuse the unknown keys that zod would drop in silence. The parts of an `allOf`
+ * stay open, since each would refuse the keys of the other.
+ */
 function closed(root: JsonSchema): JsonSchema {
   const close = (schema: JsonSchema): JsonSchema => {
     if (schema.allOf && !schema.properties) return schema;
@@ -118,13 +121,13 @@ function closed(root: JsonSchema): JsonSchema {
   return joinsReferences ? root : close(root);
 }
 
-/** JSON has neither, and `z.coerce` reads both from text. */
+/** Dates and bigints are sent as text. JSON has neither, and `z.coerce` reads both. */
 const AS_TEXT: Record<string, JsonSchema | undefined> = {
   date: { type: 'string', format: 'date-time' },
   bigint: { type: 'string', pattern: '^-?\\d+$' },
 };
 
-/** A default that is made anew for each request cannot be shown. */
+/** The `default` keyword, or nothing for a default that is made anew for each request. */
 function constantDefault(make: () => unknown): JsonSchema {
   const value = make();
   const isConstant = !mayBeTime(value) && isDeepStrictEqual(value, make());
@@ -211,10 +214,12 @@ const KINDS: Record<string, ((def: Zod3['_def'], of: Describe) => JsonSchema) | 
 
 const NOTHING = { not: {} };
 
-/** `z.lazy(() => z.object(…))` may make a new schema each time, and so never repeat one. */
+/** How far `z.lazy` is followed. It may make a new schema each time, and so never repeat one. */
 const DEEPEST_LAZY = 8;
 
-/** A kind that the table lacks, such as `z.any()` or `z.custom()`, is any value. */
+/**
+ * The JSON Schema of a zod 3 schema. A kind that `KINDS` lacks, such as `z.custom()`, is any value.
+ */
 function describeZod3(root: Zod3): JsonSchema {
   const names = new Map<Zod3, string>();
   const $defs: Record<string, JsonSchema> = {};
@@ -268,7 +273,8 @@ const FORMATS: Record<string, string | undefined> = {
 };
 
 function textKeywords(checks: Definition['checks']): JsonSchema {
-  // After these, a check is no longer about the text that was sent.
+  // Checks after a trim or a change of case are left out: they are not about the text that was
+  // sent.
   const changed = checks.findIndex(({ kind }) => /^(trim|toLowerCase|toUpperCase)$/.test(kind));
   const keywords = checks.slice(0, changed < 0 ? undefined : changed).map((check) => {
     const { kind, value, regex } = check;

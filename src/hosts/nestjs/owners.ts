@@ -1,3 +1,5 @@
+// Finds the providers and controllers that have tools, and reads Nest's metadata off a tool's
+// method.
 import type { CanActivate, Type } from '@nestjs/common';
 import { GUARDS_METADATA } from '@nestjs/common/constants.js';
 import type { ModulesContainer } from '@nestjs/core';
@@ -10,10 +12,11 @@ import { classEntries } from '../../registry/class-entries';
 import type { Tool } from '../../registry/tool';
 import { lineageOf } from '../../runtime/classes';
 
-/** A provider or controller with tools, and the class that declares them. */
-export interface ToolProvider {
+/** The provider or controller that a tool runs on, and the class that declares its tools. */
+export interface Owner {
   readonly type: Type;
   readonly wrapper: InstanceWrapper;
+  readonly isController: boolean;
 }
 
 /** The modules to search for tools. */
@@ -31,17 +34,16 @@ export function modulesOf(
   return all.filter(({ metatype }) => include?.includes(metatype) ?? true);
 }
 
-/** The providers or controllers that have tools. Throws where it is unclear what one would run on. */
-export function findOwners(
-  modules: readonly Module[],
-  kind: 'providers' | 'controllers',
-): ToolProvider[] {
-  const found = new Map<Type, ToolProvider>();
+/**
+ * The providers or controllers that have tools. Throws where it is unclear what one would run on.
+ */
+export function findOwners(modules: readonly Module[], kind: 'providers' | 'controllers'): Owner[] {
+  const found = new Map<Type, Owner>();
   for (const wrapper of modules.flatMap((module) => [...module[kind].values()])) {
     const type = wrapper.isAlias ? undefined : toolClass(wrapper);
     if (!type) continue;
     const first = found.get(type)?.wrapper;
-    if (!first) found.set(type, { type, wrapper });
+    if (!first) found.set(type, { type, wrapper, isController: kind === 'controllers' });
     else if (!first.instance || first.instance !== wrapper.instance) {
       throw new ToolDefinitionError(
         `${type.name} has tools and is provided twice, by ${first.host?.name} and by ` +
@@ -53,20 +55,29 @@ export function findOwners(
   return [...found.values()];
 }
 
-/** The token stands in for a mock, and for what a request-scoped factory has yet to make. */
+/**
+ * The class with a provider's tools: that of its instance, or else its declared class or its token.
+ * Only the token tells it for a mock, or for a request-scoped factory that has not run yet.
+ */
 function toolClass({ instance, metatype, token }: InstanceWrapper<unknown>): Type | undefined {
   return [classOf(instance), metatype, token].find(
     (type): type is Type => typeof type === 'function' && classEntries(type).length > 0,
   );
 }
 
-/** Not `instance.constructor`: a provider may be a proxy that throws on any property. */
+/**
+ * An instance's class, read from its prototype: a provider may be a proxy that throws on any
+ * property.
+ */
 export function classOf(instance: unknown): Type | undefined {
   if (typeof instance !== 'object' || instance === null) return undefined;
   return (Object.getPrototypeOf(instance) as { constructor?: Type } | null)?.constructor;
 }
 
-/** A tool as Nest's decorators left it. */
+/**
+ * A tool's class and method as holders of Nest's metadata, and the guards that are declared on
+ * them.
+ */
 export interface Handler {
   type: object;
   method: object;
@@ -74,8 +85,9 @@ export interface Handler {
 }
 
 /**
- * Nest keeps metadata on the function. An override or a replacement class inherits the tool, so it
- * must inherit the guards too, and the roles that guards read. `actual` is the instance's class.
+ * The metadata of every version of a tool's method. Nest keeps it on the function, so an override
+ * or a replacement class would inherit the tool without its guards and roles. `actual` is the
+ * instance's class.
  */
 export function handlerOf(
   { method, instance }: Pick<Tool, 'method' | 'instance'>,

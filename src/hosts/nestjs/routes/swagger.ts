@@ -1,14 +1,14 @@
 // What the decorators of @nestjs/swagger, which need not be installed, say of a route.
-import type { Class, TypeOption } from '../../../decorators/options';
-import { ToolDefinitionError } from '../../core/errors';
-import type { JsonSchema } from '../../core/tool-info';
-import { isDtoClass } from '../../registry/types/named-type';
-import { outgoingType } from '../../registry/types/outgoing-type';
-import { toJsonSchema } from '../../schema/to-json-schema';
-import type { Stated } from './routes/pipes';
-import type { Declared } from './routes/route-parameters';
-import type { Spelling } from './routes/spelling';
-import { schemaHeldBy } from './routes/zod';
+import type { Class, TypeOption } from '../../../../decorators/options';
+import { ToolDefinitionError } from '../../../core/errors';
+import type { JsonSchema } from '../../../core/tool-info';
+import { isDtoClass } from '../../../registry/types/named-type';
+import { outgoingType } from '../../../registry/types/outgoing-type';
+import { toJsonSchema } from '../../../schema/to-json-schema';
+import type { Stated } from './pipes';
+import type { Declared } from './route-parameters';
+import type { Spelling } from './spelling';
+import { schemaHeldBy } from './zod';
 
 /** The words of `@ApiOperation`. */
 export function summaryOf(handler: object): string {
