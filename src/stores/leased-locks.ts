@@ -2,6 +2,7 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import type { Lock, Locks } from '../extend';
 import { MemoryLocks } from '../index';
 
+/** What the locks of every store take. */
 export interface LeaseOptions {
   /** How long a process that has gone silent keeps its locks. Default: 10 seconds. */
   leaseMs?: number;
@@ -31,7 +32,10 @@ export function wholeMs(name: string, ms: number, least: number): number {
   throw new RangeError(`${name} must be whole milliseconds, ${least} to ${LONGEST_TIMER_MS}.`);
 }
 
-/** The waiting and renewing around a store's own lock, which is the same for every store. */
+/**
+ * The waiting and renewing around a store's own lock, which is the same for every store. The calls of
+ * one process get a key in order. Between processes there is no order: each asks until it gets it.
+ */
 export class LeasedLocks implements Locks {
   /** Of this process's calls, only the first in line for a key asks the store. */
   readonly #line = new MemoryLocks();
@@ -43,7 +47,7 @@ export class LeasedLocks implements Locks {
   ) {}
 
   acquire(key: string, signal: AbortSignal): Promise<Lock> {
-    // A command that was sent cannot be called back, so it is cleaned up after the caller has left.
+    // The caller leaves as soon as `signal` aborts. A key that is granted after that is released here.
     return new Promise((resolve, reject) => {
       const giveUp = () => reject(signal.reason as Error);
       signal.addEventListener('abort', giveUp);
@@ -60,11 +64,12 @@ export class LeasedLocks implements Locks {
     const lease = this.leaseOf(key);
     const end = () => lease.end().finally(leaveLine);
     try {
-      // Asking at once, a busy process would pass the key among its own calls for ever.
+      // A call that has queued pauses first, or a busy process would keep the key among its own calls.
       if (hasQueued) await pause(signal);
       for (;;) {
         const askedAt = performance.now();
         const isOurs = await lease.take();
+        // A slow answer may be about a lease that has nearly run out, so the store is asked again.
         const isFresh = performance.now() - askedAt < this.leaseMs / 2;
         if (isOurs && isFresh) return this.#hold(lease, askedAt, end);
         await pause(signal);
@@ -101,7 +106,7 @@ export class LeasedLocks implements Locks {
     const lost = new AbortController();
     const intervalMs = this.leaseMs / RENEWALS_PER_LEASE;
     let expiry: NodeJS.Timeout | undefined;
-    /** Counts from the question, not the answer, and ends early: the holder must know first. */
+    /** Reports a loss shortly before the lease can end, counted from the request, so the holder knows first. */
     const trustFrom = (askedAt: number) => {
       clearTimeout(expiry);
       const leftMs = askedAt + this.leaseMs - intervalMs - performance.now();
@@ -135,7 +140,7 @@ export class LeasedLocks implements Locks {
   }
 }
 
-/** Of random length, so that no process always comes first. */
+/** Waits for a random time, so that no process always comes first. */
 function pause(signal: AbortSignal): Promise<void> {
   return sleep(Math.random() * LONGEST_POLL_MS, undefined, { signal });
 }

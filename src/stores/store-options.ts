@@ -1,6 +1,6 @@
 const WEEK_MS = 7 * 24 * 60 * 60 * 1000;
 
-/** Under a misspelt `prefix` or `table`, two applications would share their records. */
+/** Refuses an unknown option. Under a misspelt `prefix` or `table`, two applications would share their records. */
 export function checkStoreOptions(store: string, options: object, known: readonly string[]): void {
   const stray = Object.keys(options).find((name) => !known.includes(name));
   if (stray === undefined) return;

@@ -28,13 +28,13 @@ const MOST_TRIES = 100;
 /** Longer than a heartbeat, so that the spare connection stays open while it is needed. */
 const SPARE_IDLE_MS = 2_000;
 
-/** A single client may be inside a transaction, whose rollback would take a record back. */
+/** Refuses a single client: it may be inside a transaction, whose rollback would take a record back. */
 export function assertPool(pool: PostgresPool, user: string): void {
   if (typeof pool?.connect === 'function' && typeof pool.totalCount === 'number') return;
   throw new TypeError(`${user} needs a Pool of pg, not a Client, URL or promise.`);
 }
 
-/** Runs one statement, which is atomic and keeps no state in its session. */
+/** Runs one statement, and again if it had to give way. It must keep no state in its session. */
 export async function query(pool: PostgresPool, sql: string, values?: unknown[]): Promise<Row[]> {
   for (let tries = 1; ; tries++) {
     try {
@@ -66,18 +66,16 @@ export function withoutQueue(given: PostgresPool): PostgresPool {
       ...{ Client: pool.Client, min: 0, max: 1 },
       ...{ idleTimeoutMillis: SPARE_IDLE_MS, allowExitOnIdle: true },
     });
-    // An application sets its role or its search_path in these.
+    // The `connect` listeners are copied, since an application sets its role or search_path there.
     for (const listener of pool.listeners('connect')) spare.on('connect', listener);
     // An idle connection that breaks is simply replaced.
-    spares.set(
-      pool,
-      spare.on('error', () => {}),
-    );
+    spare.on('error', () => {});
+    spares.set(pool, spare);
   }
   return spares.get(pool)!;
 }
 
-/** Postgres cuts a name at 63 bytes, and ours get a suffix. */
+/** A table's name has at most 50 characters, since it gets suffixes and Postgres cuts at 63. */
 const TABLE_NAME = /^(?:([a-z_][a-z0-9_]{0,62})\.)?([a-z_][a-z0-9_]{0,49})$/;
 
 /** Reads a `table` option. Gives its own name, and the way to quote a name in its schema. */
@@ -103,7 +101,7 @@ export async function createMissing(pool: PostgresPool, relations: Relations): P
     (await query(pool, lacking, [Object.keys(relations)])).map(({ name }) => name),
   );
   if (missing.size === 0) return;
-  // Without the lock, two that both find a table missing collide in the catalogue.
+  // One process creates at a time. Two that both find a table missing would collide in the catalogue.
   const oneAtATime = `SELECT pg_advisory_xact_lock(hashtext('toolbind:createTables'));`;
   const needed = Object.entries(relations).filter(([name]) => missing.has(name));
   await pool.query(oneAtATime + sqlOf(Object.fromEntries(needed)));

@@ -24,6 +24,7 @@ import {
 } from './pool';
 import { LOCKS_TABLE, locksTable } from './postgres-locks';
 
+/** Options of a `PostgresJournal`. */
 export interface PostgresJournalOptions {
   /** How long a batch is kept once its last call has ended. Default: 7 days. */
   retentionMs?: number;
@@ -31,7 +32,7 @@ export interface PostgresJournalOptions {
   table?: string;
 }
 
-/** Whoever adds each such entry drops expired ones, and more than were added, so no job is needed. */
+/** After this many new entries, expired ones are dropped. A sweep drops more than that, so no job is needed. */
 const SWEEP_EVERY = 200;
 const SWEPT_AT_ONCE = 1_000;
 
@@ -46,14 +47,17 @@ const entriesIn = (parameter: string) =>
   `json_to_recordset(${parameter}) AS entry (ref text, revision integer, status text, tool text,
     principal text, conversation text, due float8, keep float8, body text, older text, leader text)`;
 
+/** The arguments of one `add`. */
 interface Addition {
   entries: readonly JournalEntry[];
   olderKey: string | undefined;
 }
 
-/** A batch's rows are next to each other in the primary key, since `/` follows `.`. */
+/** Whether `row` is of the batch `id`. Those rows are one range of the primary key, since `/` follows `.`. */
 const inBatch = (row: string, id: string) =>
   `${row}.ref >= ${id} AND ${row}.ref < ${id} || '/' AND split_part(${row}.ref, '.', 1) = ${id}`;
+
+const isUnexpired = (row: string) => `(${row}.keep_until IS NULL OR ${row}.keep_until > now())`;
 
 /** Version 2 of the tables. Every later release must still read them. */
 function tablesOf(option: string): Relations {
@@ -129,9 +133,9 @@ export class PostgresJournal implements Journal {
   async add(entries: readonly JournalEntry[], olderKey?: string): Promise<Added | undefined> {
     const chars = entries.reduce((sum, { body }) => sum + body.length, 0);
     const added = await this.#add(entries[0]!.ref, { entries, olderKey }, chars);
-    // A sweep that fails is made up for by the next.
     if (added && (added.sequence % SWEEP_EVERY) + entries.length >= SWEEP_EVERY) {
-      this.#sweep().catch(() => {});
+      // No call waits for a sweep. One that fails is made up for by the next.
+      this.#sweep('skip').catch(() => {});
     }
     return added;
   }
@@ -146,24 +150,18 @@ export class PostgresJournal implements Journal {
   }
 
   async read(batch: string): Promise<StoredEntry[]> {
-    const ofBatch = `FROM ${this.#calls} AS entry WHERE ${inBatch('entry', '$1')}`;
-    const rows = await this.#query(`SELECT ${ENTRY}, keep_until <= now() AS is_over ${ofBatch}`, [
-      batch,
-    ]);
+    const rows = await this.#query(
+      `SELECT ${ENTRY}, keep_until <= now() AS is_over
+       FROM ${this.#calls} AS entry WHERE ${inBatch('entry', '$1')}`,
+      [batch],
+    );
     if (rows.length === 0 || !rows.every(({ is_over }) => is_over)) return rows.map(entryOf);
-    await this.#query(`DELETE ${ofBatch} AND NOT ${this.#isKept('$1')}`, [batch]);
+    await this.#query(`WITH expired AS (SELECT $1::text AS id), ${this.#dropExpired()}`, [batch]);
     return this.read(batch);
   }
 
-  async list({
-    status,
-    tool,
-    principal,
-    conversationId,
-    isDue,
-    after = 0,
-    limit,
-  }: JournalQuery): Promise<StoredEntry[]> {
+  async list(asked: JournalQuery): Promise<StoredEntry[]> {
+    const { status, tool, principal, conversationId, isDue, after = 0, limit } = asked;
     const values: unknown[] = [after, limit];
     const given = Object.entries({ status, tool, principal, conversation_id: conversationId });
     const conditions = given
@@ -176,10 +174,10 @@ export class PostgresJournal implements Journal {
     let sql = select('status IS NOT NULL');
     if (isDue) {
       // An operator is about to look, and should not see what has outlived its retention.
-      await this.#sweep();
+      await this.#sweep('wait');
       sql = select(`${OPEN} AND due_at <= now()`, 'due_at');
     } else if ((status ?? principal ?? conversationId) === undefined) {
-      // There is no index on `sequence` alone, which every write would have to keep up.
+      // Each status is read by its own index. One on `sequence` alone would slow every write.
       const pages = STATUSES.map((each) => `(${select(`status = '${each}'`)})`);
       sql = `${pages.join(' UNION ALL ')} ORDER BY sequence LIMIT $2`;
     }
@@ -187,7 +185,7 @@ export class PostgresJournal implements Journal {
   }
 
   async renew(refs: readonly string[], dueInMs: number): Promise<void> {
-    // A row that is locked is being changed anyway, and two heartbeats must not wait for each other.
+    // Locked rows are skipped: they are being changed anyway, and no heartbeat may wait for another.
     const sql = `UPDATE ${this.#calls} SET due_at = ${fromNow('$2')} WHERE ref IN (
       SELECT ref FROM ${this.#calls} WHERE ref = ANY ($1) AND status IN ('running', 'unknown')
       FOR UPDATE SKIP LOCKED)`;
@@ -255,7 +253,7 @@ export class PostgresJournal implements Journal {
     return new Map(rows.map(({ ref }) => [ref as string, true]));
   }
 
-  /** The tables of 0.2 may be dropped at any time, once their batches have expired. */
+  /** Tells `work` whether the tables of 0.2 exist. An operator may drop them at any time. */
   async #withOlder<T>(work: (hasOlder: boolean) => Promise<T>): Promise<T> {
     if (!(this.#hasOlder ?? (await this.#findOlder()))) return work(false);
     return work(true).catch(async (error: Error) => {
@@ -271,47 +269,52 @@ export class PostgresJournal implements Journal {
     return (this.#hasOlder = row!.found === true);
   }
 
-  /** An expired row whose batch is still kept is put off, so that no later sweep has to pass it. */
-  async #sweep(): Promise<void> {
+  /**
+   * Drops the batches that have expired. One process sweeps at a time, and `ifBusy` says what another
+   * does. An expired row whose batch is still kept is put off, so that no later sweep has to pass it.
+   */
+  async #sweep(ifBusy: 'skip' | 'wait'): Promise<void> {
+    const hasTurn =
+      ifBusy === 'skip'
+        ? 'SELECT pg_try_advisory_xact_lock(hashtext($2))'
+        : 'SELECT true FROM pg_advisory_xact_lock(hashtext($2))';
+    // The ids pass through an array, which the planner takes for short. Otherwise, on a large table,
+    // it compiles the statement (JIT), which takes many times longer than running it.
     await this.#query(
       `WITH over AS (
         SELECT ref, split_part(ref, '.', 1) AS id FROM ${this.#calls}
-        WHERE keep_until <= now() AND (SELECT pg_try_advisory_xact_lock(hashtext($2)))
+        WHERE keep_until <= now() AND (${hasTurn})
         ORDER BY keep_until LIMIT ${SWEPT_AT_ONCE}
       ), batch AS (
-        SELECT id, ${this.#isKept('id')} AS is_kept FROM (SELECT DISTINCT id FROM over) AS ids
+        SELECT id, EXISTS (
+          SELECT FROM ${this.#calls} AS kept WHERE ${inBatch('kept', 'id')} AND ${isUnexpired('kept')}
+        ) AS is_kept FROM unnest(ARRAY(SELECT DISTINCT id FROM over)) AS id
       ), put_off AS (
-        UPDATE ${this.#calls} SET keep_until = ${fromNow('$1')}
-        WHERE ref = ANY (ARRAY(SELECT ref FROM over JOIN batch USING (id) WHERE is_kept))
-      )
-      DELETE FROM ${this.#calls} WHERE ref = ANY (ARRAY(
-        SELECT member.ref FROM batch, LATERAL (
-          SELECT ref FROM ${this.#calls} AS entry WHERE ${inBatch('entry', 'batch.id')} OFFSET 0
-        ) AS member WHERE NOT is_kept))`,
+        UPDATE ${this.#calls} SET keep_until = ${fromNow('$1')} WHERE keep_until <= now()
+        AND ref = ANY (ARRAY(SELECT ref FROM over JOIN batch USING (id) WHERE is_kept))
+      ), expired AS (SELECT id FROM batch WHERE NOT is_kept), ${this.#dropExpired()}`,
       [this.#retentionMs, `toolbind:sweep:${this.#calls}`],
     );
   }
 
-  #isKept(id: string): string {
-    return `EXISTS (SELECT FROM ${this.#calls} AS kept WHERE ${inBatch('kept', id)}
-      AND (kept.keep_until IS NULL OR kept.keep_until > now()))`;
+  /**
+   * The end of a statement that has the ids of batches in `expired`. It locks their rows and looks
+   * again before it deletes them, since an entry may have been replaced after the statement began.
+   */
+  #dropExpired(): string {
+    return `locked AS (
+        SELECT id, array_agg(ref) AS refs FROM expired, LATERAL (
+          SELECT ref, keep_until FROM ${this.#calls} AS entry
+          WHERE ${inBatch('entry', 'expired.id')} ORDER BY ref FOR UPDATE
+        ) AS member GROUP BY id HAVING NOT bool_or(${isUnexpired('member')})
+      )
+      DELETE FROM ${this.#calls} WHERE ref = ANY (ARRAY(SELECT unnest(refs) FROM locked))`;
   }
 
   /** An entry as `entriesIn` reads it. */
   #rowOf(entry: JournalEntry): object {
-    const { ref, revision, status, tool, principal, conversationId, dueInMs, body } = entry;
-    const keep = keepMsOf(entry, this.#retentionMs);
-    return {
-      ref,
-      revision,
-      status,
-      tool,
-      principal,
-      conversation: conversationId,
-      due: dueInMs,
-      keep,
-      body,
-    };
+    const { conversationId: conversation, dueInMs: due, ...rest } = entry;
+    return { ...rest, conversation, due, keep: keepMsOf(entry, this.#retentionMs) };
   }
 
   async #query(sql: string, values: unknown[]): Promise<Row[]> {

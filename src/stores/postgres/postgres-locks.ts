@@ -16,6 +16,7 @@ import {
   withoutQueue,
 } from './pool';
 
+/** Options of `PostgresLocks`. Give all processes the same. */
 export interface PostgresLocksOptions extends LeaseOptions {
   /** Keeps apart the keys of applications that share a database. Default: `toolbind:lock:`. */
   prefix?: string;

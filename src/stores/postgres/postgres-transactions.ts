@@ -14,6 +14,7 @@ export type OpenTransaction = (
   work: (query: (sql: string, values: unknown[]) => PromiseLike<unknown>) => Promise<void>,
 ) => PromiseLike<unknown>;
 
+/** Options of `PostgresTransactions`. */
 export interface PostgresTransactionsOptions {
   /** How long a receipt is kept. Give all processes the same. Default: 30 days. */
   retentionMs?: number;
@@ -23,25 +24,27 @@ export interface PostgresTransactionsOptions {
 
 type Query = (sql: string, ...values: unknown[]) => Promise<Row[]>;
 
-/** Of a row, and of the result in it. Every later release must still read it. */
+/** The format of a receipt's row, and of the result in it. Every later release must still read it. */
 const VERSION = 1;
 
 const MONTH_MS = 30 * 24 * 60 * 60 * 1000;
-/** The journal's clock may differ from the database's, so the end of the retention is not relied on. */
+/** A missing receipt counts only within this share of the retention, since the journal has another clock. */
 const TRUSTED_SHARE = 0.9;
+/** After this many runs, expired receipts are dropped. */
 const SWEEP_EVERY = 200;
 const SWEPT_AT_ONCE = 1_000;
 
 /** Postgres ends a session that holds a receipt and stays silent for this long, since readers wait for it. */
 const SILENCE_MS = 5_000;
 const LONGEST_SETTING_MS = 2 ** 31 - 1;
-/** Before each try to settle. One can meet a dead connection, or a serialization failure. */
+/** The pause before each try to settle. One can meet a dead connection, or a serialization failure. */
 const PAUSES_MS = [0, 50, 500];
 
 const IDLE = 'idle_in_transaction_session_timeout';
 /** A setting that lasts as long as the transaction, and so shows whether it is still the same. */
 const MARK = 'toolbind.receipt';
 
+/** How long the transaction has been open. */
 const AGE = '(extract(epoch FROM statement_timestamp() - now()) * 1000)::text AS age_ms';
 const CLOCK_SLACK_MS = 20;
 
@@ -119,12 +122,12 @@ export class PostgresTransactions implements Transactions {
     } finally {
       this.#uncommitted.delete(receipt);
     }
-    // A sweep that fails is made up for by the next.
+    // No call waits for a sweep. One that fails is made up for by the next.
     if (this.#runs++ % SWEEP_EVERY === 0) this.#sweep().catch(() => {});
   }
 
   async settle(receipt: string, since = Date.now()): Promise<string | undefined> {
-    // This needs no connection, of which the tools that are timing out may have left none.
+    // A run of this process is voided in memory: the tools that time out may hold every connection.
     if (this.#uncommitted.delete(receipt)) return undefined;
     let failure: unknown;
     for (const ms of PAUSES_MS) {
@@ -139,7 +142,7 @@ export class PostgresTransactions implements Transactions {
     throw failure;
   }
 
-  /** The rows that a frozen or cut-off process has locked are freed soon after its call's timeout. */
+  /** Marks the transaction, and has Postgres end it soon after the timeout, which frees a frozen process's rows. */
   async #begin(query: Query, receipt: string, timeoutMs: number, askedAt: number): Promise<void> {
     const idleMs = Math.min(Math.ceil(timeoutMs) + SILENCE_MS, LONGEST_SETTING_MS);
     const [row] = await query(
@@ -151,7 +154,7 @@ export class PostgresTransactions implements Transactions {
     assertNew(row!, askedAt);
   }
 
-  /** It reads no row, so under SERIALIZABLE it makes no two calls conflict. */
+  /** Inserts the receipt. It reads no row, so under SERIALIZABLE it makes no two calls conflict. */
   async #insert(query: Query, receipt: string, result: string): Promise<void> {
     const [row] = await query(
       `INSERT INTO ${this.#table} VALUES ($1, ${VERSION}, $2, ${fromNow('$3')}) ON CONFLICT DO NOTHING
@@ -166,7 +169,7 @@ export class PostgresTransactions implements Transactions {
     );
   }
 
-  /** A SELECT would miss a receipt that is about to commit. The insert waits for it. */
+  /** Voids the receipt, or reads it. The insert waits for one that is about to commit, as a SELECT would not. */
   async #settle(
     query: Query,
     receipt: string,
@@ -244,7 +247,7 @@ export class PostgresTransactions implements Transactions {
   }
 }
 
-/** A transaction that is older than the request for it is someone else's, who may yet roll it back. */
+/** Refuses a transaction that is older than the request for it: its owner may yet roll it back. */
 function assertNew({ age_ms }: Row, askedAt: number): void {
   if (Number(age_ms) <= performance.now() - askedAt + CLOCK_SLACK_MS) return;
   throw new TypeError(

@@ -4,6 +4,7 @@ import { checkStoreOptions, keepMsOf, retentionOf } from '../store-options';
 import { assertClient, type RedisClient, runScript } from './client';
 import { SCRIPTS } from './journal-scripts';
 
+/** Options of a `RedisJournal`. */
 export interface RedisJournalOptions {
   /** How long a batch is kept once its last call has ended. Default: 7 days. */
   retentionMs?: number;
@@ -16,13 +17,16 @@ export interface RedisJournalOptions {
   acceptLoss?: boolean;
 }
 
-/** A journal that processes share through Redis. It never connects or closes the client. */
+/**
+ * A journal that processes share through Redis. It never connects or closes the client. On a cluster,
+ * all its keys are on one node.
+ */
 export class RedisJournal implements Journal {
   readonly #client: RedisClient;
   readonly #prefix: string;
   readonly #retentionMs: number;
   readonly #acceptsLoss: boolean;
-  /** Known once the server has passed its check. */
+  /** Undefined until the server has passed its check. */
   #mayBeCluster: boolean | undefined;
 
   /** `client` is your `ioredis` or `redis` client. */

@@ -4,10 +4,11 @@ import { LeasedLocks, type LeaseOptions, leaseMsOf, wholeMs } from '../leased-lo
 import { checkStoreOptions } from '../store-options';
 import { assertClient, type RedisClient, runScript } from './client';
 
+/** Options of `RedisLocks`. Give all processes the same. */
 export interface RedisLocksOptions extends LeaseOptions {
   /**
    * How long after its start Redis grants no new lock, so that holders from before a restart
-   * can take theirs back. Default: `leaseMs`.
+   * can take theirs back. It needs `INFO`, and does not cover a failover. Default: `leaseMs`.
    */
   restartGraceMs?: number;
   /** Put before every key. Default: `toolbind:lock:`. */
@@ -18,7 +19,7 @@ const IS_OURS = `redis.call('GET', KEYS[1]) == ARGV[1]`;
 const EXTEND_IF_OURS = `if ${IS_OURS} then return redis.call('PEXPIRE', KEYS[1], ARGV[2]) end`;
 const SET_IF_FREE = `redis.call('SET', KEYS[1], ARGV[1], 'NX', 'PX', ARGV[2])`;
 
-/** Redis counts its uptime in ticks of the clock's seconds, which can be one too many. */
+/** Grants nothing during the grace. A second is taken off the uptime, which Redis may round up. */
 const WAIT_AFTER_RESTART = `
   if tonumber(ARGV[3]) > 0 then
     local info = redis.pcall('INFO', 'server')

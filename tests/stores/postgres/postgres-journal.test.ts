@@ -7,6 +7,7 @@ import { journalContract, resumeFixture, retentionContract } from '../../dispatc
 import { olderFormats } from '../../dispatch/journal/older-formats';
 import { callsTo, outcomes, shop } from '../../dispatch/journal/shop';
 import { describeWithPostgres, usePostgres } from '../../support/postgres-server';
+import { until } from '../../support/waiting';
 
 describeWithPostgres('PostgresJournal', () => {
   const postgres = usePostgres();
@@ -34,7 +35,47 @@ describeWithPostgres('PostgresJournal', () => {
   it('deletes expired batches as new ones come', async () => {
     const { dispatch } = shop({ journal: open({ retentionMs: 1 }) });
     for (let n = 0; n < 450; n++) await dispatch(callsTo('note'), { idempotencyKey: `${n}` });
-    expect(await count('toolbind_journal_calls')).toBeLessThan(300);
+    // No call waits for a sweep.
+    await until(async () => (await count('toolbind_journal_calls')) < 300);
+    expect(await count('toolbind_journal_calls')).toBeGreaterThan(0);
+  });
+
+  describe('with a batch that has outlived its retention', () => {
+    const entry = (ref) => ({ ref, revision: 1, body: '{}', keep: 'retention' });
+    const isBlocked = () => count('pg_locks WHERE NOT granted');
+    /** A session whose transaction stays open until the test commits it. */
+    let session;
+    beforeEach(async () => {
+      await open().add([entry('old'), entry('old.1')]);
+      await sql(`UPDATE toolbind_journal_calls SET keep_until = now() - interval '1 second'`);
+      session = new Pool({ connectionString: postgres.url, max: 1, idleTimeoutMillis: 0 });
+      await session.query('BEGIN');
+    });
+    afterEach(() => session.end());
+
+    it.each([
+      ['read', (journal) => journal.read('old')],
+      ['sweep', (journal) => journal.list({ isDue: true, limit: 1 })],
+    ])('a %s keeps it whole if an entry is changed at that moment', async (_, drop) => {
+      await new PostgresJournal(session).replace({ ...entry('old.1'), revision: 2 });
+      const dropping = drop(open());
+      await until(isBlocked);
+      await session.query('COMMIT');
+      await dropping;
+      expect(await count('toolbind_journal_calls')).toBe(2);
+    });
+
+    it("a list drops it even if another's sweep is under way, and then fails", async () => {
+      await new PostgresJournal(session).list({ isDue: true, limit: 1 });
+      let hasListed = false;
+      const listing = open()
+        .list({ isDue: true, limit: 1 })
+        .then(() => (hasListed = true));
+      await until(async () => hasListed || (await isBlocked()));
+      await session.query('ROLLBACK');
+      await listing;
+      expect(await count('toolbind_journal_calls')).toBe(0);
+    });
   });
 
   it('has one row for each call, which SQL can read', async () => {

@@ -8,21 +8,20 @@ import { Database } from '../../../samples/transactions/pg';
 import { gate, through } from '../../dispatch/journal/shop';
 import { describeWithPostgres, usePostgres } from '../../support/postgres-server';
 import { describeWithRedis, useRedis } from '../../support/redis-server';
+import { until, useManualTimeout } from '../../support/waiting';
 
 const PAY = [{ id: 'pay', name: 'pay', arguments: {} }];
 const KEY = { idempotencyKey: 'k' };
 const PAID = { status: 'ok', text: 'Paid.', ran: true };
 const OPEN = { status: 'error', ran: false, retryable: true };
 const NEVER = new Promise(() => {});
-const until = async (condition) => {
-  while (!(await condition())) await new Promise((resolve) => setTimeout(resolve, 10));
-};
 
 describeWithPostgres('PostgresTransactions', () => {
   const postgres = usePostgres();
   const sql = async (text, values) => (await postgres.pool.query(text, values)).rows;
   const count = async (table = 'payments') => (await sql(`SELECT FROM ${table}`)).length;
   const closers = [];
+  const { timeoutMs, runOut } = useManualTimeout();
 
   /** One process's database. `around` stands between toolbind and each of its transactions. */
   function connect({ around = (open, work) => open(work), pool, ...options } = {}) {
@@ -124,8 +123,10 @@ describeWithPostgres('PostgresTransactions', () => {
     it('says that a call which timed out did not run, though it holds the only connection', async () => {
       const slow = gate();
       const then = jest.fn(() => 'Paid.').mockImplementationOnce(slow.body);
-      const { send } = bank({ then, tool: { timeoutMs: 1_000 }, database: { pool: { max: 1 } } });
-      expect(await send()).toMatchObject({ ...OPEN, error: { code: 'timeout' } });
+      const { send } = bank({ then, tool: { timeoutMs }, database: { pool: { max: 1 } } });
+      const first = send();
+      await slow.entered.then(runOut);
+      expect(await first).toMatchObject({ ...OPEN, error: { code: 'timeout' } });
       slow.open('Too late.');
       expect([await send(), await count()]).toMatchObject([PAID, 1]);
     });
@@ -160,7 +161,10 @@ describeWithPostgres('PostgresTransactions', () => {
       const { send, errors } = bank({ database: { around } });
       await db.transaction(async () => {
         await db.query('SELECT pg_sleep(0.1)');
-        expect([await send(), await count()]).toMatchObject([OPEN, 0]);
+        // The clock stands, since the time that the request takes is allowed for.
+        const clock = jest.spyOn(performance, 'now').mockReturnValue(performance.now());
+        const result = await send().finally(() => clock.mockRestore());
+        expect([result, await count()]).toMatchObject([OPEN, 0]);
       });
       expect(errors).toEqual([expect.stringContaining('open already')]);
     });
@@ -242,8 +246,10 @@ describeWithPostgres('PostgresTransactions', () => {
     it('lets a worker commit nothing once its caller has timed out', async () => {
       const slow = gate();
       const then = jest.fn(() => 'Paid.').mockImplementationOnce(slow.body);
-      const { send } = fleet({ then }, { tool: { timeoutMs: 2_000 } });
-      expect(await send()).toMatchObject(OPEN);
+      const { send } = fleet({ then }, { tool: { timeoutMs } });
+      const first = send();
+      await slow.entered.then(runOut);
+      expect(await first).toMatchObject(OPEN);
       slow.open('Too late.');
       expect([await send(), await count()]).toMatchObject([PAID, 1]);
     });

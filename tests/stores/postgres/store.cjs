@@ -1,4 +1,4 @@
-// How a process of its own connects to Postgres. The manual shows this.
+// How a process of its own connects to Postgres.
 const { Pool } = require('pg');
 const { PostgresJournal, PostgresLocks } = require('toolbind/postgres');
 

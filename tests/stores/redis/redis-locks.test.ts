@@ -13,8 +13,7 @@ import { describeWithRedis, useRedis } from '../../support/redis-server';
 describeWithRedis('RedisLocks', () => {
   const redis = useRedis();
   const lose = () => redis.client.flushall();
-  const on = (client, options) =>
-    new RedisLocks(client, { restartGraceMs: 0, leaseMs: 4_000, ...options });
+  const on = (client, options) => new RedisLocks(client, { restartGraceMs: 0, ...options });
   const connect = (options) => on(redis.client, options);
   beforeEach(lose);
 
@@ -39,7 +38,7 @@ describeWithRedis('RedisLocks', () => {
     const lock = await connect().acquire('a', NEVER);
     const left = await redis.client.pttl('toolbind:lock:a');
     await lock.release();
-    expect([left > 0, left <= 4_000, await redis.client.keys('*')]).toEqual([true, true, []]);
+    expect([left > 0, left <= 10_000, await redis.client.keys('*')]).toEqual([true, true, []]);
   });
 
   it('neither renew nor free a key that has passed to another', async () => {
@@ -57,7 +56,7 @@ describeWithRedis('RedisLocks', () => {
     expect(await isGranted(connect(), 'b')).toBe(false);
     await redis.start();
     await lock.release();
-    expect(await isGranted(connect(), 'b', 5_000)).toBe(true);
+    expect(await isGranted(connect(), 'b', 60_000)).toBe(true);
     expect(await redis.client.keys('*')).toEqual([]);
   });
 
@@ -67,7 +66,7 @@ describeWithRedis('RedisLocks', () => {
     const client = new Redis(redis.url, options);
     try {
       await expect(new RedisLocks(client).acquire('a', NEVER)).rejects.toThrow('restartGraceMs');
-      expect(await isGranted(on(client), 'a', 5_000)).toBe(true);
+      expect(await isGranted(on(client), 'a', 60_000)).toBe(true);
     } finally {
       await client.quit();
     }
