@@ -7,6 +7,7 @@ import { ExecutionMode, type ToolCall, type ToolContext, type ValidatedCall } fr
  *
  * Version 2 adds the handover's `details` and moves the ticket under the queue's prefix. A worker
  * that knows only version 1 would ignore the former and miss the latter, so it has to refuse.
+ * A ticket of version 1 lies outside an ACL of `~<prefix>:*`.
  * Version 3 adds the principal, a receipt and salted digests to `details`.
  */
 const VERSIONS = [1, 2, 3];

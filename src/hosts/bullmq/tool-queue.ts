@@ -133,7 +133,7 @@ class RemoteCall implements Delegate {
     this.wake?.();
   }
 
-  /** A write stays pending for as long as it may be running, which keeps its lane blocked. */
+  /** A write stays pending for as long as it may be running, which keeps its conversation blocked. */
   async run({ approved, details }: Handover): Promise<Outcome> {
     const { signal } = this.context;
     const givenUp = once(signal, 'abort').then(() => undefined);

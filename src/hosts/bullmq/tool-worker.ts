@@ -32,9 +32,11 @@ const LONGEST_CLOSE_MS = 60_000;
 /**
  * Starts a BullMQ worker that runs the calls of a `ToolQueue` through `dispatcher`, with its
  * tools, container, middleware and `onError`. Its `close()` waits for the calls that it has
- * started, also for those whose caller has left.
+ * started, and up to a minute for those whose caller has left.
  *
- * A function in its place gives the dispatcher for each job, such as Nest's `forRequest()`.
+ * A function in its place gives the dispatcher for each job, such as Nest's `forRequest()`. The
+ * options are BullMQ's, with a `stalledInterval` of 5 seconds. A tool's error counts as a completed
+ * job, and `attempts` is not used.
  */
 export function createToolWorker<State = unknown>(
   name: string,
@@ -51,11 +53,11 @@ export function createToolWorker<State = unknown>(
     stalledInterval: options?.stalledInterval ?? STALLED_INTERVAL_MS,
   });
 
-  /** This worker's calls that have not ended, or whose results are not yet with their callers. */
+  /** This worker's jobs whose calls have not ended, or whose results are not yet with their callers. */
   const held = new Set<Promise<unknown>>();
   const close = worker.close.bind(worker);
   worker.close = async (force) => {
-    // Wait for the writes that were given up on. They have left their jobs, so BullMQ would not.
+    // BullMQ waits only for jobs, and a write that was given up on outlives its job.
     if (!force && held.size > 0) {
       await worker.pause(true);
       const tooLong = sleep(LONGEST_CLOSE_MS, undefined, { ref: false });
@@ -65,7 +67,26 @@ export function createToolWorker<State = unknown>(
   };
 
   // BullMQ gives a signal, for `cancelJob`, only to a processor with three parameters.
-  async function processJob(job: Job<unknown>, _token?: string, cancelled?: AbortSignal) {
+  function processJob(job: Job<unknown>, _token?: string, cancelled?: AbortSignal) {
+    return new Promise<void>((endJob, failJob) => {
+      // A write that hangs is left behind: the job ends, and the claim goes on without it.
+      let graceTimer: NodeJS.Timeout | undefined;
+      const holding = claimAndRun(job, cancelled, () => (graceTimer = setTimeout(endJob, GRACE_MS)))
+        .then(endJob, failJob)
+        .finally(() => {
+          clearTimeout(graceTimer);
+          held.delete(holding);
+        });
+      held.add(holding);
+    });
+  }
+
+  /** Resolves once the call has really ended, and its outcome is in Redis. */
+  async function claimAndRun(
+    job: Job<unknown>,
+    cancelled: AbortSignal | undefined,
+    onGivenUp: () => void,
+  ): Promise<void> {
     const data = decodeJob(job.data);
     const caller = { state: data.state as State, conversationId: data.conversationId };
     // The dispatcher is made before the claim, so that if this throws the call certainly did not run.
@@ -73,21 +94,13 @@ export function createToolWorker<State = unknown>(
     const ticket = await Ticket.of(worker, job.id!, data.version);
     const claim = await Claim.take(ticket, data.sequential, worker.opts.lockDuration!);
     if (!claim) return;
+    if (cancelled?.aborted) claim.cancel();
     cancelled?.addEventListener('abort', () => claim.cancel());
 
     const progress = progressOf(job);
-    let graceTimer: NodeJS.Timeout | undefined;
-    // A write that hangs is left behind: the job ends, and the claim goes on without it.
-    await new Promise<void>((endJob, failJob) => {
-      const ended = runJob(own, data, worker.qualifiedName, {
-        signal: claim.signal,
-        onProgress: progress.send,
-        onGivenUp: () => (graceTimer = setTimeout(endJob, GRACE_MS)),
-      });
-      const holding = claim.holdUntil(ended.then(progress.afterSending)).then(endJob, failJob);
-      held.add(holding);
-      void holding.then(() => held.delete(holding));
-    }).finally(() => clearTimeout(graceTimer));
+    const options = { signal: claim.signal, onProgress: progress.send, onGivenUp };
+    const ended = runJob(own, data, worker.qualifiedName, options);
+    await claim.holdUntil(ended.then(progress.afterSending));
   }
 
   return worker;

@@ -4,10 +4,6 @@ import { createToolWorker, ToolQueue } from 'toolbind/bullmq';
 import { shop } from '../../dispatch/journal/shop';
 import { useRedis } from '../../support/redis-server';
 
-export async function until(condition) {
-  while (!(await condition())) await new Promise((resolve) => setTimeout(resolve, 10));
-}
-
 /** A Redis for the enclosing `describe`, and callers and workers that are closed after each test. */
 export function useFleet() {
   const redis = useRedis();

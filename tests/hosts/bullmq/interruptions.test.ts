@@ -1,11 +1,22 @@
-import { setTimeout as sleep } from 'node:timers/promises';
 import { once } from 'node:events';
-import { callsTo, gate, outcomes } from '../../dispatch/journal/shop';
+import { createToolWorker } from 'toolbind/bullmq';
+import { callsTo, gate, outcomes, shop } from '../../dispatch/journal/shop';
+import { whenAborted } from '../../dispatch/locks/contract';
 import { describeWithRedis } from '../../support/redis-server';
-import { until, useFleet } from './fleet';
+import { until, useManualTimeout } from '../../support/waiting';
+import { useFleet } from './fleet';
 
 describeWithRedis('interrupted calls on workers', () => {
-  const { redis, caller, worker, rawQueue } = useFleet();
+  const { redis, caller, worker, rawQueue, closing } = useFleet();
+  const { timeoutMs, runOut } = useManualTimeout();
+
+  /** A worker that has taken a job, and does not get its dispatcher until `preparing` opens. */
+  function slowWorker(options) {
+    const [preparing, there] = [gate(), shop(options)];
+    const dispatcherFor = () => preparing.body().then(() => there.dispatcher);
+    const bull = createToolWorker('tools', dispatcherFor, { connection: { url: redis.url } });
+    return { ...there, preparing, bull: closing(bull) };
+  }
 
   describe('when the caller gives up', () => {
     it('a job that is waiting never starts', async () => {
@@ -25,13 +36,14 @@ describeWithRedis('interrupted calls on workers', () => {
     });
 
     it('a write that times out in the queue did not run, and its batch goes on', async () => {
-      const [here, queue] = [caller({ timeoutMs: 1_000 }, { tools: /note/ }), rawQueue()];
+      const [here, queue] = [caller({ timeoutMs }, { tools: /note/ }), rawQueue()];
       const ran = [];
       const onEvent = (event) => event.type === 'result' && ran.push(event.ran);
       const results = here.dispatch(callsTo('note', 'mail'), { onEvent });
       await until(() => queue.getWaitingCount());
+      await runOut();
       expect(await results).toMatchObject([
-        { text: 'The call timed out after 1000 ms. It did not run.' },
+        { text: `The call timed out after ${timeoutMs} ms. It did not run.` },
         { status: 'ok' },
       ]);
       expect(ran).toEqual([false, true]);
@@ -49,12 +61,33 @@ describeWithRedis('interrupted calls on workers', () => {
       controller.abort();
       const [{ ref }] = await sent;
       const closed = bull.close().then(() => events.push('closed'));
-      await sleep(300);
+      // BullMQ's own close would wait only for the job, which leaves the write behind.
+      await once(bull, 'completed');
       events.push('ended');
       note.open('noted');
       await closed;
       await here.dispatcher.drain();
       expect([principal, events]).toEqual(['ann', ['ended', 'closed']]);
+      expect(await here.dispatcher.calls.get(ref)).toMatchObject({ status: 'done' });
+    });
+
+    it('worker.close() also waits for a write that had not started when it was called', async () => {
+      const [note, controller] = [gate(), new AbortController()];
+      const { bull, preparing } = slowWorker({ does: { note: note.body } });
+      const here = caller();
+      const options = { idempotencyKey: 'k', signal: controller.signal };
+      const sent = here.dispatch(callsTo('note'), options);
+      await preparing.entered;
+      const closed = bull.close();
+      preparing.open();
+      await note.entered;
+      controller.abort();
+      const [[{ ref }]] = await Promise.all([sent, once(bull, 'completed')]);
+      const wasClosing = bull.closing !== undefined;
+      note.open('noted');
+      await closed;
+      expect(wasClosing).toBe(false);
+      await here.dispatcher.drain();
       expect(await here.dispatcher.calls.get(ref)).toMatchObject({ status: 'done' });
     });
 
@@ -83,12 +116,13 @@ describeWithRedis('interrupted calls on workers', () => {
       ['find', 'timeout', 'TimeoutError'],
     ])('a running %s that is %s gets its signal', async (name, why, reason) => {
       const [tool, controller] = [gate(), new AbortController()];
-      await worker({ does: { [name]: tool.body } }).bull.waitUntilReady();
-      const here = caller({ timeoutMs: why === 'timeout' ? 1_500 : 60_000 });
+      worker({ does: { [name]: tool.body } });
+      const here = caller({ timeoutMs });
       const results = here.dispatch(callsTo(name), { signal: controller.signal });
       const { signal } = await tool.entered;
       if (why === 'aborted') controller.abort();
-      await once(signal, 'abort');
+      else await runOut();
+      await whenAborted(signal);
       tool.open();
       expect([outcomes(await results), signal.reason.name]).toEqual([[why], reason]);
     });
@@ -109,7 +143,7 @@ describeWithRedis('interrupted calls on workers', () => {
         const { signal } = await note.entered;
         controller.abort();
         expect((await first)[0].text).toContain('outcome is unknown');
-        await once(signal, 'abort');
+        await whenAborted(signal);
         // Two more heartbeats, by when a premature report of the end would have arrived.
         const [[ticket], beats] = [await redis.client.keys('bull:tools:*:ticket'), new Set()];
         await until(async () => {
@@ -132,13 +166,25 @@ describeWithRedis('interrupted calls on workers', () => {
     expect(outcomes(await results)).toEqual(['aborted']);
   });
 
+  it('does not start a job that was cancelled while its dispatcher was made', async () => {
+    const { bull, preparing, ran } = slowWorker();
+    const results = caller().dispatch(callsTo('note'));
+    await preparing.entered;
+    bull.cancelAllJobs();
+    preparing.open();
+    expect([await results, ran]).toMatchObject([[{ error: { code: 'aborted' }, ran: false }], []]);
+  });
+
   it('does not run a write again when its job stalls, and still delivers its result', async () => {
     const note = gate();
-    const stalling = { skipLockRenewal: true, lockDuration: 1_000, stalledInterval: 100 };
+    const stalling = { skipLockRenewal: true, stalledInterval: 100 };
     const there = worker({ does: { note: note.body } }, stalling);
     there.bull.on('error', () => {});
     const results = caller().dispatch(callsTo('note'));
-    await new Promise((resolve) => there.bull.once('completed', resolve));
+    await note.entered;
+    const deliveredAgain = new Promise((resolve) => there.bull.once('completed', resolve));
+    await redis.client.del(await redis.client.keys('bull:tools:*:lock'));
+    await deliveredAgain;
     note.open('noted');
     expect([(await results)[0].text, there.ran]).toEqual(['noted', ['note']]);
   });

@@ -2,7 +2,8 @@ import { MemoryLocks, ToolInfo, ToolRegistry } from 'toolbind';
 import { createToolWorker } from 'toolbind/bullmq';
 import { callsTo, gate, outcomes } from '../../dispatch/journal/shop';
 import { describeWithRedis } from '../../support/redis-server';
-import { until, useFleet } from './fleet';
+import { until } from '../../support/waiting';
+import { useFleet } from './fleet';
 
 /** Writes that all lock one key. */
 function lockingTools(handlers) {
@@ -53,7 +54,7 @@ describeWithRedis('locks and keys through workers', () => {
       move: async (_args, { dispatch }) => (await dispatch(callsTo('put')))[0].text,
       put: () => 'put',
     });
-    const both = caller({ registry, locks: new MemoryLocks(), timeoutMs: 10_000 });
+    const both = caller({ registry, locks: new MemoryLocks() });
     const options = { connection: { url: redis.url }, concurrency: 1 };
     closing(createToolWorker('tools', both.dispatcher, options));
     expect(await both.dispatch(callsTo('move'), { conversationId: 'c' })).toMatchObject([

@@ -1,7 +1,8 @@
 import { ToolInfo, ToolRegistry } from 'toolbind';
 import { outcomes } from '../../dispatch/journal/shop';
 import { describeWithRedis } from '../../support/redis-server';
-import { until, useFleet } from './fleet';
+import { until } from '../../support/waiting';
+import { useFleet } from './fleet';
 
 const PARAMETERS = { type: 'object', properties: { cents: { type: 'integer', minimum: 1 } } };
 const SIZE = { message: 'Which size?', schema: { type: 'string', enum: ['S', 'M'] } };

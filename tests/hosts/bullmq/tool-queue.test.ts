@@ -8,7 +8,8 @@ import { createToolWorker, ToolQueue } from 'toolbind/bullmq';
 import { withSearch } from 'toolbind/search';
 import { callsTo, gate, outcomes, shop } from '../../dispatch/journal/shop';
 import { describeWithRedis, recordTraffic } from '../../support/redis-server';
-import { until, useFleet } from './fleet';
+import { until } from '../../support/waiting';
+import { useFleet } from './fleet';
 
 describeWithRedis('tools on BullMQ workers', () => {
   const { redis, caller, worker, rawQueue, closing } = useFleet();
@@ -123,17 +124,19 @@ describeWithRedis('tools on BullMQ workers', () => {
 
   it('carries tool errors and progress, and keeps secrets and state out of Redis', async () => {
     const traffic = await recordTraffic(redis);
+    const updates = [];
     const there = worker({
       does: {
-        find(_args, { progress, state }) {
+        async find(_args, { progress, state }) {
           for (const n of [1, 2, 3]) progress({ progress: n, total: 3 });
+          // The result takes another way than progress, and would end the call if it came first.
+          await until(() => updates.length === 3);
           return state;
         },
         note: () => Promise.reject(new ToolError('No such order.')),
         mail: () => Promise.reject(new Error('private password')),
       },
     });
-    const updates = [];
     const results = await caller().dispatch(callsTo('find', 'note', 'mail'), {
       state: { token: 'private token' },
       onProgress: (update) => updates.push(update),
