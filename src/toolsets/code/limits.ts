@@ -2,7 +2,10 @@ import { Refusal } from '../../index';
 
 /** Bounds on one script. A resume runs the script from its start, and has them anew. */
 export interface ScriptLimits {
-  /** Milliseconds of the script's own work. Waiting for tools is not counted. Default: 5,000. */
+  /**
+   * Milliseconds of the script's own work. Waiting for tools is not counted. Default: 5,000. The
+   * sandbox also stops a script after some tens of millions of loop turns.
+   */
   maxComputeMs: number;
   /** Its memory, and also its calls and their results in all. Default: 64 MiB. */
   maxMemoryBytes: number;

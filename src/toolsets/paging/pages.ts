@@ -45,7 +45,7 @@ export function outlineOf(json: string, size: number): LongPart[] {
   return found.sort(([a], [b]) => b - a).map(([, part]) => part);
 }
 
-/** It takes half a page, since most often the model goes on to ask for something else. */
+/** The handle, the outline and half a page of the start. Most often the model needs another part. */
 export function firstAnswer(json: string, outline: LongPart[], handle: string, pageChars: number) {
   const parts = outline
     .filter(({ path }) => path.length <= pageChars / 100)
@@ -136,7 +136,7 @@ async function readParts(
     }
     if (isFull && !selection.filters && !selection.hasUnseen) break;
   }
-  // From an offset on, a field may simply be absent.
+  // Fields are checked only if the reading began at the first item: later ones may simply lack them.
   if (holder.total > 0 && (selection.filters || offset === 0)) selection.assertAllSeen();
   return { items, total: selection.filters ? matches : holder.total, count: items.length };
 }

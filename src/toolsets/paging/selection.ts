@@ -9,7 +9,7 @@ function compare(json: string, wanted: Scalar): number {
   const isText = json[0] === '"';
   const [own, other] = [isText ? (JSON.parse(json) as string) : json, String(wanted)];
   if (own === other) return isText && wanted === null ? NaN : 0;
-  // Databases give decimals as text, such as "900.00". But the code "007" is not "7".
+  // Digits in quotes compare as numbers, since databases give decimals so. The code "007" does not.
   const areTexts = isText && typeof wanted === 'string';
   const isCode = areTexts && [own, other].some((text) => /^-?0\d|e/i.test(text));
   const asNumbers = NUMBER.test(own) && NUMBER.test(other) && !isCode;
@@ -41,7 +41,7 @@ const OPERATORS: Record<string, Test> = {
   contains: (values, wanted) =>
     values.some((json) => {
       const text = json[0] === '"' ? (JSON.parse(json) as string) : json;
-      return text.toLowerCase().includes(String(wanted).toLowerCase());
+      return json !== 'null' && text.toLowerCase().includes(String(wanted).toLowerCase());
     }),
 };
 
@@ -76,6 +76,10 @@ function membersOf(json: string): Map<string, string> {
 
 const itemsOf = (json: string) =>
   [...partsOf(json)].map(({ start, end }) => json.slice(start, end));
+
+/** A field's values: its own, or those in its lists at any depth. */
+const valuesOf = (json: string): string[] =>
+  json[0] === '[' ? itemsOf(json).flatMap(valuesOf) : [json];
 
 /** The JSON of a field such as `customer.email`. Through a list, it is the list of those values. */
 function fieldOf(json: string, field: string, members = membersOf(json)): string | undefined {
@@ -123,8 +127,7 @@ export class Selection {
     for (const field of this.#unseen) if (fieldOf(item, field, members)) this.#unseen.delete(field);
 
     for (const [field, holds] of this.#conditions) {
-      const json = fieldOf(item, field, members) ?? 'null';
-      if (!holds(json[0] === '[' ? itemsOf(json) : [json])) return undefined;
+      if (!holds(valuesOf(fieldOf(item, field, members) ?? 'null'))) return undefined;
     }
     if (this.fields.length === 0) return item;
     const kept = [...new Set(this.fields)].flatMap((field) => {
@@ -134,7 +137,7 @@ export class Selection {
     return `{${kept.join()}}`;
   }
 
-  /** A misspelt field would look like a search that found nothing. */
+  /** Throws for a field that no item had. A misspelt one would look like a search that found nothing. */
   assertAllSeen(): void {
     const [field] = this.#unseen;
     if (field === undefined) return;

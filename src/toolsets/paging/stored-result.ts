@@ -4,12 +4,13 @@ import { partsOf, type Span } from '../../extend';
 import { type ToolContext, ToolError } from '../../index';
 import { type Path, pathText } from './paths';
 
+/** The characters in one entry of the journal. Stored results depend on it. */
 const CHUNK = 64_000;
 
 /** A value of more characters has an entry in the index, and is read in runs of about this size. */
 const RUN = 32_000;
 
-/** Each level reads its part of the text again. Deeper values are found when they are asked for. */
+/** Deeper values are found only when asked for, since each level reads its part of the text again. */
 const DEEPEST_INDEXED = 8;
 
 /** Some whole parts in a row: the number of the first, and where they start and end in the text. */
@@ -31,6 +32,7 @@ interface Index {
   containers: Record<string, Container>;
 }
 
+/** What a reader must know of a result besides its text. */
 export interface About {
   /** The tool that a view must offer for the result to be read through it. */
   tool?: string;
@@ -48,7 +50,8 @@ export interface Part {
 
 /** Keeps the JSON text of a list, an object or a text, and gives its handle. */
 export async function store(json: string, about: About, context: ToolContext, forMs: number) {
-  const containers: Index['containers'] = {};
+  // Without a prototype, since a path may be `__proto__`.
+  const containers = Object.create(null) as Index['containers'];
   (function note({ start, end }: Span, path: Path): void {
     const large: [Span, number | string][] = [];
     containers[pathText(path)] = containerOf(json.slice(start, end), start, large)!;
@@ -59,7 +62,7 @@ export async function store(json: string, about: About, context: ToolContext, fo
   const chunks: string[] = [];
   // One at a time: a long result must not take every connection of the journal's pool.
   for (let at = 0; at < json.length; at += CHUNK) {
-    // As JSON, since a chunk may end in half a character.
+    // It is kept as JSON, since a chunk may end in half a character.
     chunks.push(await context.keep(JSON.stringify(json.slice(at, at + CHUNK)), { forMs }));
   }
   const index: Index = { paging: 1, about, chunks, containers };
@@ -102,7 +105,7 @@ const GONE =
   'unless that would change something twice.';
 
 export class StoredResult {
-  /** Only the latest, so that a search through a long result does not hold all of it. */
+  /** The chunks of the last slice. No more are kept, so that a search through a long result does not hold all of it. */
   #loaded = new Map<number, string>();
 
   private constructor(
@@ -125,10 +128,21 @@ export class StoredResult {
 
   /** Throws a `ToolError` that says what there is, if `path` leads nowhere or to a scalar. */
   async container(path: Path): Promise<Container> {
-    const indexed = this.index.containers[pathText(path)];
-    if (indexed) return indexed;
+    const { containers } = this.index;
+    let container = containers.$!;
+    for (let length = 1; length <= path.length; length++) {
+      const way = path.slice(0, length);
+      const key = pathText(way);
+      container = Object.hasOwn(containers, key)
+        ? containers[key]!
+        : await this.#find(container, way);
+    }
+    return container;
+  }
+
+  /** Looks in `holder` for the last step of a path that has no entry in the index. */
+  async #find(holder: Container, path: Path): Promise<Container> {
     const [above, step] = [path.slice(0, -1), path.at(-1)!];
-    const holder = await this.container(above);
     const names: string[] = [];
     const from = holder.kind === 'list' ? Number(step) : 0;
     if (holder.kind !== 'text' && Number.isInteger(from)) {
@@ -190,10 +204,8 @@ export class StoredResult {
   }
 }
 
-const runsFrom = (runs: Run[], from: number) =>
-  runs.slice(
-    Math.max(
-      runs.findLastIndex(([first]) => first <= from),
-      0,
-    ),
-  );
+/** The run that holds part number `from`, and all after it. */
+function runsFrom(runs: Run[], from: number): Run[] {
+  const holding = runs.findLastIndex(([first]) => first <= from);
+  return runs.slice(Math.max(holding, 0));
+}

@@ -25,6 +25,7 @@ import {
 import { firstAnswer, jsonOf, outlineOf, type PageRequest, READ_RESULT, readPage } from './pages';
 import { store, StoredResult } from './stored-result';
 
+/** Options of `withPaging`. */
 export interface PagingOptions {
   /** A longer result is paged, and no page is longer. A tool's `maxResultChars` overrides it. Default: 12,000. */
   pageChars?: number;
@@ -60,7 +61,10 @@ export function withPaging<View extends Dispatcher>(
   const view = dispatcher.wrap((tools) => {
     const uncut = ToolRegistry.over({
       list: (options) => tools.list(options).map(pager.uncut),
-      find: (name) => [tools.find(name) ?? []].flat().map(pager.uncut)[0],
+      find(name) {
+        const entry = tools.find(name);
+        return entry && pager.uncut(entry);
+      },
     });
     const withReader = (isStrict?: boolean) =>
       ToolRegistry.of(uncut, ToolRegistry.over(fixedSet([readerOver(tools, isStrict)])));
@@ -70,7 +74,7 @@ export function withPaging<View extends Dispatcher>(
       find: (name) => open.find(name),
     };
   });
-  // Otherwise a result would be kept before a later view's middleware could redact it.
+  // It goes around all other middleware, so that a later view can redact a result before it is kept.
   const middleware = Object.assign(pager.middleware, { isOutermost: true } as const);
   return view.with({ middleware }) as View;
 }
@@ -95,10 +99,11 @@ function settingsOf(options: PagingOptions): Required<PagingOptions> {
 /** The calls that a pager has taken on. Of several around one call, the outermost does. */
 const taken = new WeakSet<ToolContext>();
 
-/** Such as `search_tools` and `read_result`, which keep their own answers short. */
+/** A view's own read, such as `search_tools` or `read_result`. These keep their answers short. */
 const isViewRead = ({ tags, executionMode }: ToolInfo) =>
   tags.includes(VIEW_TOOL) && executionMode === ExecutionMode.Parallel;
 
+/** Lifts the tools' limits on their results, and pages a long result in its middleware instead. */
 class Pager {
   readonly #uncut = new WeakMap<Tool, Tool>();
   readonly #ownLimits = new WeakMap<ToolInfo, number>();
@@ -225,6 +230,7 @@ const declared = defineTool({
   run() {},
 });
 
+/** `read_result`, for the results of these tools. */
 function readerOver(tools: ToolSet, isStrict = false): ToolEntry {
   return mapEntry(declared, (tool) => ({
     ...tool,

@@ -118,7 +118,7 @@ const whenCollected = new FinalizationRegistry((entry: Indexed) => {
 function index(tool: ToolInfo): Indexed {
   const known = indexed.get(tool);
   if (known) return known;
-  const { counts, lengths } = count(tool);
+  const { counts, lengths } = countTerms(tool);
   const entry = { terms: [...counts.keys()], lengths };
   for (const [term, times] of counts) {
     if (!postings.has(term)) postings.set(term, new Map());
@@ -129,7 +129,7 @@ function index(tool: ToolInfo): Indexed {
   return entry;
 }
 
-function count({ name, title = '', description, parameters }: ToolInfo) {
+function countTerms({ name, title = '', description, parameters }: ToolInfo) {
   const counts = new Map<string, ByField>();
   function add(field: keyof ByField, texts: readonly string[]): number {
     const terms = termsOf(texts.join(' '));

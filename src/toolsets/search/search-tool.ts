@@ -19,7 +19,10 @@ export type Rank = (
 export interface SearchOptions {
   /** The most tools that one search gives. Default: 5. */
   limit?: number;
-  /** Your own ranking, such as by embeddings. Default: by the words of each definition. */
+  /**
+   * Your own ranking, such as by embeddings. Default: by the words of each definition. That stems
+   * English, and matches Chinese, Japanese, Korean and Thai by pairs of characters.
+   */
   rank?: Rank;
   /** Passed on to `rank`. */
   signal?: AbortSignal;

@@ -1,7 +1,9 @@
 import { key, scripted, tool, yesTo } from './scripts';
+import { setTimeout as sleep } from 'node:timers/promises';
 import { Exclude } from 'class-transformer';
 import { formats, ToolContent } from 'toolbind';
 import { withCode } from 'toolbind/code';
+import { until } from '../../support/waiting';
 
 const textOf = async (code, options) => (await scripted(options).run(code)).text;
 
@@ -244,12 +246,6 @@ describe('limits', () => {
   it.each([
     ['a tight loop', 'for (;;);', patient, /tens of millions/],
     ['a busy loop', 'for (;;) try { for (;;); } catch {}', script, /computed for too long/],
-    [
-      'a promise chain',
-      'await tools.mail({ id: 1 }); for (;;) await 0;',
-      script,
-      /too long[^]*- mail/,
-    ],
     ['a slow expression', '/(a+)+$/.test("a".repeat(50) + "b")', script, /computed for too long/],
     [
       'a promise that never settles',
@@ -293,15 +289,38 @@ describe('limits', () => {
     expect(await textOf(code, { script: limits })).toMatch(text);
   });
 
-  it('do not count the wait for a tool, and a runaway holds up no other script', async () => {
-    const runaway = textOf('for (;;);', { script });
-    const wait = tool(
-      'wait',
-      async () => (await runaway, await textOf('for (;;);', { script }), 'ok'),
-    );
-    const code =
-      'await tools.find({ id: 1 }); await tools.find({ id: 2 }); return tools.wait({ id: 3 })';
-    expect(await textOf(code, { script, tools: [wait] })).toBe('ok');
+  describe('on a clock that the test moves', () => {
+    const turn = () => new Promise(setImmediate);
+    beforeEach(() => jest.useFakeTimers({ doNotFake: ['setImmediate', 'nextTick'] }));
+    afterEach(() => jest.useRealTimers());
+
+    it('stop a promise chain, and tell which writes had run', async () => {
+      const { run, ran } = scripted({ script });
+      let result;
+      void run('await tools.mail({ id: 1 }); for (;;) await 0;').then((ended) => (result = ended));
+      while (!result) {
+        await sleep(10);
+        if (ran.length > 0) jest.advanceTimersByTime(script.maxComputeMs);
+      }
+      expect(result.text).toMatch(/too long[^]*- mail/);
+    });
+
+    it('do not count the wait for a tool', async () => {
+      const longWait = () => jest.advanceTimersByTime(10 * script.maxComputeMs);
+      const wait = tool('wait', () => turn().then(longWait));
+      const code = 'await tools.wait({ id: 1 }); await tools.wait({ id: 2 }); return "ok"';
+      expect(await textOf(code, { script, tools: [wait] })).toBe('ok');
+    });
+
+    it('let a script run beside one that is busy for good', async () => {
+      const [{ run, ran }, controller] = [scripted(), new AbortController()];
+      const code = 'await tools.find({ id: 1 }); /(a+)+$/.test("a".repeat(50) + "b")';
+      const runaway = run(code, { signal: controller.signal });
+      await until(() => ran.length);
+      const { text } = await run('return "free"');
+      controller.abort();
+      expect([text, (await runaway).error.code]).toEqual(['free', 'aborted']);
+    });
   });
 
   it('have a script wait while the sandbox is full', async () => {

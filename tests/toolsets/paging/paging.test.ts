@@ -100,6 +100,7 @@ describe('read_result', () => {
     [{ 'customer.email': { contains: 'USER77@' } }, (o) => o.customer.id === 77],
     [{ note: null, cents: { gt: 1996 } }, (o) => !o.note && o.cents > 1996],
     [{ status: 'lost' }, () => false],
+    [{ note: { contains: 'ul' } }, () => false],
   ])('finds the items where %j', async (where, matches) => {
     const items = PAGE.orders.filter(matches).map(({ id }) => ({ id }));
     expect(await read({ where, fields: ['id'] })).toEqual({ items, total: items.length });
@@ -113,6 +114,31 @@ describe('read_result', () => {
     expect(await count({ sum: '900' })).toBe(1);
     expect([await count({ code: '07' }), await count({ code: '7' })]).toEqual([1, 0]);
   });
+
+  it('finds a value that lies several lists deep', async () => {
+    const rows = Array.from({ length: 500 }, (_, id) => ({
+      id,
+      lines: [{ tags: ['a', `t${id}`] }],
+    }));
+    const read = await paging(rows).open();
+    expect((await read({ where: { 'lines.tags': 't7' } })).items).toEqual([rows[7]]);
+    expect((await read({ where: { 'lines.tags': { not: 'a' } } })).total).toBe(0);
+  });
+
+  it.each(['constructor', '__proto__'])('reads a member named %s, short or long', async (path) => {
+    for (const items of [orders(2), orders(500)]) {
+      const read = await paging(JSON.stringify({ [path]: items, rest: orders(200) })).open();
+      expect(await read({ path, limit: 2 })).toMatchObject({
+        items: orders(2),
+        total: items.length,
+      });
+    }
+  });
+
+  it('stops at the first wrong step of a path, however long that is', () =>
+    expect(read({ path: 'orders.x'.padEnd(20_000, '.x') })).rejects.toThrow(
+      'There is no orders.x. orders is a list',
+    ));
 
   it('counts offset and total among the matches', async () => {
     const request = {
