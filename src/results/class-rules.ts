@@ -14,7 +14,7 @@ const OUT = TransformationType.CLASS_TO_PLAIN;
 /** Bounds the cache, since an instance that is used as a dictionary may have any number of keys. */
 const MOST_FIELDS_KEPT = 1000;
 
-/** These need a closer look: as a key, or as the mark of a rejection or of a tool's result. */
+/** Keys that rule out the quick way: `__proto__`, and the marks of a rejection and of a tool's result. */
 const SPECIAL_KEYS = ['__proto__', 'reason', 'ran'];
 
 /** The class that a property's `@Type` declares for its value, or for each of its items. */
@@ -31,7 +31,7 @@ export interface PropertyRules {
   declaredIn: ((holder: object) => Declared) | undefined;
 }
 
-/** class-transformer's decorators on one class, looked up once. */
+/** class-transformer's decorators on one class, looked up once, when its first instance is written. */
 export class ClassRules {
   /** The properties under `@Expose`, which may be getters or methods. */
   readonly exposed: readonly string[];
@@ -130,7 +130,7 @@ export function fieldOf(rules: readonly ClassRules[], key: string): PropertyRule
     .reduce((first, next) => ({
       name: first.name,
       isHidden: first.isHidden || next.isHidden,
-      isExposed: first.isExposed,
+      isExposed: first.isExposed || next.isExposed,
       transform: first.transform ?? next.transform,
       declaredIn: first.declaredIn ?? next.declaredIn,
     }));

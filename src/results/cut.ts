@@ -19,6 +19,7 @@ export function moreNote(missing: number, unit: Unit, advice = ''): string {
 /** A note at the end of a text. A second cut adds to its count. */
 const NOTE = /\[… (?:(\d+) )?more (?:item|propert|character)\w*(?:\. .*)?\]$/;
 const LONGEST_NOTE = 400;
+/** Room for a note is reserved as if this many parts were missing. */
 const LARGEST_COUNT = 2 ** 32;
 
 /** At most `length` characters of `text`, and then a note if there were more. */
@@ -37,7 +38,7 @@ export function cutJson(text: string, limit: number, advice: string): string | u
   if (!isStructure(json)) return undefined;
   try {
     const fitted = new Cut(json, advice).fit({ start: 0, end: json.length }, limit, 0);
-    // Brackets alone do not make JSON, and only what is kept has to be.
+    // Only what is kept is checked to be JSON, so that the work does not grow with the rest.
     JSON.parse(fitted);
     return fitted;
   } catch {
@@ -45,7 +46,7 @@ export function cutJson(text: string, limit: number, advice: string): string | u
   }
 }
 
-/** Each level reads its part of the text again, so this bounds the work. */
+/** A deeper value is replaced whole, since each level reads its part of the text again. */
 const DEEPEST = 24;
 
 /** A member of up to this size, such as a total or a cursor, is the last to go. */
@@ -63,6 +64,7 @@ class Cut {
     private readonly advice: string,
   ) {}
 
+  /** The value at `span` within `room` characters. Throws if it is not JSON. */
   fit(span: Span, room: number, depth: number): string {
     if (sizeOf(span) <= room) return this.#whole(span);
     const opening = depth > DEEPEST ? '' : this.text[span.start];
@@ -144,7 +146,7 @@ class Cut {
     return JSON.stringify(start).slice(0, -1) + note(total - start.length).slice(1);
   }
 
-  /** Writes a note as JSON. It has the advice only where that leaves most of the room. */
+  /** Gives the function that writes a note as JSON. It has the advice only where that leaves most of the room. */
   #noteWithin(room: number, unit: Unit): (missing: number) => string {
     const advice = room >= this.advice.length * 4 ? this.advice : '';
     return (missing) => JSON.stringify(moreNote(missing, unit, advice));

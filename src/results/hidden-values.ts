@@ -1,5 +1,11 @@
 // What a `toJSON` gives has no classes, and so no decorators. This module knows the values that
-// the objects behind it hide or mask, and says what becomes of one that turns up in it.
+// the objects behind it hide or mask, and says what becomes of one that turns up in it:
+//
+// - An object is known by identity, and a long text, date or number by value, under any name and
+//   inside other texts. Any other value is known only under its own name.
+// - A value that some class shows anyway, or that a transform gave, is not hidden.
+// - It is dropped or masked where it certainly is the hidden one: as the object itself, as a long
+//   text under its own name, or in a copy of its holder. Anywhere else, the result is withheld.
 import { watchTransforms } from '../metadata/class-transformer';
 import { type Declared, fieldOf, rulesOf } from './class-rules';
 import { isPlainObject, kindOf } from './kinds';
@@ -50,12 +56,8 @@ interface Found {
 export class Transforms {
   readonly #outputs = new Map<object, Map<string, unknown>>();
 
-  hasRun(holder: object, key: string): boolean {
-    return this.#outputs.get(holder)?.has(key) ?? false;
-  }
-
   output(holder: object, key: string, run: () => unknown): unknown {
-    if (!this.hasRun(holder, key)) this.#note(holder, key, run());
+    if (!this.#outputs.get(holder)?.has(key)) this.#note(holder, key, run());
     return this.#outputs.get(holder)!.get(key);
   }
 
@@ -100,11 +102,6 @@ export class HiddenValues {
 
   constructor(private readonly transforms: Transforms) {}
 
-  /** Reads `source` and all that it leads to. */
-  add(source: object, declared?: Declared): void {
-    this.#read(source, declared);
-  }
-
   /** Whether `value` is one of the objects that were read, and so no copy. */
   has(value: object): boolean {
     return this.#reached.has(value);
@@ -115,7 +112,7 @@ export class HiddenValues {
     return this.#declared.get(value);
   }
 
-  /** For the member `name` of `record`, which is `copy.json` or an object inside it. */
+  /** The verdict on the member `name` of `record`, which is `copy.json` or an object inside it. */
   ofMember(copy: Copy, record: Members, name: string, value: unknown): Verdict {
     const source = record === copy.json ? this.#holders.get(copy.source) : undefined;
     const own = source?.properties.get(name);
@@ -165,19 +162,19 @@ export class HiddenValues {
     return isShown() ? undefined : labelOf(hiders[0]!);
   }
 
-  /** What a mask gives is shown, and may be a part of what it was given. */
+  /** Runs these properties' masks, and notes what they give as shown. That may be a part of the value. */
   #readMasks(hiders: Property[]): void {
-    for (const { mask } of hiders) if (mask) this.#read(mask());
+    for (const { mask } of hiders) if (mask) this.add(mask());
   }
 
-  /** Plain data with the hidden property's own name may be an ORM's record of its old value. */
+  /** Whether a text is shown anyway. Plain data under the hidden name may be an ORM's old value, so is not. */
   #isShown(text: string): boolean {
     const name = this.#shown.get(text);
     if (typeof name !== 'string') return name === true;
     return !this.#hiders.get(text)?.some(({ key }) => key === name);
   }
 
-  /** For a member of hidden plain data. A mask may let just that member through. */
+  /** The verdict on what may be a member of hidden plain data. A mask may let just that member through. */
   #ofPartOfData(record: Members, name: string, value: unknown): Verdict | undefined {
     const hiders = isObject(value) ? undefined : this.#hiders.get(pairOf(name, value));
     if (!hiders) return undefined;
@@ -185,12 +182,13 @@ export class HiddenValues {
     return this.#sameName(name)!.ofValue(record, value) ?? { doubt: labelOf(hiders[0]!) };
   }
 
-  /** `toJSON` has made something else of a value. That is harmless if nothing was to be hidden. */
+  /** The verdict on a value that `toJSON` has changed: a doubt, unless its mask hides nothing. */
   #ofEdited(property: Property): Verdict {
     const isUnchanged = property.mask && isSame(property.mask(), property.value);
     return isUnchanged ? 'search' : { doubt: labelOf(property) };
   }
 
+  /** The properties of a name, if some class hides or masks it. They are sorted only when asked for. */
   #sameName(name: string): SameName | undefined {
     const named = this.#named.get(name);
     for (const property of named ? (this.#unsorted.get(name)?.splice(0) ?? []) : [])
@@ -198,8 +196,8 @@ export class HiddenValues {
     return named;
   }
 
-  /** Without recursion, since relations can form a chain of any length. */
-  #read(root: unknown, declared?: Declared): void {
+  /** Reads `root` and all that it leads to. It does not recurse, since relations can form any chain. */
+  add(root: unknown, declared?: Declared): void {
     // What is shown is read first, so that little has to be read again.
     const [open, behind]: [Found[], Found[]] = [[], []];
     const visit = (found: Found, plainName?: string) => {
@@ -265,6 +263,7 @@ export class HiddenValues {
     this.#shown.set(text, plainName !== undefined && before === plainName ? plainName : true);
   }
 
+  /** Reads an object's properties, and files each under its names. */
   #hold(object: object, { declared, isIncluded }: Found): Holder {
     const rules = rulesOf(object, declared);
     const holder: Holder = { object, rules, properties: new Map() };
@@ -317,7 +316,7 @@ function itemsOf(value: object): Iterable<unknown> | undefined {
   return kind === 'record' || kind === 'error' ? entitiesIn(value) : [];
 }
 
-/** A getter that throws has no value to hide, and `toJSON` may be there just to avoid it. */
+/** Gives nothing for a getter that throws. It has no value to hide, and `toJSON` may be there just to avoid it. */
 function readSafely(object: object, key: string): unknown {
   try {
     return Reflect.get(object, key);

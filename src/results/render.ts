@@ -1,11 +1,11 @@
+// The text and the parts that the model reads of a result, within their limit.
 import type { Limits } from '../core/limits';
 import { type ContentPart, partsAsText, ToolContent } from '../core/tool-content';
-import type { ToolResult } from '../core/tool-result';
+import { EDIT_NOTE, type ToolResult } from '../core/tool-result';
 import { cut } from '../runtime/messages';
 import { onFirstCall } from '../runtime/on-first-call';
 import { cutJson } from './cut';
 import { isError, isJsonOfBuffer } from './kinds';
-import { splitNotes } from './notes';
 
 const textOfObject = onFirstCall(
   () => (require('./to-plain') as typeof import('./to-plain')).textOfObject,
@@ -43,6 +43,23 @@ function textOf(value: unknown, limits: Limits): string {
   }
 }
 
+const NULL_NOTE = 'Null was read as "left out", and cleared nothing:';
+
+/** Tells the model that these arguments did not reach the tool as null. */
+export const nullNote = (paths: readonly string[]) => `${NULL_NOTE} ${paths.join(', ')}.`;
+
+/** Parts a text into the notes on the call's arguments, which are only for the model, and the rest. */
+export function splitNotes(text: string): { notes: string[]; rest: string } {
+  const notes: string[] = [];
+  let rest = text;
+  for (const start of [EDIT_NOTE, NULL_NOTE]) {
+    const end = rest.startsWith(start) ? rest.indexOf('\n') : -1;
+    if (end >= 0) notes.push(rest.slice(0, end));
+    rest = rest.slice(end + 1);
+  }
+  return { notes, rest };
+}
+
 /**
  * Well-formed text within the limit. A JSON list or object stays JSON, with notes inside on what
  * is missing. Any other text is cut at the limit, and followed by a notice.
@@ -61,7 +78,10 @@ const noticeOf = (limit: number) => `The result was cut: it is longer than ${lim
 
 const ANY_NOTICE = /The result was cut: it is longer than \d+ characters\./;
 
-/** Whether a text says that it was cut, at `limit` if that is given. JSON says so from about 1,000 on. */
+/**
+ * Whether a text says that it was cut, at `limit` if that is given. JSON has room to say so only
+ * under a limit of about 1,000 or more.
+ */
 export const wasCut = (text: string, limit?: number) =>
   limit === undefined ? ANY_NOTICE.test(text) : text.includes(noticeOf(limit));
 
@@ -81,7 +101,7 @@ function limitParts(parts: readonly ContentPart[], limits: Limits): ContentPart[
   });
 }
 
-/** Room for the notice on a text that was cut further in. */
+/** A text may exceed the limit by this much, which is the notice of an earlier cut. */
 const NOTICE_LENGTH = 100;
 
 type Content = readonly ContentPart[];
@@ -134,7 +154,7 @@ function isPlainData(value: unknown, room: number): boolean {
   return look(value, room, 0) >= 0;
 }
 
-/** How many characters are left at most, or a negative number. */
+/** How many characters are left after `value` at most. Negative if none are, or if it is not plain. */
 function look(value: unknown, left: number, depth: number): number {
   if (typeof value === 'string') return left - value.length - 1;
   if (typeof value !== 'object' || value === null) {

@@ -8,10 +8,10 @@ import { bytesNote, hasOwnToString, hasUnlistedData, kindOf, lazinessOf } from '
 import { hasSequelizeToJson, holdsLazyRelation, isSequelizeRow, type Members } from './orms';
 import type { Verdict } from './verdicts';
 
-/** Deeper data would overflow the stack, here or in `JSON.stringify`. */
+/** Deeper data is written as "[…]". It would overflow the stack, here or in `JSON.stringify`. */
 const DEEPEST = 500;
 
-/** An instance with more keys may be a dictionary, which must stop at the limit. */
+/** An instance with more keys takes the slower way, which stops at the limit. It may be a dictionary. */
 const MOST_SIMPLE_KEYS = 100;
 
 const MASKED_ERROR = 'It failed with an internal error.';
@@ -22,8 +22,8 @@ const MASKED_ERROR = 'It failed with an internal error.';
  * characters of the JSON may be left out. Throws for a value whose data JSON would lose, and where
  * a `toJSON` may have given a hidden value.
  *
- * `declared` gives a class whose decorators apply too, as under `@Type`. `onDoubt` gives a stand-in
- * for a value that may be hidden, in place of the exception.
+ * `declared` gives the class of a tool's `output`, whose decorators apply too, as under `@Type`.
+ * `onDoubt` gives a stand-in for a value that may be hidden, in place of the exception.
  */
 export function toPlain(
   value: unknown,
@@ -31,7 +31,7 @@ export function toPlain(
   declared?: Declared,
   onDoubt?: (problem: Error) => unknown,
 ): unknown {
-  return new Walk(room, room, onDoubt).convert(value, '', { declared });
+  return new Walk(room, room, declared !== undefined, onDoubt).convert(value, '', { declared });
 }
 
 /**
@@ -61,6 +61,7 @@ interface Place {
 
 const ANYWHERE: Place = {};
 
+/** One conversion of a value into JSON data. */
 class Walk {
   /** The objects that are being converted, outermost first, and the key of each. */
   readonly #open: object[] = [];
@@ -70,11 +71,13 @@ class Walk {
 
   /**
    * `room` is the characters left in all, and `share` the most for one list or text. Sizes are
-   * underestimated, so nothing is left out of a value that fits.
+   * underestimated, so nothing is left out of a value that fits. `isPruned` says that an `output`
+   * will take out what it does not declare.
    */
   constructor(
     private room: number,
     private readonly share: number,
+    private readonly isPruned = false,
     private readonly onDoubt?: (problem: Error) => unknown,
   ) {}
 
@@ -107,7 +110,7 @@ class Walk {
   }
 
   /**
-   * Rust's `Display`: the text of `toString`, if that is all the class says about how it is shown.
+   * The text of `toString`, if that is all the class says about how it is shown.
    * Beside a `toJSON` or decorators it is there for debugging, and may print what those hide.
    */
   display(value: object, declared?: Declared): string | undefined {
@@ -150,7 +153,7 @@ class Walk {
     return this.#record(value, place);
   }
 
-  /** An exception's text is for the programmer, unless it was written for the model. */
+  /** Masks an exception, whose text is for the programmer. A `ToolError` was written for the model. */
   #error(error: Error & { toJSON?: () => unknown }, { declared }: Place): unknown {
     const isForModel: boolean = error instanceof ToolError;
     if (!isForModel) return this.#scalar(MASKED_ERROR);
@@ -163,6 +166,7 @@ class Walk {
     return this.#members(json, keys, rulesOf(error, declared), ANYWHERE);
   }
 
+  /** What a `toJSON` gave, searched for the values that the objects behind it hide. */
   #copy(copy: Copy, { declared }: Place): unknown {
     const { source, json } = copy;
     const place = { within: { copy, hidden: this.#hiddenBehind(source, declared) } };
@@ -173,7 +177,7 @@ class Walk {
   }
 
   #hiddenBehind(source: object, declared?: Declared): HiddenValues {
-    // What an included row's `toJSON` leaves out counts only in its parent's copy.
+    // A Sequelize row gets a search of its own: what an included row leaves out counts only in its copy.
     const hidden = isSequelizeRow(source)
       ? new HiddenValues(this.#transforms)
       : (this.#hidden ??= new HiddenValues(this.#transforms));
@@ -195,7 +199,7 @@ class Walk {
       plain.push(this.convert(item, '', itemPlace) ?? null);
     }
     if (plain.length === 0) this.room -= 1;
-    // A list that was pushed to has room for 17 items, which millions of short ones cannot afford.
+    // A short list is copied to its size. V8 reserves 17 places on a push, which millions cannot afford.
     return plain.length < 8 ? plain.slice() : plain;
   }
 
@@ -210,12 +214,14 @@ class Walk {
   #record(value: object, place: Place): unknown {
     const laziness = lazinessOf(value);
     if (laziness) {
-      // Nobody will wait for it now, and its rejection would end the process.
+      // A rejection is swallowed: nobody will wait for it now, and it would end the process.
       if (types.isPromise(value)) value.catch(() => {});
       this.#refuse(...laziness);
     }
     const rules = rulesOf(value, place.declared);
-    const keys = keysOf(value, rules);
+    // Under a `@Type` only that class's getters are read, as in class-transformer. An `output` may
+    // declare those of the instance's own class too.
+    const keys = keysOf(value, this.isPruned ? rules : rules.slice(0, 1));
     if (keys.length > 0) {
       const isSimple = rules.length === 1 && !place.within && keys.length <= MOST_SIMPLE_KEYS;
       const shown = isSimple ? rules[0]!.shownAsTheyAre(keys) : undefined;
@@ -266,6 +272,7 @@ class Walk {
     return plain;
   }
 
+  /** An object's members, by its classes' rules and, inside a copy, by the verdict on each. */
   #members(value: Members, keys: string[], rules: readonly ClassRules[], place: Place): Members {
     const isWhole = this.#open.length === 1;
     return this.#fill(keys, (plain, key) => {
@@ -283,7 +290,7 @@ class Walk {
         member = 'mask' in verdict ? verdict.mask : this.#doubt(verdict.doubt, key);
       } else if (field?.transform) {
         member = this.#transforms.output(value, key, () => field.transform!(member, value));
-        // It may hand the value on unchanged, and so must still be searched.
+        // What a transform gives is not searched, unless it handed the value on unchanged.
         if (member !== value[key]) within = undefined;
       }
       if (verdict !== 'search') within = undefined;
@@ -302,7 +309,7 @@ class Walk {
     return isObject && hidden.hiderOf(member) ? 'drop' : verdict;
   }
 
-  /** An object goes on past the room, so that a total or a cursor behind a long list is kept. */
+  /** Builds an object. It goes on past the room, so that a total or a cursor behind a long list is kept. */
   #fill(keys: string[], put: (plain: Members, key: string) => void): Members {
     const plain: Members = {};
     // One long member does not use up the share. Only many members do, as in a dictionary.
@@ -328,6 +335,7 @@ class Walk {
     else Object.defineProperty(plain, name, { value, enumerable: true, writable: true });
   }
 
+  /** Withholds the result over what may be a hidden value, or gives the stand-in for that. */
   #doubt(hider: string, key: string): unknown {
     const problem = new TypeError(
       `The result is withheld, because a toJSON gives${this.#path(key)} what may be the value ` +
@@ -356,11 +364,13 @@ function sizeOf(items: object): number {
   return length ?? size ?? NaN;
 }
 
-/** An object's own keys, and the getters and methods that its class exposes. */
+/** An object's own keys, and the getters and methods that these classes expose. */
 function keysOf(value: object, rules: readonly ClassRules[]): string[] {
   const keys = Object.keys(value);
-  for (const key of rules[0]?.exposed ?? []) {
-    if (!keys.includes(key) && !holdsLazyRelation(value, key)) keys.push(key);
+  for (const { exposed } of rules) {
+    for (const key of exposed) {
+      if (!keys.includes(key) && !holdsLazyRelation(value, key)) keys.push(key);
+    }
   }
   return keys;
 }

@@ -10,6 +10,7 @@ import type { Members } from './orms';
  */
 export type Verdict = 'search' | 'keep' | 'drop' | { mask: unknown } | { doubt: string };
 
+/** One property of an object behind a `toJSON`. */
 export interface Property {
   holder: Holder;
   key: string;
@@ -21,6 +22,7 @@ export interface Property {
   mask?: () => unknown;
 }
 
+/** An object behind a `toJSON`, with its properties by each of their names. */
 export interface Holder {
   object: object;
   rules: readonly ClassRules[];
@@ -83,7 +85,7 @@ export class SameName {
     return widest && this.#agreed(rivals.flatMap(({ all }) => all.verdictsOn(value)));
   }
 
-  /** Undefined if no property of this name has this value. */
+  /** What the properties say of a value in `record`. Undefined if none of them has it. */
   ofValue(record: Members, value: unknown): Verdict | undefined {
     const certain = this.ofCopy(record, value);
     if (certain) return certain;
@@ -152,17 +154,18 @@ export function verdictOf(property: Property, value: unknown): Verdict | undefin
   return mask() === undefined ? 'drop' : { mask: mask() };
 }
 
+/** How an error names a property, such as `User.passwordHash`. */
 export const labelOf = ({ holder, key }: Property) =>
   isPlainObject(holder.object) ? key : `${holder.object.constructor?.name}.${key}`;
 
-/** A shorter text is too likely to turn up by chance, so it is known only under its own name. */
+/** A shorter text is known only under its own name, since it is too likely to turn up by chance. */
 export const SHORTEST_TEXT = 8;
 
 /** The token of an instance, and of data that holds one or is too large to compare. */
 const ENTITY = Symbol('entity');
 const MOST_VALUES_COMPARED = 10_000;
 
-/** Equal for a value and its copy, also where the copy has a number or a date as text. */
+/** A key that is equal for a value and its copy, also where the copy has a number or a date as text. */
 export function tokenOf(value: unknown): string | typeof ENTITY {
   if (types.isDate(value)) return String(value.toJSON());
   if (!isObject(value)) return String(value);
@@ -181,6 +184,7 @@ export function tokenOf(value: unknown): string | typeof ENTITY {
 const isEntity = (value: unknown) => tokenOf(value) === ENTITY;
 export const isSame = (a: unknown, b: unknown) => a === b || tokenOf(a) === tokenOf(b);
 const isSameExactly = (a: unknown, b: unknown) => a === b || (isSame(a, b) && !isEntity(a));
+/** One key for several values, in which objects do not count. */
 const printOf = (values: unknown[]) =>
   JSON.stringify(values.map((value) => (isObject(value) ? null : tokenOf(value))));
 

@@ -145,6 +145,21 @@ describe('a DTO class as output', () => {
     expect(schema.properties).not.toHaveProperty('password');
   });
 
+  it('takes a getter that the returned class exposes, if it declares that', async () => {
+    class Person {
+      @Expose() get phone() {
+        return '555';
+      }
+      @Expose() get pin() {
+        return 'SECRET';
+      }
+    }
+    class Contact {
+      @IsOptional() @IsString() phone?: string;
+    }
+    expect((await returning(new Person(), Contact)).json).toEqual({ phone: '555' });
+  });
+
   it('applies to each plain row of a list', async () => {
     expect((await returning([{ ...row, key: 'SECRET' }], [UserView])).json).toEqual([written]);
   });
