@@ -1,19 +1,10 @@
+// What the AI SDK's and LangChain's adapters share: both hand a dispatcher one call at a time.
 import { createHash } from 'node:crypto';
+import { canonicalJson, failure, render, resultId, type Tool, toPlain } from '../extend';
 import {
-  canonicalJson,
-  failure,
-  render,
-  resultId,
-  type Tool,
-  toPlain,
-  UNKNOWN_OUTCOME,
-} from '../extend';
-import {
-  type Decision,
   type Dispatcher,
   type DispatchOptions,
   ExecutionMode,
-  type Pause,
   Refusal,
   type ToolCall,
   type ToolResult,
@@ -71,6 +62,7 @@ export function toolBehind(dispatcher: Dispatcher, call: ToolCall): Tool | undef
   return dispatcher.runnable.find(dispatcher.unwrap(call).name)?.tool();
 }
 
+/** A call that names no tool counts as a write. */
 export function isWrite(dispatcher: Dispatcher, call: ToolCall): boolean {
   return toolBehind(dispatcher, call)?.info.executionMode !== ExecutionMode.Parallel;
 }
@@ -80,10 +72,6 @@ export function mayPause(dispatcher: Dispatcher, call: ToolCall): boolean {
   const tool = toolBehind(dispatcher, call);
   return Boolean(tool?.approval || tool?.ask || tool?.external);
 }
-
-/** The id to decide under, if the pause is that of a call inside the pending one, as in a script. */
-export const stepIdOf = ({ approval, question, external }: Pause) =>
-  (approval ?? question ?? external)?.id;
 
 /**
  * For a framework that cannot pause a tool once it runs: denies any call inside `call` that needs a
@@ -111,50 +99,6 @@ export async function dispatchOne(
 ): Promise<ToolResult> {
   const [result] = await dispatcher.dispatch([call], options);
   return result!;
-}
-
-/**
- * Ends a call's pause, or that of its step with this `id`. A decision on a pause that the journal
- * does not know releases nothing.
- */
-export async function resumeOne(
-  dispatcher: Dispatcher,
-  call: ToolCall,
-  decision: Decision,
-  options: DispatchOptions,
-  id = call.id!,
-): Promise<ToolResult> {
-  try {
-    return await dispatchOne(dispatcher, call, { ...options, decisions: { [id]: decision } });
-  } catch (error) {
-    if (id !== call.id) return showAgain(dispatcher, call, options);
-    // The call may need no decision after all. A fault of another kind is thrown again here.
-    const approve = () => Promise.reject(unknownPause(error));
-    return dispatchOne(dispatcher.with({ approve }), call, options);
-  }
-}
-
-/** A call with steps has partly run, so without its record it must not start anew. */
-async function showAgain(dispatcher: Dispatcher, call: ToolCall, options: DispatchOptions) {
-  try {
-    return await dispatchOne(dispatcher, call, { ...options, decisions: {} });
-  } catch (error) {
-    dispatcher.reportError(unknownPause(error).cause, call);
-    const text = `The call was paused halfway, and its record is gone. ${UNKNOWN_OUTCOME}`;
-    return failure(call.id!, call.name, 'internal_error', text);
-  }
-}
-
-function unknownPause(cause: unknown): Refusal {
-  const fix =
-    'A decision came for a call that is not paused in the journal. Give all processes one ' +
-    'journal, and resume with the idempotencyKey and the messages that the call paused with.';
-  return new Refusal(
-    'denied',
-    'The call did not run, because there is no record that the user was asked about it. ' +
-      'If it is still wanted, send it again.',
-    { retryable: true, cause: new Error(fix, { cause }) },
-  );
 }
 
 /** What the model reads of a pause that the framework cannot carry. */

@@ -58,7 +58,7 @@ export function callsIn(messages: Messages): PastCall[] {
   return calls;
 }
 
-/** A response has room for nothing but a reason, so an edit or an answer comes as JSON in that. */
+/** Reads an approval response. An edit or an answer comes as JSON in its reason, its only free field. */
 function decisionIn({ approved, reason }: { approved: unknown; reason?: unknown }): Decision {
   const text = typeof reason === 'string' ? reason : '';
   if (approved !== true) return { deny: text };
@@ -114,8 +114,8 @@ export const areUIMessages = (messages: readonly object[]): messages is readonly
   messages.some((message) => 'parts' in message);
 
 /**
- * `convertToModelMessages` drops a call whose approval the user ignored, which would leave its
- * record open. In another state the call is kept, with its request.
+ * Changes the state of each call whose approval the user ignored, so that `convertToModelMessages`
+ * keeps it with its request. A call that was dropped would leave its record open.
  */
 export function keepingIgnoredCalls(
   messages: readonly UIMessage[],

@@ -72,7 +72,7 @@ function contentPart(part: ResultPart): Content[number] {
   return { type: 'file', mediaType: part.mimeType, data: { type: 'data', data: part.data } };
 }
 
-/** The SDK does not tell a tool its model, so without `imagesFor` an image is held back. */
+/** The error for `onError` if a result has an image, which is held back without `imagesFor`. */
 export function unsentImageIn(result: ToolResult): Error | undefined {
   if (result.status !== 'ok' || !result.content?.some(({ type }) => type === 'image')) return;
   return new Error(
@@ -83,7 +83,7 @@ export function unsentImageIn(result: ToolResult): Error | undefined {
 
 // What version 6 of the SDK takes in another form than version 7.
 
-/** Version 7 puts "Error: " before the message. With some providers nothing else marks a failure. */
+/** Adds "Error: ", as version 7 does itself. With some providers nothing else marks a failure. */
 export const errorMessageFor = (text: string) => (sdkMajor === 6 ? `Error: ${text}` : text);
 
 /** Converts images on their way to the model. Stored outputs keep one form, to outlast an upgrade. */

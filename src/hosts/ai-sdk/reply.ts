@@ -43,6 +43,7 @@ export function stampIn(metadata: unknown): Stamp | undefined {
   return { key: stamp.key, at: isTime ? (stamp.at as number) : 0 };
 }
 
+/** The model, wrapped so that `listener` hears of each reply before the SDK sees its calls. */
 export function watched(model: LanguageModel, listener: ReplyListener): LanguageModel {
   const { gateway, wrapLanguageModel } = sdk();
   const middleware: LanguageModelMiddleware = {

@@ -39,6 +39,7 @@ import {
   unsentImageIn,
 } from './output';
 
+/** The options of `aiSdkTools`, which `aiSdkTurn` takes too. */
 export interface AiSdkOptions<State = unknown>
   extends HostOptions<State>, ImageOptions, Pick<DescribeOptions, 'onSkip'> {
   /**
@@ -110,7 +111,7 @@ function placesOf({ conversationId, idempotencyKey: chat }: HostOptions) {
   };
 }
 
-/** Not kept per set of tools, since one step may call tools of several sets. */
+/** The run of each step, by its messages. All sets of tools share it, since a step may call several. */
 const bySteps = new WeakMap<object, string>();
 
 /**

@@ -6,7 +6,6 @@ import {
   type Decision,
   type Dispatcher,
   type DispatchOptions,
-  ExecutionMode,
   type InspectOptions,
   JournalError,
   type ToolCall,
@@ -17,6 +16,7 @@ import {
   denyingInnerPauses,
   dispatchOne,
   type HostOptions,
+  isWrite,
   mayPause,
   toolBehind,
 } from '../hosted-call';
@@ -62,6 +62,7 @@ export type KeyedCall = PastCall & { readonly key: string };
 
 type Keyed = DispatchOptions & { idempotencyKey: string };
 
+/** One request's calls: those that the model makes now, those just approved, and those left open. */
 export class TurnCalls implements ReplyListener {
   /** The calls that the SDK runs before it asks the model, since the user has just said yes. */
   readonly approved: KeyedCall[] = [];
@@ -79,7 +80,10 @@ export class TurnCalls implements ReplyListener {
   // The calls that the model makes now.
 
   onReply(sent: readonly SentCall[], isWhole: boolean): void {
-    const calls = sent.map((call): LiveCall => ({ ...call, isWrite: this.#isWrite(call) }));
+    const calls = sent.map((call): LiveCall => ({
+      ...call,
+      isWrite: isWrite(this.dispatcher, call),
+    }));
     // A client runs its call as soon as it reads it, ahead of all that the server runs.
     for (const call of calls.filter(({ name }) => isClientTool(this.dispatcher, name))) {
       const isFirst = aheadOf(call, calls).every(({ waitsFor }) => waitsFor === 'the client');
@@ -98,6 +102,7 @@ export class TurnCalls implements ReplyListener {
     return call?.waitsFor === 'the client' ? undefined : BEHIND;
   }
 
+  /** Tells the SDK whether to ask the user about a call. */
   readonly ask: Ask = async (call, { own, showsReason }) => {
     const isDenied = typeOf(own) === 'denied';
     const approved = this.#approvedAs(call);
@@ -107,7 +112,7 @@ export class TurnCalls implements ReplyListener {
     const live = this.#liveAs(call);
     if (isDenied) return own;
     if (!live || !this.#reply!.isWhole) return undefined;
-    // An exception here would break the SDK's stream. Running the call meets it again, and reports it.
+    // An exception is dropped, or it would break the SDK's stream. Running the call reports it.
     return this.#askAbout(call, live, own, showsReason).catch(() => own);
   };
 
@@ -129,7 +134,7 @@ export class TurnCalls implements ReplyListener {
     // Only `approve` can give the result of an external tool that is not left to the client.
     if (toolBehind(dispatcher, call)?.external && !dispatcher.hasHook('approve')) return undefined;
     // This stores a write's record, which a decision will need.
-    const afterWrite = ahead.some(({ isWrite }) => isWrite);
+    const afterWrite = ahead.some((other) => other.isWrite);
     const result =
       programAsks || mayBeHeld || mayPause(dispatcher, call)
         ? await this.#inspect(call, live.stamp.key, { afterWrite })
@@ -139,14 +144,14 @@ export class TurnCalls implements ReplyListener {
       if (programAsks) live.waitsFor = 'the user';
       return own;
     }
-    // An operator could run a held call ahead of those that wait for the user.
+    // A held call is not shown behind one that waits for the user: an operator could run it first.
     if (this.#isHeld(result) && waiting.length > 0) return undefined;
     live.waitsFor = this.#isHeld(result) ? 'an operator' : 'the user';
     const { approval, question, ref } = result;
     return { type: 'user-approval', reason: JSON.stringify({ approval, question, ref }) };
   }
 
-  /** That the SDK runs a call does not mean that the user approved. Only its record can say so. */
+  /** Answers a call that the SDK runs. Its record decides whether it was approved, and not the SDK. */
   async run(call: ToolCall, more: DispatchOptions): Promise<ToolResult> {
     const approved = this.#approvedAs(call);
     if (approved) return this.#resumeInOrder(approved, more);
@@ -162,7 +167,7 @@ export class TurnCalls implements ReplyListener {
     return this.#reply ? undefined : this.approved.find(({ call }) => call.id === id);
   }
 
-  /** A few servers give all calls of a reply one id. */
+  /** Finds a call in the latest reply, by its input too: a few servers give all calls one id. */
   #liveAs({ id, arguments: value }: ToolCall): LiveCall | undefined {
     const twins = this.#reply?.calls.filter((call) => call.id === id) ?? [];
     const call =
@@ -183,7 +188,7 @@ export class TurnCalls implements ReplyListener {
 
   #resumeInOrder(past: KeyedCall, more: DispatchOptions): Promise<ToolResult> {
     const options = { ...this.#under(past.key), ...more };
-    // A call that is still open could otherwise run after this one.
+    // A call is closed if the one before it is still open, since that could run after it.
     const resuming = this.#lastResumed.then((before) =>
       before?.retryable || before?.text === HELD || before?.text === BEHIND
         ? this.#refuse(past.call, BEHIND, options)
@@ -200,7 +205,7 @@ export class TurnCalls implements ReplyListener {
     } catch (cause) {
       if (!isUnrecorded(cause)) throw cause;
       // A read that only the program's own `toolApproval` asked about has no record.
-      if (this.#isWrite(call) || mayPause(this.dispatcher, call)) {
+      if (isWrite(this.dispatcher, call) || mayPause(this.dispatcher, call)) {
         this.dispatcher.reportError(new Error(NO_RECORD_FIX, { cause }), call);
         return denial(call, NO_RECORD);
       }
@@ -249,7 +254,7 @@ export class TurnCalls implements ReplyListener {
 
   /** Counts a write that an earlier request made in this turn, so that an equal one is a new one. */
   async count({ call, key }: KeyedCall): Promise<void> {
-    if (!this.#isWrite(call) || isClientTool(this.dispatcher, call.name)) return;
+    if (!isWrite(this.dispatcher, call) || isClientTool(this.dispatcher, call.name)) return;
     await this.#inspect(call, key, { decisions: {} }).catch((error: unknown) => {
       if (!isUnrecorded(error)) throw error;
     });
@@ -285,15 +290,11 @@ export class TurnCalls implements ReplyListener {
       result.status === 'pending' && result.approval?.reason !== undefined && !this.clientApproves
     );
   }
-
-  #isWrite(call: ToolCall): boolean {
-    return toolBehind(this.dispatcher, call)?.info.executionMode !== ExecutionMode.Parallel;
-  }
 }
 
 /** The calls before this one that it may not pass. A read may pass reads. */
 const aheadOf = (call: LiveCall, calls: readonly LiveCall[]) =>
-  calls.slice(0, calls.indexOf(call)).filter(({ isWrite }) => isWrite || call.isWrite);
+  calls.slice(0, calls.indexOf(call)).filter((other) => other.isWrite || call.isWrite);
 
 const denial = ({ id, name }: ToolCall, text: string) => failure(id!, name, 'denied', text);
 

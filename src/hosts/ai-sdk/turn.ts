@@ -49,6 +49,7 @@ export interface AiSdkTurn<Own extends ToolSet = NoTools> {
   abortSignal?: AbortSignal;
 }
 
+/** The options of `aiSdkTurn`. */
 export interface AiSdkTurnOptions<State = unknown, Own extends ToolSet = NoTools>
   extends AiSdkOptions<State>, Pick<Conversion, 'convertDataPart'> {
   /**
@@ -138,7 +139,7 @@ function checkOptions(options: Pick<AiSdkTurnOptions, 'messages' | 'conversation
   }
 }
 
-/** With a decision, the message that a browser sends last is the assistant's, which is no turn. */
+/** The id of the user's last message. A `turn` that names a reply, as after a decision, is ignored. */
 function turnOf({ messages, turn }: Pick<AiSdkTurnOptions, 'messages' | 'turn'>): string {
   const named = areUIMessages(messages) ? messages : [];
   const isOfReply = named.some(({ id, role }) => id === turn && role !== 'user');
@@ -202,7 +203,7 @@ function isProvisional({ output, decision }: PastCall): boolean {
   return output.value.endsWith(HELD) || output.value === LOST_STREAM;
 }
 
-/** Messages that were converted without the tools hold what a browser got, or what a client sent. */
+/** The model's form of an output that was converted without the tools, and so is still a browser's. */
 async function reconverted({ call, output }: PastCall, dispatcher: Dispatcher) {
   if (output?.type !== 'json') return undefined;
   if (isClientTool(dispatcher, call.name)) return clientOutput(dispatcher, call, output.value);

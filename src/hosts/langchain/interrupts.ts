@@ -1,17 +1,18 @@
 // LangGraph resumes a task by running it again, and gives each `interrupt()` the resume value of the
 // same position. The journal skips pauses that are over, so positions would not match, and a yes
 // could reach another call. Therefore only the latest value counts, and the journal knows the rest.
-import { isRecord } from '../../extend';
+import { failure, isRecord, UNKNOWN_OUTCOME } from '../../extend';
 import {
   type Decision,
   type Dispatcher,
   type DispatchOptions,
   type Pause,
+  Refusal,
   type ToolCall,
   type ToolContext,
   type ToolResult,
 } from '../../index';
-import { denyingInnerPauses, dispatchOne, resumeOne, stepIdOf } from '../hosted-call';
+import { denyingInnerPauses, dispatchOne } from '../hosted-call';
 import { replyOf, type RunConfig } from './run-config';
 
 /** The value of an interrupt. Resume with `{ [id]: decision }`. */
@@ -75,8 +76,56 @@ export async function dispatchOrInterrupt(
     callId: pause.id,
     ...(problems && { problems }),
   };
-  // It gives each value that the task has been resumed with, and then throws.
+  // `interrupt()` returns once for each value that the task has been resumed with, and then throws.
   for (;;) interrupt(value);
+}
+
+/** The id to decide under, if the pause is that of a call inside the pending one, as in a script. */
+const stepIdOf = ({ approval, question, external }: Pause) =>
+  (approval ?? question ?? external)?.id;
+
+/**
+ * Ends a call's pause, or that of its step with this `id`. A decision on a pause that the journal
+ * does not know releases nothing.
+ */
+async function resumeOne(
+  dispatcher: Dispatcher,
+  call: ToolCall,
+  decision: Decision,
+  options: DispatchOptions,
+  id = call.id!,
+): Promise<ToolResult> {
+  try {
+    return await dispatchOne(dispatcher, call, { ...options, decisions: { [id]: decision } });
+  } catch (error) {
+    if (id !== call.id) return showAgain(dispatcher, call, options);
+    // The call may need no decision after all. A fault of another kind is thrown again here.
+    const approve = () => Promise.reject(unknownPause(error));
+    return dispatchOne(dispatcher.with({ approve }), call, options);
+  }
+}
+
+/** Shows a call's pause again. Without its record it does not start anew, since its steps have run. */
+async function showAgain(dispatcher: Dispatcher, call: ToolCall, options: DispatchOptions) {
+  try {
+    return await dispatchOne(dispatcher, call, { ...options, decisions: {} });
+  } catch (error) {
+    dispatcher.reportError(unknownPause(error).cause, call);
+    const text = `The call was paused halfway, and its record is gone. ${UNKNOWN_OUTCOME}`;
+    return failure(call.id!, call.name, 'internal_error', text);
+  }
+}
+
+function unknownPause(cause: unknown): Refusal {
+  const fix =
+    'A decision came for a call that is not paused in the journal. Give all processes one ' +
+    'journal, and resume with the idempotencyKey and the messages that the call paused with.';
+  return new Refusal(
+    'denied',
+    'The call did not run, because there is no record that the user was asked about it. ' +
+      'If it is still wanted, send it again.',
+    { retryable: true, cause: new Error(fix, { cause }) },
+  );
 }
 
 /** A `mapError` for a tool or hook that called `interrupt()` itself. */
@@ -118,7 +167,7 @@ function readDecision(id: string, idPrefix: string, config: RunConfig): Reading 
   };
 }
 
-/** A resume value often comes straight from a request's body. */
+/** Checks the form of a decision, since a resume value often comes straight from a request's body. */
 function checked(value: unknown): Reading {
   if (typeof value === 'boolean') return { decision: value };
   const [[form, content] = [], ...others] = isRecord(value) ? Object.entries(value) : [];
@@ -133,7 +182,7 @@ function checked(value: unknown): Reading {
   };
 }
 
-/** By name, as LangGraph itself tells them: a program may hold two copies of the class. */
+/** Tells an interrupt by its name, as LangGraph does, since a program may hold two copies of the class. */
 export function isInterrupt(error: unknown): boolean {
   const name = (error as Error | undefined)?.name;
   return name === 'GraphInterrupt' || name === 'NodeInterrupt';

@@ -21,12 +21,12 @@ const metadataOf = (reply: AIMessage): Record<string, unknown> => reply.response
 const extrasOf = (reply: AIMessage): Record<string, unknown> => reply.additional_kwargs ?? {};
 const recordsIn = (list: unknown) => listOf(list).filter(isRecord);
 
-/** LangChain passes on each provider's own words, and for some adds a word of its own. */
+/** Where a stop reason may stand: under each provider's own key, or under LangChain's. */
 const REASON_KEYS = [
   ...['finish_reason', 'finishReason', 'stop_reason', 'stopReason'],
   ...['native_finish_reason', 'done_reason', 'status', 'normalized_finish_reason'],
 ];
-/** A reason that several chunks of a stream carry is joined like text, as in `stopstop`. */
+/** Matches `stopstop` too: a reason that several chunks of a stream carry is joined like text. */
 const CLEAN = new RegExp(`^(?:${cleanStopReasons().join('|')})*$`, 'i');
 
 const BROKE_OFF = { cause: 'it has no stop reason' };
@@ -72,7 +72,7 @@ function stopReasonsOf(reply: AIMessage): string[] {
 /** LangChain's own word for a reason that it does not know. The provider's stands beside it. */
 const UNKNOWN_TO_LANGCHAIN = 'other';
 
-/** `ChatOpenAI` keeps this if it has `__includeRawResponse`. */
+/** The choice as the API sent it, which `ChatOpenAI` keeps if it has `__includeRawResponse`. */
 function rawChoiceOf(reply: AIMessage): unknown {
   const raw = extrasOf(reply).__raw_response;
   return isRecord(raw) ? listOf(raw.choices)[0] : undefined;
@@ -125,7 +125,7 @@ function writtenCallsOf(reply: AIMessage): { id: unknown; name: unknown; text: s
     .flatMap(([id, name, text]) => (typeof text === 'string' ? { id, name, text } : []));
 }
 
-/** Nothing if the message does not show it. */
+/** The API that wrote the reply. Nothing if the message does not show it. */
 function apiOf(reply: AIMessage): Api | undefined {
   const metadata = metadataOf(reply);
   const extras = extrasOf(reply);

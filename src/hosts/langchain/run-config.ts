@@ -1,3 +1,4 @@
+// What a tool can learn of its graph, its thread and its messages from the config that it is given.
 import { randomUUID } from 'node:crypto';
 import { AIMessage, type BaseMessage, HumanMessage } from '@langchain/core/messages';
 import type { ToolRunnableConfig } from '@langchain/core/tools';

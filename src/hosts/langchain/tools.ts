@@ -35,9 +35,10 @@ const ENDING_HIDDEN_FIX =
   'Chat Completions. Call bindTools inside the node that asks the model, ask it through ' +
   "langChainTurns' askModel, or write new ChatOpenAI({ __includeRawResponse: true }).";
 
-/** LangChain's CommonJS and ES module types do not accept each other, though its code does. */
+/** A tool in both of LangChain's types, since its CommonJS and ES module ones do not accept each other. */
 export type LangChainTool = StructuredToolInterface & esm.StructuredToolInterface;
 
+/** The options of `langChainTools` and `langChainTurns`. */
 export interface LangChainOptions<State = unknown>
   extends HostOptions<State>, ImageOptions, Pick<DescribeOptions, 'onSkip'> {}
 
@@ -70,7 +71,7 @@ export class GraphTools {
     this.host = hostOptionsOf(options);
     this.view = dispatcher.with({ mapError: explainOwnInterrupt(dispatcher) });
 
-    // A tool is not told which model it is bound to.
+    // Schemas are ones that any provider takes, since a tool is not told which model it is bound to.
     const target = { name: 'LangChain', rewrite: portableSchema };
     const infos = dispatcher.registry.toolInfos();
     const definitions = defineTools(infos, target, { onSkip: options.onSkip });

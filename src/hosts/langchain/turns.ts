@@ -99,10 +99,30 @@ async function stamped<Reply>(
   const toolbind: Stamp = { version: 1, turn, reply: randomUUID(), askedAt: Date.now() };
   watchModels();
   const reply = await ask();
-  if (AIMessage.isInstance(reply) && reply.tool_calls?.length) {
-    reply.response_metadata = { ...reply.response_metadata, toolbind };
-  }
+  if (!AIMessage.isInstance(reply)) return reply;
+  reply.response_metadata = { ...reply.response_metadata, toolbind };
+  const said = messages.findLast((message) => HumanMessage.isInstance(message));
+  // Marked in place, since an update would show the user's message again in the graph's streams.
+  if (said && isAnswer(reply))
+    said.response_metadata = { ...said.response_metadata, [ANSWERED]: true };
   return reply;
+}
+
+/** In the `response_metadata` of a user's message, once the model has answered it. */
+const ANSWERED = 'toolbindAnswered';
+
+const isAnswer = (message: BaseMessage | undefined) =>
+  AIMessage.isInstance(message) && !message.tool_calls?.length;
+
+/**
+ * Whether the user's last message has come again after its answer. LangGraph then puts it in the
+ * place of the stored one, which had the mark, and the history still ends in that answer.
+ */
+function isResent(messages: readonly BaseMessage[]): boolean {
+  const said = messages.findLast((message) => HumanMessage.isInstance(message));
+  const last = messages.at(-1);
+  if (said?.id === undefined || ANSWERED in (said.response_metadata ?? {})) return false;
+  return isAnswer(last) && stampOf(last)?.turn === said.id;
 }
 
 function stampOf(message: BaseMessage | undefined): Stamp | undefined {
@@ -126,8 +146,12 @@ class TurnTools extends GraphTools {
   /** By run and turn. A run is one request, and its view counts that request's equal writes. */
   readonly #views = new WeakMap<object, Map<string, Dispatcher>>();
 
-  /** The messages with a result after each call that had none. Nothing if all have one. */
-  async settle(messages: readonly BaseMessage[]): Promise<BaseMessage[] | undefined> {
+  /**
+   * The history as an API takes it: with a result after each call that had none, and without the
+   * answer to a message that is being answered again. Nothing if it needs no change.
+   */
+  async settle(history: readonly BaseMessage[]): Promise<BaseMessage[] | undefined> {
+    const messages = isResent(history) ? history.slice(0, -1) : history;
     // A middleware's own `runtime` has only the part of the context that it declares.
     const config = ensureConfig<RunConfig>();
     this.#assertConversation(config);
@@ -148,7 +172,7 @@ class TurnTools extends GraphTools {
         settled.push(await this.#settleCall({ id, name, arguments: args }, then));
       }
     }
-    return settled.length > messages.length ? settled : undefined;
+    return messages !== history || settled.length > messages.length ? settled : undefined;
   }
 
   protected override deliveryOf(sent: ToolCall, config: RunConfig): Delivery {

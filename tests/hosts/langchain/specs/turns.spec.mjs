@@ -331,6 +331,45 @@ it('never says that a call did not run because middleware changed its arguments'
   assert.deepEqual(ran, ['note 2']);
 });
 
+for (const [kind, graphOf] of Object.entries(GRAPHS)) {
+  describe(`a history that ends in an answer, in ${kind}`, () => {
+    function chatting() {
+      const { ran, dispatcher } = shop();
+      const model = scriptedModel();
+      const lastAsked = () => model.calls.at(-1).messages.map(({ type }) => type);
+      return { ran, lastAsked, ...chatOf(graphOf, { turns: langChainTurns(dispatcher), model }) };
+    }
+
+    it("loses that answer each time the user's message is sent again", async () => {
+      const { ran, say, lastAsked } = chatting();
+      for (let sent = 0; sent < 3; sent++) {
+        const { messages } = await say('note', 'm1');
+        assert.deepEqual(lastAsked(), ['human', 'ai', 'tool']);
+        assert.deepEqual(
+          messages.map(({ type }) => type),
+          ['human', 'ai', 'tool', 'ai'],
+        );
+      }
+      assert.equal(ran.length, 1);
+    });
+
+    it('is kept when the program has the model go on', async () => {
+      const { say, send, lastAsked } = chatting();
+      await say('OK.', 'm1');
+      await send({ messages: [] });
+      assert.deepEqual(lastAsked(), ['human', 'ai']);
+    });
+
+    it('is kept when the program wrote the answer', async () => {
+      const { send, lastAsked } = chatting();
+      await send({
+        messages: [new HumanMessage({ content: 'OK.', id: 'm1' }), new AIMessage('A')],
+      });
+      assert.deepEqual(lastAsked(), ['human', 'ai']);
+    });
+  });
+}
+
 it('stays in its turn when a summary replaces the message of the user', async () => {
   const { ran, dispatcher } = shop();
   const summarizing = createMiddleware({
