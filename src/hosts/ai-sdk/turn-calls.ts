@@ -58,7 +58,7 @@ interface LiveCall extends SentCall {
 }
 
 /** A call from the messages, with the key of its record. */
-export type KeyedCall = PastCall & { readonly key: string };
+type KeyedCall = PastCall & { readonly key: string };
 
 type Keyed = DispatchOptions & { idempotencyKey: string };
 

@@ -82,9 +82,16 @@ function rawChoiceOf(reply: AIMessage): unknown {
 function keepsStopReason(reply: AIMessage): boolean {
   const api = apiOf(reply);
   if (api === 'openaiChat') return isStreamedChat(reply) && !hidesEnding(reply);
-  const isFromEvents =
-    metadataOf(reply).output_version === 'v1' && Object.keys(extrasOf(reply)).length === 0;
-  return isFromEvents || api !== undefined;
+  return api !== undefined || isFromEvents(reply);
+}
+
+/** Whether `streamEvents` version 3 put the message together. Such a one may name no provider. */
+function isFromEvents(reply: AIMessage): boolean {
+  // A message that a program builds from `contentBlocks` has that version too. Only its constructor's
+  // fields, which a checkpoint keeps, tell it apart: they have no `content`.
+  const isBuilt = isRecord(reply.lc_kwargs) && !('content' in reply.lc_kwargs);
+  const hasExtras = Object.keys(extrasOf(reply)).length > 0;
+  return metadataOf(reply).output_version === 'v1' && !isBuilt && !hasExtras;
 }
 
 /**

@@ -185,6 +185,28 @@ it('keeps the stop reason in the checkpoint, for a write that waits for approval
   assert.deepEqual(saved, [SAVE.input]);
 });
 
+it('runs no write from a checkpoint of a reply whose events broke off', async () => {
+  const { saved, errors, dispatcher } = desk();
+  const tools = langChainTools(dispatcher);
+  const model = MODELS.openaiChat.bindTools(tools);
+  const graph = graphOf(
+    tools,
+    async ({ messages }) => ({ messages: await model.invoke(messages) }),
+    {
+      checkpointer: new MemorySaver(),
+      interruptBefore: ['tools'],
+    },
+  );
+  const config = thread();
+  const requests = play('openaiChat', { calls: [SAVE], edit: (events) => events.slice(0, -1) });
+  await (
+    await graph.streamEvents(INPUT, { ...config, version: 'v3' })
+  ).output;
+  await graph.invoke(null, config);
+  assert.deepEqual([saved, errors], [[], []]);
+  assert.match(resultsIn(requests[1]).content, /it has no stop reason/);
+});
+
 describe('openaiChat, with tools that were bound outside the graph', () => {
   const chat = { api: 'openaiChat', streamed: true };
   const run = runner(MODELS.openaiChat, 'messages', boundBeforehand);

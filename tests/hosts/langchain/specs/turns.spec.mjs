@@ -411,3 +411,15 @@ it('releases no later pause by a stale yes, though both calls are call_0', async
   await resume({ [later.id]: true });
   assert.equal(ran.length, 2);
 });
+
+it('runs the write of a reply that the program built from content blocks, also after a pause', async () => {
+  const { ran, dispatcher } = shop();
+  const contentBlocks = [{ type: 'tool_call', id: 'call_1', name: 'pay', args: { n: 1 } }];
+  const model = fakeModel()
+    .respond(new AIMessage({ contentBlocks }))
+    .respond(new AIMessage('Done.'));
+  const { say, resume } = chatOf(GRAPHS.StateGraph, { turns: langChainTurns(dispatcher), model });
+  await say('Pay.', 'm1');
+  await resume(true);
+  assert.equal(ran.length, 1);
+});
