@@ -159,7 +159,7 @@ function assertWithinLimits(definitions: Definition<unknown>[]): void {
 
 export const CLEAN = ['tool_use', 'end_turn', 'stop_sequence', 'pause_turn', 'compaction'];
 
-function messageEnding(reason: Maybe<string>): Ending {
+function endingOfReason(reason: Maybe<string>): Ending {
   return reason ? endingOf(reason, CLEAN) : UNFINISHED;
 }
 
@@ -177,16 +177,17 @@ const isMessage = (message: AnthropicMessage) => Array.isArray(message?.content)
 const afterFallback = (blocks: readonly AnthropicBlock[]) =>
   blocks.slice(blocks.findLastIndex(isFallback) + 1);
 
+/** How a whole message ended. A null reason marks a stream's snapshot, whose input may be patched up. */
+function endingOfMessage(message: AnthropicMessage): Ending {
+  refuseRenamed('anthropic', message, ['stopReason']);
+  return message.stop_reason === undefined ? 'clean' : endingOfReason(message.stop_reason);
+}
+
 function parse(message: AnthropicMessage): ToolCall[] {
   if (!isMessage(message))
     throw wrongReply('anthropic', 'a message, with its "content" blocks', message);
-  refuseRenamed('anthropic', message, ['stopReason']);
-  const { content, stop_reason = 'end_turn' } = message;
-  // A null reason marks a stream's snapshot, whose half-written input the SDK has patched up.
-  return withEnding(
-    afterFallback(content).flatMap((block) => callOf(block) ?? []),
-    messageEnding(stop_reason),
-  );
+  const calls = afterFallback(message.content).flatMap((block) => callOf(block) ?? []);
+  return withEnding(calls, endingOfMessage(message));
 }
 
 const EVENTS = new EventReader<AnthropicEvent>(
@@ -240,7 +241,7 @@ function readerFor(reply: StreamedReply): (event: AnthropicEvent) => void {
         break;
       case 'message_stop':
         readInitial();
-        blocks.end(messageEnding(stopReason));
+        blocks.end(endingOfReason(stopReason));
         break;
       case 'error':
         reply.end(FAILED);
@@ -251,10 +252,10 @@ function readerFor(reply: StreamedReply): (event: AnthropicEvent) => void {
 const ending = endingFrom<AnthropicMessage, AnthropicEvent>({
   events: EVENTS,
   isReply: isMessage,
-  ofReply: ({ content, stop_reason = 'end_turn' }) => ({
-    ending: messageEnding(stop_reason),
-    reason: stop_reason,
-    ...contentOf(content),
+  ofReply: (message) => ({
+    ending: endingOfMessage(message),
+    reason: message.stop_reason ?? 'end_turn',
+    ...contentOf(message.content),
   }),
   ofEvents: (events, { ending }) => ({
     ending,

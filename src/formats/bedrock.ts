@@ -3,7 +3,7 @@ import type { ToolCall } from '../core/tool-call';
 import type { ToolInfo } from '../core/tool-info';
 import { assertAnswered, type ToolResult } from '../core/tool-result';
 import { readCall, refuseRenamed, wrongReply } from './calls/read-call';
-import { endingFrom, endingOf, FAILED, withEnding } from './calls/reply-ending';
+import { type Ending, endingFrom, endingOf, FAILED, withEnding } from './calls/reply-ending';
 import { ContentBlocks, EventReader, type StreamedReply } from './calls/streamed-reply';
 import {
   defineTools,
@@ -83,13 +83,19 @@ function callOf(toolUse: BedrockToolUse | undefined): ToolCall | undefined {
   return readCall(toolUse.toolUseId, toolUse.name, toolUse.input);
 }
 
-function parse(response: BedrockResponse): ToolCall[] {
-  const { output, stopReason = 'end_turn' } = response ?? {};
-  if (!output?.message)
-    throw wrongReply('bedrock', 'a Converse response, with its "output"', response);
+const blocksOf = ({ output }: BedrockResponse) => output?.message?.content ?? [];
+
+function responseEnding(response: BedrockResponse): Ending {
   refuseRenamed('bedrock', response, ['stop_reason']);
-  const calls = (output.message.content ?? []).flatMap((block) => callOf(block.toolUse) ?? []);
-  return withEnding(calls, endingOf(stopReason, CLEAN));
+  const { stopReason = 'end_turn' } = response;
+  return endingOf(stopReason, CLEAN);
+}
+
+function parse(response: BedrockResponse): ToolCall[] {
+  if (!response?.output?.message)
+    throw wrongReply('bedrock', 'a Converse response, with its "output"', response);
+  const calls = blocksOf(response).flatMap((block) => callOf(block.toolUse) ?? []);
+  return withEnding(calls, responseEnding(response));
 }
 
 const EVENTS = new EventReader<BedrockEvent>(
@@ -116,28 +122,20 @@ const isException = ([key, value]: [string, unknown]) => key.endsWith('Exception
 const ending = endingFrom<BedrockResponse, BedrockEvent>({
   events: EVENTS,
   isReply: (response) => Boolean(response?.output?.message ?? response?.stopReason),
-  ofReply({ output, stopReason = 'end_turn' }) {
-    const blocks = output?.message?.content ?? [];
-    return {
-      ending: endingOf(stopReason, CLEAN),
-      reason: stopReason,
-      hasCalls: blocks.some((block) => callOf(block.toolUse)),
-      text: blocks.map((block) => block.text).join(''),
-    };
-  },
+  ofReply: (response) => ({
+    ending: responseEnding(response),
+    reason: response.stopReason ?? 'end_turn',
+    hasCalls: blocksOf(response).some((block) => callOf(block.toolUse)),
+    text: blocksOf(response)
+      .map((block) => block.text)
+      .join(''),
+  }),
   ofEvents: (events, found) => ({
     ...found,
     reason: events.findLast((event) => event.messageStop)?.messageStop?.stopReason,
     text: events.map((event) => event.contentBlockDelta?.delta?.text).join(''),
   }),
 });
-
-const IMAGE_FORMATS = {
-  'image/png': 'png',
-  'image/jpeg': 'jpeg',
-  'image/gif': 'gif',
-  'image/webp': 'webp',
-} as const;
 
 function toolResult(result: ToolResult): BedrockToolResult {
   const content = resultContent(result, IMAGE_LIMITS.bedrock);
@@ -151,8 +149,8 @@ function toolResult(result: ToolResult): BedrockToolResult {
 
 function resultPart(part: ResultPart): BedrockResultPart {
   if (part.type === 'text') return { text: part.text };
-  const source = { bytes: Buffer.from(part.data, 'base64') };
-  return { image: { format: IMAGE_FORMATS[part.mimeType], source } };
+  const format = part.mimeType.slice('image/'.length) as BedrockImageFormat;
+  return { image: { format, source: { bytes: Buffer.from(part.data, 'base64') } } };
 }
 
 export const bedrock: ProviderFormat<

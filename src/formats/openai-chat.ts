@@ -177,29 +177,16 @@ function readerFor(reply: StreamedReply): (chunk: ChatChunk) => void {
 const ending = endingFrom<ChatCompletion, ChatChunk>({
   events: EVENTS,
   isReply: isCompletion,
-  ofReply(completion) {
-    const choices = ownChoices(completion);
-    return summary(
-      completionEnding(completion),
-      choices,
-      choices.map(({ message }) => message),
-    );
-  },
-  ofEvents(chunks, { ending }) {
-    const choices = chunks.flatMap(choicesOf);
-    return summary(
-      ending,
-      choices,
-      choices.map(({ delta }) => delta),
-    );
-  },
+  ofReply: (completion) => summary(completionEnding(completion), ownChoices(completion), 'message'),
+  ofEvents: (chunks, { ending }) => summary(ending, chunks.flatMap(choicesOf), 'delta'),
 });
 
 function summary(
   ending: Ending,
-  choices: readonly ChatChoice[],
-  parts: readonly Maybe<ChatContent>[],
+  choices: readonly (ChatChoice & { message?: Maybe<ChatContent>; delta?: Maybe<ChatContent> })[],
+  key: 'message' | 'delta',
 ): Summary {
+  const parts = choices.map((choice) => choice[key]);
   const last = choices.findLast((choice) => choice.finish_reason);
   const said = parts.map((part) => textOf(part?.content)).join('');
   const thought = parts.map((part) => textOf(part?.reasoning_content ?? part?.reasoning)).join('');

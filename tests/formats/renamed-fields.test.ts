@@ -19,6 +19,15 @@ it.each([
   expect(() => formats[name].parse(reply)).toThrow(/has renamed the fields/);
 });
 
+it.each([
+  ['anthropic', camel],
+  ['gemini', snake],
+  ['bedrock', snake],
+])('%s does not take such a reply that was cut off for a finished one', (name, spell) => {
+  const reply = renamed(replies[name].whole({ text: 'Half of', cut: true }), spell);
+  expect(() => formats[name].ending(reply)).toThrow(/has renamed the fields/);
+});
+
 it('Chat Completions refuses them in a stream, an ending and a turn too', async () => {
   const { openaiChat } = formats;
   const whole = renamed(replies.openaiChat.whole(TURN), camel);

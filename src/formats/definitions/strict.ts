@@ -72,7 +72,7 @@ const MAX_SUBSCHEMAS = 20_000;
 /** `root` in a provider's strict subset. Rules outside the subset move into descriptions. */
 export function strictSchema(root: JsonSchema, traits: Traits, subset: StrictSubset) {
   if (traits.recursive && !subset.recursion) throw new UnsendableSchema('its schema is recursive');
-  // Refused where all properties are required: the model would send every alternative's keys at once.
+  // A root union is refused where all properties are required: the model would send all its keys.
   if (traits.keysDiffer && !subset.optionalProperties) {
     throw new UnsendableSchema(
       'its arguments are a union of objects. Move the union into one parameter',

@@ -10,7 +10,7 @@ export const UNMARKED_PYTHON = String.raw`\s*\[[\w.]+\(\s*(?:\w+\s*=|\)[,\]])`;
  * prose could mention that tag. None can backtrack further than one run of white space or one name.
  */
 const OPENINGS: Record<string, RegExp> = {
-  // This comes first, since it holds Hermes's and Anthropic's tags. It is MiniMax M3's.
+  // MiniMax M3 comes first, since its markup holds Hermes's and Anthropic's tags.
   minimaxM3: /\]<\]minimax\[>\[<(?:tool_call|invoke)/,
   qwenCoder: /<tool_call>\s*<?function[=>]|<function=[\w.-]+>\s*<(?:parameter=|\/function>)/,
   hermes: /<tool_call>\s*(?:```\w*\s*)?(?:\[\s*)?\{/,

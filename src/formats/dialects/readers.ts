@@ -16,7 +16,7 @@ export function tag(shown: string, spellings?: string): Tag {
   return { shown, pattern: new RegExp(spellings ?? shown.replace(/[|[\]]/g, '\\$&'), 'g') };
 }
 
-/** A place in a reply's text. What does not find what it must throws an `UnreadableCall`. */
+/** A place in a reply's text. A method that misses what it expects throws an `UnreadableCall`. */
 export class Cursor {
   constructor(
     private readonly text: string,

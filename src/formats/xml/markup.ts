@@ -10,7 +10,7 @@ export interface Mark {
   source: string;
 }
 
-// A mark has a longest length, so the text held back between pieces has too. No tag swallows a delimiter.
+// A mark's length is bounded, and so is the text held back between pieces. A tag never ends in `]]>` or `-->`.
 const MARK =
   /<!\[CDATA\[|\]\]>|<!--|-->|<(\/?)([^\s<>/!?="'&]{1,200})(\s[^<>]{0,300}?)?(\/?)(?<!\]\]|--)>/g;
 const LONGEST_MARK = 512;
