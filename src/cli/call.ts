@@ -2,7 +2,7 @@ import { text } from 'node:stream/consumers';
 import { type Command, InvalidArgumentError, Option } from 'commander';
 import { messageOf } from '../runtime/messages';
 import type { ToolCall } from '../core/tool-call';
-import type { JsonSchema, ToolInfo } from '../core/tool-info';
+import type { JsonSchema } from '../core/tool-info';
 import type { ToolResult } from '../core/tool-result';
 import type { Dispatcher } from '../dispatch/dispatcher';
 import { FORMAT_NAMES, type FormatName, FORMATS } from './format-names';
@@ -11,7 +11,7 @@ import { CommandError, exit, EXIT, keepStdoutForData, printData, printMessage } 
 
 interface CallOptions {
   format?: FormatName;
-  /** In an object, since commander takes a parsed `null` for no value. */
+  /** The answer is wrapped in an object, since commander takes a parsed `null` for no value. */
   answer?: { answer: unknown };
 }
 
@@ -59,7 +59,7 @@ async function callTool(
   let unanswered: JsonSchema | undefined;
   const view = dispatcher.with({
     approve(call) {
-      // The answer is not for the question of a tool that this one dispatches.
+      // Only the named tool's question is answered, not that of a tool which it calls.
       if (!call.question || call.name !== name) return undefined;
       if (!answer) unanswered = call.question.schema;
       return answer;
@@ -77,7 +77,7 @@ async function callTool(
 
 async function answerReply(path: string, format: FormatName): Promise<ToolResult[]> {
   const dispatcher = await loadDispatcher(path);
-  const calls = readCalls(await text(process.stdin), format, dispatcher.registry.toolInfos());
+  const calls = readCalls(await text(process.stdin), format, dispatcher);
   if (calls.length === 0) {
     throw new CommandError(`The reply has no tool call in the ${format} format.`, EXIT.failed);
   }
@@ -102,9 +102,9 @@ function readAnswer(json: string): CallOptions['answer'] {
   }
 }
 
-function readCalls(reply: string, format: FormatName, infos: ToolInfo[]): ToolCall[] {
+function readCalls(reply: string, format: FormatName, { runnable }: Dispatcher): ToolCall[] {
   try {
-    return FORMATS[format].parse(format === 'xml' ? reply : JSON.parse(reply), infos);
+    return FORMATS[format].parse(format === 'xml' ? reply : JSON.parse(reply), runnable);
   } catch (error) {
     throw new CommandError(
       `Standard input is not a reply in the ${format} format: ${messageOf(error)}`,

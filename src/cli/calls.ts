@@ -125,7 +125,14 @@ async function ask<T>(path: string, work: (calls: Calls) => Promise<T>): Promise
   }
 }
 
-const who = ({ by = userInfo().username }: Common) => ({ by });
+function who({ by }: Common): { by: string } {
+  try {
+    return { by: by ?? userInfo().username };
+  } catch {
+    // A container often runs under a user id that has no name.
+    throw new Error("This process's user has no name. Say who decides with --by.");
+  }
+}
 
 function readLimit(text: string): number {
   if (/^(?:[1-9]\d{0,2}|1000)$/.test(text)) return Number(text);

@@ -32,7 +32,7 @@ interface CheckOptions extends SourceOptions {
   failOnWarning?: boolean;
 }
 
-/** Fewer are less than what a provider adds to any request that has tools. */
+/** A smaller count is not shown: a provider adds more than that to any request with tools. */
 const NOTABLE_TOKENS = 100;
 
 export function addCheckCommand(program: Command): void {
@@ -43,7 +43,7 @@ export function addCheckCommand(program: Command): void {
     .argument('<module>', 'a JavaScript or TypeScript file that declares tools')
     .addOption(format.choices(FORMAT_NAMES))
     .option('--strict', "fail if a provider's strict mode would refuse a tool")
-    .option('--fail-on-warning', 'fail if a description is weak or missing')
+    .option('--fail-on-warning', 'fail on a warning too, such as a weak description')
     .option('-p, --project <file>', 'the tsconfig.json of the sources (default: the one here)')
     .option('--no-source', 'do not read the sources')
     .option('--contract <file>', 'fail if the tools differ from this file')
@@ -63,7 +63,7 @@ async function check(path: string, options: CheckOptions) {
     throw new CommandError('--update needs --contract with the file to write.');
   }
   keepStdoutForData();
-  // Node would print these warnings, and the report has them already.
+  // Node's warnings are muted where the report says the same.
   muteWarnings(options.allRoutes ? /^TOOLBIND_/ : /^TOOLBIND_SHORT_DESCRIPTION$/);
   if (options.allRoutes) {
     await reportRoutes(path, options);
@@ -75,13 +75,13 @@ async function check(path: string, options: CheckOptions) {
   const infos = tools.map(({ info }) => info);
   const all = [
     ...examined.flatMap(definitionFindings),
-    // A tool that cannot be built would seem to be gone.
+    // The contract is compared only if every tool was built, since one that was not would seem gone.
     ...(isWhole ? contractFindings(tools, options) : []),
     ...format.flatMap((name) => refusals(infos, name, strict)),
     ...infos.flatMap(descriptionFindings),
     ...tools.flatMap(behaviourFindings),
   ];
-  // OpenAI's two APIs refuse the same things in the same words.
+  // Each message is given once, since OpenAI's two APIs refuse in the same words.
   const findings = [...new Map(all.map((finding) => [finding.message, finding])).values()];
   for (const { level, message } of findings) printData(inert(`${level}: ${message}`));
 
@@ -129,7 +129,7 @@ interface Finding {
 
 function definitionFindings({ entry: { origin }, tool, mistakes, source }: Examined): Finding[] {
   const isMended = source?.extracted.mistakes.length === 0;
-  // A method's author chose its decorators for the tool. A route's had only HTTP in mind.
+  // A gap is an error only on a route. Another method's decorators were chosen for its tool.
   const isRoute = tool?.contract?.route !== undefined;
   return [
     ...mistakes.map((message): Finding => ({
@@ -160,10 +160,12 @@ function contractFindings(tools: readonly Tool[], { contract, update }: CheckOpt
     ];
   }
   const changes = contractChanges(contract, tools);
-  if (update) writeContract(contract, tools);
-  if (update) printMessage(`Wrote ${count(tools.length, 'tool')} to ${contract}.`);
-  else if (changes.length > 0)
+  if (update) {
+    writeContract(contract, tools);
+    printMessage(`Wrote ${count(tools.length, 'tool')} to ${contract}.`);
+  } else if (changes.length > 0) {
     printMessage(`The tools differ from ${contract}. If that is meant, add --update.`);
+  }
   return changes.map((message) => ({ level: update ? 'note' : 'error', message }));
 }
 
@@ -209,7 +211,7 @@ function refusals(infos: ToolInfo[], format: FormatName, strict: boolean): Findi
   ];
 }
 
-/** Near enough for English in JSON. Each model counts in its own way. */
+/** An estimate for English in JSON. Each model counts in its own way. */
 const CHARACTERS_PER_TOKEN = 4;
 
 /** Roughly how many tokens these definitions take in every request. */

@@ -11,6 +11,7 @@ import { CommandError } from './terminal';
 /** Users commit the file, so its shape is versioned. */
 const VERSION = 1;
 
+/** One tool's entry in the file. */
 type Terms = Record<string, unknown>;
 
 /** Whether a change of one term, from and to, takes a protection away. */

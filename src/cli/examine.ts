@@ -7,8 +7,9 @@ import { SchemaShape, valuesOf } from '../json/schema-shape';
 import { classRecords } from '../registry/class-entries';
 import type { Tool, ToolEntry } from '../registry/tool';
 import { excerpt } from '../runtime/messages';
-import { assertCompiler, hasCompiler } from './extract/command';
+import { assertCompiler } from './extract/command';
 import type { Remark } from './extract/read-source';
+import { isInstalled } from './load-module';
 import { CommandError, printMessage } from './terminal';
 
 /** A tool, or the mistakes that keep it from being built. */
@@ -55,12 +56,13 @@ export async function examine(
   });
 }
 
-/** A project that nobody named is read only if that can be done. */
+/** Applies the source to the loaded tools. Without `--project`, one that cannot be read is skipped. */
 async function readSource(project: string | undefined) {
-  if (project === undefined && !(existsSync('tsconfig.json') && hasCompiler())) return undefined;
+  if (project === undefined && !(existsSync('tsconfig.json') && isInstalled('ts-morph')))
+    return undefined;
   try {
     assertCompiler('check');
-    // These load ts-morph.
+    // These are imported late, since they load ts-morph.
     const { configFileOf } = await import('./extract/open-project.js');
     const { applySource } = await import('./extract/read-source.js');
     return applySource(configFileOf(project ?? 'tsconfig.json'));

@@ -92,7 +92,7 @@ function ownSetUp(exported: Exports): string | undefined {
   return isFactory ? 'exports a function that may set up a dispatcher' : undefined;
 }
 
-/** `@UseGuards` leaves this metadata, and only a Nest application acts on it. */
+/** Names a tool that has `@UseGuards`, on which only a Nest application acts. */
 function guardsIn(tools: ToolRegistry): string | undefined {
   const isGuarded = (entry: ToolEntry) => {
     const { method } = entry.tool();
@@ -105,7 +105,7 @@ function guardsIn(tools: ToolRegistry): string | undefined {
   return guarded && `has Nest guards on ${guarded.origin}`;
 }
 
-/** `@Get` and its kin leave this metadata. A route has middleware, guards and pipes before it. */
+/** Names a tool that is a Nest route, and so has middleware, guards and pipes before it. */
 function routesIn(tools: ToolRegistry): string | undefined {
   const route = records.log.find(({ holder, key, tool }) => {
     const method: unknown = Reflect.get(holder, key);
@@ -149,7 +149,7 @@ async function exportsOf(file: string): Promise<Exports> {
   return { ...all, default: await all.default };
 }
 
-/** Node starts the stack of a syntax error with its file and line. */
+/** The file and line of a syntax error, with which Node starts its stack. */
 function placeOf(error: unknown): string {
   const place = error instanceof SyntaxError && /^.+:\d+(?=\n)/.exec(error.stack ?? '');
   return place ? ` (${place[0]})` : '';
@@ -184,7 +184,7 @@ function nestModuleIn(exported: Exports, path: string): Type | undefined {
   );
 }
 
-/** Nest is loaded only here. */
+/** Reads a Nest module without constructing its providers. Nest is loaded only here. */
 async function previewed<T>(root: Type, read: (preview: typeof Preview) => Promise<T>): Promise<T> {
   const preview = await import('../hosts/nestjs/preview.js');
   try {
@@ -195,10 +195,19 @@ async function previewed<T>(root: Type, read: (preview: typeof Preview) => Promi
   }
 }
 
-/** With nothing left to wait for, Node would end with status 0 as if the work had been done. */
+/** Rejects with `error` if the event loop runs empty first, where Node would exit with status 0. */
 export function unlessStuck<T>(work: Promise<T>, error: Error): Promise<T> {
   const stuck = once(process, 'beforeExit').then(() => {
     throw error;
   });
   return Promise.race([work, stuck]);
+}
+
+/** Whether an optional peer can be loaded. */
+export function isInstalled(name: string): boolean {
+  try {
+    return Boolean(require.resolve(name));
+  } catch {
+    return false;
+  }
 }

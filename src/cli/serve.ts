@@ -5,10 +5,11 @@ import { type Command, InvalidArgumentError } from 'commander';
 import { messageOf } from '../runtime/messages';
 import { reserveStdout } from '../hosts/mcp/reserve-stdout';
 import type { Dispatcher } from '../index';
-import { loadDispatcher } from './load-module';
+import { isInstalled, loadDispatcher } from './load-module';
 import { CommandError } from './terminal';
 
 const SDK_PACKAGES = ['@modelcontextprotocol/server', '@modelcontextprotocol/node'];
+/** How long the answers of the last writes get to leave, before a signal ends the process. */
 const LAST_ANSWERS_MS = 100;
 const LOOPBACK = ['127.0.0.1', 'localhost', '[::1]'];
 /** How long running calls get once the client has gone, if the module keeps the process alive. */
@@ -46,7 +47,7 @@ export function addServeCommand(program: Command): void {
 }
 
 async function overStdio(path: string, { clientApproves }: ServeOptions): Promise<void> {
-  // First, since the module may log as it loads.
+  // stdout is reserved first, since the module may log as it loads.
   reserveStdout();
   const { serveStdio } = await import('../hosts/mcp/index.js');
   const dispatcher = drainedOnSignal(await loadDispatcher(path));
@@ -83,11 +84,10 @@ async function overHttp(path: string, options: ServeOptions): Promise<void> {
   }
 }
 
-/** A second signal ends the process at once. */
+/** Lets running writes end before SIGTERM or SIGINT ends the process. A second signal does not wait. */
 function drainedOnSignal(dispatcher: Dispatcher): Dispatcher {
   for (const signal of ['SIGTERM', 'SIGINT']) {
     process.once(signal, () => {
-      // A moment for the answers of the last writes to leave.
       const end = () => setTimeout(() => process.kill(process.pid, signal), LAST_ANSWERS_MS);
       void drain(dispatcher).then(end);
     });
@@ -100,20 +100,12 @@ async function drain(dispatcher: Dispatcher): Promise<void> {
   if (unfinished > 0) console.error(`Shutting down with ${unfinished} unfinished writes.`);
 }
 
-function isInstalled(name: string): boolean {
-  try {
-    return Boolean(require.resolve(name));
-  } catch {
-    return false;
-  }
-}
-
 function readPort(text: string): number {
   if (/^\d+$/.test(text) && Number(text) <= 65_535) return Number(text);
   throw new InvalidArgumentError('A port is a whole number from 0 to 65535.');
 }
 
-/** Node takes an empty address, such as an unset variable leaves, to mean every interface. */
+/** Refuses an empty address, such as an unset variable leaves: Node takes it for every interface. */
 function readHost(text: string): string {
   const address = text.replace(/^\[(.*)\]$/, '$1');
   if (address !== '') return address;

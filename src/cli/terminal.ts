@@ -28,7 +28,7 @@ export function table(rows: readonly (readonly string[])[]): string {
 /** From now on only `printData` reaches stdout. What anyone else writes there goes to stderr. */
 export function keepStdoutForData(): void {
   stdout = reserveStdout().on('error', (error: NodeJS.ErrnoException) => {
-    // A reader such as `head` has seen enough.
+    // A closed pipe is no error: a reader such as `head` has seen enough.
     if (error.code !== 'EPIPE') throw error;
   });
 }
@@ -61,7 +61,7 @@ export async function exit(code: number): Promise<never> {
   process.exit(code);
 }
 
-/** Bedrock's SDK takes images as bytes, and its JSON has them in base64. */
+/** Writes a Buffer in base64, as Bedrock's JSON has the images that its SDK takes as bytes. */
 function bytesAsBase64(this: Record<string, unknown>, key: string, value: unknown): unknown {
   const original = this[key];
   return Buffer.isBuffer(original) ? original.toString('base64') : value;

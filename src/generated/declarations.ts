@@ -7,7 +7,7 @@ export const VERSION = 3;
 /** What `toolbind extract` found in a project. Users commit it, so its shape is versioned. */
 export interface Declarations {
   version: number;
-  /** Functions, because a class's module may be the one that imports the generated file. */
+  /** Each class is behind a function, since its module may be the one that imports the generated file. */
   classes: Record<string, () => Class>;
   tools: ToolDeclaration[];
   /**

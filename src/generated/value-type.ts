@@ -19,7 +19,7 @@ export function typeBuilder(
   classes: ClassTable,
 ): TypeBuilder {
   return (root, typeOfClass) => {
-    // Not kept between values: `typeOfClass` differs with a parameter's validation groups.
+    // Object types are built anew for each value, since `typeOfClass` differs by validation groups.
     const objects = new Map<string, ObjectType>();
 
     function build(declared: TypeDeclaration): ValueType {
@@ -127,7 +127,7 @@ export class ClassTable {
   }
 }
 
-/** An import that is not ready is undefined in CommonJS, and throws in an ES module. */
+/** The class, or nothing while its import is not ready. In an ES module, reading it then throws. */
 function ifInitialised(reference: () => Class | undefined): Class | undefined {
   try {
     return reference();

@@ -228,6 +228,20 @@ describe('toolbind call', () => {
     ]);
   });
 
+  it('reads a reply as respond does, also for a tool that search does not describe', () => {
+    const ids = { type: 'array', items: { type: 'integer' } };
+    project.write({
+      'searched.js': `const { Dispatcher, ToolInfo, ToolRegistry } = require('toolbind');
+        const info = new ToolInfo('echo', 'Gives its arguments back.', ${JSON.stringify({ type: 'object', properties: { ids } })});
+        const registry = ToolRegistry.of().register(info, (args) => args);
+        module.exports = require('toolbind/search').withSearch(new Dispatcher({ registry }));`,
+    });
+    const input =
+      '<invoke><tool_name>echo</tool_name><parameters><ids><item>1</item></ids></parameters></invoke>';
+    const run = toolbind(['call', 'searched.js', '--format', 'xml'], { input });
+    expect(run).toMatchObject({ status: 0, stdout: expect.stringContaining('[1]') });
+  });
+
   it('fails if a call of the reply does, or if it has none', () => {
     const answer = (input) => toolbind(['call', 'tools.js', '--format', 'xml'], { input });
     expect(answer('<invoke><tool_name>wipe</tool_name></invoke>')).toMatchObject({

@@ -2,6 +2,7 @@ import { resolve } from 'node:path';
 import { type Command, Option } from 'commander';
 import { messageOf } from '../../runtime/messages';
 import { checkHost, type Manifest } from '../../runtime/check-host';
+import { isInstalled } from '../load-module';
 import { CommandError } from '../terminal';
 
 interface ExtractOptions {
@@ -27,23 +28,17 @@ async function extract({ project, out, check, watch }: ExtractOptions): Promise<
     throw new CommandError('--out must name a TypeScript file, such as src/tools.generated.ts.');
   }
   assertCompiler('extract');
-  // These load ts-morph, which the other commands do without.
+  // These are imported late, since they load ts-morph, which the other commands do without.
   const { configFileOf, openProject } = await import('./open-project.js');
+  const { generate, keepFresh } = await import('./generate.js');
   const [configFile, file] = [configFileOf(project), resolve(out)];
-  if (watch) (await import('./watch.js')).watch(configFile, file);
-  else (await import('./generate.js')).generate(openProject(configFile, file), file, check);
+  if (watch) keepFresh(configFile, file);
+  else generate(openProject(configFile, file), file, check);
 }
 
-export function hasCompiler(): boolean {
-  try {
-    return !!require.resolve('ts-morph');
-  } catch {
-    return false;
-  }
-}
-
+/** Throws unless a ts-morph that works is installed. */
 export function assertCompiler(command: string): void {
-  if (!hasCompiler()) {
+  if (!isInstalled('ts-morph')) {
     throw new CommandError(
       `${command} needs ts-morph. Install it: npm install --save-dev ts-morph`,
     );

@@ -2,13 +2,13 @@ import { ts } from 'ts-morph';
 import { type DocBlock, parseDocBlock } from '../../registry/doc-block';
 
 const TAG = /^\s*@[A-Za-z]+(\s|$)/;
-/** A comment on one line has nowhere else to put its tags. */
+/** Where a tag starts in a comment of one line. In any other, a tag starts a line. */
 const INLINE_TAG = /(?<=\s)(?=@(?:param|arg|argument|returns?|throws)\s)/;
 const PARAM =
   /^\s*@(?:param|arg|argument)\s+(?:\{.*?\}+\s+)?(?:\[([^\]=]+).*?\]+|`?([^\s:`]+)`?)\s*(?:[-–—:](?:\s|$))?(.*)$/;
 const LINK = /\{@link(?:code|plain)?\s+([^\s|}]+)[\s|]*([^}]*)\}/g;
 
-/** A method's doc comment: the text on top, and parameters from clust's list or `@param`. */
+/** A method's doc comment: the text on top, and parameters from its `Arguments` list or `@param`. */
 export function methodComment(node: ts.Node): DocBlock {
   const [text = '', ...tags] = sectionsOf(node);
   const { description, parameters } = parseDocBlock(text);

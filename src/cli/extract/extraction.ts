@@ -119,20 +119,6 @@ export const whereIs = (node: ts.Node) => placeOf(node.getSourceFile(), node.get
 
 export const located = (node: ts.Node, message: string) => `${whereIs(node)}: ${message}`;
 
-/** The problem with a type, and the ways out that its place allows. */
-export function unsupported(
-  type: ts.Type,
-  { node }: Site,
-  found: Extraction,
-  why: string,
-): Problem {
-  const decorator = ts.isParameter(node) ? '@Param' : ts.isPropertyDeclaration(node) && '@Field';
-  const fix = decorator
-    ? `Change the type, or state what the model sends with { type } or { schema } in ${decorator}.`
-    : "Change the type, leave the property out with Omit, or give the parameter's @Param a { schema }.";
-  return new Problem(node, `the type ${found.checker.typeToString(type)} ${why}. ${fix}`);
-}
-
 /** How the generated file can import a class: from a file of the project, or from a package. */
 type ClassExport = { exported: string } & ({ file: string } | { package: string });
 

@@ -4,7 +4,7 @@ import { ts } from 'ts-morph';
 import { count, messageOf } from '../../runtime/messages';
 import { CommandError, EXIT, printMessage } from '../terminal';
 import { Extraction, located, specifiersOf } from './extraction';
-import type { Sources } from './open-project';
+import { openProject, type Sources } from './open-project';
 import { HEADER, printFile } from './print-file';
 import { readTools } from './read-tools';
 import { manifestOf, original, packageOf } from './symbols';
@@ -58,7 +58,7 @@ function refuse(problems: string[]): void {
 
 function readGenerated(out: string, shown: string): string | undefined {
   if (!existsSync(out)) return undefined;
-  // Git may have checked it out with other line endings.
+  // Line endings are ignored, since git may have changed them.
   const text = onFile(shown, () => readFileSync(out, 'utf8')).replaceAll('\r\n', '\n');
   if (text.includes(HEADER) || text.trim() === '') return text;
   throw new CommandError(`${shown} was not written by "toolbind extract". Choose another --out.`);
@@ -132,4 +132,45 @@ function importPaths({ files, options }: Sources, out: string): (file: string) =
     });
     return written.startsWith('../') ? written : `./${written}`;
   };
+}
+
+/** How long changes must rest, since an editor saves in several steps and a checkout changes many files. */
+const SETTLE_MS = 100;
+/** A file that has been removed gives no events, so it is polled until it is back. */
+const POLL_MS = 500;
+
+/** Keeps the generated file fresh until the process is stopped. A mistake leaves it as it was. */
+export function keepFresh(configFile: string, out: string): void {
+  const watchers = new Map<string, ts.FileWatcher | undefined>();
+  let timer: NodeJS.Timeout | undefined;
+  const schedule = () => {
+    clearTimeout(timer);
+    timer = setTimeout(refresh, SETTLE_MS);
+  };
+
+  function refresh(): void {
+    const started = Date.now();
+    try {
+      const sources = openProject(configFile, out);
+      for (const file of sources.inputs.filter((input) => !watchers.has(input))) {
+        watchers.set(file, ts.sys.watchFile?.(file, schedule, POLL_MS));
+        // Read again if it was saved after the reading began, and so before it was watched.
+        if (Number(ts.sys.getModifiedTime?.(file)) > started) schedule();
+      }
+      generate(sources, out);
+    } catch (error) {
+      if (!(error instanceof CommandError)) throw error;
+      printMessage(`error: ${error.message}`);
+    }
+  }
+
+  // The folder is watched for new files, apart from those that a compiler writes.
+  const onEntry = (path: string) => {
+    if (resolve(path) !== out && !/\.([cm]?js|d\.[cm]?ts|map|log|tsbuildinfo)$/.test(path))
+      schedule();
+  };
+  const root = dirname(configFile);
+  ts.sys.watchDirectory?.(root, onEntry, true, { excludeDirectories: [`${root}/**/node_modules`] });
+  ts.sys.watchFile?.(configFile, schedule, POLL_MS);
+  refresh();
 }

@@ -8,6 +8,7 @@ import { placeOf } from './extraction';
 /** The compiler's codes for an `extends` that leads nowhere. */
 const MISSING_BASE = [5012, 6053];
 
+/** A compiled project. */
 export interface Sources {
   checker: ts.TypeChecker;
   options: ts.CompilerOptions;
@@ -49,12 +50,12 @@ export function openProject(configFile: string, out?: string): Sources {
 
 function compile(tsConfigFilePath: string): ts.Program {
   try {
-    // Other complaints may be about options that only the user's own compiler knows.
+    // Only a missing base is an error. Others may be about options that a newer compiler knows.
     const { errors } = getCompilerOptionsFromTsConfig(tsConfigFilePath);
     const lost = errors.find((error) => MISSING_BASE.includes(error.getCode()));
     if (lost)
       throw new Error(ts.flattenDiagnosticMessageText(lost.compilerObject.messageText, ' '));
-    // Without strictNullChecks the compiler drops `null` and `undefined` from every type.
+    // strictNullChecks is forced on, or the compiler drops `null` and `undefined` from every type.
     const project = new Project({ tsConfigFilePath, compilerOptions: { strictNullChecks: true } });
     return project.getProgram().compilerObject;
   } catch (error) {

@@ -17,7 +17,7 @@ const nestDecorators = (node: ts.Node, checker: ts.TypeChecker) =>
 const nestDecorator = (node: ts.Node, names: RegExp, checker: ts.TypeChecker) =>
   nestDecorators(node, checker).find(({ name }) => names.test(name ?? ''));
 
-/** Any method of a `@Controller` counts, since a project's own decorator may wrap `@Get`. */
+/** Whether a method is a route. Any of a `@Controller` is, since a user's decorator may wrap `@Get`. */
 export const isRoute = (method: ts.ClassElement, checker: ts.TypeChecker) =>
   !!(
     nestDecorator(method, VERBS, checker) ?? nestDecorator(method.parent, /^Controller$/, checker)
@@ -53,18 +53,18 @@ export interface Obstacle {
   isCertain: boolean;
 }
 
-/** Each message is given once, at its first place. */
+/** What a route does that its tool cannot. Each message is given once, at its first place. */
 export function obstaclesIn(method: ts.MethodDeclaration, checker: ts.TypeChecker): Obstacle[] {
   const all = [...hiddenInput(method, checker), ...otherAnswers(method, checker)];
   return all.filter((one) => one === all.find(({ message }) => message === one.message));
 }
 
 /** By the request's property, the option of `@Tool` that states it. */
-const INPUT: Record<string, 'query' | 'body' | undefined> = {
-  query: 'query',
-  body: 'body',
-  rawBody: 'body',
-};
+const INPUT = new Map<string | undefined, 'query' | 'body'>([
+  ['query', 'query'],
+  ['body', 'body'],
+  ['rawBody', 'body'],
+]);
 
 function hiddenInput(method: ts.MethodDeclaration, checker: ts.TypeChecker): Obstacle[] {
   const tool = ourDecorator('Tool', method, checker);
@@ -82,8 +82,7 @@ function hiddenInput(method: ts.MethodDeclaration, checker: ts.TypeChecker): Obs
           { node, message: 'it takes an upload, which a tool cannot send.', isCertain: true },
         ];
       }
-      const place =
-        member !== undefined && Object.hasOwn(INPUT, member) ? INPUT[member] : undefined;
+      const place = INPUT.get(member);
       if (place && !isDeclared(place)) {
         const message =
           `${by} reads the request's ${place}, which the tool does not offer. State it with ` +
@@ -136,9 +135,7 @@ function usesByDecorator(decorator: ts.Decorator, checker: ts.TypeChecker): Use[
   // The request has no type there, so any `body` or `query` that is read is taken for its own.
   return descendantsOf(declaration).flatMap((node) => {
     const member = memberReadBy(node);
-    return member !== undefined && Object.hasOwn(INPUT, member)
-      ? [{ node: decorator, member }]
-      : [];
+    return INPUT.has(member) ? [{ node: decorator, member }] : [];
   });
 }
 

@@ -3,10 +3,15 @@ import type { ParameterDeclaration, ToolDeclaration } from '../../generated/decl
 import { nearestName } from '../../runtime/nearest-name';
 import { methodComment, valueComment } from './doc-comment';
 import { type Extraction, located, Problem } from './extraction';
-import { readAnnotated, readClassesIn, readNamedClasses } from './read-class';
 import { readReturn } from './read-return';
 import { isDescribedByType, isRoute, type Obstacle, obstaclesIn } from './read-route';
-import { allowsUndefined, literalOf } from './read-type';
+import {
+  allowsUndefined,
+  literalOf,
+  readAnnotated,
+  readClassesIn,
+  readNamedClasses,
+} from './read-type';
 import {
   hasModifier,
   hasNestDecorator,
@@ -17,7 +22,7 @@ import {
   states,
 } from './symbols';
 
-/** What is to be said of one tool's method. */
+/** One tool's method, with the types that were skipped and what keeps its route from being a tool. */
 interface Method {
   node: ts.ClassElement;
   origin: string;
@@ -145,7 +150,7 @@ function readParameter(
   if (node.dotDotDotToken) {
     throw new Problem(node, 'a tool cannot have a rest parameter. Make it an array.');
   }
-  // Nest fills it, so it may be destructured, or be a request that no JSON can carry.
+  // An argument that Nest fills may be destructured, or be a request that no JSON can carry.
   const isNests = found.isInRoute || (!param && hasNestDecorator(node, checker));
   if (!param && !isNests && !ts.isIdentifier(node.name)) {
     throw new Problem(

@@ -10,7 +10,7 @@ interface Manifest {
 /** The nearest package.json above a file. */
 export function manifestOf(file: string): Manifest {
   const found = ts.findConfigFile(dirname(file), (path) => ts.sys.fileExists(path), 'package.json');
-  // Unlike JSON.parse, and like npm, this takes a byte order mark.
+  // The compiler's parser is used, since like npm it takes a byte order mark.
   const parsed = found && ts.parseConfigFileTextToJson(found, readFileSync(found, 'utf8'));
   return (parsed ? parsed.config : {}) as Manifest;
 }

@@ -48,7 +48,7 @@ export async function callServer(
   }
 }
 
-/** Does not keep the process alive. */
+/** Waits, without keeping the process alive. */
 function wait(ms: number): Promise<void> {
   return new Promise((resolve) => {
     if (ms !== Infinity) setTimeout(resolve, ms).unref();

@@ -155,8 +155,9 @@ function isUnknownSession(error: unknown): boolean {
 }
 
 /**
- * The handshake again, on the same transport. The SDK's own way is a new transport, which only the
- * application could make. It also keeps to itself what the client said the first time.
+ * Repeats the handshake on the same transport. `connect` cannot: it skips the handshake while there is
+ * a session id, and closing first would leave every running write unknown. The SDK has no getter for a
+ * client's own name and capabilities, so they are read from its fields. Without those, it declares none.
  */
 async function startSession(client: McpClient, transport: Transport): Promise<void> {
   const { _capabilities = {}, _clientInfo } = client as {

@@ -38,7 +38,10 @@ const NEVER_CONNECTED: unknown[] = [
   'EAI_AGAIN',
   'UND_ERR_CONNECT_TIMEOUT',
 ];
-/** The SDK marks with this whatever fails while it gets a token, such as a refresh. */
+/**
+ * The SDK's mark on whatever fails while it gets a token, such as a refresh. It exports no test for
+ * that. Should the mark go, such a write would count as unknown, and still never run twice.
+ */
 const FROM_SIGN_IN = Symbol.for('mcp.authSeamEscape');
 
 const statusOf = (error: unknown) => (error instanceof SdkHttpError ? error.status : 0);
@@ -95,7 +98,7 @@ export function unsentFailure(cause: unknown): Error {
   return notRun(fate === 'not_run' ? text : "The tool's server cannot be reached.", cause);
 }
 
-/** Also after `enter()`, this leaves a call open. */
+/** The options of a refusal that leaves its call open, even after `enter()`. */
 export const NOT_RUN = { retryable: true, ran: false } as const;
 
 function notRun(why: string, cause: unknown): Refusal {

@@ -93,6 +93,7 @@ export function checkOptions(options: McpToolsOptions): void {
   }
 }
 
+/** A tool's own settings over the defaults. */
 export function settingsOf(
   name: string,
   { defaults, tools = {} }: McpToolsOptions,

@@ -13,6 +13,7 @@ const IN_PLACE = ['allOf', 'anyOf', 'oneOf', 'not', 'if', 'then', 'else'];
 const TIED_TO_NAMES =
   /"\$ref":"#(?:"|\/properties\/)|"(?:patternProperties|propertyNames|dependen\w+)":/;
 
+/** The schema with names that providers take. It stays as it is if references or rules use the names. */
 export function withPlainNames(root: JsonSchema): { schema: JsonSchema; renames: Renames } {
   const taken = new Set(levelsOf(root).flatMap(namesIn));
   const invalid = [...taken].filter((name) => !VALID.test(name));

@@ -8,7 +8,7 @@ import type { McpClient } from './options';
 
 const MAX_TOOLS = 10_000;
 const MAX_PAGES = 1_000;
-/** Between readings, for a server that announces a change during each. */
+/** The pause between readings, for a server that announces a change during each. */
 const PAUSE_MS = 250;
 /** After a reading has failed, only a call tries again sooner. */
 const RETRY_MS = 5_000;
@@ -21,6 +21,7 @@ const ANY_PAGE: StandardSchemaV1 = {
   '~standard': { version: 1, vendor: 'toolbind', validate: (value) => ({ value }) },
 };
 
+/** One import of a client's tools. Several share the client's one list. */
 export interface Follower {
   /** Gets the whole list, unchecked, each time that it has been read. */
   update(tools: readonly unknown[]): void;

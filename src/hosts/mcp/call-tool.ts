@@ -17,7 +17,7 @@ import type { Client, McpRequest } from './client';
 import { decisionOf, decodeState, encodeState, type Form, formOf, formSchema } from './forms';
 import { redeliveryTo, untilStarted } from './repeats';
 
-/** After this many forms for one call, the client is taken to answer without a person. */
+/** A call is denied after this many forms, since no person would keep answering wrongly. */
 const MAX_FORMS = 8;
 
 const DENIED = {
@@ -37,7 +37,7 @@ const NO_CLIENT_TOOLS = new Refusal(
 );
 
 /** One `tools/call` request, with what the server knows about it. */
-export interface IncomingCall {
+interface IncomingCall {
   call: ToolCall;
   tool: Tool | undefined;
   view: Dispatcher;
@@ -45,7 +45,7 @@ export interface IncomingCall {
   request: McpRequest;
   client: Client;
   clientApproves: boolean;
-  /** Stands for the idempotency key that the client gave, if it did. */
+  /** A digest of the client's idempotency key, if it gave one. A token names the call's record. */
   clientsToken: string | undefined;
   /** Who may be given an answer that was not delivered. Nobody, if callers cannot be told apart. */
   recipient: string | undefined;
@@ -128,13 +128,13 @@ async function attempt(
     const code = error instanceof JournalError ? error.code : undefined;
     if (code === 'key_reused' || code === 'not_owner') throw keyTaken();
     if (code === 'not_found') throw invalidState();
-    // The SDK would send the exception's message to the client.
+    // Any other exception is masked, since the SDK would send its message to the client.
     view.reportError(error, { name: call.name });
     throw new ProtocolError(ProtocolErrorCode.InternalError, 'The call could not be started.');
   }
 }
 
-/** A client with a key of its own says which calls are repeats, so nothing is inferred for it. */
+/** The options that record a call under `token`. Repeats are inferred only for a client with no key. */
 function underToken(incoming: IncomingCall, token: string): DispatchOptions {
   const { options, clientsToken, recipient, request } = incoming;
   const isInferred = clientsToken === undefined && recipient !== undefined;
@@ -142,7 +142,7 @@ function underToken(incoming: IncomingCall, token: string): DispatchOptions {
   return { ...options, idempotencyKey: `mcp:${token}`, redelivery };
 }
 
-/** Closes a pause, unless the client's retry would go on from it. Nobody reads the result. */
+/** Closes the pause of a client that left at a form, unless its retry would go on from that pause. */
 async function leftInForm(incoming: IncomingCall, token: string, pending: ToolResult) {
   const { call, view, options, clientsToken, recipient } = incoming;
   const isFoundAgain = clientsToken !== undefined || (recipient !== undefined && pending.ran);
@@ -166,7 +166,7 @@ function denyUnaskable(paused: PausedCall, incoming: IncomingCall): Decision | u
   return DENIED.notAForm;
 }
 
-/** Nothing if the client fails, leaves or takes too long. */
+/** Shows a form and gives the decision, or nothing if the client fails, leaves or takes too long. */
 async function askNow(
   { kind, key, params }: Form,
   elicit: NonNullable<Client['elicit']>,

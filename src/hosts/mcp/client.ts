@@ -1,3 +1,4 @@
+// What the server says to a client while its call runs: forms and progress.
 import {
   CLIENT_CAPABILITIES_META_KEY,
   type ClientCapabilities,
@@ -5,6 +6,7 @@ import {
   type McpServer,
   type ServerContext,
 } from '@modelcontextprotocol/server';
+import type { Progress } from '../../index';
 
 export type McpRequest = ServerContext['mcpReq'];
 
@@ -42,8 +44,55 @@ export function connectedClient({ server }: McpServer): Client {
   };
 }
 
-/** Elicitation that names no mode means forms. */
+/** Whether a client shows forms. One that declares elicitation and names no mode does. */
 export function hasForms(capabilities: ClientCapabilities | undefined): boolean {
   const modes = capabilities?.elicitation;
   return modes !== undefined && (modes.form !== undefined || modes.url === undefined);
+}
+
+/** How often a waiting client is sent progress. The official one gives up after a silent minute. */
+const HEARTBEAT_MS = 15_000;
+/** What a heartbeat adds: it must raise the progress, and leave room for the tool's own values. */
+const HEARTBEAT_STEP = 1e-6;
+
+/** The progress notifications of one call, for a client that asked. MCP allows only rising values. */
+export class ProgressNotes {
+  #last: Progress | undefined;
+
+  constructor(private readonly request: McpRequest) {}
+
+  get isWanted(): boolean {
+    return this.request._meta?.progressToken !== undefined;
+  }
+
+  readonly forward = async (update: Progress): Promise<void> => {
+    const { progress, total, message } = update;
+    if (!Number.isFinite(progress) || progress <= (this.#last?.progress ?? -Infinity)) return;
+    this.#last = update;
+    const progressToken = this.request._meta!.progressToken!;
+    await this.request.notify({
+      method: 'notifications/progress',
+      params: { progressToken, progress, message, ...(Number.isFinite(total) && { total }) },
+    });
+  };
+
+  /** The client, with forms that keep the call's request from timing out while the user thinks. */
+  duringForms(client: Client): Client {
+    const { elicit } = client;
+    if (!elicit || !this.isWanted) return client;
+    return {
+      ...client,
+      elicit: (form, request) => {
+        const timer = setInterval(() => this.#beat(), HEARTBEAT_MS);
+        return elicit(form, request).finally(() => clearInterval(timer));
+      },
+    };
+  }
+
+  #beat(): void {
+    const { progress = 0, total } = this.#last ?? {};
+    const update = { progress: progress + HEARTBEAT_STEP, total, message: 'Waiting for the user.' };
+    // A failure to send is ignored: if the client has left, its form ends anyway.
+    this.forward(update).catch(() => undefined);
+  }
 }

@@ -9,14 +9,13 @@ import { generatedId } from '../../core/tool-call';
 import type { Dispatcher } from '../../index';
 import type { Tool } from '../../registry/tool';
 import { callTool } from './call-tool';
-import type { Client } from './client';
+import { type Client, ProgressNotes } from './client';
 import { describeTool, outputSchemaOf, writeResult } from './messages';
 import type { Grant } from './oauth';
 import type { Caller, ServerOptions } from './options';
-import { ProgressNotes } from './progress';
 import { tokenOfKey } from './repeats';
 
-/** Callers that cannot be told apart share one order. */
+/** The conversation of all callers that cannot be told apart, so that they share one order. */
 const SHARED_CONVERSATION = generatedId('mcp');
 
 /** The dispatcher as one caller has it. */
@@ -62,7 +61,7 @@ export class ToolServer extends McpServer {
   }
 
   override connect(transport: Transport): Promise<void> {
-    // The SDK keeps a listener that it finds, and calls it first.
+    // The listener is set before connecting: the SDK keeps one that it finds, and calls it first.
     if (this.onMessage) transport.onmessage = this.onMessage;
     return super.connect(transport);
   }
@@ -81,7 +80,7 @@ export function createServer(
   const { wholeValues = false } = options;
   const mcp = new ToolServer(view, options);
   const client = clientOf(mcp);
-  // Not `registerTool`, which would validate the arguments before the dispatcher converts them.
+  // The handlers are set directly: `registerTool` would validate arguments before they are converted.
   const { server } = mcp;
   server.registerCapabilities({ tools: { listChanged } });
 
@@ -91,7 +90,7 @@ export function createServer(
       const infos = view.registry.toolInfos();
       return { tools: infos.map(({ name }) => describeTool(findTool(view, name)!, wholeValues)) };
     } catch (error) {
-      // The SDK would send the exception's message to the client.
+      // The exception is masked, since the SDK would send its message to the client.
       view.reportError(error, { name: 'tools/list' });
       throw new ProtocolError(ProtocolErrorCode.InternalError, 'The tools could not be listed.');
     }
@@ -137,7 +136,7 @@ export function createServer(
   return mcp;
 }
 
-/** Nothing for a tool that is declared wrongly, too. `dispatch` masks and reports that. */
+/** The tool, or nothing if it is unknown or declared wrongly. `dispatch` reports the latter. */
 function findTool({ runnable }: Dispatcher, name: string): Tool | undefined {
   try {
     return runnable.find(name)?.tool();

@@ -73,7 +73,7 @@ export function decisionOf(kind: FormKind, response: FormResponse): Decision | u
   return { answer: kind === 'fields' ? content : content[ONLY_FIELD] };
 }
 
-/** Never shortened: a yes covers all of it. */
+/** A value as JSON with nothing invisible in it. It is never shortened, since a yes covers all of it. */
 function legible(value: unknown): string {
   return JSON.stringify(value ?? {}, null, 2).replace(INVISIBLE, asEscapes);
 }
@@ -111,7 +111,7 @@ export function formSchema(schema: JsonSchema): FormSchema | undefined {
 }
 
 function fieldOf(schema: JsonSchema, root: JsonSchema): PrimitiveSchemaDefinition | undefined {
-  // As it stands if it can be, since titled choices do not survive being seen through.
+  // Choices and lists are first tried as written, since simplifying them would lose their titles.
   const asWritten = 'oneOf' in schema || schema.type === 'array' ? asField(schema) : undefined;
   const simple = asWritten ? undefined : simplified(schema, root);
   return asWritten ?? (simple && asField(simple));
@@ -169,7 +169,7 @@ export function encodeState({ token, kind, key, step }: RequestState): string {
   return Buffer.from(JSON.stringify(state)).toString('base64url');
 }
 
-/** Nothing for text that `encodeState` would not have written. */
+/** Reads a `requestState`. Gives nothing for text that `encodeState` would not have written. */
 export function decodeState(text: unknown): RequestState | undefined {
   if (typeof text !== 'string') return undefined;
   const state = tryParseJson(Buffer.from(text, 'base64url').toString());

@@ -23,7 +23,11 @@ export type HttpHandler<Request = IncomingMessage, Response = ServerResponse> = 
   body?: unknown,
 ) => Promise<void>;
 
-/** Serves a dispatcher's tools over Streamable HTTP, on whichever path it is mounted. */
+/**
+ * Serves a dispatcher's tools over Streamable HTTP, on whichever path it is mounted.
+ *
+ * @example createServer(createHttpHandler(dispatcher, { authenticate })).listen(3000);
+ */
 export function createHttpHandler<
   Request extends IncomingMessage = IncomingMessage,
   Response extends ServerResponse = ServerResponse,
@@ -46,7 +50,7 @@ export function createHttpHandler<
     const caller = await options.authenticate(request, response, grant?.claims as TokenClaims);
     if (!caller) return undefined;
     const { conversationId = grant?.subject } = caller;
-    // Callers without one would share their order, and could answer each other's forms.
+    // A caller needs an id. Those without would share an order, and could answer each other's forms.
     if (conversationId === undefined) throw new TypeError('authenticate gave no conversationId.');
     return { ...caller, conversationId };
   }
@@ -69,7 +73,7 @@ export function createHttpHandler<
     if (response.headersSent) return;
     if (!caller)
       return resource ? resource.challenge(response) : refuse(response, 401, 'Unauthorized');
-    // The SDK would still start the call of a 2025 client that left during authentication.
+    // Stop if the client left during authentication: the SDK would still start a 2025 client's call.
     if (response.destroyed) return;
     if (notifyOlderClients && asksForStream(request)) return streamChanges(view, response);
 
@@ -116,7 +120,7 @@ function guardBulk(
   };
 }
 
-/** Express passes `next` as the third argument, and leaves a body that it has read on the request. */
+/** The body, if a framework has parsed it. Express leaves it on the request, and passes `next`. */
 function parsedBody(request: IncomingMessage & { body?: unknown }, given: unknown): unknown {
   if (given !== undefined && typeof given !== 'function') return given;
   return request.readableEnded ? request.body : undefined;
@@ -137,7 +141,7 @@ const rpcError = (message: string) => ({
   id: null,
 });
 
-/** Against DNS rebinding and cross-site requests. Where it gives false, it has answered 403. */
+/** Checks Host and Origin, against DNS rebinding and cross-site requests. On false it has sent 403. */
 function requestGuard(
   options: GuardOptions,
   ownHost: string | undefined,
@@ -151,7 +155,7 @@ function requestGuard(
   return (request, response) => hostFits(request, response) && originFits(request, response);
 }
 
-/** The SDK compares bare host names, so anything else would silently match nothing. */
+/** Refuses all but a bare host name, since the SDK would silently match nothing to it. */
 function checkHostName(name: string): string {
   const url = `http://${name}`;
   const isBare = URL.canParse(url) && new URL(url).hostname === name.toLowerCase();

@@ -6,7 +6,7 @@ import type { Dispatcher, ToolInfo } from '../../index';
 import { onAnyChange } from '../../registry/tool-sets';
 import { SESSION_HEADER } from './sessions';
 
-/** Proxies close a stream that stays silent. */
+/** How often an idle stream gets a comment, since proxies close a silent one. */
 const KEEP_ALIVE_MS = 15_000;
 const LIST_CHANGED = JSON.stringify({ jsonrpc: '2.0', method: 'notifications/tools/list_changed' });
 
@@ -29,6 +29,7 @@ export function asksForStream({ method, headers }: IncomingMessage): boolean {
   return method === 'GET' && takesEvents && SESSION_HEADER in headers;
 }
 
+/** Answers a 2025 client's request for its stream, and writes each change to it. */
 export function streamChanges(view: Dispatcher, response: ServerResponse): void {
   const stop = watchList(view, () => response.write(`event: message\ndata: ${LIST_CHANGED}\n\n`));
   const keepAlive = setInterval(() => response.write(': keepalive\n\n'), KEEP_ALIVE_MS).unref();
@@ -75,7 +76,7 @@ const GATHER_MS = 50;
 
 /**
  * Calls `notify` when the tools of this view have changed, and gives the way to stop. A change to a
- * tool that the view hides is none of its client's business.
+ * tool that the view hides is not told, and loading a decorated class announces no change.
  */
 export function watchList(view: Dispatcher, notify: () => void): () => void {
   let known = toolsOf(view);
@@ -92,7 +93,7 @@ export function watchList(view: Dispatcher, notify: () => void): () => void {
   };
 }
 
-/** None while a tool is declared wrongly. `tools/list` reports that. */
+/** The view's tools, or none while one is declared wrongly. `tools/list` reports that. */
 function toolsOf({ registry }: Dispatcher): ToolInfo[] {
   try {
     return registry.toolInfos();

@@ -78,7 +78,7 @@ export function linesWithoutBulk(dispatcher: Dispatcher, onRefused: () => void):
         pieces.push(chunk.subarray(start, end));
         length += end - start;
         start = end;
-        // The transport ends the connection when it sees so long a line.
+        // A line past the limit is passed on unfinished, so that the transport ends the connection.
         if (length > messageLimit(dispatcher)) this.push(take());
         else if (chunk[end - 1] === NEWLINE) {
           const line = withoutBulk(take().toString(), dispatcher);

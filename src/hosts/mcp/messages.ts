@@ -43,7 +43,7 @@ export function outputSchemaOf(tool: Tool, wholeValues: boolean): JsonSchema | u
   return tool.checkOutput && (wholeValues || !tool.toModel) ? tool.info.output : undefined;
 }
 
-/** Clients on version 1 of the SDK drop the whole list if a property's schema is a boolean. */
+/** Writes boolean property schemas as objects. Clients on SDK 1 drop the whole list over one. */
 function withObjectProperties(schema: JsonSchema): JsonSchema {
   if (!isRecord(schema.properties)) return schema;
   const properties = Object.entries(schema.properties).map(([key, property]): [string, unknown] => {
@@ -82,7 +82,7 @@ export async function writeResult(
   }
 }
 
-/** A client passes the label on to its provider. Which images that takes is the client's matter. */
+/** Gives an image the type that its bytes show, since a client passes the label on to its provider. */
 function withTrueLabel(part: ContentPart): ContentPart {
   const image = part.type === 'image' && readImage(Buffer.from(part.data, 'base64'));
   return image ? { ...part, mimeType: image.mimeType } : part;
@@ -120,15 +120,19 @@ async function declaredStructure(
   return undefined;
 }
 
+/** What might be the JSON of a result whose text is its whole value, best first. */
 function fromWholeText({ value, text }: OkResult, limits: Limits): unknown[] {
-  // Middleware never saw what was cut from the end of a long text, so that must not go out.
+  // An untouched value goes out only if it fits: middleware never saw what was cut from its text.
   if (text.includes(textOf(value, limits))) return plainWithin(value, limits.maxResultChars);
   if (typeof value === 'string') return [text];
   // JSON is written on one line, which may follow a note such as that of an approver's edit.
   return [tryParseJson(text), tryParseJson(text.slice(text.lastIndexOf('\n') + 1))];
 }
 
-/** A rewritten short form does not tell what would have to go from the value, so then none is sent. */
+/**
+ * The whole value of a tool with `toModel`, if the text is still its short form. A rewritten text does
+ * not tell what would have to go from the value.
+ */
 async function besideShortForm(
   { value, text }: OkResult,
   { toModel, checkOutput }: Tool,
@@ -137,7 +141,7 @@ async function besideShortForm(
   const agreesWithText = async (read: () => unknown) => {
     try {
       const short = textOf(toModel!(await read()), limits);
-      // As whole lines, or a short "ok" would be found in "The token is hidden".
+      // Whole lines are compared, or a short "ok" would be found in "The token is hidden".
       return text === short || (short !== '' && `\n${text}\n`.includes(`\n${short}\n`));
     } catch {
       return false;
@@ -161,7 +165,7 @@ function plainWithin(value: unknown, room: number): unknown[] {
   return length <= room ? [plain] : [];
 }
 
-/** With the validator that the official client uses. One for each schema, as two may share an `$id`. */
+/** Validates as the official client does. Each schema has its own Ajv, as two may share an `$id`. */
 async function matches(json: unknown, schema: JsonSchema): Promise<boolean> {
   const validator = validators.get(schema) ?? fromJsonSchema(schema, new AjvJsonSchemaValidator());
   validators.set(schema, validator);

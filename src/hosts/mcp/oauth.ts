@@ -139,7 +139,7 @@ export class ProtectedResource {
     const { authorizationServers, toolScopes } = this.options;
     const claims = authInfo.extra as TokenClaims;
     const hasOneIssuer = authorizationServers.length === 1;
-    // A subject is unique only at its issuer.
+    // With several issuers a token must name its own, since a subject is unique only there.
     if (!hasOneIssuer && !claims.iss) throw invalid('The token has no issuer');
     return {
       claims,
@@ -188,7 +188,7 @@ function checkedResource({ resource, verify }: OAuthOptions): URL {
   throw new Error('resource must be the URL that clients use, such as https://example.com/mcp.');
 }
 
-/** The SDK's helper checks and names one authorization server at a time. */
+/** The metadata of RFC 9728. The SDK's helper is run for each issuer, since it checks only one. */
 function metadataOf({ authorizationServers }: OAuthOptions, resource: URL, scopes: string[]) {
   const issuers: readonly string[] = Array.isArray(authorizationServers)
     ? authorizationServers

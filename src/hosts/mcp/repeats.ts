@@ -6,7 +6,7 @@ import { ProtocolError, ProtocolErrorCode, type ServerContext } from '@modelcont
 import type { DispatchOptions } from '../../index';
 import type { McpRequest } from './client';
 
-/** The token for the key that a client gave its call, in the form of a random one. */
+/** A digest of the key that a client gave its call, as long as a UUID. `_meta` goes before the header. */
 export function tokenOfKey({ mcpReq, http }: ServerContext): string | undefined {
   // The header is defined as a quoted string, and is mostly sent bare.
   const header = http?.req?.headers.get('idempotency-key')?.replace(/^"(.*)"$/, '$1');
@@ -21,10 +21,13 @@ export function tokenOfKey({ mcpReq, http }: ServerContext): string | undefined 
   );
 }
 
-/** Keeps a write's answer for the caller's next equal call, if the client is gone before it is sent. */
+/**
+ * Keeps a write's answer for the caller's next equal call, if the client is gone before it is sent.
+ * Of equal calls that run at once in two processes, the later is taken for a repeat, and is told so.
+ */
 export function redeliveryTo(to: string, { signal }: McpRequest): DispatchOptions['redelivery'] {
   async function hasLeft() {
-    // A tool that blocked the process has kept a cancellation from being read. Two turns cover a poll.
+    // Two turns of the event loop let a cancellation be read that came while a tool blocked it.
     await nextTurn();
     await nextTurn();
     return signal.aborted;

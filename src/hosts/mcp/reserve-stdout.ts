@@ -13,7 +13,7 @@ export function reserveStdout(): Writable {
   const protocol = new Writable({ write: (chunk: Buffer, _encoding, done) => write(chunk, done) });
   stdout.on('error', (error: Error) => protocol.destroy(error));
   stdout.write = stderr.write.bind(stderr);
-  // A stream that is piped to stdout waits for this after a write that filled the buffer.
+  // 'drain' is passed on, since a stream that is piped to stdout waits for it.
   stderr.on('drain', () => stdout.emit('drain'));
   return (reserved = protocol);
 }

@@ -11,19 +11,21 @@ import { linesWithoutBulk, messageLimit, TOO_MANY_VALUES } from './message-limit
 import type { Caller, ServerOptions } from './options';
 import { reserveStdout } from './reserve-stdout';
 
+/** Options of `serveStdio`: those of the server, and those of its one caller. */
 export interface StdioOptions<State = unknown>
   extends ServerOptions, Partial<Omit<Caller<State>, 'dispatcher'>> {}
 
 /**
  * Serves a dispatcher's tools to the MCP client that started this process, and resolves when that
- * client has gone. From this call on, what the program writes to stdout goes to stderr.
+ * client has gone. From this call on, what the program writes to stdout goes to stderr, unless it
+ * is written straight to file descriptor 1.
  */
 export function serveStdio<State = unknown>(
   dispatcher: Dispatcher<State>,
   options: StdioOptions<NoInfer<State>> = {},
 ): Promise<void> {
   const view = viewFor(dispatcher, options);
-  // The message may repeat what the client sent.
+  // The message is quoted and cut, since it may repeat what the client sent.
   const log = (message: string) => console.error(`toolbind: MCP error: ${quote(message, 300)}`);
   const input = linesWithoutBulk(dispatcher, () => log(TOO_MANY_VALUES));
   pipeline(process.stdin, input, () => {
@@ -33,7 +35,7 @@ export function serveStdio<State = unknown>(
     maxBufferSize: messageLimit(dispatcher),
   });
   const clients = { legacy: connectedClient, modern: modernClient };
-  // Another process on the same journal may serve a stranger, unless a conversationId says who.
+  // Without a conversationId, an undelivered answer stays in this process: another may serve a stranger.
   const caller = { ...options, recipient: options.conversationId ?? randomUUID() };
   let mcp: McpServer | undefined;
   const factory: McpServerFactory = ({ era }) =>
@@ -48,7 +50,7 @@ export function serveStdio<State = unknown>(
     transport.onclose = () => {
       onclose?.();
       stopWatching();
-      // An open stdin would keep the process alive.
+      // Let go of stdin, which would keep the process alive.
       process.stdin.unpipe(input);
       resolve();
     };

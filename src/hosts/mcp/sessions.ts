@@ -21,7 +21,7 @@ const FORMS_MARK = '.forms';
  */
 export class Sessions {
   readonly #running = new Map<string, ToolServer>();
-  /** A cancellation can overtake its call, which may still be waiting for `authenticate`. */
+  /** Cancellations that came before their call, which may still be waiting for `authenticate`. */
   readonly #early = new LRUCache<string, true>({ max: 10_000, ttl: 60_000 });
   readonly #openForms = new Map<string, (response: unknown) => void>();
 
@@ -43,7 +43,7 @@ export class Sessions {
       return { showsForms: () => false };
     }
 
-    // Hashed, because a client chooses how long its ids are, and `#early` keeps them.
+    // Keys are hashed, because a client chooses how long its ids are, and `#early` keeps them.
     const keyOf = (id: unknown) =>
       createHash('sha256')
         .update(JSON.stringify([conversationId, session, id]))
@@ -70,7 +70,7 @@ export class Sessions {
     };
   }
 
-  /** Not through the SDK, whose ids start at 0 in each server, and so repeat within a session. */
+  /** Sends a form under a random id. The SDK's ids start at 0 in each server, and would repeat. */
   async #elicit(
     { server: { transport } }: ToolServer,
     params: ElicitRequestFormParams,
@@ -90,7 +90,7 @@ export class Sessions {
       await send({ jsonrpc: '2.0', id, method: 'elicitation/create', params });
       const response = await responded;
       if (response === undefined && !signal.aborted) {
-        // Or the user could go on to accept a form whose call has been denied.
+        // The form is withdrawn, or the user could still accept it after its call was denied.
         await send({
           jsonrpc: '2.0',
           method: 'notifications/cancelled',
