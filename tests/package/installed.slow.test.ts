@@ -37,7 +37,10 @@ describe('the packed package', () => {
   it('loads neither Ajv, xmlbuilder2, the validators nor the engine until they are needed', () => {
     const loaded = node('-p', `require('toolbind'); Object.keys(require.cache).join('\\n')`);
     expect(loaded).toMatch('reflect-metadata');
+    // Another copy of toolbind must find this one's @Exclude, even if this one is never used.
+    expect(loaded).toMatch('transformer-storages.js');
     expect(loaded).not.toMatch('dispatch/batch.js');
+    expect(loaded).not.toMatch('class-types.js');
     expect(loaded).not.toMatch(
       /node_modules\/(ajv|xmlbuilder2|class-validator|commander|lru-cache)/,
     );
