@@ -328,6 +328,9 @@ export class Batch {
         if (!(error instanceof Trouble)) throw error;
         this.order.stop(error, { isInDoubt: true });
       }
+    } else if (this.#calls.some((call) => this.#needsRecordWithoutKey(call))) {
+      // Asked now, so that a program that names no principal fails before anything has run.
+      void this.principal;
     }
     this.#isOpen = true;
   }
@@ -390,12 +393,15 @@ export class Batch {
   #recordsOf(call: Call): Call['records'] {
     if (this.isOfSteps && this.parent!.records) return this.parent!.records;
     if (this.idempotencyKey !== undefined) return this.records;
-    // `once`, `reconcile` and `transactional` need a record even without a key, so make a key up.
-    const { once, reconcile, transactional } = call.tool ?? {};
-    const needsRecord = (once ?? reconcile ?? transactional) && !this.options.handover;
-    if (!needsRecord || this.isInspecting) return undefined;
+    if (!this.#needsRecordWithoutKey(call)) return undefined;
     call.path = '0';
     return recordsUnder(randomUUID(), this, [call]);
+  }
+
+  /** `once`, `reconcile` and `transactional` hold without a key too, so such a call gets one of its own. */
+  #needsRecordWithoutKey({ tool }: Call): boolean {
+    const promisesMore = tool?.once ?? tool?.reconcile ?? tool?.transactional;
+    return Boolean(promisesMore) && !this.options.handover && !this.isInspecting;
   }
 
   #answered(call: Call, answer: CallResult): CallResult {

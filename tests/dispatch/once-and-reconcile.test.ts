@@ -21,6 +21,15 @@ function payments(behaviour, options) {
 
 afterEach(() => jest.useRealTimers());
 
+it.each([{ once: () => 'key' }, { reconcile: () => 'not_run' }, { transactional: true }])(
+  'a tool with %p names the missing principal, even without a key',
+  async (behaviour) => {
+    const { run, refund } = payments(behaviour, { principal: undefined });
+    await expect(refund()).rejects.toThrow('new Dispatcher({ principal:');
+    expect(run).not.toHaveBeenCalled();
+  },
+);
+
 describe('once', () => {
   const once = ({ order }) => `refund:${order}`;
 

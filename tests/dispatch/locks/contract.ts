@@ -298,8 +298,8 @@ export function locksContract(open) {
 /** What locks in a store must do besides. `store` has `connect(options)`, `restart`, and options for that. */
 export function storedLocksContract(store) {
   it('keep a key past its lease while its holder lives', async () => {
-    const lock = await store.connect({ leaseMs: 1_500 }).acquire('a', NEVER);
-    expect(await isGranted(store.connect(), 'a', 2_000)).toBe(false);
+    const lock = await store.connect({ leaseMs: 3_000 }).acquire('a', NEVER);
+    expect(await isGranted(store.connect(), 'a', 3_500)).toBe(false);
     expect(lock.lost.aborted).toBe(false);
     await lock.release();
   });

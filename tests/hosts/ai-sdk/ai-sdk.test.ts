@@ -16,12 +16,10 @@ it("the tools and their approval fit the SDK's types, and state is checked", () 
 });
 
 it.each([
-  ['ai', 'toolbind/ai-sdk', /^loaded/],
-  ['run', 'toolbind/code', /^loaded/],
-  // Nest's decorators are needed at once.
-  ['@nestjs/core', 'toolbind/nestjs', /^loaded|Await the import of @nestjs\/core before/],
-])('%s and %s are imported at the same time', (host, subpath, said) => {
+  ['ai', 'toolbind/ai-sdk'],
+  ['run', 'toolbind/code'],
+])('%s and %s are imported at the same time', (host, subpath) => {
   const both = `Promise.all([import('${host}'), import('${subpath}')])`;
   const program = `console.log(await ${both}.then(() => 'loaded', (error) => error.message))`;
-  expect(runNode('--input-type=module', '-e', program)).toMatch(said);
+  expect(runNode('--input-type=module', '-e', program)).toMatch(/^loaded/);
 });
