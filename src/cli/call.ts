@@ -86,12 +86,16 @@ async function answerReply(path: string, format: FormatName): Promise<ToolResult
   return results;
 }
 
-function dispatch(dispatcher: Dispatcher, calls: ToolCall[]): Promise<ToolResult[]> {
+/** Also waits for a write that has timed out, which the command's exit would stop half way. */
+async function dispatch(dispatcher: Dispatcher, calls: ToolCall[]): Promise<ToolResult[]> {
   const stuck = new CommandError(
     'A call has no result: it waits for a promise that never settles, such as that of approve.',
     EXIT.failed,
   );
-  return unlessStuck(dispatcher.dispatch(calls), stuck);
+  const results = await unlessStuck(dispatcher.dispatch(calls), stuck);
+  const { unfinished } = await dispatcher.drain();
+  if (unfinished > 0) printMessage(`Exiting with ${unfinished} unfinished writes.`);
+  return results;
 }
 
 function readAnswer(json: string): CallOptions['answer'] {

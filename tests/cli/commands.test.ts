@@ -214,6 +214,18 @@ describe('toolbind call', () => {
     expect(stderr).not.toMatch(/^\s+at /m);
   });
 
+  it('lets a write that has timed out end before it exits', () => {
+    project.write({
+      'slow.js': `const { ToolInfo, registry } = require('toolbind');
+        registry.register(new ToolInfo('move', 'Moves money in two steps.'), async (_, { signal }) => {
+          await require('node:events').once(signal, 'abort');
+          await require('node:timers/promises').setTimeout(200);
+          console.error('second step');
+        }, { timeoutMs: 20 });`,
+    });
+    expect(toolbind(['call', 'slow.js', 'move']).stderr).toMatch(/second step\n.*timed out/);
+  });
+
   it("runs through the module's own dispatcher", () => {
     expect(toolbind(['call', 'dispatcher.mjs', 'own']).stdout).toBe('wrapped\n');
   });
