@@ -1,8 +1,8 @@
 import type { CallToolResult, Tool as McpTool } from '@modelcontextprotocol/client';
 import { canonicalJson, excerpt, partsAsText, tryParseJson } from '../../extend';
-import { ToolContent, type ToolContext, ToolError } from '../../index';
+import { ToolContent, type ToolContext } from '../../index';
 import type { CallWatcher, Connection } from './connection';
-import { afterInput, LONGEST_MESSAGE, NeedsInput } from './failures';
+import { afterInput, LONGEST_MESSAGE, NeedsInput, toolFailure } from './failures';
 import type { Definition } from './read-definition';
 
 /** The longest delay that a timer takes. The dispatcher's timeout counts, not the SDK's minute. */
@@ -61,11 +61,14 @@ type Block = CallToolResult['content'][number];
 const contents = new WeakMap<object, string | ToolContent>();
 
 /** What an imported tool returns: its structured content if it has any, or else its content. */
-export function valueOf({ content, structuredContent, isError }: CallToolResult): unknown {
+export function valueOf({ content, structuredContent, isError, _meta }: CallToolResult): unknown {
   const mixed = new ToolContent(...content.map(withoutExtras));
   const text = partsAsText(mixed.parts);
   const isAllText = mixed.parts.every(({ type }) => type === 'text');
-  if (isError) throw new ToolError(withData(text, structuredContent) || 'The tool failed.');
+  const outcome = _meta?.['toolbind/outcome'];
+  if (isError && outcome !== 'succeeded') {
+    throw toolFailure(withData(text, structuredContent) || 'The tool failed.', outcome);
+  }
   if (isAllText && text.trim() === '' && structuredContent !== undefined) return structuredContent;
 
   const shown = isAllText ? text : mixed;

@@ -9,7 +9,7 @@ import {
   SdkHttpError,
   UnauthorizedError,
 } from '@modelcontextprotocol/client';
-import { excerpt, isRecord } from '../../extend';
+import { excerpt, isRecord, UNKNOWN_OUTCOME } from '../../extend';
 import { Refusal, ToolError, UnknownOutcomeError } from '../../index';
 
 export const LONGEST_MESSAGE = 4_000;
@@ -90,6 +90,14 @@ export function callFailure(cause: unknown): Error {
   const [fate, text] = rowFor(cause);
   if (fate === 'not_run') return notRun(text, cause);
   return fate === 'refused' ? new ToolError(text) : new UnknownOutcomeError(text, { cause });
+}
+
+/** What a call throws whose result has `isError`. A toolbind server also says its `outcome`. */
+export function toolFailure(text: string, outcome: unknown): Error {
+  // The dispatcher adds that sentence again.
+  if (outcome === 'unknown')
+    return new UnknownOutcomeError(text.replace(UNKNOWN_OUTCOME, '').trim());
+  return outcome === 'retryable' ? new Refusal('tool_error', text, NOT_RUN) : new ToolError(text);
 }
 
 /** What a call throws that was not sent, since something before it failed. */

@@ -63,7 +63,10 @@ export async function writeResult(
   view: Dispatcher,
 ): Promise<CallToolResult> {
   const text = [{ type: 'text' as const, text: resultText(result) }];
-  if (result.status !== 'ok') return { content: text, isError: true };
+  if (result.status !== 'ok') {
+    if (result.ran === 'unknown') return errorResult(text, 'unknown');
+    return errorResult(text, result.retryable && !result.ran ? 'retryable' : undefined);
+  }
   const content = result.content?.length ? result.content.map(withTrueLabel) : text;
   if (!tool || !schema) return { content, structuredContent: undeclaredStructure(result) };
 
@@ -78,8 +81,16 @@ export async function writeResult(
   } catch (error) {
     view.reportError(error, { name: result.name });
     // Only an error may lack `structuredContent`. A client would discard any other such result.
-    return { content: [{ type: 'text', text: TEXT_ONLY }, ...content], isError: true };
+    return errorResult([{ type: 'text', text: TEXT_ONLY }, ...content], 'succeeded');
   }
+}
+
+/** MCP has only `isError`. So `_meta` says where that does not mean a final failure, for `mcpTools`. */
+function errorResult(
+  content: CallToolResult['content'],
+  outcome?: 'unknown' | 'retryable' | 'succeeded',
+): CallToolResult {
+  return { content, isError: true, ...(outcome && { _meta: { 'toolbind/outcome': outcome } }) };
 }
 
 /** Gives an image the type that its bytes show, since a client passes the label on to its provider. */

@@ -1,6 +1,6 @@
 import { once } from 'node:events';
 import { createServer } from 'node:http';
-import { Dispatcher, ToolInfo } from 'toolbind';
+import { Dispatcher, Refusal, ToolInfo, UnknownOutcomeError } from 'toolbind';
 import { createHttpHandler } from 'toolbind/mcp';
 import { mcpTools } from 'toolbind/mcp-client';
 import { connect, deferred, dispatcherOf, listen, REVISIONS, serve, text } from '../mcp/connect';
@@ -36,6 +36,51 @@ describe.each(REVISIONS)('over HTTP on %s', (revision) => {
     const { tools } = await client.listTools();
     expect(tools.map(({ name }) => name)).toEqual(['up_added', 'up_hello', 'up_wipe']);
     expect(namesIn(registry)).toContain('up_added');
+  });
+
+  describe("a toolbind server's error keeps its meaning", () => {
+    const key = { idempotencyKey: 'k' };
+    const [pay, mail] = [{ name: 'pay' }, { name: 'mail' }];
+    const importer = async (origin) => {
+      const registry = await importFrom(await serve(origin), {
+        tools: { pay: { once: () => 'a' } },
+      });
+      return new Dispatcher({ registry, onError() {} });
+    };
+
+    it('if its outcome is unknown', async () => {
+      const tools = { pay: jest.fn().mockRejectedValue(new UnknownOutcomeError('No answer.')) };
+      const dispatcher = await importer(dispatcherOf({ ...tools, mail() {} }));
+      const results = await dispatcher.dispatch([pay, mail], key);
+      expect(results).toMatchObject([{ ran: 'unknown' }, { ran: false }]);
+      expect(results[0].text.match(/No answer|outcome is unknown/g)).toHaveLength(2);
+      await dispatcher.dispatch([pay]);
+      expect(tools.pay).toHaveBeenCalledTimes(1);
+    });
+
+    it('if it did not run and can be repeated', async () => {
+      const busy = new Refusal('denied', 'Too many calls.', { retryable: true });
+      const middleware = jest.fn((_call, _context, next) => next()).mockRejectedValueOnce(busy);
+      const tools = { pay: jest.fn(() => 'Paid.') };
+      const dispatcher = await importer(dispatcherOf(tools, { middleware }));
+      expect(await dispatcher.dispatch([pay], key)).toMatchObject([
+        { text: 'Too many calls.', ran: false, retryable: true },
+      ]);
+      expect(await dispatcher.dispatch([pay], key)).toMatchObject([{ text: 'Paid.', ran: true }]);
+      expect(tools.pay).toHaveBeenCalledTimes(1);
+    });
+
+    it('if it succeeded, with a result that cannot match its output', async () => {
+      const origin = dispatcherOf({}, { limits: { maxResultChars: 20 }, onError() {} });
+      const run = jest.fn(() => ({ receipt: 'x'.repeat(100) }));
+      const output = { type: 'object', properties: { receipt: {} }, required: ['receipt'] };
+      origin.registry.register(new ToolInfo('pay', 'A tool for a test.'), run, { output });
+      const dispatcher = await importer(origin);
+      const [{ status, text }] = await dispatcher.dispatch([pay]);
+      await dispatcher.dispatch([pay]);
+      expect([status, text]).toEqual(['ok', expect.stringContaining('only as this text')]);
+      expect(run).toHaveBeenCalledTimes(1);
+    });
   });
 
   it('progress comes back, and an abort reaches the server', async () => {
