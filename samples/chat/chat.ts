@@ -45,7 +45,7 @@ export async function chat(state: User, conversationId: string, { id, content, d
     const options = { state, conversationId, idempotencyKey: last?.key ?? id };
     const results = own
       ? await request.dispatch(calls, { ...options, decisions: decisions?.[own.key] })
-      : await request.settle(calls, { ...options, repliedAt: last?.at });
+      : await request.settle(calls, { ...options, turn: last?.turn, repliedAt: last?.at });
     if (results.some(({ status }) => status === 'pending')) return { step: last?.key, results };
 
     const history = steps.flatMap((step) => [...step.input, format.assistantMessage(step.reply)]);

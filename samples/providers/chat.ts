@@ -5,7 +5,13 @@ import type { CallStream, Dispatcher, ToolCall, ToolResult } from 'toolbind';
 export interface StoredChat<Message> {
   messages: Message[];
   /** A reply whose calls may have started, and have no results in `messages`. */
-  open?: { reply: Message[]; calls: ToolCall[]; idempotencyKey: string; repliedAt: number };
+  open?: {
+    reply: Message[];
+    calls: ToolCall[];
+    idempotencyKey: string;
+    turn: string;
+    repliedAt: number;
+  };
 }
 
 export interface ChatRequest {
@@ -23,19 +29,19 @@ export async function openChat<Message>(
   { dispatcher, conversationId, messageId, load, save }: ChatRequest,
 ) {
   const { messages = [], open } = ((await load()) ?? {}) as Partial<StoredChat<Message>>;
+  const request = dispatcher.forTurn(messageId);
   if (open) {
     const { reply, calls, ...sent } = open;
-    const results = await dispatcher.settle(calls, { conversationId, ...sent });
+    const results = await request.settle(calls, { conversationId, ...sent });
     messages.push(...reply, ...format.reply(results));
   }
-  const turn = dispatcher.forTurn(messageId);
 
   /** Runs a reply's calls, and appends the reply and their answers. Says whether there were any. */
   async function run(
     source: ToolCall[] | CallStream,
     replyOf: () => Message[] | Promise<Message[]>,
   ) {
-    const sent = { idempotencyKey: randomUUID(), repliedAt: Date.now() };
+    const sent = { idempotencyKey: randomUUID(), turn: messageId, repliedAt: Date.now() };
     async function* stored() {
       const calls: ToolCall[] = [];
       for await (const call of source) {
@@ -49,7 +55,7 @@ export async function openChat<Message>(
       watchArguments: (source as CallStream).watchArguments,
     });
     const { idempotencyKey } = sent;
-    const results = await turn.dispatch(calls, { conversationId, idempotencyKey });
+    const results = await request.dispatch(calls, { conversationId, idempotencyKey });
     messages.push(...(await replyOf()), ...format.reply(results));
     await save({ messages });
     return results.length > 0;

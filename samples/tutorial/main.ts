@@ -32,7 +32,7 @@ async function converse(model: string, question: string, messageId: string) {
 
   const { messages, open }: Chat = existsSync('chat.json') ? load() : { messages: [] };
   if (open) {
-    const results = await dispatcher.settle(format.parse(open), { idempotencyKey: open.id });
+    const results = await turn.settle(format.parse(open), { idempotencyKey: open.id });
     messages.push(...format.reply(results));
   }
   messages.push({ role: 'user', content: question });

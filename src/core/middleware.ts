@@ -28,4 +28,10 @@ export interface Middleware<State = unknown> {
    * side finds it in `context.carried`.
    */
   onHandOver?(context: ToolContext<State>): Readonly<Record<string, string>>;
+  /**
+   * For middleware that hands calls over. Asked about an unknown call, by its `context.idempotencyKey`,
+   * once its process has died or given up. It keeps the call from starting, and gives `false` if the
+   * call is still running. Only after `true` does a call count as not run.
+   */
+  withdraw?(idempotencyKey: string): Promise<boolean>;
 }

@@ -12,7 +12,7 @@ import { Events } from './events';
 import { detailsOf } from './handover';
 import { BatchStore } from './journal/batch-store';
 import type { KeyedBatch } from './journal/keyed-batch';
-import type { Turn } from './journal/names';
+import { Turn } from './journal/names';
 import { receive, type ReceivedCall } from './look-up';
 import { openRecords, recordsUnder, turnOf } from './open-records';
 import type { DispatchOptions, SettleOptions } from './options';
@@ -50,6 +50,8 @@ export class Batch {
   resumed: { lacksArguments: boolean } | undefined;
   /** Set by `settle` if the journal may have dropped a record of this batch. */
   mayBeForgotten = false;
+  /** `settle` was told the reply's turn. Otherwise its view's may be a later one. */
+  isTurnStated = false;
 
   readonly #calls: Call[] = [];
   readonly #results: CallResult[] = [];
@@ -99,15 +101,20 @@ export class Batch {
 
   async settle(
     calls: readonly ToolCall[],
-    repliedAt: SettleOptions['repliedAt'],
+    { repliedAt, turn }: SettleOptions,
   ): Promise<CallResult[]> {
     if (!Array.isArray(calls))
       throw wrongArgument("settle() takes the array from a format's parse()", calls);
     const since = repliedAt === undefined ? -Infinity : new Date(repliedAt).getTime();
     if (Number.isNaN(since)) throw wrongArgument('repliedAt must be a time', repliedAt);
+    // A turn of its own, so that the request takes an equal write after this for a repeat.
+    const id = turn ?? this.turn?.id;
+    this.turn = id === undefined ? undefined : new Turn(id);
+    this.isTurnStated = turn !== undefined;
     this.mode = 'settle';
-    this.mayBeForgotten =
-      since < (await this.settings.store.ask((journal) => journal.remembersSince()));
+    // A failure here is remembered by the store, and makes each call's result retryable.
+    const remembered = this.store.ask((journal) => journal.remembersSince());
+    this.mayBeForgotten = since < (await remembered.catch(() => Infinity));
     return this.run(calls);
   }
 

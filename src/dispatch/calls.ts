@@ -8,6 +8,7 @@ import { answerReader } from '../registry/behaviour';
 import type { ToolSet } from '../registry/tool';
 import { render } from '../results';
 import { quote, wrongArgument } from '../runtime/messages';
+import { withdraw } from './handover';
 import {
   BatchRecords,
   isAtWork,
@@ -29,6 +30,7 @@ import { isDecision, NO_DECISION } from './options';
 import { assertFits, contentOf, denialOf, InvalidDecision, storable } from './pauses/decision';
 import { Closing, denied } from './refusals';
 import { asJson } from './secrets';
+import type { Settings } from './settings';
 import { type CallStatus, hasEnded, STATUSES } from './status';
 
 /** A call as the journal has it, in plain JSON. Times are ISO 8601. */
@@ -81,10 +83,15 @@ const RESOLVED_NOT_RUN = 'The call did not run. If it is still wanted, send it a
 /** The operator's view of a journal. It checks nobody's rights: the application does. */
 export class Calls {
   /** @internal */
+  private readonly store: Store;
+
+  /** @internal */
   constructor(
-    private readonly store: Store,
+    private readonly settings: Settings,
     private readonly tools: ToolSet,
-  ) {}
+  ) {
+    this.store = settings.store;
+  }
 
   /** A page of calls, oldest first. If there are more, pass `next` as the `cursor`. */
   async list(query: CallQuery = {}): Promise<{ calls: RecordedCall[]; next?: string }> {
@@ -177,7 +184,10 @@ export class Calls {
         const result = this.#resultOf(record, outcome.result);
         const hasSucceeded = result.status === 'ok' || undefined;
         await records.change(record, { status: 'done', result, hasSucceeded, decision });
-      } else if (isAtWork(record)) {
+      } else if (
+        isAtWork(record) ||
+        !(await this.store.ask(() => withdraw(record, this.settings)))
+      ) {
         throw new JournalError(
           'wrong_status',
           "The call's method is still at work, so it may yet take effect.",

@@ -93,15 +93,17 @@ export class Dispatcher<State = unknown> {
   /**
    * Answers the calls of a reply that was left open, so that the history is valid again. It gives
    * what is recorded, waits for what is running, and closes what has not started. It runs nothing.
+   * Call it on the request's view from `forTurn`: if the reply is of an earlier turn, no late retry of
+   * that turn makes its writes. If a result is `retryable`, the journal has failed: settle again.
    */
   async settle(calls: readonly ToolCall[], options: SettleOptions<State>): Promise<ToolResult[]> {
     checkBatchOptions('settle()', options ?? {});
-    return new engine.Batch(viewOf(this), options).settle(calls, options.repliedAt);
+    return new engine.Batch(viewOf(this), options).settle(calls, options);
   }
 
   /** The recorded calls of all principals, for an operator. It checks nobody's rights. */
   get calls(): Calls {
-    return new engine.Calls(this[SETTINGS].store, this.runnable);
+    return new engine.Calls(this[SETTINGS], this.runnable);
   }
 
   /**

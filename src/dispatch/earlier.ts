@@ -1,11 +1,10 @@
 // What other attempts have done about a call: under its key, in its turn, or under its `once` key.
 import { Refusal } from '../core/errors';
 import type { CallResult } from '../core/tool-result';
-import { argumentsText, decodeArguments } from '../json/arguments';
-import { plainestForm } from '../schema/read/convert-by-schema';
 import { type Call, prepareAgain, type Prepared } from './call';
-import { BatchRecords, isAtWork, RecordChanged } from './journal/batch-records';
-import { lookUpName, takeName, turnName } from './journal/names';
+import { withdraw } from './handover';
+import { type BatchRecords, isAtWork, RecordChanged } from './journal/batch-records';
+import type { Holder } from './journal/names';
 import type { CallRecord } from './journal/record';
 import { editedArguments, withEditNote } from './pauses/approval';
 import { authorize } from './pauses/authorize';
@@ -20,75 +19,36 @@ import {
 } from './refusals';
 import { outsideItsAttempt, resultOfRefusal, resultOfValue } from './result-of';
 import { hasEnded, isOpen } from './status';
+import { joinTurn } from './turn';
 
 const FIRST_POLL_MS = 20;
 const LONGEST_POLL_MS = 200;
 
-/** Longer arguments are compared as they were sent: a converted copy of them may not fit the heap. */
-const LONGEST_CONVERTED = 100_000;
-
 const EARLIER_NOTE =
   '[This call did not run again. An equal call was made earlier, and this is its result.]';
 
+const ONCE_NOTE =
+  '[This call did not run, because this is done only once. A call for it was made earlier, perhaps ' +
+  'with other arguments, and this is its result.]';
+
 /** The result that the journal has for a call, waiting for it if need be. Nothing if it is open. */
 export async function earlierResult(call: Call): Promise<CallResult | undefined> {
-  if (!call.alias && !(await joinTurn(call)))
-    return unknownOutcome(call, 'Its record is no longer kept.');
-  if (call.departs) return undefined;
-  for (;;) {
-    const { record, records } = call;
-    if (!record || isOpen(record.status)) return void assertInOrder(call);
-    try {
+  try {
+    if (!call.alias && !(await joinTurn(call)))
+      return unknownOutcome(call, 'Its record is no longer kept.');
+    if (call.departs) return undefined;
+    for (;;) {
+      const { record, records } = call;
+      if (!record || isOpen(record.status)) return void assertInOrder(call);
       if (record.status === 'running') await follow(call, records!, record);
       else if (hasEnded(record.status) || !(await recover(call, record)))
         return await replay(call, record);
-    } catch (error) {
-      if (!(error instanceof Trouble)) throw error;
-      // This attempt must stop, but the call was started, and must not be said not to have run.
-      call.isReplayed = true;
-      return { ...unknownOutcome(call, NO_REPORT, error.code), retryable: true };
     }
-  }
-}
-
-/**
- * Gives a write its name in its turn. If an earlier request's call has that name, this one continues
- * that record. False if that record has been dropped.
- */
-async function joinTurn(call: Call): Promise<boolean> {
-  const { batch, records, tool, isWrite } = call;
-  let own = call.record;
-  const isNamed = batch.turn && tool && isWrite && !own?.sameAs && !call.departs;
-  if (isNamed && isOpen(own?.status ?? 'waiting')) {
-    // A step behind a pause is not made yet, so there is nothing to name.
-    if (call.isStep && batch.order.isPaused) return true;
-    const kind = [batch.principal, batch.options.conversationId, call.name, comparable(call)];
-    const inTurn = own?.inTurn ?? batch.turn!.next(kind);
-    let holder;
-    if (batch.mode !== 'settle') {
-      if (!own?.inTurn) own = await records!.change(call.recordOrDraft(), { inTurn });
-      holder = await takeName(turnName(inTurn), own.ref!, records!.store);
-    } else if (own && (own.inTurn ?? !batch.isRepeat)) {
-      // `settle` takes no name, but must not say of a write that this turn has made that it did not run.
-      ({ holder } = await lookUpName(turnName(inTurn), records!.store, own.ref));
-    }
-    if (holder) own = await records!.change(own!, { inTurn, sameAs: holder[1].ref });
-  }
-  if (!own?.sameAs) return true;
-  const [theirs, earlier] = await BatchRecords.find(own.sameAs, records!.store);
-  if (earlier) Object.assign(call, { alias: own, records: theirs, path: earlier.path });
-  return earlier !== undefined;
-}
-
-/** A call's arguments in a form that is equal whenever they mean the same, however they are spelt. */
-export function comparable({ sent, settings: { limits }, tool }: Call): unknown {
-  try {
-    const decoded = decodeArguments(sent.arguments, limits);
-    if (argumentsText(decoded).length > LONGEST_CONVERTED) return decoded;
-    return plainestForm(decoded, tool!.info.parameters, limits);
   } catch (error) {
-    if (!(error instanceof Refusal)) throw error;
-    return typeof sent.arguments === 'string' ? sent.arguments : null;
+    if (!(error instanceof Trouble) || isOpen(call.record?.status ?? 'waiting')) throw error;
+    // This attempt must stop, but another has taken the call, which must not be said not to have run.
+    call.isReplayed = true;
+    return { ...unknownOutcome(call, NO_REPORT, error.code), retryable: true };
   }
 }
 
@@ -116,16 +76,18 @@ async function follow({ batch }: Call, records: BatchRecords, record: CallRecord
 export async function recover(call: Call, record: CallRecord): Promise<boolean> {
   const { tool, batch } = call;
   const records = call.records!;
-  const hasStopped = !isAtWork(record);
+  let hasStopped = !isAtWork(record);
   // A read, or a tool with steps, can simply be entered again: it has no effect of its own.
   if (!record.shown?.external && hasStopped && (!record.isWrite || records.hasSteps(record))) {
-    await records.change(record, { status: 'waiting', result: undefined });
+    await records.change(record, { status: 'waiting' });
     return true;
   }
-  if (!tool?.reconcile) return false;
 
   let prepared: Prepared, found;
   try {
+    // Before `reconcile` is asked, or a worker could act between its answer and this one.
+    hasStopped &&= await call.check('Withdrawing the call', withdraw(record, call.settings));
+    if (!tool?.reconcile) return false;
     const { settled } = record;
     prepared = { ...(await prepareAgain(call, editedArguments(call, settled?.approval))), settled };
     const asking = async () =>
@@ -137,7 +99,7 @@ export async function recover(call: Call, record: CallRecord): Promise<boolean> 
   }
   if (found === 'unknown' || (found === 'not_run' && !hasStopped)) return false;
   if (found === 'not_run') {
-    await records.change(record, { status: 'waiting', result: undefined, isRetryable: true });
+    await records.change(record, { status: 'waiting', isRetryable: true });
   } else {
     const result = outsideItsAttempt(call, await resultOfValue(call, found.result));
     const hasSucceeded = !(found.result instanceof Error) || undefined;
@@ -173,10 +135,7 @@ async function replay(call: Call, record: CallRecord): Promise<CallResult> {
 }
 
 /** Answers a call whose `once` key another call has. Throws `RecordChanged` once that may be free. */
-export async function yieldTo(
-  call: Call,
-  [theirs, holder]: [BatchRecords, CallRecord],
-): Promise<CallResult> {
+export async function yieldTo(call: Call, [theirs, holder]: Holder): Promise<CallResult> {
   if (holder.status === 'running') {
     if (call.batch.isInside(holder.ref!)) {
       throw new Refusal('denied', 'The call did not run: the call that makes it has the same key.');
@@ -197,7 +156,7 @@ export async function yieldTo(
 
   const { id, name } = call;
   const earlier = { ...holder.result!, id, name, ran: false };
-  const result = call.isStep ? earlier : withNote(earlier, EARLIER_NOTE);
+  const result = call.isStep ? earlier : withNote(earlier, ONCE_NOTE);
   await call.records!.change(call.recordOrDraft(), {
     status: 'not_run',
     result,

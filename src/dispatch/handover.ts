@@ -1,5 +1,6 @@
 import type { Handover } from '../core/handover';
-import type { Settlements } from './journal/record';
+import type { CallRecord, Settlements } from './journal/record';
+import type { Settings } from './settings';
 
 /**
  * What is in `Handover.details`. It is stored in queues, so it may only gain optional parts. A part
@@ -34,4 +35,13 @@ export function detailsOf(handover: Handover | undefined): Details {
   const details = JSON.parse(handover.details ?? '{}') as Details;
   const approval = handover.approved === true ? (details.settled?.approval ?? {}) : undefined;
   return { ...details, settled: { ...details.settled, approval } };
+}
+
+/**
+ * Takes back an unknown call whose process may have handed it over. Says whether nothing is left
+ * that could still run it.
+ */
+export async function withdraw({ key }: CallRecord, { middleware }: Settings): Promise<boolean> {
+  const answers = middleware.map(async (layer) => (await layer.withdraw?.(key)) ?? true);
+  return (await Promise.all(answers)).every(Boolean);
 }

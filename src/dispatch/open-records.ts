@@ -4,7 +4,7 @@ import { quote } from '../runtime/messages';
 import type { Batch } from './batch';
 import type { Call } from './call';
 import { KeyedBatch } from './journal/keyed-batch';
-import { Turn, turnName } from './journal/names';
+import { Turn } from './journal/names';
 import type { CallRecord } from './journal/record';
 import { mayPause } from './pauses/admit';
 import { ABORTED, unknownOutcome, unusableRepeat } from './refusals';
@@ -53,7 +53,7 @@ export function recordsUnder(
       idempotencyKey,
       conversationId: options.conversationId,
       stopOnError: options.stopOnError || undefined,
-      turn: turn && { id: turn.id, counts: turn.counts },
+      turn: turn && { id: turn.id, seen: [...turn.seen] },
       principal: () => batch.principal,
       calls: () => (batch.resumed ? undefined : calls.map(({ sent }) => sent)),
       drafts: () => calls.map(draftOf),
@@ -62,15 +62,13 @@ export function recordsUnder(
   );
 }
 
-/** The turn in which a batch goes on. A repeat counts equal writes on from where the first request was. */
+/** The turn in which a batch goes on. A repeat takes over the writes that the first request had seen. */
 export function turnOf(records: KeyedBatch, given: Turn | undefined): Turn | undefined {
   const stored = records.first?.batch!.turn;
   if (!stored || records.isNew) return given;
   const turn = given?.id === stored.id ? given : new Turn(stored.id);
-  const named = records
-    .all()
-    .filter((record) => record.inTurn && turnName(record.inTurn).isHeldBy(record));
-  turn.counted([...Object.entries(stored.counts), ...named.map(({ inTurn }) => inTurn!)]);
+  for (const ref of stored.seen) turn.seen.add(ref);
+  for (const { inTurn, sameAs, ref } of records.all()) if (inTurn) turn.seen.add(sameAs ?? ref!);
   return turn;
 }
 

@@ -141,6 +141,11 @@ export interface SettleOptions<State = unknown> extends Omit<
    */
   repliedAt?: Date | number | string;
   /**
+   * The id of the user's message that the calls were to answer, as given to `forTurn`. A reply that
+   * was never dispatched has no record of it, and another request of that turn may have made its writes.
+   */
+  turn?: string;
+  /**
    * The user's no to some of the calls, which is then recorded as such. Any other decision is left
    * out. With this, even if it is empty, a batch that has no record is a `JournalError`.
    */
@@ -184,7 +189,7 @@ const OPTIONS = {
     'redelivery',
   ]),
   'resume()': new Set<string>([...OF_ANY_BATCH, 'decisions']),
-  'settle()': new Set<string>([...OF_ANY_BATCH, ...KEYS, 'decisions', 'repliedAt']),
+  'settle()': new Set<string>([...OF_ANY_BATCH, ...KEYS, 'decisions', 'repliedAt', 'turn']),
   'inspect()': new Set<string>([...OF_ANY_BATCH, ...KEYS, 'decisions', 'afterWrite']),
 };
 type Owner = keyof typeof OPTIONS;
@@ -285,6 +290,10 @@ export function checkBatchOptions(owner: Owner, options: DispatchOptions): void 
   }
   if (caller !== undefined && typeof caller !== 'string') {
     throw wrongArgument('"caller" must be a string', caller);
+  }
+  const { turn } = options as SettleOptions;
+  if (turn !== undefined && (typeof turn !== 'string' || !turn)) {
+    throw wrongArgument('"turn" must be the id of the user\'s message, as text', turn);
   }
   if (decisions === undefined) return;
   if (idempotencyKey === undefined && owner !== 'resume()') {

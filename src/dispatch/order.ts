@@ -59,7 +59,7 @@ export class Order {
     const { record, isWrite } = call;
     // Go by the recorded result, even if this repeat is not allowed to read it.
     const result = call.isReplayed && !given.retryable ? (record?.result ?? given) : given;
-    this.#count(call, result);
+    this.#noteInTurn(call, result);
 
     if (result.status === 'pending') this.isPaused = true;
     else if (result.retryable && this.batch.idempotencyKey !== undefined) this.#holdBack(call);
@@ -92,14 +92,12 @@ export class Order {
       leftRetryable.delete(leftRetryable.values().next().value!);
   }
 
-  /** Counts a write in its turn. One that did not start, other than for a no, frees its name. */
-  #count(call: Call, result: CallResult): void {
-    const inTurn = (call.alias ?? call.record)?.inTurn;
-    const isFree =
-      result.status === 'error' && result.ran === false && call.record?.closedBy !== 'no';
-    if (!inTurn) return;
-    if (!isFree) this.batch.turn?.counted([inTurn]);
-    else if (!call.isReplayed) this.batch.turn?.freed(inTurn);
+  /** Notes a write in its turn, unless the model may send it again: that must not be a second write. */
+  #noteInTurn({ alias, record }: Call, result: CallResult): void {
+    if (!record || !(alias ?? record).inTurn) return;
+    const isRefused = result.status === 'error' && result.ran === false && record.closedBy !== 'no';
+    if (isRefused || result.retryable) this.batch.turn?.seen.delete(record.ref!);
+    else this.batch.turn?.seen.add(record.ref!);
   }
 }
 

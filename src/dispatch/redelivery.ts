@@ -2,18 +2,19 @@
 // write, its next equal call is taken for that. A name leads to the write until its answer is delivered.
 import type { CallResult } from '../core/tool-result';
 import type { Call } from './call';
-import { comparable } from './earlier';
 import { answerName, freeName, type Name, takeName } from './journal/names';
 import { digestOf } from './journal/record';
 import { Trouble } from './refusals';
 import { isOpen } from './status';
+import { comparable } from './turn';
 
 /** Takes the name for a write that may run. If a write has it already, a new call continues that one. */
 export async function joinUndelivered(call: Call): Promise<void> {
   const { record, records, batch } = call;
   if (!record || call.alias || !isOpen(record.status) || batch.interrupter.aborted) return;
   const name = nameOf(call);
-  const holder = name && (await takeName(name, record.sameAs ?? record.ref!, records!.store));
+  if (!name) return;
+  const { holder } = await takeName(name, record.sameAs ?? record.ref!, records!.store);
   if (holder && !call.isRepeat) await records!.change(record, { sameAs: holder[1].ref });
 }
 

@@ -97,6 +97,22 @@ export const SETTLED = new Closing(
 /** For a call that paused, so that a late yes reads as a denial. */
 export const SETTLED_PAUSE = new Closing('denied', SETTLED.message, SETTLED.noted);
 
+/** For a call whose turn is not known, and may be one that has made an equal write. */
+export const SETTLED_BESIDE_EQUAL = new Closing(
+  'aborted',
+  'This call did not run, but an equal one was started earlier, perhaps for the same message. ' +
+    'Check before you repeat it.',
+  SETTLED.noted,
+);
+
+/** For a late retry of a message, after a later message has settled this write. */
+export const TURN_IS_OVER = new Closing(
+  'aborted',
+  'The call did not run, because the user has sent a later message since. Do not repeat it, ' +
+    'unless the user asks in a new message.',
+  SETTLED.noted,
+);
+
 export const cutOff = (
   message = 'The reply was cut off, so this call was not run. Send it again.',
 ) => new Trouble('truncated_call', message);

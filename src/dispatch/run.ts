@@ -6,7 +6,7 @@ import { Execution } from './execution';
 import { detailsOf } from './handover';
 import { RecordChanged, untilUnchanged } from './journal/batch-records';
 import { KeyedBatch } from './journal/keyed-batch';
-import { onceName, takeName } from './journal/names';
+import { type Holder, onceName, takeName } from './journal/names';
 import { overtake } from './journal/overtake';
 import type { RecordBody } from './journal/record';
 import { confirmApproval, withEditNote } from './pauses/approval';
@@ -127,7 +127,7 @@ async function start({ call, tool, args }: Prepared): Promise<CallResult | undef
   });
   let holder;
   try {
-    holder = once ? await takeName(onceName(once), run.ref!, records.store) : undefined;
+    holder = once ? await takeOnce(call, once) : undefined;
     if (!holder) await overtakeEarlier(call);
   } catch (error) {
     await run.end(NOT_STARTED);
@@ -136,6 +136,14 @@ async function start({ call, tool, args }: Prepared): Promise<CallResult | undef
   if (!holder) return void (call.run = run);
   if (!(await run.end({ status: 'waiting' }))) throw new RecordChanged();
   return yieldTo(call, holder);
+}
+
+/** Takes a `once` key for a running call, or gives the call that has it. */
+async function takeOnce(call: Call, once: string): Promise<Holder | undefined> {
+  const [records, record] = [call.records!, call.record!];
+  const { holder, key } = await takeName(onceName(once), record.ref!, records.store, record.key);
+  if (key !== undefined && key !== record.key) await records.change(record, { key });
+  return holder;
 }
 
 async function overtakeEarlier({ batch, isWrite, record, settings }: Call): Promise<void> {
@@ -250,7 +258,7 @@ function changesFor(
 ): Partial<RecordBody> {
   const isAtStep = call.steps?.hasPausedStep;
   if (result.status === 'pending' || (result.retryable && isAtStep)) return { status: 'pending' };
-  if (result.retryable) return { ...NOT_STARTED, result: undefined };
+  if (result.retryable) return NOT_STARTED;
   // A tool with steps is never `unknown`: their records say what it has done.
   const isLost = result.ran === 'unknown' && call.isWrite && !call.steps;
   return {

@@ -56,6 +56,19 @@ describe('once', () => {
     expect(run).toHaveBeenCalledTimes(1);
   });
 
+  it('passes on the idempotency key of a call that may yet wake up, until one has ended', async () => {
+    const { run, refund, dispatcher } = payments({ once });
+    run.mockImplementationOnce(lost).mockImplementationOnce(lost);
+    run.mockRejectedValueOnce(new ToolError('The card is blocked.'));
+    for (const state of ['ann', 'bob']) {
+      await dispatcher.calls.resolve((await refund({ state })).ref, { ran: false });
+    }
+    await refund();
+    await refund();
+    const keys = run.mock.calls.map(([, context]) => context.idempotencyKey);
+    expect(keys.map((key) => key === keys[0])).toEqual([true, true, true, false]);
+  });
+
   it('is free again after a failure', async () => {
     const { run, refund } = payments({ once });
     run.mockRejectedValueOnce(new ToolError('The card is blocked.'));

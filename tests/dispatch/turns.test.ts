@@ -3,7 +3,7 @@ import { IsInt, IsOptional, IsString } from 'class-validator';
 import { defineTool, Dispatcher, MemoryJournal, ToolRegistry } from 'toolbind';
 import { z } from 'zod';
 import { ABOUT } from '../support/tools';
-import { callsTo, gate, outcomes, shop } from './journal/shop';
+import { callsTo, gate, outcomes, shop, through } from './journal/shop';
 import { desk } from './pauses/desk';
 import { withCode } from '../toolsets/code/scripts';
 
@@ -82,6 +82,70 @@ describe('forTurn', () => {
     expect(results.map(({ ran }) => ran)).toEqual([true, false]);
   });
 
+  describe("settle, for a retry's reply whose write the first request has made,", () => {
+    const settle = async (view, [calls, options], more) =>
+      (await view.settle(calls, { ...options, repliedAt: Date.now(), ...more }))[0];
+
+    it.each([1, 2, 3, 4, 5])('gives its result if the retry lost operation %d', async (lost) => {
+      const journal = new MemoryJournal();
+      const { dispatcher, ran } = shop({ journal });
+      await dispatcher.forTurn('m1').dispatch(...reply('note'));
+      let count = 0;
+      const link = async (_, send) => {
+        const answer = await send();
+        if (++count === lost) throw new Error('The answer was lost.');
+        return answer;
+      };
+      const retry = reply('note');
+      await shop({ journal: through(journal, link) })
+        .dispatcher.forTurn('m1')
+        .dispatch(...retry);
+      expect(await settle(dispatcher.forTurn('m2'), retry)).toMatchObject({ ran: true });
+      expect(ran).toEqual(['note']);
+    });
+
+    it('gives its result under a later message, if it is told the turn', async () => {
+      const { dispatcher } = shop();
+      await dispatcher.forTurn('m1').dispatch(...reply('note'));
+      const later = dispatcher.forTurn('m3');
+      expect(await settle(later, reply('note'), { turn: 'm1' })).toMatchObject({ ran: true });
+      expect((await settle(later, reply('note'), { turn: 'm2' })).text).toContain('still wanted');
+    });
+
+    it.each(['m2', undefined])('does not invite a repeat, under the turn %p', async (turn) => {
+      const { dispatcher } = shop();
+      await dispatcher.forTurn('m1').dispatch(...reply('note'));
+      const view = turn ? dispatcher.forTurn(turn) : dispatcher;
+      expect((await settle(view, reply('note'))).text).toContain('an equal one was started');
+      const other = reply('note');
+      other[0][0].arguments = { cents: 1 };
+      expect((await settle(view, other)).text).toContain('still wanted');
+    });
+  });
+
+  it.each([
+    ['paused', (view, sent) => view.dispatch(...sent), {}],
+    ['was never dispatched', () => {}, { turn: 'm1' }],
+  ])(
+    'refuses a late retry of a write that %s, and that a later message settled',
+    async (_, begin, more) => {
+      const { dispatcher, ran } = shop();
+      const [calls, options] = reply('refund');
+      await begin(dispatcher.forTurn('m1'), [calls, options]);
+      const approving = dispatcher.with({ approve: () => true });
+      const next = approving.forTurn('m2');
+      await next.settle(calls, { ...options, repliedAt: Date.now(), ...more });
+
+      const late = approving.forTurn('m1');
+      await late.dispatch(calls, options);
+      for (const sent of [reply('refund'), reply('refund')]) {
+        expect((await late.dispatch(...sent))[0].text).toContain('Do not repeat it');
+      }
+      await next.dispatch(...reply('refund'));
+      expect(ran).toEqual(['refund']);
+    },
+  );
+
   it('runs what a user asks for twice twice: in one reply, in two, and in two turns', async () => {
     const { dispatcher, ran } = shop();
     for (const turn of ['m1', 'm1', 'm2']) {
@@ -102,6 +166,46 @@ describe('forTurn', () => {
     await request.dispatch(...reply('refund'));
     await approving.forTurn('m1').dispatch(...reply('refund'));
     expect(ran).toEqual(['refund']);
+  });
+
+  it('knows a write that was sent again, after another request had closed it', async () => {
+    const { dispatcher, ran } = shop();
+    const [request, closed] = [dispatcher.forTurn('m1'), reply('note')];
+    await request.inspect(closed[0][0], closed[1]);
+    await dispatcher.forTurn('m1').settle(...closed);
+    expect(await request.dispatch(...closed)).toMatchObject([{ ran: false }]);
+    await request.dispatch(...reply('note'));
+    await dispatcher.forTurn('m1').dispatch(...reply('note'));
+    expect(ran).toEqual(['note']);
+  });
+
+  it("continues the turn's second equal write, if its first has been closed", async () => {
+    const { dispatcher, ran } = shop();
+    const [request, first] = [dispatcher.forTurn('m1'), reply('refund')];
+    await request.dispatch(...first);
+    await request.with({ approve: () => true }).dispatch(...reply('refund'));
+    await dispatcher.settle(...first);
+    const [result] = await dispatcher.forTurn('m1').dispatch(...reply('refund'));
+    expect([result.ran, ran]).toEqual([true, ['refund']]);
+  });
+
+  it('takes a write after settle for a repeat of the one that was settled', async () => {
+    const { dispatcher, ran } = shop();
+    const first = reply('note');
+    await dispatcher.forTurn('m1').dispatch(...first);
+    const retry = dispatcher.forTurn('m1');
+    await retry.settle(...first);
+    await retry.dispatch(...reply('note'));
+    expect(ran).toEqual(['note']);
+  });
+
+  it('keeps two equal writes of a reply apart, while the first is retryable', async () => {
+    const authorize = jest.fn(() => true).mockRejectedValueOnce(new Error('Down.'));
+    const { dispatcher, ran } = shop({ authorize });
+    const sent = reply('note', 'note');
+    await dispatcher.forTurn('m1').dispatch(...sent);
+    await dispatcher.forTurn('m1').dispatch(...sent);
+    expect(ran).toEqual(['note', 'note']);
   });
 
   it('keeps apart other arguments, conversations and users', async () => {
@@ -187,6 +291,12 @@ describe('forTurn', () => {
 });
 
 describe('settle', () => {
+  it('closes nothing, and does not reject, while the journal is down', async () => {
+    const journal = through(new MemoryJournal(), () => Promise.reject(new Error('Down.')));
+    const results = await shop({ journal }).dispatcher.settle(...reply('note'));
+    expect(results).toMatchObject([{ ran: 'unknown', retryable: true }]);
+  });
+
   it('gives what is recorded, and closes the rest against a late yes', async () => {
     const { dispatch, dispatcher, ran } = shop();
     const [calls, options] = reply('note', 'refund', 'find', 'mail');

@@ -40,6 +40,8 @@ export async function startProxy(url) {
     url: Object.assign(new URL(url), { port: server.address().port }).href,
     /** Closes every connection. What was held is lost. */
     drop: () => links.forEach(({ client }) => client.destroy()),
+    /** Holds everything on the connections that are open, as a network that has forgotten them. */
+    silence: () => links.forEach((link) => (link.held ??= [])),
     /** Holds everything in both directions, and tells neither side. */
     cut() {
       isCut = true;

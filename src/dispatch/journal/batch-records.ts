@@ -17,6 +17,7 @@ import {
   batchOf,
   type Journal,
   type JournalEntry,
+  type JournalQuery,
   type StoredEntry,
   type Transactions,
 } from './journal';
@@ -55,6 +56,21 @@ export async function untilUnchanged<T>(work: () => Promise<T>): Promise<T> {
     } catch (error) {
       if (!(error instanceof RecordChanged)) throw error;
     }
+  }
+}
+
+const PAGE = 100;
+
+/** All the calls that a query finds, oldest first, as they are stored. */
+export async function* listAll(
+  query: Omit<JournalQuery, 'after' | 'limit'>,
+  store: Store,
+): AsyncGenerator<CallRecord> {
+  for (let after = 0; ;) {
+    const page = await store.ask((journal) => journal.list({ ...query, after, limit: PAGE }));
+    yield* page.map(decodeRecord);
+    if (page.length < PAGE) return;
+    after = page.at(-1)!.sequence;
   }
 }
 
@@ -148,6 +164,8 @@ export class BatchRecords {
     if (!canBecome(record.status, next.status)) {
       throw new Error(`A call that is ${record.status} cannot become ${next.status}.`);
     }
+    // An open call has no result, not even the one from when it was `unknown`.
+    if (isOpen(next.status)) next.result = undefined;
     if (record.revision === 0) return this.add(next, dueInMs);
     const entry = encodeRecord(next, dueInMs);
     if (await this.store.ask((journal) => journal.replace(entry))) return this.keep(next, entry);
@@ -294,7 +312,7 @@ export class BatchRecords {
       return this.store.report(error);
     }
     if (receipt === undefined) {
-      await this.change(record, { status: 'waiting', result: undefined, isRetryable: true });
+      await this.change(record, { status: 'waiting', isRetryable: true });
     } else {
       const result = JSON.parse(receipt) as CallResult;
       await this.change(record, { status: 'done', result, hasSucceeded: true });

@@ -13,42 +13,83 @@ export interface Name {
   isHeldBy(record: CallRecord): boolean;
 }
 
+/** The body of a name's entry. */
+interface NameEntry {
+  /** The `ref` of the record that took it last. */
+  of?: string;
+  /** The `context.idempotencyKey` that goes with it, if one does. */
+  key?: string;
+  /** No call may take it any more. */
+  isClosed?: true;
+}
+
+/** The record that has a name, with its batch. */
+export type Holder = [BatchRecords, CallRecord];
+
 /**
- * Takes a name for the record `ref`, unless another call has it: then gives that call. A record that
- * has the name takes it anew, so that nobody who has just seen it free can take it too.
+ * Takes a name for the record `ref`, unless it has a `holder` or `isClosed`. A record that has the name
+ * takes it anew, so that nobody who has just seen it free can take it too.
+ *
+ * A `key` stays with the name until a call with it has ended as `done`. A call that was declared not
+ * to have run may still wake up, and the outside system must then see one key from both.
  */
 export async function takeName(
   name: Name,
   ref: string,
   store: Store,
-): Promise<[BatchRecords, CallRecord] | undefined> {
-  const entry = { ref: refOf(name), body: encodeBody({ of: ref }), keep: name.keep };
+  ownKey?: string,
+): Promise<Omit<NameEntry, 'of'> & { holder?: Holder }> {
+  if (await put(name, { of: ref, key: ownKey }, 0, store)) return { key: ownKey };
   for (;;) {
-    if (await store.ask((journal) => journal.add([{ ...entry, revision: 1 }]))) return undefined;
-    const { revision, holder } = await lookUpName(name, store, ref);
-    if (holder) return holder;
-    if (await store.ask((journal) => journal.replace({ ...entry, revision: revision + 1 })))
-      return undefined;
+    const { entry, revision, holder, former } = await lookUpName(name, store, ref);
+    if (holder ?? entry.isClosed) return { holder, isClosed: entry.isClosed };
+    const staysWithName = entry.of === ref || (former && former.status !== 'done');
+    const key = staysWithName ? entry.key : ownKey;
+    if (await put(name, { of: ref, key }, revision, store)) return { key };
+  }
+}
+
+/** Lets no further call take a name. A call that has it keeps it. */
+export async function closeName(name: Name, store: Store): Promise<void> {
+  for (;;) {
+    const { entry, revision } = await read(name, store);
+    if (entry.isClosed || (await put(name, { ...entry, isClosed: true }, revision, store))) return;
   }
 }
 
 /** Gives up a name, if the record `ref` has it. */
 export async function freeName(name: Name, ref: string, store: Store): Promise<void> {
-  const entry = await store.ask((journal) => journal.get(refOf(name)));
-  if (!entry || decodeBody<{ of?: string }>(entry).of !== ref) return;
-  const free = { ref: entry.ref, body: encodeBody({}), keep: name.keep };
-  await store.ask((journal) => journal.replace({ ...free, revision: entry.revision + 1 }));
+  const { entry, revision } = await read(name, store);
+  if (entry.of === ref) await put(name, {}, revision, store);
 }
 
-/** The call that has a name, unless that is `ownRef`. */
+/** The call that took a name last (`former`), and whether it still has it (`holder`). Never `ownRef`. */
 export async function lookUpName(name: Name, store: Store, ownRef: string | undefined) {
+  const { entry, revision } = await read(name, store);
+  const isOthers = entry.of !== undefined && entry.of !== ownRef;
+  const [records, former] = isOthers ? await BatchRecords.find(entry.of!, store) : [];
+  const isHeld = former && former.ref !== ownRef && name.isHeldBy(former);
+  const holder: Holder | undefined = isHeld ? [records!, former] : undefined;
+  return { entry, revision, former, holder };
+}
+
+/** A name's entry. Its revision is 0 if there is none. */
+async function read(name: Name, store: Store): Promise<{ entry: NameEntry; revision: number }> {
   // Not `get`: `read` also drops an entry that has outlived its retention.
-  const [entry] = await store.ask((journal) => journal.read(refOf(name)));
-  const ref = entry && decodeBody<{ of?: string }>(entry).of;
-  const [records, record] = ref && ref !== ownRef ? await BatchRecords.find(ref, store) : [];
-  const isHeld = record && record.ref !== ownRef && name.isHeldBy(record);
-  const holder: [BatchRecords, CallRecord] | undefined = isHeld ? [records!, record] : undefined;
-  return { revision: entry?.revision ?? 0, holder };
+  const [stored] = await store.ask((journal) => journal.read(refOf(name)));
+  return { entry: stored ? decodeBody<NameEntry>(stored) : {}, revision: stored?.revision ?? 0 };
+}
+
+/** Stores a name's entry, and says whether it was still at `revision`. */
+async function put(name: Name, body: NameEntry, revision: number, store: Store): Promise<boolean> {
+  const entry = {
+    ref: refOf(name),
+    revision: revision + 1,
+    body: encodeBody(body),
+    keep: name.keep,
+  };
+  if (revision > 0) return store.ask((journal) => journal.replace(entry));
+  return (await store.ask((journal) => journal.add([entry]))) !== undefined;
 }
 
 const refOf = ({ parts }: Name) => `name_${digestOf(parts)}`;
@@ -78,31 +119,11 @@ export const answerName = (kind: readonly unknown[]): Name => ({
     status === 'running' || (status !== 'not_run' && Date.now() - updatedAt! < REDELIVERY_MS),
 });
 
-/** One request's work on one message of the user. It counts the request's equal writes. */
+/** One request's work on one message of the user. */
 export class Turn {
-  readonly #counts = new Map<string, number>();
-
-  constructor(readonly id: string) {}
-
-  get counts(): Record<string, number> {
-    return Object.fromEntries(this.#counts);
-  }
-
-  /** The next write of this kind. Unless it is `counted`, the one after it gets the same name. */
-  next(kind: readonly unknown[]): NonNullable<CallRecord['inTurn']> {
-    const equals = digestOf([this.id, ...kind]).slice(0, 32);
-    return [equals, (this.#counts.get(equals) ?? 0) + 1];
-  }
-
-  /** Notes writes that have taken their names, in this request or in the one that it resumes. */
-  counted(counts: Iterable<readonly [equals: string, count: number]>): void {
-    for (const [equals, count] of counts) {
-      this.#counts.set(equals, Math.max(count, this.#counts.get(equals) ?? 0));
-    }
-  }
-
-  /** Takes back the count of a write that had paused and then did not start, if it was the last. */
-  freed([equals, count]: NonNullable<CallRecord['inTurn']>): void {
-    if (this.#counts.get(equals) === count) this.#counts.set(equals, count - 1);
-  }
+  constructor(
+    readonly id: string,
+    /** The `ref` of each write that this request has made or continued. An equal one is then a new one. */
+    readonly seen = new Set<string>(),
+  ) {}
 }

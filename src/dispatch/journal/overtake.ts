@@ -1,10 +1,8 @@
 import { OVERTAKEN } from '../refusals';
 import { isPaused } from '../status';
-import { BatchRecords, type Store, untilUnchanged } from './batch-records';
+import { BatchRecords, listAll, type Store, untilUnchanged } from './batch-records';
 import { batchOf } from './journal';
-import { type CallRecord, decodeRecord, labelOf } from './record';
-
-const PAGE = 100;
+import { type CallRecord, labelOf } from './record';
 
 /**
  * Closes the retryable calls of a conversation's earlier batches, before a later write starts: a
@@ -17,20 +15,10 @@ export async function overtake(
   later: CallRecord | undefined,
   spared: string | undefined,
 ): Promise<void> {
-  const query = {
-    status: 'waiting',
-    conversationId: labelOf(conversationId),
-    limit: PAGE,
-  } as const;
+  const query = { status: 'waiting', conversationId: labelOf(conversationId) } as const;
   const batches = new Set<string>();
-  for (let after: number | undefined = 0; after !== undefined;) {
-    const page: CallRecord[] = (
-      await store.ask((journal) => journal.list({ ...query, after }))
-    ).map(decodeRecord);
-    for (const { ref, sequence, isRetryable } of page) {
-      if (isRetryable && sequence! < (later?.sequence ?? Infinity)) batches.add(batchOf(ref!));
-    }
-    after = page.length === PAGE ? page.at(-1)!.sequence : undefined;
+  for await (const { ref, sequence, isRetryable } of listAll(query, store)) {
+    if (isRetryable && sequence! < (later?.sequence ?? Infinity)) batches.add(batchOf(ref!));
   }
 
   for (const id of batches) {

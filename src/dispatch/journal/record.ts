@@ -42,8 +42,8 @@ export interface StoredCall {
 export interface BatchHeader extends Fingerprint {
   idempotencyKey: string;
   stopOnError?: true;
-  /** The turn, with its request's counts of equal writes before this batch. */
-  turn?: { id: string; counts: Record<string, number> };
+  /** The turn, with the `ref` of each write that its request had made or continued before this batch. */
+  turn?: { id: string; seen: string[] };
   /** The calls that need no record, so that `resume` can make them again. */
   reads: StoredCall[];
 }
@@ -60,7 +60,7 @@ export interface RecordBody extends StoredCall {
   principal?: string;
   conversationId?: string;
   isWrite: boolean;
-  /** `context.idempotencyKey`. */
+  /** `context.idempotencyKey`. A call that takes over a `once` key may take this over with it. */
   key: string;
   batch?: BatchHeader;
   /** Of a step, since its batch's header does not cover it. */
@@ -93,7 +93,7 @@ export interface RecordBody extends StoredCall {
   closedBy?: 'no' | 'expiry' | 'settle' | 'overtaking';
   result?: CallResult;
 
-  /** Its name in its turn: what it has in common with equal writes, and its count among them. */
+  /** Its name in its turn: what it has in common with equal writes, and its number among them. */
   inTurn?: [equals: string, count: number];
   /** The `ref` of the call that had its name first. This record then only leads there. */
   sameAs?: string;

@@ -1,4 +1,5 @@
 import { randomUUID } from 'node:crypto';
+import { JournalError } from '../../core/errors';
 import { hasEnded } from '../status';
 import { BatchRecords, type Store, untilUnchanged } from './batch-records';
 import { type CallRecord, type RecordBody, SILENCE_MS } from './record';
@@ -6,8 +7,8 @@ import { type CallRecord, type RecordBody, SILENCE_MS } from './record';
 const HEARTBEAT_MS = 1_000;
 /** How many heartbeats may be under way at once, so that a hanging store does not pile them up. */
 const MOST_UNANSWERED = 3;
-/** How many seconds an outcome is offered to a journal that does not take it. */
-const MOST_TRIES = 60;
+/** After this many failures to record an outcome, the heartbeat stops, and the tries slow down. */
+const QUICK_TRIES = 60;
 
 /** The calls that one dispatcher is running. It tells the journal that they are alive. */
 export class Running {
@@ -82,7 +83,7 @@ export class Running {
   }
 }
 
-const NEVER_STARTED = { status: 'waiting', result: undefined, isRetryable: true } as const;
+const NEVER_STARTED = { status: 'waiting', isRetryable: true } as const;
 
 /** An operation failed or took too long, and may still take effect until it is `answered`. */
 export interface InDoubt {
@@ -134,18 +135,24 @@ export class Run {
     }
   }
 
+  /** Offers an outcome until the journal takes it, however long that is away. */
   async recordLater(changes: Partial<RecordBody>): Promise<void> {
     const { store } = this.running;
     const uncount = this.running.count();
-    for (let tries = 1; tries <= MOST_TRIES; tries++) {
+    for (let tries = 1; ; tries++) {
       try {
         const records = new BatchRecords(this.records.id, store);
         await records.load();
         await this.#record(records, changes);
         break;
       } catch (error) {
-        if (tries === MOST_TRIES) store.report(error);
-        else await new Promise((wake) => setTimeout(wake, HEARTBEAT_MS).unref());
+        // A journal that has answered with an error of ours would only do so again.
+        const isFinal = error instanceof JournalError;
+        if (isFinal || tries === QUICK_TRIES) store.report(error);
+        if (isFinal) break;
+        if (tries === QUICK_TRIES) this.stopHeartbeat();
+        const ms = tries < QUICK_TRIES ? HEARTBEAT_MS : SILENCE_MS;
+        await new Promise((wake) => setTimeout(wake, ms).unref());
       }
     }
     this.stopHeartbeat();

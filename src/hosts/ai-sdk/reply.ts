@@ -12,6 +12,8 @@ export type Stamp = {
   key: string;
   /** When the model sent it, in milliseconds. */
   at: number;
+  /** The id of the user's message that it answers. */
+  turn?: string;
 };
 
 /** A call as the model sent it. */
@@ -23,6 +25,7 @@ export interface SentCall {
 }
 
 export interface ReplyListener {
+  readonly turn: string;
   isOurs(name: string): boolean;
   /** Told of each reply, before the SDK sees any of its calls. */
   onReply(calls: readonly SentCall[], isWhole: boolean): void;
@@ -40,7 +43,8 @@ export function stampIn(metadata: unknown): Stamp | undefined {
   const stamp = isRecord(metadata) && metadata.toolbind;
   if (!isRecord(stamp) || typeof stamp.key !== 'string' || !UUID.test(stamp.key)) return undefined;
   const isTime = typeof stamp.at === 'number' && !Number.isNaN(new Date(stamp.at).getTime());
-  return { key: stamp.key, at: isTime ? (stamp.at as number) : 0 };
+  const turn = (typeof stamp.turn === 'string' && stamp.turn) || undefined;
+  return { key: stamp.key, at: isTime ? (stamp.at as number) : 0, turn };
 }
 
 /** The model, wrapped so that `listener` hears of each reply before the SDK sees its calls. */
@@ -97,7 +101,7 @@ function stamped<Each extends { type: string }>(
   const calls: SentCall[] = [];
   const withStamps = parts.map((part) => {
     if (!isOurCall(part, listener)) return part;
-    const stamp = { key: randomUUID(), at: Date.now() };
+    const stamp = { key: randomUUID(), at: Date.now(), turn: listener.turn };
     const input = tryParseJson(part.input.trim() || '{}');
     calls.push({ id: part.toolCallId, name: part.toolName, arguments: input, stamp });
     return { ...part, providerMetadata: { ...part.providerMetadata, toolbind: stamp } };

@@ -8,6 +8,7 @@ import {
   type DispatchOptions,
   type InspectOptions,
   JournalError,
+  type SettleOptions,
   type ToolCall,
   type ToolResult,
 } from '../../index';
@@ -72,6 +73,7 @@ export class TurnCalls implements ReplyListener {
   constructor(
     /** A view from `forTurn`. */
     private readonly dispatcher: Dispatcher,
+    readonly turn: string,
     private readonly options: HostOptions & Pick<DispatchOptions, 'signal'>,
     private readonly clientApproves: boolean,
     readonly isOurs: (name: string) => boolean,
@@ -229,7 +231,7 @@ export class TurnCalls implements ReplyListener {
 
   /** Ends a call that the SDK will not run, and gives what became of it. Nothing if a no stands. */
   async close({ call, key, stamp, approvalId, decision }: KeyedCall) {
-    const options = this.#under(key);
+    const options = { ...this.#under(key), turn: stamp?.turn };
     // The client may have run its call, of which the journal knows nothing.
     const repliedAt = isClientTool(this.dispatcher, call.name) ? undefined : stamp?.at;
     const isDenied = isNo(decision);
@@ -243,7 +245,7 @@ export class TurnCalls implements ReplyListener {
       // The user may chat on while an operator decides. After a yes, this request runs the call.
       let result = await this.#inspect(call, key, { decisions: {} });
       if (result?.status === 'pending' && !result.approval && !result.question && !result.external)
-        result = await this.#dispatch(call, options);
+        result = await this.#dispatch(call, this.#under(key));
       if (result && this.#isHeld(result)) return denial(call, HELD);
       return await this.#settle(call, { ...options, decisions: {} });
     } catch (error) {
@@ -274,14 +276,14 @@ export class TurnCalls implements ReplyListener {
     return dispatchOne(denyingInnerPauses(this.dispatcher, call), call, options);
   }
 
-  async #settle(call: ToolCall, options: Keyed & { repliedAt?: number }): Promise<ToolResult> {
+  async #settle(call: ToolCall, options: SettleOptions): Promise<ToolResult> {
     const [result] = await this.dispatcher.settle([call], options);
     return result!;
   }
 
   /** Closes a call for good. If an earlier request has run it, that result stands. */
   async #refuse(call: ToolCall, text: string, options: Keyed): Promise<ToolResult> {
-    const result = await this.#settle(call, { ...options, repliedAt: Date.now() });
+    const result = await this.#settle(call, { ...options, turn: this.turn, repliedAt: Date.now() });
     return result.ran === false ? failure(call.id!, call.name, 'aborted', text) : result;
   }
 

@@ -92,10 +92,11 @@ export async function aiSdkTurn<State = unknown, Own extends ToolSet = NoTools>(
 ): Promise<AiSdkTurn<Own>> {
   checkOptions(options);
   const { abortSignal, prepareStep, convertDataPart, clientApproves } = options;
-  const view: Dispatcher = dispatcher.forTurn(turnOf(options));
+  const turn = turnOf(options);
+  const view: Dispatcher = dispatcher.forTurn(turn);
   const isOurs = (name: string) => Object.hasOwn(ours, name);
   const given = { ...hostOptionsOf(options), signal: abortSignal };
-  const calls = new TurnCalls(view, given, clientApproves === true, isOurs);
+  const calls = new TurnCalls(view, turn, given, clientApproves === true, isOurs);
 
   const ours = toolsOf(view, options, (call, _messages, more) => calls.run(call, more));
   for (const [name, tool] of Object.entries(ours)) {
@@ -182,7 +183,13 @@ async function withOpenCallsEnded(
   }
 
   const outputs = new Map<PastCall, ModelOutput>();
-  for (const past of callsIn(messages)) {
+  const all = callsIn(messages);
+  // Calls that were cut short are closed from the last, or a request that is still at work could go past one.
+  const isCutShort = (past: PastCall) => !past.approvalId && (!past.output || isProvisional(past));
+  for (const past of [
+    ...all.filter(isCutShort).reverse(),
+    ...all.filter((each) => !isCutShort(each)),
+  ]) {
     const output = await outputFor(past);
     if (output) outputs.set(past, output);
   }

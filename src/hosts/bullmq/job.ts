@@ -11,7 +11,7 @@ import { ExecutionMode, type ToolCall, type ToolContext, type ValidatedCall } fr
  * Version 3 adds the principal, a receipt and salted digests to `details`.
  */
 const VERSIONS = [1, 2, 3];
-const VERSION = 3;
+export const VERSION = 3;
 
 /** The data of a job. */
 export interface ToolJob extends Omit<Handover, 'via'> {

@@ -6,6 +6,9 @@ export const CHECK_MS = 250;
 /** A ticket that nobody has looked at for so long has lost its caller. */
 const LIFETIME_MS = 30_000;
 
+/** The `owner` of a ticket whose call was taken back. */
+export const CALLER = 'caller';
+
 /** Each is empty until it is set. */
 export interface TicketFields {
   /** Who took the call first: a worker to run it, or the caller to withdraw it. Never changes. */
@@ -22,15 +25,15 @@ export interface TicketFields {
   ran: string;
 }
 
-const COMMAND = 'toolbindTicket2';
+const COMMAND = 'toolbindTicket3';
 
-/** ARGV: `create` or `update`, then pairs of field and value. */
+/** ARGV: `create`, `update` or `withdraw`, then pairs of field and value. */
 const SCRIPT = `
   if ARGV[1] ~= 'create' and redis.call('EXISTS', KEYS[1]) == 0 then return {} end
   for at = 2, #ARGV, 2 do
     redis.call(ARGV[at] == 'owner' and 'HSETNX' or 'HSET', KEYS[1], ARGV[at], ARGV[at + 1])
   end
-  redis.call('PEXPIRE', KEYS[1], ${LIFETIME_MS})
+  if ARGV[1] ~= 'withdraw' then redis.call('PEXPIRE', KEYS[1], ${LIFETIME_MS}) end
   return redis.call('HMGET', KEYS[1], 'owner', 'lease', 'beat', 'stop', 'result', 'ran')`;
 
 const prepared = new WeakSet<IRedisClient>();
@@ -64,8 +67,21 @@ export class Ticket {
   }
 
   /** Sets fields and gives them all, in one atomic step. Gives nothing if the ticket is gone. */
-  async update(changes: Partial<TicketFields>): Promise<TicketFields | undefined> {
-    const args = [this.key, 'update', ...Object.entries(changes).flat()];
+  update(changes: Partial<TicketFields>): Promise<TicketFields | undefined> {
+    return this.#run('update', changes);
+  }
+
+  /**
+   * Takes the call back for a caller that is gone, and says whether no worker is running it. This does
+   * not prolong the ticket, so that of a dead worker runs out.
+   */
+  async withdraw(): Promise<boolean> {
+    const fields = await this.#run('withdraw', { owner: CALLER });
+    return !fields || fields.owner === CALLER || fields.result !== '';
+  }
+
+  async #run(mode: string, changes: Partial<TicketFields>): Promise<TicketFields | undefined> {
+    const args = [this.key, mode, ...Object.entries(changes).flat()];
     const values = (await this.client.runCommand(COMMAND, args)) as (string | null)[];
     if (values.length === 0) return undefined;
     const [owner, lease, beat, stop, result, ran] = values.map((value) => value || '');
@@ -76,6 +92,22 @@ export class Ticket {
   discard(): void {
     this.client.del(this.key).catch(() => {});
   }
+}
+
+/** No write is expected to be with a worker for longer. */
+const LAST_JOB_MS = 24 * 60 * 60 * 1000;
+
+/** The id of a write's last job, under its `context.idempotencyKey`, for when its caller has died. */
+export function lastJobOf(queue: Pick<Queue, 'getBackend' | 'toKey'>, idempotencyKey: string) {
+  const { client } = backendOf(queue);
+  // It has a suffix, as a ticket's key has.
+  const key = queue.toKey(`${idempotencyKey}:job`);
+  return {
+    get: async () => (await client).get(key),
+    set: async (jobId: string) => (await client).set(key, jobId, { PX: LAST_JOB_MS }),
+    /** Best effort: it expires anyway. */
+    discard: () => void client.then((redis) => redis.del(key)).catch(() => {}),
+  };
 }
 
 /** The connection behind a queue, a worker or an event listener. */

@@ -19,8 +19,16 @@ import {
   type ToolInfo,
   type ToolResult,
 } from '../../index';
-import { encodeJob, type JobDraft, type ToolJob } from './job';
-import { assertRedisBackend, backendOf, CHECK_MS, Ticket, type TicketFields } from './ticket';
+import { encodeJob, type JobDraft, type ToolJob, VERSION } from './job';
+import {
+  assertRedisBackend,
+  backendOf,
+  CALLER,
+  CHECK_MS,
+  lastJobOf,
+  Ticket,
+  type TicketFields,
+} from './ticket';
 
 /** Options of a `ToolQueue`. */
 export interface ToolQueueOptions {
@@ -70,7 +78,12 @@ export class ToolQueue {
   }
 
   /** Give it to the dispatcher as its last middleware: any after it sees only local calls. */
-  readonly middleware: Middleware = async (validated, context, next) => {
+  readonly middleware: Middleware = Object.assign<Middleware, Pick<Middleware, 'withdraw'>>(
+    (...given) => this.#send(...given),
+    { withdraw: (idempotencyKey) => this.#withdraw(idempotencyKey) },
+  );
+
+  async #send(...[validated, context, next]: Parameters<Middleware>): Promise<ToolResult> {
     // A job from this queue runs here. Sent back, it would leave its worker waiting for itself.
     const isOwnJob = validated.via === this.#queue.qualifiedName;
     if (isOwnJob || !this.#isRemote(context.tool)) return next();
@@ -81,7 +94,13 @@ export class ToolQueue {
     const result = context.handOver(call).finally(() => this.#calls.delete(call.jobId));
     this.#calls.set(call.jobId, { call, answered: result });
     return result;
-  };
+  }
+
+  /** A job outlives its caller, and could run after the call has been declared not to have run. */
+  async #withdraw(idempotencyKey: string): Promise<boolean> {
+    const jobId = await lastJobOf(this.#queue, idempotencyKey).get();
+    return jobId === null || (await Ticket.of(this.#queue, jobId, VERSION)).withdraw();
+  }
 
   /** Takes no more calls, waits until those in progress are answered, and disconnects. */
   close(): Promise<void> {
@@ -99,7 +118,6 @@ export class ToolQueue {
   }
 }
 
-const CALLER = 'caller';
 const LOST = 'Contact with the worker was lost.';
 const WITHDRAWN = new Refusal('aborted', 'The call was cancelled before it started.', {
   retryable: true,
@@ -117,6 +135,8 @@ class RemoteCall implements Delegate {
   private wake: (() => void) | undefined;
   private lastBeat = '';
   private silentMs = 0;
+  /** Only a write has this. */
+  private readonly lastJob: ReturnType<typeof lastJobOf> | undefined;
 
   constructor(
     private readonly queue: Queue<ToolJob>,
@@ -124,6 +144,7 @@ class RemoteCall implements Delegate {
     readonly context: ToolContext,
   ) {
     this.name = queue.qualifiedName;
+    if (job.sequential) this.lastJob = lastJobOf(queue, context.idempotencyKey);
   }
 
   /** Has the ticket read at once, rather than at the next check. */
@@ -164,7 +185,7 @@ class RemoteCall implements Delegate {
 
   private async issueTicket(): Promise<Ticket> {
     const ticket = await Ticket.of(this.queue, this.jobId, this.job.version);
-    await ticket.create();
+    await Promise.all([ticket.create(), this.lastJob?.set(this.jobId)]);
     return ticket;
   }
 
@@ -180,7 +201,9 @@ class RemoteCall implements Delegate {
       if (!outcome) continue;
       // The ticket of a running read that was withdrawn stays, so that its worker sees why to stop.
       if (outcome !== WITHDRAWN || fields?.owner === CALLER) ticket.discard();
-      if (!fields?.result) this.queue.remove(this.jobId).catch(() => {});
+      // After a withdrawal by another process, the key may already lead to a later job.
+      if (fields?.result) this.lastJob?.discard();
+      else this.queue.remove(this.jobId).catch(() => {});
       if (outcome instanceof Error) throw outcome;
       return outcome;
     }

@@ -136,6 +136,9 @@ function turnOf(messages: readonly BaseMessage[]): string | undefined {
   return stampOf(last)?.turn ?? last?.id;
 }
 
+const turnOfReply = (config: RunConfig) =>
+  stampOf(replyOf(config))?.turn ?? turnOf(historyOf(config));
+
 /** LangGraph only appends, and a result must stand right after its call. */
 const inPlaceOfAll = (messages: BaseMessage[]) => [
   new RemoveMessage({ id: '__remove_all__' }),
@@ -166,11 +169,16 @@ class TurnTools extends GraphTools {
         answered.add(next.tool_call_id);
         settled.push(next);
       }
-      for (const { id, name, args } of reply.tool_calls ?? []) {
+      // From the last call to the first, or a run that is still at work could go past a closed one.
+      const results: ToolMessage[] = [];
+      for (const { id, name, args } of (reply.tool_calls ?? []).toReversed()) {
         if (!id || answered.has(id)) continue;
         const then = { ...config, state: { messages: messages.slice(0, end) } };
-        settled.push(await this.#settleCall({ id, name, arguments: args }, then));
+        results.unshift(
+          await this.#settleCall({ id, name, arguments: args }, then, turnOf(messages)),
+        );
       }
+      settled.push(...results);
     }
     return messages !== history || settled.length > messages.length ? settled : undefined;
   }
@@ -184,26 +192,27 @@ class TurnTools extends GraphTools {
     this.#assertConversation(config);
 
     const chat = [this.host.idempotencyKey, threadOf(config)];
-    const turn = stamp?.turn ?? turnOf(historyOf(config));
     const place = [...chat, stamp?.reply ?? reply?.id ?? placeOf(config)];
     return {
-      view: turn === undefined ? this.view : this.#viewFor(canonicalJson([...chat, turn]), config),
+      view: this.#viewFor(turnOfReply(config), config),
       call: delivery.call,
       options: { ...delivery.options, idempotencyKey: keyOf(place, asInReply(sent, reply)) },
       idPrefix: `${keyOf(place, { name: '' }).slice(0, 12)}:`,
     };
   }
 
-  async #settleCall(sent: ToolCall, config: RunConfig): Promise<ToolMessage> {
-    const { view, call, options } = this.deliveryOf(sent, config);
+  /** `config` has the history up to the call's reply, and `turnNow` is the one being answered. */
+  async #settleCall(sent: ToolCall, config: RunConfig, turnNow?: string): Promise<ToolMessage> {
+    const { call, options } = this.deliveryOf(sent, config);
     const text = `The call was interrupted. ${UNKNOWN_OUTCOME}`;
     const unknown = () =>
       this.messageFor(call, failure(call.id!, call.name, 'aborted', text), config);
     // The graph's other tools leave no record, so nobody can say that such a call did not run.
     if (!this.tools.some(({ name }) => name === call.name)) return unknown();
     try {
-      const [result] = await view.settle([call], {
+      const [result] = await this.#viewFor(turnNow, config).settle([call], {
         ...options,
+        turn: this.#inChat(turnOfReply(config), config),
         idempotencyKey: options.idempotencyKey!,
         repliedAt: stampOf(replyOf(config))?.askedAt,
       });
@@ -217,7 +226,16 @@ class TurnTools extends GraphTools {
     }
   }
 
-  #viewFor(turn: string, config: RunConfig): Dispatcher {
+  /** A turn's id for `forTurn`. A message's id may be unique only in its thread. */
+  #inChat(turn: string | undefined, config: RunConfig): string | undefined {
+    return turn === undefined
+      ? turn
+      : canonicalJson([this.host.idempotencyKey, threadOf(config), turn]);
+  }
+
+  #viewFor(message: string | undefined, config: RunConfig): Dispatcher {
+    const turn = this.#inChat(message, config);
+    if (turn === undefined) return this.view;
     const run = config.writer ?? config;
     const views = this.#views.get(run) ?? new Map<string, Dispatcher>();
     this.#views.set(run, views);

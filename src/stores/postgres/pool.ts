@@ -49,15 +49,32 @@ const codeOf = (error: unknown) => (error as { code?: string } | undefined)?.cod
 
 export const isMissingTable = (error: unknown) => codeOf(error) === UNDEFINED_TABLE;
 
-const spares = new WeakMap<PostgresPool, PostgresPool>();
+/** A connection that takes longer over a few rows is taken for dead. */
+const PROMPT_MS = 1_500;
 
 /**
- * The pool if it has a connection free, and otherwise a spare one with the same settings. A heartbeat
- * or a lease that queued behind the tools' own queries would make a busy process look dead.
+ * Runs a statement that a heartbeat or a lease depends on, and that may safely run twice. A wait would
+ * make a healthy process look dead. So a spare connection is used if the tools have taken the whole pool,
+ * or if the pool's does not answer soon: a network can drop one without a word.
  */
-export function withoutQueue(given: PostgresPool): PostgresPool {
+export async function queryPromptly(given: PostgresPool, sql: string, values: unknown[]) {
   const pool = given as PgPool;
-  if (pool.idleCount + pool.options.max - pool.totalCount > pool.waitingCount) return pool;
+  // pg takes an object in place of the text, and drops a connection whose query has timed out.
+  const within = (ms: number, from: PostgresPool) =>
+    query(from, { text: sql, query_timeout: ms } as unknown as string, values);
+  const hasFree = pool.idleCount + pool.options.max - pool.totalCount > pool.waitingCount;
+  try {
+    return await within(PROMPT_MS, hasFree ? pool : spareOf(pool));
+  } catch (error) {
+    if ((error as Error).message !== 'Query read timeout') throw error;
+    return within(3 * PROMPT_MS, spareOf(pool));
+  }
+}
+
+const spares = new WeakMap<PostgresPool, PostgresPool>();
+
+/** A pool of one connection, with the same settings. */
+function spareOf(pool: PgPool): PostgresPool {
   if (!spares.has(pool)) {
     const spare = new pool.constructor({
       ...pool.options,

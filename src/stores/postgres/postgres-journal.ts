@@ -15,12 +15,12 @@ import {
   isMissingTable,
   type PostgresPool,
   query,
+  queryPromptly,
   type Relations,
   type Row,
   sha256,
   sqlOf,
   tableNamed,
-  withoutQueue,
 } from './pool';
 import { LOCKS_TABLE, locksTable } from './postgres-locks';
 
@@ -189,7 +189,7 @@ export class PostgresJournal implements Journal {
     const sql = `UPDATE ${this.#calls} SET due_at = ${fromNow('$2')} WHERE ref IN (
       SELECT ref FROM ${this.#calls} WHERE ref = ANY ($1) AND status IN ('running', 'unknown')
       FOR UPDATE SKIP LOCKED)`;
-    await query(withoutQueue(this.#pool), sql, [refs, dueInMs]);
+    await queryPromptly(this.#pool, sql, [refs, dueInMs]);
   }
 
   async remembersSince(): Promise<number> {

@@ -8,12 +8,11 @@ import {
   fromNow,
   isMissingTable,
   type PostgresPool,
-  query,
+  queryPromptly,
   type Relations,
   sha256,
   sqlOf,
   tableNamed,
-  withoutQueue,
 } from './pool';
 
 /** Options of `PostgresLocks`. Give all processes the same. */
@@ -79,8 +78,7 @@ export class PostgresLocks implements Locks {
   #leaseOf(id: Buffer): Lease {
     const [table, holder] = [this.#table, randomUUID()];
     const changes = async (sql: string, ...more: unknown[]) =>
-      (await query(withoutQueue(this.#pool), `${sql} RETURNING 1`, [id, holder, ...more])).length >
-      0;
+      (await queryPromptly(this.#pool, `${sql} RETURNING 1`, [id, holder, ...more])).length > 0;
     const take = () =>
       changes(
         `INSERT INTO ${table} AS held VALUES ($1, $2, ${fromNow('$3')}) ON CONFLICT (id) DO UPDATE

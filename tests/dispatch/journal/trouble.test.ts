@@ -14,6 +14,24 @@ async function after(ms, promise) {
 beforeEach(() => jest.useFakeTimers());
 afterEach(() => jest.useRealTimers());
 
+it('records a result after an outage of an hour, and counts it as unfinished until then', async () => {
+  let isDown = false;
+  const link = (_, send) => (isDown ? Promise.reject(new Error('Down.')) : send());
+  const journal = through(new MemoryJournal(), link);
+  const { dispatch, dispatcher } = shop({
+    journal,
+    does: { note: () => ((isDown = true), 'noted') },
+  });
+  const [{ ref }] = await after(3_600_000, dispatch(callsTo('note'), key));
+  expect(await after(1, dispatcher.drain({ timeoutMs: 1 }))).toEqual({ unfinished: 1 });
+  isDown = false;
+  expect(await after(5_000, dispatcher.drain())).toEqual({ unfinished: 0 });
+  expect(await dispatcher.calls.get(ref)).toMatchObject({
+    status: 'done',
+    result: { text: 'noted' },
+  });
+});
+
 describe('a repeat of a call that is still running', () => {
   it('waits for its result, however long it takes', async () => {
     const note = gate();

@@ -68,6 +68,7 @@ export class Schedule {
       repeat: () => this.#send(process, batch),
       answer: () => this.#send(process, batch, { decisions: this.#decisionsOn(batch) }),
       retryTurn: () => this.#send(process, batch.turn ? this.#newBatch(batch) : batch),
+      resend: () => this.#resend(process, batch),
       settle: () => this.#send(process, batch, {}, 'settle'),
       resume: () => this.#send(process, batch, {}, 'resume'),
       intrude: () => this.#intrude(process, batch),
@@ -78,10 +79,29 @@ export class Schedule {
         this.#processes[this.#processes.indexOf(process)] = this.#start();
       },
     };
-    const often = ['repeat', 'answer', 'answer', 'retryTurn', 'operate', 'operate', 'resume'];
+    const often = [
+      'repeat',
+      'answer',
+      'answer',
+      'retryTurn',
+      'resend',
+      'operate',
+      'operate',
+      'resume',
+    ];
     const action = roll.pick(...Object.keys(actions), ...often);
     world.tick(process.name, action, batch.key);
     await actions[action]();
+  }
+
+  /** The model of a request that goes on sends again what it was last told did not run. */
+  async #resend(process, batch) {
+    const told = this.#told.filter((each) => each.batch === batch && each.process === process);
+    const last = told.filter(({ request }) => request === told.at(-1).request);
+    const refused = last.filter(({ result }) => result.error?.code === 'aborted' && !result.ran);
+    if (!batch.turn || refused.length === 0 || last[0].isLater) return;
+    const again = this.#newBatch({ ...batch, calls: refused.map(({ call }) => call) });
+    await this.#send(process, again, {}, 'dispatch', last[0].request);
   }
 
   #newBatch(retried) {
@@ -134,7 +154,7 @@ export class Schedule {
     return Object.keys(decisions).length > 0 ? decisions : undefined;
   }
 
-  async #send(process, batch, more = {}, method = 'dispatch') {
+  async #send(process, batch, more = {}, method = 'dispatch', request = undefined) {
     const { roll, world } = this;
     const [first] = this.#recordsOf(batch);
     let view = process.dispatcher;
@@ -142,7 +162,9 @@ export class Schedule {
       const hidden = roll.pick(...batch.calls).name;
       view = view.filter(({ name }) => name !== hidden);
     }
-    if (batch.turn) view = view.forTurn(batch.turn);
+    const isLater = method === 'settle' && roll.chance(0.5);
+    if (batch.turn) view = view.forTurn(isLater ? 'a later turn' : batch.turn);
+    view = request ?? view;
     const controller = new AbortController();
     if (world.trouble > 0 && roll.chance(0.2)) {
       setTimeout(() => controller.abort(), roll.pick(0, 1, 15, 40, 300, 1_000));
@@ -153,10 +175,15 @@ export class Schedule {
       dispatch: () => view.dispatch(batch.calls, { ...batch.options, ...options }),
       resume: () => view.resume(first?.ref ?? '', { ...options, state: batch.user }),
       settle: () =>
-        view.settle(batch.calls, { ...batch.options, ...options, repliedAt: Date.now() }),
+        view.settle(batch.calls, {
+          ...batch.options,
+          ...options,
+          turn: batch.turn,
+          repliedAt: Date.now(),
+        }),
     };
     const results = await send[method]().catch((error) => {
-      const isExpected = method === 'dispatch' ? false : isTrouble(error) || !first;
+      const isExpected = method === 'resume' && (isTrouble(error) || !first);
       if (!isExpected) throw error;
     });
     await process.awake();
@@ -168,7 +195,16 @@ export class Schedule {
     for (const [at, result] of results.entries()) {
       const { id, status, ran, retryable, text } = result;
       world.tick(process.name, 'tells', id, { status, ran, retryable }, text);
-      this.#told.push({ batch, call: batch.calls[at], result, sentAt });
+      this.#told.push({
+        batch,
+        call: batch.calls[at],
+        result,
+        sentAt,
+        method,
+        isLater,
+        process,
+        request: view,
+      });
     }
     return results;
   }
@@ -314,7 +350,7 @@ export class Schedule {
   /** What a result says stays true. */
   #checkResults() {
     const { stored, effects } = this.world;
-    for (const { call, result, sentAt, batch } of this.#told) {
+    for (const { call, result, sentAt, batch, method, isLater } of this.#told) {
       if (call.name === 'find' || call.name === 'print') continue;
       const own = this.#recordsOf(batch).find(({ id }) => id === call.id);
       const record = this.#real(own);
@@ -324,6 +360,18 @@ export class Schedule {
       const [effect] = effects.filter(({ key }) => keys.includes(key));
       const { ran, retryable, status, text } = result;
       const isFinal = !retryable && status !== 'pending';
+      // What `settle` closes, no other request of the turn has run, or will once the user has moved on.
+      if (
+        method === 'settle' &&
+        result.text.includes('conversation moved on') &&
+        own?.changedAt > sentAt
+      ) {
+        const sibling = effects.find(({ tag }) => tag === call.arguments.tag);
+        assert.ok(
+          !(sibling?.at < sentAt) && !(sibling && isLater),
+          `${call.id} was settled, but ran`,
+        );
+      }
       if (ran === false && isFinal) assert.ok(!effect, `${call.id} ran, but was told: ${text}`);
       // In a retried turn, a request that cannot start its call may not know of the earlier one.
       else if (ran === false && own === record && call.name !== 'script') {
@@ -350,5 +398,5 @@ export class Schedule {
   }
 }
 
-/** The operator's door, `resume` and `settle` reject when the store does. */
+/** The operator's door and `resume` reject when the store does. */
 const isTrouble = (error) => /was lost\.$|did not answer within/.test(error.message);

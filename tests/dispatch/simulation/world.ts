@@ -124,7 +124,9 @@ export class World {
       { sameAs, isRetryable },
       result?.text,
     );
-    this.stored.set(ref, { ...record, ref, changedAt: at, addedAt: before?.addedAt ?? at });
+    // Effects are told apart by a record's first key. It may take over another's, with a `once` key.
+    const { key, addedAt = at } = before ?? record;
+    this.stored.set(ref, { ...record, ref, key, changedAt: at, addedAt });
   }
 
   #locksOf(process) {
@@ -212,7 +214,12 @@ export class World {
     add('transfer', write);
     add('refund', write, { approval: true, lock: 'till' });
     add('tip', write, { approval: true });
-    add('cancel', write, { once: () => 'the order' });
+    const underFirstKey = (args, { callId, state, tool }) => {
+      const own = [...this.stored.values()].find(({ id }) => id === callId);
+      const { key } = this.stored.get(own.sameAs) ?? own;
+      return write(args, { idempotencyKey: key, state, tool });
+    };
+    add('cancel', underFirstKey, { once: () => 'the order' });
     add('charge', write, { reconcile });
     add('book', write, { transactional: true });
     add('print', () => {}, { external: true });

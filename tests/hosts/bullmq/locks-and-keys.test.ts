@@ -1,6 +1,6 @@
-import { MemoryLocks, ToolInfo, ToolRegistry } from 'toolbind';
+import { MemoryJournal, MemoryLocks, ToolInfo, ToolRegistry } from 'toolbind';
 import { createToolWorker } from 'toolbind/bullmq';
-import { callsTo, gate, outcomes } from '../../dispatch/journal/shop';
+import { callsTo, gate, outcomes, through } from '../../dispatch/journal/shop';
 import { describeWithRedis } from '../../support/redis-server';
 import { until } from '../../support/waiting';
 import { useFleet } from './fleet';
@@ -16,7 +16,7 @@ function lockingTools(handlers) {
 }
 
 describeWithRedis('locks and keys through workers', () => {
-  const { redis, caller, worker, closing } = useFleet();
+  const { redis, caller, worker, rawQueue, closing } = useFleet();
 
   it('give the worker the idempotency key that the caller has for the call', async () => {
     worker({ does: { find: (_args, { idempotencyKey }) => idempotencyKey } });
@@ -29,6 +29,54 @@ describeWithRedis('locks and keys through workers', () => {
     }
     expect(texts).toEqual(keys);
     expect(texts.map((text) => text === texts[0])).toEqual([true, true, false]);
+  });
+
+  describe('a write whose caller has gone silent', () => {
+    const key = { idempotencyKey: 'k' };
+
+    /** Sends `pay` from a caller that then loses its journal. `other` is a second process. */
+    async function abandoned(pay) {
+      const info = new ToolInfo('pay', 'Pays through the bank.', { type: 'object' });
+      const registry = ToolRegistry.of().register(info, pay, { reconcile: () => 'not_run' });
+      const [journal, controller, jobs] = [new MemoryJournal(), new AbortController(), rawQueue()];
+      let isSilent = false;
+      const link = (_, send) => (isSilent ? Promise.resolve([]) : send());
+      const silent = caller({ registry, journal: through(journal, link) });
+      const sent = silent.dispatch(callsTo('pay'), { ...key, signal: controller.signal });
+      closing({ close: () => (controller.abort(), sent) });
+      await until(async () => (await jobs.getWaitingCount()) === 1);
+      isSilent = true;
+      const other = caller({ registry, journal }).dispatcher;
+      const [{ ref }] = (await other.calls.list()).calls;
+      return { registry, other, ref, fallDue: () => journal.renew([ref], 0) };
+    }
+
+    it.each([
+      ['reconcile', ({ other }) => other.settle(callsTo('pay'), key)],
+      ['an operator', ({ other, ref }) => other.calls.resolve(ref, { ran: false })],
+    ])('never starts, once %s has said that it did not run', async (_, declare) => {
+      const pay = jest.fn();
+      const call = await abandoned(pay);
+      await call.fallDue();
+      await declare(call);
+      expect(await call.other.calls.get(call.ref)).toMatchObject({ status: 'not_run' });
+      const { bull } = worker({ registry: call.registry });
+      await new Promise((resolve) => bull.once('completed', resolve));
+      expect(pay).not.toHaveBeenCalled();
+    });
+
+    it('stays unknown while its worker is at work', async () => {
+      const pay = gate();
+      const { registry, other, ref, fallDue } = await abandoned(pay.body);
+      worker({ registry });
+      await pay.entered;
+      await fallDue();
+      const results = await other.settle(callsTo('pay'), key);
+      const resolved = await other.calls.resolve(ref, { ran: false }).catch((error) => error);
+      pay.open();
+      expect(results).toMatchObject([{ ran: 'unknown' }]);
+      expect(resolved.message).toContain('still at work');
+    });
   });
 
   it('hold a lock until a write that was given up on has ended on its worker', async () => {

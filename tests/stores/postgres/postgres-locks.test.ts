@@ -9,6 +9,7 @@ import {
   NEVER,
   storedLocksContract,
 } from '../../dispatch/locks/contract';
+import { startProxy } from '../../support/postgres-proxy';
 import {
   describeWithPgBouncer,
   describeWithPostgres,
@@ -61,20 +62,33 @@ describeWithPostgres('PostgresLocks', () => {
   });
 
   it('keep a key when every connection is dropped', async () => {
-    const lock = await connect({ leaseMs: 2_000 }).acquire('a', NEVER);
+    const lock = await connect({ leaseMs: 3_000 }).acquire('a', NEVER);
     await postgres.pool.query(
       `SELECT pg_terminate_backend(pid) FROM pg_stat_activity
        WHERE backend_type = 'client backend' AND pid <> pg_backend_pid()`,
     );
-    expect([await isGranted(connect(), 'a', 2_200), lock.lost.aborted]).toEqual([false, false]);
+    expect([await isGranted(connect(), 'a', 3_200), lock.lost.aborted]).toEqual([false, false]);
     await lock.release();
+  });
+
+  it('keep a key when every connection goes silent', async () => {
+    const proxy = await startProxy(postgres.url);
+    const pool = new Pool({ connectionString: proxy.url }).on('error', () => {});
+    await Promise.all(Array.from({ length: 10 }, () => pool.query('SELECT 1')));
+    const lock = await on(pool, { leaseMs: 6_000 }).acquire('a', NEVER);
+    proxy.silence();
+    const state = [await isGranted(connect(), 'a', 6_500), lock.lost.aborted];
+    await lock.release();
+    await proxy.close();
+    await pool.end();
+    expect([...state, await isGranted(connect(), 'a', 2_000)]).toEqual([false, false, true]);
   });
 
   it('keep a key while the tools take up the whole pool', async () => {
     const pool = newPool(1);
-    const lock = await on(pool, { leaseMs: 2_000 }).acquire('a', NEVER);
+    const lock = await on(pool, { leaseMs: 3_000 }).acquire('a', NEVER);
     const taken = await pool.connect();
-    expect([await isGranted(connect(), 'a', 2_200), lock.lost.aborted]).toEqual([false, false]);
+    expect([await isGranted(connect(), 'a', 3_200), lock.lost.aborted]).toEqual([false, false]);
     taken.release();
     await lock.release();
   });
