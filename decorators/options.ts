@@ -69,7 +69,10 @@ export type Hook<Args, Result> = {
 export interface ToolBehaviour<Args = Record<string, unknown>> {
   /** Overrides the dispatcher's timeout. */
   timeoutMs?: number;
-  /** Holds a call until it is approved: always, or when the validated arguments call for it. */
+  /**
+   * Holds a call until it is approved: always, or when the validated arguments call for it. Write
+   * `false` beside a `preview` that is only for calls that `authorize` holds.
+   */
   approval?: boolean | Hook<Args, boolean>;
   /** What the approver sees beside the arguments. If it differs by the time of the run, the call is denied. */
   preview?: Hook<Args, unknown>;

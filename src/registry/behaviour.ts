@@ -107,7 +107,10 @@ export function checkBehaviour(options: Options<never>, where: string): void {
     throw fail("secret must be a list of parameters' names.");
   }
   if (preview && approval === undefined) {
-    throw fail('a preview is shown only when approval is asked for. Add approval: true.');
+    throw fail(
+      'a preview is shown only when approval is asked for. Add approval: true, or approval: false ' +
+        'if only the { ask } of "authorize" is to hold the call.',
+    );
   }
 
   if (external === undefined || external === false) return;

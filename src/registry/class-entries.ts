@@ -89,7 +89,7 @@ function buildTool(
   checkOptions('@Tool', options, origin);
   assertInheritedProtectionsKept(record, origin);
   const hinted = hints.methods.get(holder)?.get(key);
-  refuseNestParameters(record, type, origin);
+  refuseNestParameters(record, type, origin, hinted);
   if ('query' in options || 'body' in options) {
     throw mistake(
       { where: origin },
@@ -192,7 +192,12 @@ type RouteArguments = Record<string, { index: number; pipes?: unknown[] }>;
  * Refuses a method that Nest would give a user, a request or a header. Only Nest can fill such an
  * argument, and a model that supplied it could act as anybody.
  */
-function refuseNestParameters(record: MethodRecord, type: Class, origin: string): void {
+function refuseNestParameters(
+  record: MethodRecord,
+  type: Class,
+  origin: string,
+  hinted: MethodHints | undefined,
+): void {
   const { holder, key, params, contexts, tool = {} } = record;
   const owner = typeof holder === 'function' ? holder.constructor : type;
   const decorated = Reflect.getMetadata(ROUTE_ARGUMENTS, owner, key) as RouteArguments | undefined;
@@ -217,6 +222,15 @@ function refuseNestParameters(record: MethodRecord, type: Class, origin: string)
     // A route is refused even with `validate`, since its guards would be skipped too.
     if (isRoute && (pipes.length > 0 || !declared.includes(index))) {
       throw mistake(site, `only Nest can run its route. Call the tool through ToolbindModule.`);
+    }
+    const isDeclared =
+      'input' in tool || declared.includes(index) || hinted?.parameters[index]?.name;
+    if (!isDeclared) {
+      throw mistake(
+        site,
+        "it is not declared, since its decorator is Nest's. Import Param from 'toolbind', not " +
+          "from '@nestjs/common', and write @Param('name').",
+      );
     }
     if (pipes.length > 0 && !params.find((param) => param.index === index)?.validate) {
       throw mistake(

@@ -98,7 +98,7 @@ function createDispatcher(application: Application, options: ToolbindOptions): N
     {
       optionsFor: (request, response) => ({
         host: new RequestScope(request, response),
-        principal: principal && (() => principal(request as RequestWithUser)),
+        principal: principal && (() => principalOf(request as RequestWithUser, principal)),
       }),
       async refusedTools(request, guards, response) {
         const scope = new RequestScope(request, response);
@@ -125,6 +125,28 @@ function createDispatcher(application: Application, options: ToolbindOptions): N
   // exist.
   tools.search();
   return dispatcher;
+}
+
+/** What `principal` gives for a request. If that fails for want of a user, the error says so. */
+function principalOf(
+  request: RequestWithUser,
+  principal: NonNullable<ToolbindOptions['principal']>,
+) {
+  if (request.user) return principal(request);
+  let cause: unknown;
+  try {
+    const named = principal(request);
+    if (named != null) return named;
+  } catch (error) {
+    if (!(error instanceof TypeError)) throw error;
+    cause = error;
+  }
+  // No TypeError, which the dispatcher would take for a missing `state`.
+  throw new Error(
+    '"principal" found no user: the request given to forRequest() has no `user`. Put your ' +
+      'authentication guard on the route that calls it. In a job, pass { user, headers }.',
+    { cause },
+  );
 }
 
 function logError(error: unknown, { name }: ToolCall): void {

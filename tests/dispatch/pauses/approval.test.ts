@@ -118,7 +118,9 @@ describe('a preview', () => {
   });
 
   it('needs an approval to be shown in', () => {
-    expect(() => desk({ preview: () => 1 })).toThrow('Add approval: true');
+    expect(() => desk({ preview: () => 1 })).toThrow(
+      /Add approval: true, or approval: false.*authorize/,
+    );
   });
 });
 

@@ -2,6 +2,7 @@
 import { RouteParamtypes } from '@nestjs/common/enums/route-paramtypes.enum.js';
 import type { Class } from '../../../../decorators/options';
 import type { MethodRecord, ParamRecord } from '../../../../decorators/records';
+import { ToolContext } from '../../../core/tool-context';
 import type { JsonSchema } from '../../../core/tool-info';
 import { listOf, propertiesOf } from '../../../json/json-schema';
 import type { Hint, MethodHints } from '../../../registry/hints';
@@ -114,12 +115,64 @@ export function routeParameters(route: Declared, path: string): RouteParameter[]
   return [...byName.values()];
 }
 
+/**
+ * Throws for an argument that is meant to come from the call, and would not. Only Nest's decorators
+ * fill a handler's arguments: toolbind's `@Param` just describes one of those.
+ */
+export function assertArgumentsFilled(route: Declared, path: string, input: RouteInput): void {
+  const { type, record, origin } = route;
+  const { key, params, contexts, arity } = record;
+  const designTypes = designTypesOf(route);
+  const count = Math.max(arity, designTypes.length, ...params.map(({ index }) => index + 1));
+  const ofNest = routeArgumentsOf(type, key).filter(({ index }) => index < count);
+  const inPath = [...path.matchAll(PATH_PARAMETER)].map(([, name]) => name);
+  const useNest = "Give it @Param, @Query or @Body from '@nestjs/common'";
+
+  function problemAt(index: number): string | undefined {
+    const nest = ofNest.find((argument) => argument.index === index);
+    const place = nest?.kind === undefined ? undefined : PLACES[nest.kind];
+    const own = params.filter((param) => param.index === index).length;
+    if (contexts.includes(index)) {
+      return place || own > 0
+        ? '@Context() would replace its value. Give the context an argument of its own.'
+        : undefined;
+    }
+    if (own > 1) return "it has more than one of toolbind's @Param. Keep one.";
+    if (own > 0 && !nest) return `toolbind's @Param does not fill a route's argument. ${useNest}.`;
+    if (own > 0 && !place) {
+      return (
+        "Nest fills it from the request, whatever toolbind's @Param says. Remove that. If it reads " +
+        'the query or the body, state those with "query" or "body" in @Tool.'
+      );
+    }
+    if (
+      own > 0 &&
+      place === 'path' &&
+      typeof nest!.data === 'string' &&
+      !inPath.includes(nest!.data)
+    ) {
+      return `the path has no ":${nest!.data}". Add it there, or use Nest's @Query or @Body.`;
+    }
+    if (!nest && designTypes[index] === ToolContext) return 'nothing fills it. Add @Context().';
+    const isInputLost = ofNest.length === 0 && params.length === 0 && input.parameters.length > 0;
+    return isInputLost && index < arity ? `nothing fills it. ${useNest}.` : undefined;
+  }
+
+  buildAll(Array.from({ length: count }), (_, index) => {
+    const problem = problemAt(index);
+    if (problem) throw mistake({ where: `${origin}, argument ${index + 1}` }, problem);
+  });
+}
+
+const designTypesOf = ({ type, record }: Declared) =>
+  (Reflect.getMetadata('design:paramtypes', type.prototype, record.key) ?? []) as unknown[];
+
 const RENAMED = { path: 'InPath', query: 'InQuery', body: 'InBody' };
 
-function sourcesOf({ type, record, hints, origin, pipes: { own: shared } }: Declared): Source[] {
+function sourcesOf(route: Declared): Source[] {
+  const { type, record, hints, origin } = route;
   const { key, params, tool = {} } = record;
-  const designTypes = (Reflect.getMetadata('design:paramtypes', type.prototype, key) ??
-    []) as unknown[];
+  const designTypes = designTypesOf(route);
   const sources = routeArgumentsOf(type, key).flatMap(
     ({ kind, index, data, ...piped }): Source[] => {
       const place = kind === undefined ? undefined : PLACES[kind];
@@ -141,7 +194,7 @@ function sourcesOf({ type, record, hints, origin, pipes: { own: shared } }: Decl
   const wholeIn = (place: Place) => sources.find((one) => one.place === place && !one.sentAs);
   // `@UsePipes(new ZodPipe(schema))` gets every argument, and is written for the main one.
   const main = wholeIn('body') ?? wholeIn('query');
-  if (main) main.schema ??= shared.map(schemaHeldBy).find(Boolean);
+  if (main) main.schema ??= route.pipes.own.map(schemaHeldBy).find(Boolean);
 
   for (const place of ['query', 'body'] as const) {
     if (!(place in tool) || tool[place] === false) continue;

@@ -27,7 +27,12 @@ import { addressOf } from './address';
 import { askGuards, callRoute, type Route } from './call-route';
 import { routeArgumentsOf, routeHandlerOf } from './checkpoints';
 import { answerOf, bodyOf } from './read-response';
-import { type Declared, type RouteInput, routeParameters } from './route-parameters';
+import {
+  assertArgumentsFilled,
+  type Declared,
+  type RouteInput,
+  routeParameters,
+} from './route-parameters';
 import { asSent, showDefaults } from './wire-type';
 import { placeArguments, type QueryStyle, queryStyleOf } from './write-request';
 
@@ -97,6 +102,7 @@ function routeTool(record: MethodRecord, name: string, origin: string, setting: 
 
   const address = addressOf(controller, handler, application, origin);
   const input = inputOf(declared, address.path, omit);
+  assertArgumentsFilled(declared, address.path, input);
   const flat = plainObjectType(
     key,
     input.parameters.map(({ field }) => field),

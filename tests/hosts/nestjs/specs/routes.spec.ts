@@ -16,6 +16,7 @@ import {
   ParseUUIDPipe,
   Post,
   Query,
+  Req,
   Scope,
   Sse,
   UploadedFile,
@@ -31,7 +32,7 @@ import { ThrottlerGuard, ThrottlerModule } from '@nestjs/throttler';
 import { Expose, Transform } from 'class-transformer';
 import { IsEmail, IsInt, Validate, ValidatorConstraint } from 'class-validator';
 import { race, timer, map } from 'rxjs';
-import { Context, Tool, type ToolContext, Param as ToolParam } from 'toolbind';
+import { Context, Tool, ToolContext, Param as ToolParam } from 'toolbind';
 import { call, MASKED, moduleOf, start } from './application';
 import { PLATFORMS, startOn } from './platforms';
 
@@ -261,6 +262,81 @@ it('reports every route that cannot be a tool', async () => {
     start({ controllers: [Wrong] }),
     /upload: .*upload.*\n.*events: .*streams.*\n.*@All.*\n.*no agreed form/,
   );
+});
+
+it('stops the start for each argument that a call would not fill', async () => {
+  const about = 'Is a route.';
+  @Controller()
+  class Wrong {
+    @Tool(about) @Get('a/:id') alone(@ToolParam('id') _id: string) {}
+    @Tool(about) @Get('b') ofRequest(@Req() @ToolParam('id') _id: string) {}
+    @Tool(about) @Get('c') noPath(@Param('id') @ToolParam('id') _id: string) {}
+    @Tool(about) @Post('d') replaced(@Body('id') @Context() _id: string) {}
+    @Tool(about) @Get('e') context(_context: ToolContext) {}
+    @Tool({ description: about, body: Price }) @Post('f') stated(_price: Price) {}
+    @Tool(about) @Get('g/:id') bare(_id: string) {}
+    @Tool(about) @Get('h/:id') fine(@Param('id') _id: string, _fromOwnCode?: boolean) {}
+  }
+  const expected = [
+    /alone, argument 1: toolbind's @Param does not fill.*'@nestjs\/common'/,
+    /ofRequest, argument 1: Nest fills it/,
+    /noPath, argument 1: the path has no ":id"/,
+    /replaced, argument 1: @Context\(\) would replace/,
+    /context, argument 1: .*Add @Context/,
+    /stated, argument 1: nothing fills it/,
+    /bare, argument 1: nothing fills it[^\n]*$/,
+  ];
+  await assert.rejects(start({ controllers: [Wrong] }), ({ message }: Error) => {
+    for (const line of expected) assert.match(message, line);
+    return true;
+  });
+});
+
+it("says to import toolbind's @Param where a provider's tool has Nest's", async () => {
+  class Orders {
+    @Tool('Finds an order.') find(@Param('id') _id: string) {}
+  }
+  await assert.rejects(start({ providers: [Orders] }), /Import Param from 'toolbind'/);
+});
+
+it('names the missing guard when the request has no user for the principal', async () => {
+  class Orders {
+    @Tool('Cancels an order.') cancel() {}
+  }
+  const cancelAs = async (principal) =>
+    (await start({ providers: [Orders] }, { principal })).dispatcher
+      .forRequest({ headers: { tenant: 'a' } })
+      .dispatch([{ name: 'cancel' }], { idempotencyKey: 'reply-1' });
+  await assert.rejects(
+    cancelAs(({ user }) => user.id),
+    /authentication guard/,
+  );
+  await assert.rejects(
+    cancelAs(({ user }) => user?.id),
+    /authentication guard/,
+  );
+  assert.equal((await cancelAs(({ headers }) => headers.tenant))[0].status, 'ok');
+});
+
+it('shows the preview of a route that only authorize holds, which can read the user', async () => {
+  @Controller()
+  class Orders {
+    @Tool({
+      description: 'Refunds an order.',
+      approval: false,
+      preview: (_args, { principal }) => principal,
+    })
+    @Post()
+    refund() {}
+  }
+  const { dispatcher } = await start(
+    { controllers: [Orders] },
+    { principal: () => 'ada', authorize: () => ({ ask: 'A supervisor must agree.' }) },
+  );
+  const [held] = await dispatcher
+    .forRequest({ headers: {} })
+    .dispatch([{ name: 'refund' }], { idempotencyKey: 'reply-1' });
+  assert.deepEqual(held.status === 'pending' && held.approval?.preview, 'ada');
 });
 
 describe("a provider's tool", () => {
