@@ -15,6 +15,13 @@ export interface Middleware<State = unknown> {
   /** It stays around the middleware that later views add, and so sees each result as they left it. */
   readonly isOutermost?: true;
   /**
+   * It never takes anything out of a result that the model must not read. A result that middleware
+   * cannot see, such as a late one, reaches the model only if all middleware says so.
+   */
+  readonly hidesNothing?: true;
+  /** It hands calls to another process, whose middleware cannot see a result from `reconcile`. */
+  readonly handsOver?: true;
+  /**
    * Told the outcome of every call, also of one that never reached the middleware. `context` is the
    * object that the middleware got or would have got. A call that names no tool has none.
    * `replayed` marks an earlier attempt's result, from the journal.

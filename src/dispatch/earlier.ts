@@ -17,7 +17,7 @@ import {
   unknownOutcome,
   withNote,
 } from './refusals';
-import { outsideItsAttempt, resultOfRefusal, resultOfValue } from './result-of';
+import { reconciled, resultOfRefusal, resultOfValue } from './result-of';
 import { hasEnded, isOpen } from './status';
 import { joinTurn } from './turn';
 
@@ -101,7 +101,7 @@ export async function recover(call: Call, record: CallRecord): Promise<boolean> 
   if (found === 'not_run') {
     await records.change(record, { status: 'waiting', isRetryable: true });
   } else {
-    const result = outsideItsAttempt(call, await resultOfValue(call, found.result));
+    const result = reconciled(call, await resultOfValue(call, found.result));
     const hasSucceeded = !(found.result instanceof Error) || undefined;
     await records.change(record, {
       status: 'done',

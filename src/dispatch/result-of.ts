@@ -2,7 +2,7 @@
 import { types } from 'node:util';
 import { Refusal, ToolDefinitionError, ToolError, UnknownOutcomeError } from '../core/errors';
 import { type CallResult, type ErrorCode, failure, type ToolResult } from '../core/tool-result';
-import { limitText, nullNote, render } from '../results';
+import { limitResult, limitText, nullNote, render } from '../results';
 import { wrongArgument } from '../runtime/messages';
 import { droppedNullsOf } from '../schema/read-arguments';
 import type { Call } from './call';
@@ -70,10 +70,20 @@ function ranAndFailed(
 
 /**
  * A result that arrives late, from a receipt or from `reconcile`. Middleware, which might have
- * redacted it, has not seen it. So if there is any, the model is told only how the call ended.
+ * redacted it, has not seen it. So unless all of it hides nothing, the model is told only how the
+ * call ended.
  */
-export function outsideItsAttempt({ settings }: Call, result: CallResult): CallResult {
-  return settings.middleware.length === 0 ? result : withoutItsValue(result);
+export function outsideItsAttempt(call: Call, result: CallResult): CallResult {
+  const { middleware, limits } = call.settings;
+  if (!middleware.every((layer) => layer.hidesNothing)) return withoutItsValue(result);
+  const maxResultChars = call.isForTool ? undefined : call.tool?.maxLateResultChars;
+  return maxResultChars ? limitResult(result, { ...limits, maxResultChars }) : result;
+}
+
+/** A result from `reconcile`. If the call ran in a worker, that one's middleware has not seen it either. */
+export function reconciled(call: Call, result: CallResult): CallResult {
+  const mayBeRemote = call.settings.middleware.some((layer) => layer.handsOver);
+  return mayBeRemote ? withoutItsValue(result) : outsideItsAttempt(call, result);
 }
 
 /** Only how a call ended. */

@@ -66,7 +66,15 @@ export interface Tool {
     readonly guards?: readonly string[];
     /** What guards may read of the tool, such as its roles. */
     readonly metadata?: readonly string[];
+    /** The serializers that shape its result, each with its options. */
+    readonly serializers?: readonly string[];
   };
+
+  /**
+   * The limit for a result that no middleware sees, such as a late one. Set it where
+   * `maxResultChars` was lifted for middleware that shortens results itself.
+   */
+  readonly maxLateResultChars?: number;
 
   // The options of `@Tool`, as the dispatcher uses them.
   readonly timeoutMs?: number;

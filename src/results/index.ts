@@ -2,7 +2,15 @@ import { onFirstCall } from '../runtime/on-first-call';
 
 export { finalValue, hasOwnToString } from './kinds';
 export { cutJson } from './cut';
-export { afterMiddleware, limitText, nullNote, render, splitNotes, wasCut } from './render';
+export {
+  afterMiddleware,
+  limitResult,
+  limitText,
+  nullNote,
+  render,
+  splitNotes,
+  wasCut,
+} from './render';
 
 export const toPlain = onFirstCall(
   () => (require('./to-plain') as typeof import('./to-plain')).toPlain,

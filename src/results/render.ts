@@ -101,6 +101,15 @@ function limitParts(parts: readonly ContentPart[], limits: Limits): ContentPart[
   });
 }
 
+/** A result whose text, parts and error message are within the limit. */
+export function limitResult<Result extends ToolResult>(result: Result, limits: Limits): Result {
+  const text = limitText(result.text, limits);
+  if (result.status === 'error')
+    return { ...result, text, error: { ...result.error, message: text } };
+  if (result.status !== 'ok' || !result.content) return { ...result, text };
+  return { ...result, text, content: pairWithText(limitParts(result.content, limits), text) };
+}
+
 /** A text may exceed the limit by this much, which is the notice of an earlier cut. */
 const NOTICE_LENGTH = 100;
 

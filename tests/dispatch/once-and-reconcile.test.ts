@@ -129,6 +129,22 @@ describe('reconcile', () => {
     expect((await refund()).text).toBe('The call ran and succeeded. Its result is not available.');
   });
 
+  it.each([
+    [{ hidesNothing: true }, /^Card 4242/],
+    [{ hidesNothing: true, handsOver: true }, /not available/],
+  ])(
+    "gives the result past middleware with %j, unless a worker's might hide it",
+    async (flags, text) => {
+      const middleware = Object.assign((_call, _context, next) => next(), flags);
+      const { run, refund } = payments(
+        { reconcile: () => ({ result: 'Card 4242.' }) },
+        { middleware },
+      );
+      run.mockImplementation(lost);
+      expect((await refund()).text).toMatch(text);
+    },
+  );
+
   it('frees a call that did not run for a repeat, under the same key', async () => {
     const reconcile = jest.fn(() => 'not_run');
     const { run, refund } = payments({ reconcile });

@@ -56,6 +56,7 @@ export class ToolQueue {
 
   /** `name` is the BullMQ queue that the workers read. */
   constructor(name: string, options: ToolQueueOptions) {
+    Object.assign(this.middleware, { hidesNothing: true, handsOver: true });
     const { connection, prefix, tools = () => true, onConnectionError } = options;
     if (!connection) throw new TypeError('ToolQueue needs a connection, such as { url }.');
     assertRedisBackend('ToolQueue');

@@ -71,7 +71,7 @@ export function traceTools(options: TraceOptions = {}): Middleware {
     return carrier;
   };
 
-  return middleware;
+  return Object.assign(middleware, { hidesNothing: true } as const);
 }
 
 /** A span's name has only a real tool's name, since backends index spans by it. */

@@ -75,7 +75,10 @@ export function withPaging<View extends Dispatcher>(
     };
   });
   // It goes around all other middleware, so that a later view can redact a result before it is kept.
-  const middleware = Object.assign(pager.middleware, { isOutermost: true } as const);
+  const middleware = Object.assign(pager.middleware, {
+    isOutermost: true,
+    hidesNothing: true,
+  } as const);
   return view.with({ middleware }) as View;
 }
 
@@ -123,7 +126,12 @@ class Pager {
         const isPromised = tool.checkOutput && !tool.toModel;
         const same = (value: unknown) => value;
         const shortForm = isPromised && { toModel: same, toStep: same };
-        this.#uncut.set(tool, { ...tool, ...shortForm, maxResultChars: this.settings.maxChars });
+        this.#uncut.set(tool, {
+          ...tool,
+          ...shortForm,
+          maxResultChars: this.settings.maxChars,
+          maxLateResultChars: tool.maxLateResultChars ?? this.#limitOf(tool.info),
+        });
       }
       return this.#uncut.get(tool)!;
     });
@@ -140,10 +148,16 @@ class Pager {
     }
   };
 
+  /** The length past which a tool's result is paged. */
+  #limitOf(tool: ToolInfo): number {
+    const general = Math.min(this.settings.pageChars, this.dispatcher.limits.maxResultChars);
+    return this.#ownLimits.get(tool) ?? general;
+  }
+
   async #paged(result: ToolResult, context: ToolContext): Promise<ToolResult> {
-    const { pageChars: general, maxChars, expiresInMs } = this.settings;
+    const { maxChars, expiresInMs } = this.settings;
     const { limits } = this.dispatcher;
-    const limit = this.#ownLimits.get(context.tool) ?? Math.min(general, limits.maxResultChars);
+    const limit = this.#limitOf(context.tool);
     const { id, name, text } = result;
     const isTooLong = result.status === 'ok' && wasCut(text, maxChars);
     if (text.length <= limit && !isTooLong) return result;

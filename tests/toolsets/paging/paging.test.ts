@@ -2,6 +2,7 @@ import 'reflect-metadata';
 import { Exclude } from 'class-transformer';
 import fc from 'fast-check';
 import { defineTool, formats, MemoryJournal, ToolContent, ToolError, ToolRegistry } from 'toolbind';
+import { traceTools } from 'toolbind/opentelemetry';
 import { withPaging } from 'toolbind/paging';
 import { z } from 'zod';
 import { ABOUT, dispatcherOf } from '../../support/tools';
@@ -79,6 +80,57 @@ describe('a long result', () => {
     expect((await paging(new ToolError('x'.repeat(50_000))).call('list')).text.length).toBeLessThan(
       12_100,
     );
+  });
+});
+
+describe('a write that ends after its request was aborted', () => {
+  /** What a repeat of the call gets. */
+  async function lateResultOf(value, options = {}) {
+    const { call, run } = paging(value, options);
+    const aborter = new AbortController();
+    let end;
+    run.mockImplementation(() => (aborter.abort(), new Promise((resolve) => (end = resolve))));
+    const idempotencyKey = 'reply-1';
+    expect((await call('list', {}, { idempotencyKey, signal: aborter.signal })).ran).toBe(
+      'unknown',
+    );
+    end(value);
+    await new Promise(setImmediate);
+    const result = await call('list', {}, { idempotencyKey });
+    expect(run).toHaveBeenCalledTimes(1);
+    return result;
+  }
+
+  it('keeps its result, less what its classes hide, also beside tracing', async () => {
+    class Refund {
+      id = 7;
+      @Exclude() card = '4242';
+    }
+    const result = await lateResultOf(new Refund(), { dispatcher: { middleware: traceTools() } });
+    expect(result.text).toBe('{"id":7}');
+    expect(JSON.stringify(result.value)).toBe('{"id":7}');
+  });
+
+  it('is cut to a page, in its parts and as an error too', async () => {
+    const { text } = await lateResultOf(PAGE, { pageChars: 2000 });
+    expect(text.length).toBeLessThanOrEqual(2000);
+    expect(JSON.parse(text)).toMatchObject({ total: 1000 });
+    const tool = { maxResultChars: 1000 };
+    const long = 'x'.repeat(50_000);
+    const { content } = await lateResultOf(new ToolContent(long), { tool });
+    expect(content[0].text).toMatch(/^x{1000}\n.*was cut/);
+    const { error } = await lateResultOf(new ToolError(long), { tool });
+    expect(error.message).toMatch(/^x{1000}\n.*was cut/);
+  });
+
+  it('loses its result if any other middleware might have redacted it', async () => {
+    const middleware = (_call, _context, next) => next();
+    for (const options of [
+      { dispatcher: { middleware } },
+      { then: (view) => view.with({ middleware }) },
+    ]) {
+      expect(JSON.stringify(await lateResultOf('Card 4242.', options))).not.toContain('Card');
+    }
   });
 });
 
