@@ -38,6 +38,7 @@ const PROTECTIONS: Record<string, Weakens | undefined> = {
   secret: lostItem,
   omit: lostItem,
   guards: lostItem,
+  serializers: lostItem,
 };
 
 function termsOf(tool: Tool): Terms {
@@ -55,6 +56,7 @@ function termsOf(tool: Tool): Terms {
     route: contract?.route,
     guards: listed(contract?.guards),
     metadata: listed(contract?.metadata),
+    serializers: listed(contract?.serializers),
     approval: approval ? (approval === true ? 'always' : 'sometimes') : undefined,
     preview: has(tool.preview),
     ask: has(tool.ask),

@@ -40,6 +40,12 @@ export interface Copy {
   transformed: Map<string, Set<unknown>>;
 }
 
+/** Code other than a `toJSON` that has written JSON of the objects. It may have skipped their getters. */
+export interface Writer {
+  /** Whether a property's transform says how it is to be shown. */
+  isMask(holder: object, key: string): boolean;
+}
+
 /** A value, and what the way to it says about it. */
 interface Found {
   value: unknown;
@@ -100,7 +106,15 @@ export class HiddenValues {
   /** The long texts that are shown anyway: by a class, or by plain data under this one name. */
   readonly #shown = new Map<string, string | true>();
 
-  constructor(private readonly transforms: Transforms) {}
+  constructor(
+    private readonly transforms: Transforms,
+    private readonly writer?: Writer,
+  ) {}
+
+  /** Whether none of the objects hides or masks anything. */
+  get isEmpty(): boolean {
+    return this.#named.size === 0;
+  }
 
   /** Whether `value` is one of the objects that were read, and so no copy. */
   has(value: object): boolean {
@@ -238,7 +252,7 @@ export class HiddenValues {
     for (const property of new Set(holder.properties.values())) {
       const { key, value, isHidden } = property;
       const field = fieldOf(holder.rules, key);
-      const hides = isHidden || field?.transform !== undefined;
+      const hides = isHidden || this.#hasMask(object, key, field);
       const next = {
         value,
         declared: field?.declaredIn?.(object),
@@ -248,6 +262,10 @@ export class HiddenValues {
       };
       visit(next, holder.rules.length === 0 ? key : undefined);
     }
+  }
+
+  #hasMask(object: object, key: string, field: ReturnType<typeof fieldOf>): boolean {
+    return field?.transform !== undefined && (this.writer?.isMask(object, key) ?? true);
   }
 
   #hide(value: object | string, hider: Property): void {
@@ -279,9 +297,10 @@ export class HiddenValues {
       const names = [...new Set([column?.serializedName ?? key, field?.name ?? key, key])];
       const isHidden = Boolean(field?.isHidden || column?.hidden);
       const property: Property = { holder, key, names, value, isHidden };
-      if (field?.transform && !isHidden) {
+      if (this.writer && !Object.hasOwn(values, key)) property.mayBeAbsent = true;
+      if (!isHidden && this.#hasMask(object, key, field)) {
         property.mask = () =>
-          this.transforms.output(object, key, () => field.transform!(value, object));
+          this.transforms.output(object, key, () => field!.transform!(value, object));
       } else if (rowJson && !isSequelizeRow([value].flat()[0]) && !isSame(rowJson[key], value)) {
         property.mask = () => rowJson[key];
       }

@@ -15,3 +15,7 @@ export {
 export const toPlain = onFirstCall(
   () => (require('./to-plain') as typeof import('./to-plain')).toPlain,
 );
+
+export const withoutHidden = onFirstCall(
+  () => (require('./written-json') as typeof import('./written-json')).withoutHidden,
+);

@@ -18,6 +18,8 @@ export interface Property {
   names: string[];
   value: unknown;
   isHidden: boolean;
+  /** A whole copy of its holder need not have it. */
+  mayBeAbsent?: true;
   /** Gives what is shown in place of the value. */
   mask?: () => unknown;
 }
@@ -53,7 +55,9 @@ export class SameName {
   #label = '';
 
   add(property: Property): void {
-    const all = [...new Set(property.holder.properties.values())];
+    const all = [...new Set(property.holder.properties.values())].filter(
+      (one) => one === property || !one.mayBeAbsent,
+    );
     const scalars = all.filter(({ value }) => !isObject(value));
     const shown = scalars.filter((one) => one !== property && !one.isHidden && !one.mask);
     // A holder that shows no such value is known by what it hides.

@@ -1,6 +1,6 @@
 // Nest runs a ClassSerializerInterceptor only on a route's response. Here it is also applied to the
 // other values that leave a tool, so that none of them has a field that HTTP hides.
-import { types } from 'node:util';
+import { inspect, types } from 'node:util';
 import {
   ClassSerializerInterceptor,
   HttpException,
@@ -18,10 +18,11 @@ import type { Tool } from '../../registry/tool';
 import { isDtoClass } from '../../registry/types/named-type';
 import { finalValue, toPlain } from '../../results';
 import type { Application } from './application';
-import { type Enhancer, interceptorsOf, typeOf } from './enhancers';
+import { type Enhancer, interceptorsOf, nameOf, typeOf } from './enhancers';
 import { classOf, type Handler, merged, type Owner } from './owners';
 import { contextOf } from './guards';
 import { scopeOf } from './request-scope';
+import { Withheld, withoutHiddenFields } from './routes/hidden-fields';
 import { isAboutAttempt, isClientError, jsonBodyOf, messageIn } from './routes/read-response';
 
 const SERIALIZE_OPTIONS = 'class_serializer:options';
@@ -29,6 +30,13 @@ const SERIALIZE_OPTIONS = 'class_serializer:options';
 export const isSerializer = (enhancer: Enhancer) =>
   typeOf(enhancer) === ClassSerializerInterceptor ||
   typeOf(enhancer)?.prototype instanceof ClassSerializerInterceptor;
+
+/** A serializer's name for a contract, with the options that it was constructed with. */
+function withOptions(serializer: Enhancer): string {
+  const { defaultOptions = {} } = serializer as { defaultOptions?: object };
+  const options = inspect(defaultOptions, { breakLength: Infinity, compact: true, sorted: true });
+  return options === '{}' ? nameOf(serializer) : `${nameOf(serializer)} ${options}`;
+}
 
 /** Calls `give`, and gives its value as the serializers would send it. */
 type Serialize = (give: () => Promise<unknown>) => Promise<unknown>;
@@ -60,8 +68,10 @@ export class ToolSerializer {
    * service.
    */
   cover(tool: Tool): Tool {
-    const { info, read, preview, ask, reconcile, checkOutput } = tool;
+    const { info, read, preview, ask, reconcile, checkOutput, toModel } = tool;
     const covered: { -readonly [Key in keyof Tool]: Tool[Key] } = { ...tool };
+    covered.contract = { ...tool.contract, serializers: this.#applied().map(withOptions) };
+    if (toModel) covered.toModel = (value) => (value instanceof Withheld ? value : toModel(value));
     // `read` is the first of a tool's members to get the call's context.
     covered.read = (raw, limits, context) => {
       if (context && this.#stated().length > 0) confineProgress(context);
@@ -109,10 +119,17 @@ export class ToolSerializer {
     return this.#noteOutput(returned, value);
   }
 
-  /** Gives `body`, which Nest itself has made of what a route `returned`. */
-  fromRoute(returned: unknown, body: unknown): unknown {
-    const isSerialized = interceptorsOf(this.handler, this.application).some(isSerializer);
-    return isSerialized ? this.#noteOutput(returned, body) : body;
+  /**
+   * Gives `body`, which Nest itself has made of what a route `returned`. A serializer has the last
+   * word on it. Without one, it loses what the returned classes hide.
+   */
+  fromRoute(returned: unknown, body: unknown, inputs: readonly unknown[]): unknown {
+    if (this.#applied().length > 0) return this.#noteOutput(returned, body);
+    try {
+      return withoutHiddenFields(body, returned, inputs);
+    } catch (problem) {
+      return new Withheld(problem);
+    }
   }
 
   /** What the model reads of a 4xx exception, whose body may hold an entity. */
@@ -144,9 +161,14 @@ export class ToolSerializer {
     return value;
   }
 
-  /** The serializers that apply, outermost first. `@SerializeOptions` alone implies Nest's own. */
+  /** The serializers among the tool's interceptors, outermost first. */
+  #applied(): Enhancer[] {
+    return interceptorsOf(this.handler, this.application).filter(isSerializer);
+  }
+
+  /** As `#applied`, where `@SerializeOptions` alone implies Nest's own serializer. */
   #stated(): Enhancer[] {
-    const stated = interceptorsOf(this.handler, this.application).filter(isSerializer);
+    const stated = this.#applied();
     const isImplied = stated.length === 0 && this.#options;
     return isImplied ? [new ClassSerializerInterceptor(new Reflector())] : stated;
   }

@@ -1,5 +1,5 @@
 import { spawnSync } from 'node:child_process';
-import { readdirSync } from 'node:fs';
+import { readdirSync, rmSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { describeSpec } from '../../support/child-process';
 import { describeWithPostgres } from '../../support/postgres-server';
@@ -44,6 +44,25 @@ export function nestContract(cwd, main) {
     expect(JSON.parse(stdout)).toHaveLength(10);
     expect(node(main, 'check', module, '--no-source').status).toBe(0);
     expect(node(main, 'call', module, 'countNotes').stderr).toMatch(/has the Nest route/);
+  });
+
+  it('a contract fails once a route has lost its serializer', () => {
+    const module = 'build/nest/samples/nest-routes/app.module.js';
+    const file = 'build/nest/tools.json';
+    const check = (path, ...more) =>
+      node(main, 'check', path, '--no-source', '--contract', file, ...more);
+    rmSync(join(cwd, file), { force: true });
+    expect(check(module, '--update').status).toBe(0);
+    writeFileSync(
+      join(cwd, 'build/nest/without-serializer.js'),
+      `module.exports = require('./samples/nest-routes/app.module.js');
+       const { UsersController } = require('./samples/nest-routes/users.controller.js');
+       Reflect.deleteMetadata('__interceptors__', UsersController);`,
+    );
+    expect(check('build/nest/without-serializer.js')).toMatchObject({
+      status: 1,
+      stdout: expect.stringMatching(/renameUser: serializers was .*takes a protection away/),
+    });
   });
 
   describeWithPostgres('with a database', () => {

@@ -6,6 +6,7 @@ import { Refusal, ToolDefinitionError, ToolError, UnknownOutcomeError } from '..
 import type { ToolContext } from '../../../core/tool-context';
 import { ExecutionMode } from '../../../core/tool-info';
 import { excerpt } from '../../../runtime/messages';
+import { isThenable } from '../../../runtime/promises';
 import type { Application, ToolbindOptions } from '../application';
 import type { Handler, Owner } from '../owners';
 import { allAgree, guardsOf, REFUSED, withoutCounting } from '../guards';
@@ -101,7 +102,9 @@ export async function callRoute(
   const { response } = answer!;
   const failure = handling ? failureInside(response, ending, isWrite) : failureBefore(answer!);
   if (failure) throw failure;
-  return { response, returned: ending.returned };
+  // A cache answers without the handler, and only Nest learns the value of a lazy query.
+  const isSeen = handling && !isThenable(ending.returned);
+  return { response, returned: isSeen ? ending.returned : answer!.value };
 }
 
 /** Throws unless the handler is in the call's transaction, which a new async context would hide. */
@@ -181,7 +184,7 @@ function refusalOf(response: HttpResponse, upshot: string, retryable: boolean, t
     return new Refusal('tool_error', message, { retryable });
   }
   const code = status === 401 || status === 403 ? 'denied' : 'tool_error';
-  return new Refusal(code, complaintOf(response), { retryable });
+  return new Refusal(code, complaintOf(response, thrown), { retryable });
 }
 
 const causeOf = ({ status, body }: HttpResponse, cause: unknown) =>
@@ -225,6 +228,8 @@ interface Handlers {
 interface Answer {
   response: HttpResponse;
   stage: 'middleware' | 'guards' | 'interceptors';
+  /** What the interceptors gave Nest to send. */
+  value?: unknown;
 }
 
 /**
@@ -251,6 +256,7 @@ async function send(
   const { socket, response, close } = exchange(server, message, scopeOf(context).peer);
 
   let stage = 'middleware' as Answer['stage'];
+  let value: unknown;
   let stopped: { failure?: { error: unknown } } | undefined;
   // Its promise never settles, since an exception would reach filters and logs as the route's
   // failure.
@@ -271,6 +277,7 @@ async function send(
       return handlers.atGuards(nest, stop);
     },
     pastGuards: () => void (stage = 'interceptors'),
+    pastInterceptors: (given) => void (value = given),
     atHandler: (given, handle) => handlers.atHandler(given, handle, stop),
   });
 
@@ -297,7 +304,7 @@ async function send(
         `${message.headers.host}. Give the host with ToolbindModule's "headers" option.`,
     );
   }
-  return { response: received, stage };
+  return { response: received, stage, value };
 }
 
 const wrongRoute = () =>

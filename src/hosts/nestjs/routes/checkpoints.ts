@@ -4,6 +4,7 @@ import type { CanActivate, ExecutionContext, NestInterceptor, Type } from '@nest
 import { METHOD_METADATA, ROUTE_ARGS_METADATA } from '@nestjs/common/constants.js';
 import { RouteParamtypes } from '@nestjs/common/enums/route-paramtypes.enum.js';
 import type { ApplicationConfig } from '@nestjs/core';
+import { tap } from 'rxjs';
 import type { Class } from '../../../../decorators/options';
 import { classRecords } from '../../../registry/class-entries';
 import { lineageOf } from '../../../runtime/classes';
@@ -15,6 +16,8 @@ interface Visit {
   /** Answers as a guard does, once Nest has chosen a route. */
   atGuards(context: ExecutionContext): boolean | Promise<boolean>;
   pastGuards(): void;
+  /** Told the value that the interceptors give Nest to send. */
+  pastInterceptors(value: unknown): void;
   /** Calls the handler, once guards, interceptors and pipes have let the request through. */
   atHandler(args: unknown[], handle: (args: unknown[]) => unknown): unknown;
 }
@@ -39,8 +42,10 @@ const firstGuard: CanActivate = {
 
 const firstInterceptor: NestInterceptor = {
   intercept(context, next) {
-    if (context.getType() === 'http') visitOf(context.getArgByIndex(0))?.pastGuards();
-    return next.handle();
+    const visit = context.getType() === 'http' && visitOf(context.getArgByIndex(0));
+    if (!visit) return next.handle();
+    visit.pastGuards();
+    return next.handle().pipe(tap((value) => visit.pastInterceptors(value)));
   },
 };
 ownEnhancers.add(firstGuard).add(firstInterceptor);

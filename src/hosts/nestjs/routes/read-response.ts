@@ -3,6 +3,7 @@ import { HttpException } from '@nestjs/common';
 import { isRecord } from '../../../json/json-schema';
 import { exactNumber } from '../../../json/parse';
 import type { HttpResponse } from './exchange';
+import { withoutHiddenFields } from './hidden-fields';
 
 /** A response's JSON or text. Other content is only named. */
 export function bodyOf({ headers, body }: HttpResponse): unknown {
@@ -50,8 +51,18 @@ export function answerOf(response: HttpResponse): unknown {
   return body === undefined ? 'The call succeeded, and its answer is empty.' : body;
 }
 
-/** What a 4xx response tells a client. */
-export const complaintOf = (response: HttpResponse) => messageIn(bodyOf(response), response.status);
+/**
+ * What a 4xx response tells a client. No serializer sees an exception, so this leaves out the hidden
+ * fields of an entity in the one that was `thrown`, or the whole body if it cannot be sure.
+ */
+export function complaintOf(response: HttpResponse, thrown?: unknown): string {
+  const source = thrown instanceof HttpException ? thrown.getResponse() : undefined;
+  try {
+    return messageIn(withoutHiddenFields(bodyOf(response), source, []), response.status);
+  } catch {
+    return messageIn(undefined, response.status);
+  }
+}
 
 /** Whether a later attempt may get another status. Any other 4xx is about rights or arguments. */
 export const isAboutAttempt = (status: number) =>

@@ -164,7 +164,8 @@ export function assertArgumentsFilled(route: Declared, path: string, input: Rout
   });
 }
 
-const designTypesOf = ({ type, record }: Declared) =>
+/** The types of a handler's arguments, as far as the compiler has recorded them. */
+export const designTypesOf = ({ type, record }: Declared) =>
   (Reflect.getMetadata('design:paramtypes', type.prototype, record.key) ?? []) as unknown[];
 
 const RENAMED = { path: 'InPath', query: 'InQuery', body: 'InBody' };

@@ -30,6 +30,7 @@ import { answerOf, bodyOf } from './read-response';
 import {
   assertArgumentsFilled,
   type Declared,
+  designTypesOf,
   type RouteInput,
   routeParameters,
 } from './route-parameters';
@@ -152,7 +153,7 @@ function routeTool(record: MethodRecord, name: string, origin: string, setting: 
         enter,
         isInTransaction,
       );
-      return serializer.fromRoute(returned, valueOf(response));
+      return serializer.fromRoute(returned, valueOf(response), designTypesOf(declared));
     },
   });
 }

@@ -9,8 +9,9 @@ import {
   SerializeOptions,
 } from '@nestjs/common';
 import { APP_INTERCEPTOR, Reflector } from '@nestjs/core';
-import { Exclude, Expose, Transform } from 'class-transformer';
-import { of } from 'rxjs';
+import { Exclude, Expose, instanceToPlain, Transform } from 'class-transformer';
+import { IsInt } from 'class-validator';
+import { map, of } from 'rxjs';
 import { Context, Tool, type ToolContext, ToolError, UnknownOutcomeError } from 'toolbind';
 import { call, start } from './application';
 
@@ -258,4 +259,120 @@ it("hides an entity's fields in the body of a provider's 4xx", async () => {
   const { dispatcher } = await start({ providers: [Accounts] });
   for (const name of ['open', 'join'])
     assert.equal(await call(dispatcher, name), 'tool_error: Taken.\n{"existing":{"id":1}}');
+});
+
+describe("a route's result, without a serializer", () => {
+  class User {
+    name = 'Ada';
+    since = new Date(0);
+    @Exclude() passwordHash = 'HASH-SECRET';
+    @Exclude() isFlagged = false;
+    @Exclude() profile = { risk: 3 };
+    @Expose({ groups: ['me'] }) email: string = 'ada@example.com';
+    @Transform(({ value }) => `*${value.slice(-2)}`) card = '4111111111111142';
+    @Expose() get initial(): string {
+      return this.name[0];
+    }
+  }
+  const shown = { name: 'Ada', since: '1970-01-01T00:00:00.000Z', card: '*42' };
+  const mapping = (change) => ({ intercept: (_context, next) => next.handle().pipe(map(change)) });
+
+  /** Calls a route that does what `run` does, twice under one key. */
+  async function answerOf(run: () => unknown, interceptor?: object, options = {}) {
+    let runs = 0;
+    @Controller()
+    class Users {
+      @Tool({ description: 'Changes a user.', ...options })
+      @Post()
+      change() {
+        runs++;
+        return run();
+      }
+    }
+    const providers = interceptor ? [{ provide: APP_INTERCEPTOR, useValue: interceptor }] : [];
+    const { dispatcher, errors } = await start(
+      { controllers: [Users], providers },
+      { principal: () => 'ada' },
+    );
+    const send = (idempotencyKey: string) =>
+      dispatcher.forRequest({ headers: {} }).dispatch([{ name: 'change' }], { idempotencyKey });
+    const [result] = await send('reply-1');
+    assert.doesNotMatch(JSON.stringify(result), /SECRET/);
+    return { result, errors, send, runs: () => runs };
+  }
+  const jsonOf = async (...given: Parameters<typeof answerOf>) => {
+    const { result, errors } = await answerOf(...given);
+    assert.deepEqual(errors, []);
+    return JSON.parse(result.text);
+  };
+
+  it('loses what its classes hide, however the handler gives it', async () => {
+    assert.deepEqual(await jsonOf(() => new User()), shown);
+    assert.deepEqual(await jsonOf(() => of([new User(), new User()])), [shown, shown]);
+    assert.deepEqual(await jsonOf(() => ({ then: (resolve) => resolve(new User()) })), shown);
+    assert.deepEqual(await jsonOf(async () => ({ isFlagged: false, user: new User() })), {
+      isFlagged: false,
+      user: shown,
+    });
+  });
+
+  it('loses it inside the envelope of an interceptor, which still gets the entity', async () => {
+    const envelope = mapping((data) => ({
+      data,
+      isWhole: data instanceof User && !!data.passwordHash,
+    }));
+    assert.deepEqual(await jsonOf(() => new User(), envelope), { data: shown, isWhole: true });
+    assert.deepEqual(await jsonOf(() => 'unused', { intercept: () => of(new User()) }), shown);
+    assert.deepEqual(
+      await jsonOf(
+        () => new User(),
+        mapping((user) => instanceToPlain(user)),
+      ),
+      {
+        ...shown,
+        initial: 'A',
+      },
+    );
+  });
+
+  it('loses it whatever output names, and in the body of a 4xx', async () => {
+    const output = { type: 'object', properties: { name: {}, passwordHash: {} } };
+    assert.deepEqual(await jsonOf(() => new User(), undefined, { output }), { name: 'Ada' });
+    const { result } = await answerOf(() => {
+      throw new ConflictException({ message: 'Taken.', by: new User() });
+    });
+    assert.equal(result.text, `Taken.\n${JSON.stringify({ by: shown })}`);
+  });
+
+  it('is withheld where that is not certain, and the write still counts as done', async () => {
+    const renaming = mapping(({ passwordHash }) => ({ password_hash: passwordHash }));
+    for (const more of [
+      {},
+      { toModel: (body) => body.password_hash },
+      { output: { type: 'object' } },
+    ]) {
+      const options = { once: () => 'the change', ...more };
+      const { result, errors, send, runs } = await answerOf(() => new User(), renaming, options);
+      assert.match(result.text, /^The tool ran, but/);
+      assert.match(errors[0], /"password_hash".*User.passwordHash.*ClassSerializerInterceptor/);
+      await send('reply-2');
+      assert.equal(runs(), 1);
+    }
+  });
+
+  it('is otherwise as HTTP gives it, so no transform of input runs again', async () => {
+    class Payment {
+      @IsInt() @Transform(({ value }) => value * 100) cents: number = 500;
+      @Expose({ name: 'renamed' }) note: string = 'Rent.';
+      tags = new Set(['a']);
+    }
+    const body = { cents: 500, note: 'Rent.', tags: {} };
+    assert.deepEqual(await jsonOf(() => new Payment()), body);
+    assert.deepEqual(await jsonOf(() => [new Payment(), new User()]), [body, shown]);
+  });
+
+  it('has what a serializer shows, if there is one', async () => {
+    const { useValue } = serializerWith({ groups: ['me'] });
+    assert.equal((await jsonOf(() => new User(), useValue)).email, 'ada@example.com');
+  });
 });
