@@ -1,6 +1,7 @@
 import 'reflect-metadata';
 import { Exclude, Expose, instanceToPlain, Transform, Type } from 'class-transformer';
 import fc from 'fast-check';
+import { withoutHidden } from '../../src/results';
 import { buildGraph, graphs, STYLES } from './graphs';
 import { everythingElseFor, everythingSentFor, resultOf } from './returning';
 
@@ -39,6 +40,38 @@ describe('in a graph of decorated classes and ORM rows', () => {
     expect(share).toBeLessThan(0.9);
   });
 });
+
+it.each([
+  ['common', STYLES.common],
+  ['leaking', [...STYLES.common, ...STYLES.leaking]],
+])(
+  'what JSON.stringify has written of a graph of %s kinds loses its hidden values',
+  (kinds, styles) => {
+    let [written, withheld] = [0, 0];
+    const property = fc.property(graphs(styles), (shape) => {
+      const { value } = buildGraph(shape);
+      let json;
+      try {
+        json = JSON.parse(JSON.stringify({ data: value }));
+      } catch {
+        // A route that returns a cycle fails before it has a response.
+        return;
+      }
+      written++;
+      try {
+        json = withoutHidden(json, value, { isMask: () => true }, 'Apply a serializer.');
+      } catch (error) {
+        withheld++;
+        json = error.message;
+        expect(json).toMatch(/is withheld.*Apply a serializer/);
+      }
+      expect(JSON.stringify(json)).not.toMatch('SECRET');
+    });
+    fc.assert(property, { seed: 11, numRuns: 300 });
+    if (kinds === 'common') expect(withheld).toBe(0);
+    expect(written).toBeGreaterThan(100);
+  },
+);
 
 it('without toJSON, a result is what instanceToPlain gives', async () => {
   const HIDINGS = [
