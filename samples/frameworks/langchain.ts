@@ -19,7 +19,7 @@ async function main(): Promise<void> {
   });
   const { messages } = await agent.invoke(
     { messages: [{ role: 'user', content: 'Send order A-1042 by express.', id: 'message-1' }] },
-    { configurable: { thread_id: 'chat-7' }, context: { user: 'ana' } },
+    { configurable: { thread_id: 'ana/chat-7' }, context: { user: 'ana' } },
   );
 
   for (const message of messages) {
