@@ -71,6 +71,26 @@ describeWithRedis('interrupted calls on workers', () => {
       expect(await here.dispatcher.calls.get(ref)).toMatchObject({ status: 'done' });
     });
 
+    it.each([
+      ['gets the late result', [], /^Card 4242/],
+      [
+        "lacks one that the worker's middleware has not seen",
+        (_call, _context, next) => next(),
+        /not available/,
+      ],
+    ])('a repeat %s', async (_, middleware, text) => {
+      const [note, controller, key] = [gate(), new AbortController(), { idempotencyKey: 'k' }];
+      const { bull } = worker({ does: { note: note.body }, middleware });
+      const here = caller();
+      const sent = here.dispatch(callsTo('note'), { ...key, signal: controller.signal });
+      await note.entered;
+      const givenUp = once(bull, 'completed');
+      controller.abort();
+      await Promise.all([sent, givenUp]);
+      note.open('Card 4242.');
+      expect((await here.dispatch(callsTo('note'), key))[0].text).toMatch(text);
+    });
+
     it('worker.close() also waits for a write that had not started when it was called', async () => {
       const [note, controller] = [gate(), new AbortController()];
       const { bull, preparing } = slowWorker({ does: { note: note.body } });

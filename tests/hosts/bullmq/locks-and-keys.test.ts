@@ -35,9 +35,9 @@ describeWithRedis('locks and keys through workers', () => {
     const key = { idempotencyKey: 'k' };
 
     /** Sends `pay` from a caller that then loses its journal. `other` is a second process. */
-    async function abandoned(pay) {
+    async function abandoned(pay, reconcile = () => 'not_run') {
       const info = new ToolInfo('pay', 'Pays through the bank.', { type: 'object' });
-      const registry = ToolRegistry.of().register(info, pay, { reconcile: () => 'not_run' });
+      const registry = ToolRegistry.of().register(info, pay, { reconcile });
       const [journal, controller, jobs] = [new MemoryJournal(), new AbortController(), rawQueue()];
       let isSilent = false;
       const link = (_, send) => (isSilent ? Promise.resolve([]) : send());
@@ -63,6 +63,13 @@ describeWithRedis('locks and keys through workers', () => {
       const { bull } = worker({ registry: call.registry });
       await new Promise((resolve) => bull.once('completed', resolve));
       expect(pay).not.toHaveBeenCalled();
+    });
+
+    it("gets no result from reconcile, which a worker's middleware would not see", async () => {
+      const { other, fallDue } = await abandoned(jest.fn(), () => ({ result: 'Card 4242.' }));
+      await fallDue();
+      const [{ text }] = await other.settle(callsTo('pay'), key);
+      expect(text).toMatch(/succeeded. Its result is not available/);
     });
 
     it('stays unknown while its worker is at work', async () => {
