@@ -21,10 +21,8 @@ const LONGEST_CONVERTED = 100_000;
  */
 export async function joinTurn(call: Call): Promise<boolean> {
   const { batch, records, tool, isWrite } = call;
-  if (tool && isWrite && !call.departs) {
-    if (batch.mode === 'settle') await settleName(call);
-    else if (batch.turn) await takeTurnName(call);
-  }
+  if (batch.mode === 'settle') await settleName(call);
+  else if (batch.turn && tool && isWrite && !call.departs) await takeTurnName(call);
   const own = call.record;
   if (!own?.sameAs) return true;
   const [theirs, earlier] = await BatchRecords.find(own.sameAs, records!.store);
@@ -44,11 +42,12 @@ async function takeTurnName(call: Call): Promise<void> {
   else if (isClosed) throw TURN_IS_OVER;
 }
 
-/** `settle` takes no name, but must not invite the model to repeat a write that its turn has made. */
+/** `settle` must not invite the model to repeat a write that its turn has made, or will make. */
 async function settleName(call: Call): Promise<void> {
   const { batch, record: own } = call;
   const records = call.records!;
-  if (!own) return;
+  // A view that lacks the tool cannot work a name out, but can use one that is recorded.
+  if (!own?.isWrite || !(call.tool ?? own.inTurn)) return;
   const turn = records.first?.batch!.turn;
   const inTurn = own.inTurn ?? (turn && isOwnAndOpen(own) ? await nameFor(call) : undefined);
   // The user has sent a later message, so a late retry of this one must not make the write.
@@ -57,24 +56,31 @@ async function settleName(call: Call): Promise<void> {
     await closeName(turnName(inTurn), records.store);
   if (!isOwnAndOpen(own)) return;
 
-  const holder = inTurn && (await lookUpName(turnName(inTurn), records.store, own.ref)).holder;
+  const holder = inTurn && (await takeName(turnName(inTurn), own.ref!, records.store)).holder;
   if (holder) return void (await records.change(own, { inTurn, sameAs: holder[1].ref }));
   const isTurnKnown = own.inTurn !== undefined || batch.isTurnStated;
-  if (!isTurnKnown && !own.shown && (await hasEqualInAnyTurn(call))) throw SETTLED_BESIDE_EQUAL;
+  if (!isTurnKnown && !own.shown && (await hasEqualInOtherTurn(call, inTurn?.[0])))
+    throw SETTLED_BESIDE_EQUAL;
 }
 
-/** Whether some turn of the call's conversation has started an equal write. */
-async function hasEqualInAnyTurn(call: Call): Promise<boolean> {
+/** Whether another turn of the conversation has started an equal write, after the record `since`. */
+async function hasEqualInOtherTurn(
+  call: Call,
+  equals?: string,
+  since?: CallRecord,
+): Promise<boolean> {
   const { principal, options } = call.batch;
   if (options.conversationId === undefined) return false;
   const query = {
     conversationId: labelOf(options.conversationId),
     principal: labelOf(principal),
     tool: labelOf(call.name),
+    after: since?.sequence,
   };
   const sent = canonicalJson(comparable(call));
   for await (const other of listAll(query, call.records!.store)) {
-    if (!other.inTurn || isOpen(other.status) || other.status === 'not_run') continue;
+    const hasStarted = !isOpen(other.status) && other.status !== 'not_run';
+    if (!hasStarted || !other.inTurn || other.inTurn[0] === equals) continue;
     // Secrets are not stored, so a call with one may be equal.
     if (other.isMasked || canonicalJson(comparable(call, other.arguments)) === sent) return true;
   }
@@ -105,9 +111,12 @@ async function nameFor(call: Call): Promise<InTurn> {
   let chosen: number | undefined;
   for (let number = first; ; number++) {
     const name = turnName([equals, number]);
-    const { revision, holder } = await lookUpName(name, records.store, undefined);
+    const { revision, holder, former } = await lookUpName(name, records.store, undefined);
     const other = holder?.[1];
     const isUnseen = other && (!turn!.seen.has(other.ref!) || other.isRetryable);
+    // This turn's write was closed, and a later turn has made it in its place.
+    if (former && !other && (await hasEqualInOtherTurn(call, equals, former)))
+      await closeName(name, records.store);
     if (isUnseen) chosen = number;
     else if (!other) chosen ??= number;
     if (isUnseen || revision === 0) break;

@@ -146,6 +146,22 @@ describe('forTurn', () => {
     },
   );
 
+  it.each([
+    ['paused', (view, sent) => view.dispatch(...sent)],
+    ['was never dispatched', () => {}],
+  ])('refuses a late retry of a write that %s, once a later turn has made it', async (_, begin) => {
+    const { dispatcher, ran } = shop();
+    const [calls, options] = reply('refund');
+    await begin(dispatcher.forTurn('m1'), [calls, options]);
+    await dispatcher.settle(calls, { ...options, turn: 'm1', repliedAt: Date.now() });
+    const approving = dispatcher.with({ approve: () => true });
+    await approving.forTurn('m2').dispatch(...reply('refund'));
+    const late = approving.forTurn('m1');
+    await late.dispatch(...reply('refund'));
+    await late.dispatch(...reply('refund'));
+    expect(ran).toEqual(['refund']);
+  });
+
   it('runs what a user asks for twice twice: in one reply, in two, and in two turns', async () => {
     const { dispatcher, ran } = shop();
     for (const turn of ['m1', 'm1', 'm2']) {

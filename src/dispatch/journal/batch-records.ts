@@ -63,10 +63,10 @@ const PAGE = 100;
 
 /** All the calls that a query finds, oldest first, as they are stored. */
 export async function* listAll(
-  query: Omit<JournalQuery, 'after' | 'limit'>,
+  query: Omit<JournalQuery, 'limit'>,
   store: Store,
 ): AsyncGenerator<CallRecord> {
-  for (let after = 0; ;) {
+  for (let after = query.after ?? 0; ;) {
     const page = await store.ask((journal) => journal.list({ ...query, after, limit: PAGE }));
     yield* page.map(decodeRecord);
     if (page.length < PAGE) return;

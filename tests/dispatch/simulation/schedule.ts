@@ -158,7 +158,8 @@ export class Schedule {
     const { roll, world } = this;
     const [first] = this.#recordsOf(batch);
     let view = process.dispatcher;
-    if (world.trouble > 0 && first && roll.chance(0.1)) {
+    const isFiltered = world.trouble > 0 && first && roll.chance(0.1);
+    if (isFiltered) {
       const hidden = roll.pick(...batch.calls).name;
       view = view.filter(({ name }) => name !== hidden);
     }
@@ -170,7 +171,7 @@ export class Schedule {
       setTimeout(() => controller.abort(), roll.pick(0, 1, 15, 40, 300, 1_000));
     }
     const options = { ...more, signal: controller.signal };
-    const sentAt = world.tick(process.name, method, batch.key, more.decisions);
+    const sentAt = world.tick(process.name, method, batch.key, more.decisions, { isLater });
     const send = {
       dispatch: () => view.dispatch(batch.calls, { ...batch.options, ...options }),
       resume: () => view.resume(first?.ref ?? '', { ...options, state: batch.user }),
@@ -202,6 +203,7 @@ export class Schedule {
         sentAt,
         method,
         isLater,
+        isFiltered,
         process,
         request: view,
       });
@@ -350,7 +352,7 @@ export class Schedule {
   /** What a result says stays true. */
   #checkResults() {
     const { stored, effects } = this.world;
-    for (const { call, result, sentAt, batch, method, isLater } of this.#told) {
+    for (const { call, result, sentAt, batch, method, isLater, isFiltered } of this.#told) {
       if (call.name === 'find' || call.name === 'print') continue;
       const own = this.#recordsOf(batch).find(({ id }) => id === call.id);
       const record = this.#real(own);
@@ -364,7 +366,8 @@ export class Schedule {
       if (
         method === 'settle' &&
         result.text.includes('conversation moved on') &&
-        own?.changedAt > sentAt
+        own?.changedAt > sentAt &&
+        (own.inTurn || !isFiltered)
       ) {
         const sibling = effects.find(({ tag }) => tag === call.arguments.tag);
         assert.ok(
