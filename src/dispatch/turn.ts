@@ -24,8 +24,9 @@ export async function joinTurn(call: Call): Promise<boolean> {
   if (batch.mode === 'settle') await settleName(call);
   else if (batch.turn && tool && isWrite && !call.departs) await takeTurnName(call);
   const own = call.record;
-  if (!own?.sameAs) return true;
-  const [theirs, earlier] = await BatchRecords.find(own.sameAs, records!.store);
+  const ref = own?.sameAs ?? (batch.mode === 'settle' && (await madeInItsPlace(call)));
+  if (!ref) return true;
+  const [theirs, earlier] = await BatchRecords.find(ref, records!.store);
   if (earlier) Object.assign(call, { alias: own, records: theirs, path: earlier.path });
   return earlier !== undefined;
 }
@@ -63,6 +64,16 @@ async function settleName(call: Call): Promise<void> {
     throw SETTLED_BESIDE_EQUAL;
 }
 
+/** For a call that was closed while nobody waited for it: the `ref` of its turn's write, if that started. */
+async function madeInItsPlace(call: Call): Promise<string | undefined> {
+  const { record: own, records, tool } = call;
+  const wasClosedUnseen = own?.closedBy === 'overtaking' || own?.closedBy === 'expiry';
+  if (!wasClosedUnseen || own.status !== 'not_run' || !tool || !records!.first!.batch!.turn) return;
+  const name = turnName(own.inTurn ?? (await nameFor(call)));
+  const other = (await lookUpName(name, records!.store, own.ref)).holder?.[1];
+  return other && hasStarted(other) ? other.ref : undefined;
+}
+
 /** Whether another turn of the conversation has started an equal write, after the record `since`. */
 async function hasEqualInOtherTurn(
   call: Call,
@@ -79,13 +90,14 @@ async function hasEqualInOtherTurn(
   };
   const sent = canonicalJson(comparable(call));
   for await (const other of listAll(query, call.records!.store)) {
-    const hasStarted = !isOpen(other.status) && other.status !== 'not_run';
-    if (!hasStarted || !other.inTurn || other.inTurn[0] === equals) continue;
+    if (!hasStarted(other) || !other.inTurn || other.inTurn[0] === equals) continue;
     // Secrets are not stored, so a call with one may be equal.
     if (other.isMasked || canonicalJson(comparable(call, other.arguments)) === sent) return true;
   }
   return false;
 }
+
+const hasStarted = ({ status }: CallRecord) => !isOpen(status) && status !== 'not_run';
 
 const isOwnAndOpen = ({ sameAs, status }: CallRecord) => !sameAs && isOpen(status);
 

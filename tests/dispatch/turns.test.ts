@@ -104,6 +104,14 @@ describe('forTurn', () => {
       expect(ran).toEqual(['note']);
     });
 
+    it('gives its result if the retry was cancelled, and then overtaken', async () => {
+      const { dispatcher } = shop();
+      const [[calls, options], signal] = [reply('note'), AbortSignal.abort()];
+      await dispatcher.forTurn('m1').dispatch(calls, { ...options, signal });
+      await dispatcher.forTurn('m1').dispatch(...reply('mail', 'note'));
+      expect(await settle(dispatcher.forTurn('m2'), [calls, options])).toMatchObject({ ran: true });
+    });
+
     it('gives its result under a later message, if it is told the turn', async () => {
       const { dispatcher } = shop();
       await dispatcher.forTurn('m1').dispatch(...reply('note'));

@@ -355,7 +355,11 @@ export class Schedule {
     for (const { call, result, sentAt, batch, method, isLater, isFiltered } of this.#told) {
       if (call.name === 'find' || call.name === 'print') continue;
       const own = this.#recordsOf(batch).find(({ id }) => id === call.id);
-      const record = this.#real(own);
+      // `settle` answers a call that was overtaken, or has expired, by what its turn did in its place.
+      const isReplaced = method === 'settle' && own?.status === 'not_run' && result.ran !== false;
+      const isSibling = (each) =>
+        each.arguments === own.arguments && each.run && each.status !== 'not_run';
+      const record = (isReplaced && [...stored.values()].find(isSibling)) || this.#real(own);
       const isPart = ({ ref, path }) =>
         ref.split('.')[0] === record.ref.split('.')[0] && `${path}.`.startsWith(`${record.path}.`);
       const keys = record ? [...stored.values()].filter(isPart).map(({ key }) => key) : [];
