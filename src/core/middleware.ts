@@ -19,8 +19,6 @@ export interface Middleware<State = unknown> {
    * cannot see, such as a late one, reaches the model only if all middleware says so.
    */
   readonly hidesNothing?: true;
-  /** It hands calls to another process, whose middleware cannot see a result from `reconcile`. */
-  readonly handsOver?: true;
   /**
    * Told the outcome of every call, also of one that never reached the middleware. `context` is the
    * object that the middleware got or would have got. A call that names no tool has none.
@@ -36,9 +34,11 @@ export interface Middleware<State = unknown> {
    */
   onHandOver?(context: ToolContext<State>): Readonly<Record<string, string>>;
   /**
-   * For middleware that hands calls over. Asked about an unknown call, by its `context.idempotencyKey`,
-   * once its process has died or given up. It keeps the call from starting, and gives `false` if the
-   * call is still running. Only after `true` does a call count as not run.
+   * For middleware that hands calls over. Asked about an unknown call, by its
+   * `context.idempotencyKey`, once its process has died or given up. It keeps the call from starting,
+   * and gives `false` if the call is still running. Only after `true` does a call count as not run.
+   * With this, the model is told only how a reconciled call ended: the other side's middleware might
+   * have redacted its result.
    */
   withdraw?(idempotencyKey: string): Promise<boolean>;
 }

@@ -82,7 +82,7 @@ export function outsideItsAttempt(call: Call, result: CallResult): CallResult {
 
 /** A result from `reconcile`. If the call ran in a worker, that one's middleware has not seen it either. */
 export function reconciled(call: Call, result: CallResult): CallResult {
-  const mayBeRemote = call.settings.middleware.some((layer) => layer.handsOver);
+  const mayBeRemote = call.settings.middleware.some((layer) => 'withdraw' in layer);
   return mayBeRemote ? withoutItsValue(result) : outsideItsAttempt(call, result);
 }
 

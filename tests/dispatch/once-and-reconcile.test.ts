@@ -131,7 +131,7 @@ describe('reconcile', () => {
 
   it.each([
     [{ hidesNothing: true }, /^Card 4242/],
-    [{ hidesNothing: true, handsOver: true }, /not available/],
+    [{ hidesNothing: true, withdraw: async () => true }, /not available/],
   ])(
     "gives the result past middleware with %j, unless a worker's might hide it",
     async (flags, text) => {

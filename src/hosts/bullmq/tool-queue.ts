@@ -56,7 +56,6 @@ export class ToolQueue {
 
   /** `name` is the BullMQ queue that the workers read. */
   constructor(name: string, options: ToolQueueOptions) {
-    Object.assign(this.middleware, { hidesNothing: true, handsOver: true });
     const { connection, prefix, tools = () => true, onConnectionError } = options;
     if (!connection) throw new TypeError('ToolQueue needs a connection, such as { url }.');
     assertRedisBackend('ToolQueue');
@@ -79,10 +78,13 @@ export class ToolQueue {
   }
 
   /** Give it to the dispatcher as its last middleware: any after it sees only local calls. */
-  readonly middleware: Middleware = Object.assign<Middleware, Pick<Middleware, 'withdraw'>>(
-    (...given) => this.#send(...given),
-    { withdraw: (idempotencyKey) => this.#withdraw(idempotencyKey) },
-  );
+  readonly middleware: Middleware = Object.assign<
+    Middleware,
+    Pick<Middleware, 'withdraw' | 'hidesNothing'>
+  >((...given) => this.#send(...given), {
+    hidesNothing: true,
+    withdraw: (idempotencyKey) => this.#withdraw(idempotencyKey),
+  });
 
   async #send(...[validated, context, next]: Parameters<Middleware>): Promise<ToolResult> {
     // A job from this queue runs here. Sent back, it would leave its worker waiting for itself.
