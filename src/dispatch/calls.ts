@@ -93,7 +93,10 @@ export class Calls {
     this.store = settings.store;
   }
 
-  /** A page of calls, oldest first. If there are more, pass `next` as the `cursor`. */
+  /**
+   * A page of calls, oldest first. If there are more, pass `next` as the `cursor`. A write that a retried
+   * turn has sent again is listed once.
+   */
   async list(query: CallQuery = {}): Promise<{ calls: RecordedCall[]; next?: string }> {
     const { status, limit = 100, cursor } = checkQuery(query);
     const [tool, principal, conversationId] = [

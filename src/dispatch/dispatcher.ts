@@ -82,7 +82,8 @@ export class Dispatcher<State = unknown> {
 
   /**
    * Dispatches the whole batch of the call `ref` again, from the stored calls, as after
-   * `calls.decide`. Pass the `state` of the principal who sent it.
+   * `calls.decide`. Pass the `state` of the principal who sent it. After a retried turn, the results
+   * have the ids of the request that `ref` is from.
    */
   async resume(ref: string, options: ResumeOptions<State> = {}): Promise<ToolResult[]> {
     checkBatchOptions('resume()', options);
@@ -146,7 +147,10 @@ export class Dispatcher<State = unknown> {
     return createView(this, new ViewTools(own.narrow(name, narrowing), wrappers), this[SETTINGS]);
   }
 
-  /** A view with further hooks, such as one request's. It shares order, locks and the journal. */
+  /**
+   * A view with further hooks, such as one request's. They are asked after this dispatcher's, and its
+   * middleware goes around this one's. It shares order, locks and the journal.
+   */
   with(hooks: Hooks<State>): Dispatcher<State> {
     checkHooks(hooks as Hooks);
     return createView(this, this[TOOLS], engine.addHooks(this[SETTINGS], hooks as Hooks));

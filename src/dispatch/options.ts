@@ -53,7 +53,7 @@ export interface Hooks<State = unknown> {
   ): Decision | undefined | Promise<Decision | undefined>;
   /** The first is the outermost. */
   middleware?: Middleware<State> | readonly Middleware<State>[];
-  /** Gives what the model may read of a service's own exception. `undefined` leaves it masked. */
+  /** Gives what the model may read of a service's own exception. `undefined` leaves it masked. It cannot be async. */
   mapError?(this: void, error: unknown, context: ToolContext<State>): string | undefined;
   /** Gets the real exception behind an `internal_error`. Default: writes it to stderr. */
   onError?: (error: unknown, call: ToolCall) => unknown;

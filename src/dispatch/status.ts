@@ -54,6 +54,7 @@ export const TRANSITIONS: Record<CallStatus, Partial<Record<CallStatus, string>>
   not_run: {},
 };
 
+/** Every status, in the order of a call's life. */
 export const STATUSES = Object.keys(TRANSITIONS) as CallStatus[];
 
 /** Its result stands for good. */

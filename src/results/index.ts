@@ -12,6 +12,7 @@ export {
   wasCut,
 } from './render';
 
+/** A value as plain JSON, by the rules for results: without what its classes hide. */
 export const toPlain = onFirstCall(
   () => (require('./to-plain') as typeof import('./to-plain')).toPlain,
 );
