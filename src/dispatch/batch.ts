@@ -107,9 +107,10 @@ export class Batch {
       throw wrongArgument("settle() takes the array from a format's parse()", calls);
     const since = repliedAt === undefined ? -Infinity : new Date(repliedAt).getTime();
     if (Number.isNaN(since)) throw wrongArgument('repliedAt must be a time', repliedAt);
-    // A turn of its own, so that the request takes an equal write after this for a repeat.
+    // A copy of the turn, so that the request takes an equal write after this for a repeat.
     const id = turn ?? this.turn?.id;
-    this.turn = id === undefined ? undefined : new Turn(id);
+    const seen = id === this.turn?.id ? this.turn?.seen : undefined;
+    this.turn = id === undefined ? undefined : new Turn(id, new Set(seen));
     this.isTurnStated = turn !== undefined;
     this.mode = 'settle';
     // A failure here is remembered by the store, and makes each call's result retryable.

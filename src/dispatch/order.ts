@@ -93,11 +93,17 @@ export class Order {
   }
 
   /** Notes a write in its turn, unless the model may send it again: that must not be a second write. */
-  #noteInTurn({ alias, record }: Call, result: CallResult): void {
-    if (!record || !(alias ?? record).inTurn) return;
+  #noteInTurn({ alias, record, records, isReplayed }: Call, result: CallResult): void {
+    const { turn, isInspecting } = this.batch;
+    if (!turn || !record || !(alias ?? record).inTurn) return;
     const isRefused = result.status === 'error' && result.ran === false && record.closedBy !== 'no';
-    if (isRefused || result.retryable) this.batch.turn?.seen.delete(record.ref!);
-    else this.batch.turn?.seen.add(record.ref!);
+    // What an inspection finds is not what the model will be told.
+    if ((isRefused || result.retryable) && !isInspecting) return void turn.seen.delete(record.ref!);
+    turn.seen.add(record.ref!);
+    // A script that is not run again stands for its steps.
+    for (const step of isReplayed ? records!.within(record) : []) {
+      if (step.inTurn) turn.seen.add(step.sameAs ?? step.ref!);
+    }
   }
 }
 

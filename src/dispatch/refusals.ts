@@ -108,8 +108,8 @@ export const SETTLED_BESIDE_EQUAL = new Closing(
 /** For a late retry of a message, after a later message has settled this write. */
 export const TURN_IS_OVER = new Closing(
   'aborted',
-  'The call did not run, because the user has sent a later message since. Do not repeat it, ' +
-    'unless the user asks in a new message.',
+  'The call did not run, because it has been dealt with under another message of the user. Do ' +
+    'not repeat it, unless the user asks in a new message.',
   SETTLED.noted,
 );
 

@@ -20,14 +20,20 @@ const LONGEST_CONVERTED = 100_000;
  * that record. False if that record has been dropped.
  */
 export async function joinTurn(call: Call): Promise<boolean> {
-  const { batch, records, tool, isWrite } = call;
+  const { batch, tool, isWrite } = call;
   if (batch.mode === 'settle') await settleName(call);
   else if (batch.turn && tool && isWrite && !call.departs) await takeTurnName(call);
-  const own = call.record;
-  const ref = own?.sameAs ?? (batch.mode === 'settle' && (await madeInItsPlace(call)));
-  if (!ref) return true;
-  const [theirs, earlier] = await BatchRecords.find(ref, records!.store);
-  if (earlier) Object.assign(call, { alias: own, records: theirs, path: earlier.path });
+  const sameAs = call.record?.sameAs;
+  if (sameAs && !(await continueAs(call, sameAs))) return false;
+  if (batch.mode === 'settle' && call.record?.isWrite) await settleBeyondName(call);
+  return true;
+}
+
+/** Makes the record `ref` the call's. False if that has been dropped. */
+async function continueAs(call: Call, ref: string): Promise<boolean> {
+  const alias = call.alias ?? call.record;
+  const [records, earlier] = await BatchRecords.find(ref, call.records!.store);
+  if (earlier) Object.assign(call, { alias, records, path: earlier.path });
   return earlier !== undefined;
 }
 
@@ -49,12 +55,9 @@ async function settleName(call: Call): Promise<void> {
   const records = call.records!;
   // A view that lacks the tool cannot work a name out, but can use one that is recorded.
   if (!own?.isWrite || !(call.tool ?? own.inTurn)) return;
-  const turn = records.first?.batch!.turn;
-  const inTurn = own.inTurn ?? (turn && isOwnAndOpen(own) ? await nameFor(call) : undefined);
-  // The user has sent a later message, so a late retry of this one must not make the write.
-  const current = call.settings.turn;
-  if (inTurn && current && current.id !== turn?.id)
-    await closeName(turnName(inTurn), records.store);
+  const needsName = turnOfReply(call) !== undefined && isOwnAndOpen(own);
+  const inTurn = own.inTurn ?? (needsName ? await nameFor(call) : undefined);
+  if (inTurn && hasMovedOn(call)) await closeName(turnName(inTurn), records.store);
   if (!isOwnAndOpen(own)) return;
 
   const holder = inTurn && (await takeName(turnName(inTurn), own.ref!, records.store)).holder;
@@ -64,14 +67,26 @@ async function settleName(call: Call): Promise<void> {
     throw SETTLED_BESIDE_EQUAL;
 }
 
-/** For a call that was closed while nobody waited for it: the `ref` of its turn's write, if that started. */
-async function madeInItsPlace(call: Call): Promise<string | undefined> {
-  const { record: own, records, tool } = call;
-  const wasClosedUnseen = own?.closedBy === 'overtaking' || own?.closedBy === 'expiry';
-  if (!wasClosedUnseen || own.status !== 'not_run' || !tool || !records!.first!.batch!.turn) return;
-  const name = turnName(own.inTurn ?? (await nameFor(call)));
-  const other = (await lookUpName(name, records!.store, own.ref)).holder?.[1];
-  return other && hasStarted(other) ? other.ref : undefined;
+/** For `settle`: closes the names of a call's steps, and finds what its turn did in place of a closed call. */
+async function settleBeyondName(call: Call): Promise<void> {
+  const [records, record] = [call.records!, call.record!];
+  for (const { inTurn, status } of hasMovedOn(call) ? records.within(record) : []) {
+    if (inTurn && status !== 'done') await closeName(turnName(inTurn), records.store);
+  }
+
+  const wasLeftOpen = record.status === 'not_run' && record.closedBy && record.closedBy !== 'no';
+  if (!wasLeftOpen || !call.tool || turnOfReply(call) === undefined) return;
+  const inTurn = (call.alias ?? record).inTurn ?? (await nameFor(call));
+  const other = (await lookUpName(turnName(inTurn), records.store, record.ref)).holder?.[1];
+  if (other && hasStarted(other)) await continueAs(call, other.ref!);
+}
+
+const turnOfReply = ({ batch }: Call) => batch.records?.first?.batch!.turn?.id;
+
+/** The user has sent a later message, so a late retry of the reply's turn must not make its writes. */
+function hasMovedOn(call: Call): boolean {
+  const current = call.settings.turn;
+  return current !== undefined && current.id !== turnOfReply(call);
 }
 
 /** Whether another turn of the conversation has started an equal write, after the record `since`. */
@@ -102,7 +117,7 @@ const hasStarted = ({ status }: CallRecord) => !isOpen(status) && status !== 'no
 const isOwnAndOpen = ({ sameAs, status }: CallRecord) => !sameAs && isOpen(status);
 
 /** For each batch, the names that this attempt has chosen, by path. */
-const chosenNames = new WeakMap<BatchRecords, Map<string, InTurn>>();
+const chosenNames = new WeakMap<BatchRecords, Map<string, { name: InTurn; isNew: boolean }>>();
 
 /**
  * The name of the turn's first equal write that this request has not seen, so that the call continues
@@ -113,28 +128,34 @@ async function nameFor(call: Call): Promise<InTurn> {
   const records = call.records!;
   const kind = [turn!.id, principal, options.conversationId, call.name, comparable(call)];
   const equals = digestOf(kind).slice(0, 32);
-  const inBatch = chosenNames.get(records) ?? new Map<string, InTurn>();
-  chosenNames.set(records, inBatch);
-  let first = 1;
-  for (const [path, name] of inBatch) {
-    if (path !== call.path && name[0] === equals) first = Math.max(first, name[1] + 1);
-  }
+  if (!chosenNames.has(records)) chosenNames.set(records, new Map());
+  const inBatch = chosenNames.get(records)!;
+  inBatch.delete(call.path);
+  const before = [...inBatch.values()].findLast(({ name }) => name[0] === equals);
+  const finished = () => turn!.finished.get(equals) ?? 0;
 
-  let chosen: number | undefined;
-  for (let number = first; ; number++) {
-    const name = turnName([equals, number]);
+  let free: number | undefined;
+  let number = Math.max(before?.name[1] ?? 0, finished());
+  for (let isLast = false; !isLast;) {
+    const name = turnName([equals, ++number]);
     const { revision, holder, former } = await lookUpName(name, records.store, undefined);
     const other = holder?.[1];
-    const isUnseen = other && (!turn!.seen.has(other.ref!) || other.isRetryable);
-    // This turn's write was closed, and a later turn has made it in its place.
-    if (former && !other && (await hasEqualInOtherTurn(call, equals, former)))
+    if (other && (!turn!.seen.has(other.ref!) || other.isRetryable)) {
+      free = undefined;
+      break;
+    }
+    if (other?.status === 'done' && number === finished() + 1) turn!.finished.set(equals, number);
+    if (other) continue;
+    free ??= number;
+    // This turn's write was closed, and another turn has made it in its place.
+    if (former && free === number && (await hasEqualInOtherTurn(call, equals, former)))
       await closeName(name, records.store);
-    if (isUnseen) chosen = number;
-    else if (!other) chosen ??= number;
-    if (isUnseen || revision === 0) break;
+    // If the call before this one found nothing to continue, there is nothing further on.
+    isLast = revision === 0 || before?.isNew === true;
   }
-  inBatch.set(call.path, [equals, chosen!]);
-  return [equals, chosen!];
+  const name: InTurn = [equals, free ?? number];
+  inBatch.set(call.path, { name, isNew: free !== undefined });
+  return name;
 }
 
 /** Arguments for a call's tool, in a form that is equal whenever they mean the same. */

@@ -232,6 +232,82 @@ describe('forTurn', () => {
     expect(ran).toEqual(['note', 'note']);
   });
 
+  it("does not settle a request's second equal write as a repeat of its first", async () => {
+    const request = shop().dispatcher.forTurn('m1');
+    await request.dispatch(...reply('note'));
+    const [calls, options] = reply('note');
+    const results = await request.settle(calls, { ...options, repliedAt: Date.now() });
+    expect(results).toMatchObject([{ ran: false }]);
+  });
+
+  it('settles a closed call, and one that continued it, by what was made in its place', async () => {
+    const { dispatcher } = shop();
+    const [first, retry] = [reply('refund'), reply('refund')];
+    for (const sent of [first, retry]) await dispatcher.forTurn('m1').dispatch(...sent);
+    const request = dispatcher.with({ approve: () => true }).forTurn('m1');
+    await request.settle(...first);
+    await request.dispatch(...reply('refund'));
+    for (const sent of [first, retry]) {
+      expect(await dispatcher.forTurn('m2').settle(...sent)).toMatchObject([{ ran: true }]);
+    }
+  });
+
+  it('keeps two equal writes apart if the inspection of the first has failed', async () => {
+    const authorize = jest.fn(() => true).mockRejectedValueOnce(new Error('Down.'));
+    const { dispatcher, ran } = shop({ authorize });
+    const [request, both] = [dispatcher.forTurn('m1'), [reply('note'), reply('note')]];
+    for (const [[call], options] of both) await request.inspect(call, options);
+    for (const sent of both) await request.dispatch(...sent);
+    expect(ran).toEqual(['note', 'note']);
+  });
+
+  it.each([
+    ['one after another', (count) => Array(count).fill(['note'])],
+    ['in a reply that was refused before', (count) => [Array(count).fill('note')]],
+  ])('asks the journal in proportion to the equal writes %s', async (_, repliesOf) => {
+    async function operationsFor(count) {
+      let [operations, isAllowed] = [0, false];
+      const journal = through(new MemoryJournal(), (_, send) => (operations++, send()));
+      const { dispatcher, ran } = shop({ journal, authorize: () => isAllowed });
+      await dispatcher.forTurn('m1').dispatch(...reply(...repliesOf(count)[0]));
+      isAllowed = true;
+      const request = dispatcher.forTurn('m1');
+      for (const names of repliesOf(count)) await request.dispatch(...reply(...names));
+      expect(ran).toHaveLength(count);
+      return operations;
+    }
+    expect((await operationsFor(40)) / (await operationsFor(10))).toBeLessThan(5);
+  });
+
+  describe("a script's steps", () => {
+    const script = (code) => [
+      [{ name: 'run_code', arguments: { code } }],
+      { idempotencyKey: `reply ${++replies}`, conversationId: 'chat' },
+    ];
+
+    it('are closed to a late retry with the script', async () => {
+      const { dispatcher, ran } = shop();
+      const [view, first] = [withCode(dispatcher), script('await tools.refund({ cents: 500 })')];
+      await view.forTurn('m1').dispatch(...first);
+      await view.forTurn('m2').settle(...first);
+      const late = view.with({ approve: () => true }).forTurn('m1');
+      await late.dispatch(...script('const cents = 500; await tools.refund({ cents })'));
+      expect(ran).toEqual([]);
+    });
+
+    it('count for a retry that gets the result of the script', async () => {
+      const { dispatcher, ran } = shop();
+      const code = 'await tools.note({ cents: 500 })';
+      await withCode(dispatcher)
+        .forTurn('m1')
+        .dispatch(...script(code));
+      const retry = withCode(dispatcher).forTurn('m1');
+      await retry.dispatch(...script(code));
+      await retry.dispatch(...reply('note'));
+      expect(ran).toEqual(['note', 'note']);
+    });
+  });
+
   it('keeps apart other arguments, conversations and users', async () => {
     const { dispatcher, ran } = shop({ principal: (user) => user });
     const send = (cents, conversationId, state) =>

@@ -128,6 +128,11 @@ export class BatchRecords {
     return steps.sort((a, b) => inOrder(a.path, b.path));
   }
 
+  /** A call's steps, and theirs. */
+  within({ path }: Pick<CallRecord, 'path'>): CallRecord[] {
+    return [...this.records.values()].filter((each) => each.path.startsWith(`${path}.`));
+  }
+
   /** Its tool has used `step` or `remember`, so it does nothing else, and can be entered again. */
   hasSteps(record: Pick<CallRecord, 'path'>): boolean {
     const hasNote = [...this.notes.keys()].some((path) => path.startsWith(`${record.path}~`));

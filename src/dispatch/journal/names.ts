@@ -121,6 +121,9 @@ export const answerName = (kind: readonly unknown[]): Name => ({
 
 /** One request's work on one message of the user. */
 export class Turn {
+  /** For each kind of write, how many of its first names are seen and done, and need no further look. */
+  readonly finished = new Map<string, number>();
+
   constructor(
     readonly id: string,
     /** The `ref` of each write that this request has made or continued. An equal one is then a new one. */

@@ -68,6 +68,8 @@ export class TurnCalls implements ReplyListener {
   /** The calls that the SDK runs before it asks the model, since the user has just said yes. */
   readonly approved: KeyedCall[] = [];
   #reply: { calls: LiveCall[]; isWhole: boolean } | undefined;
+  /** Resolves when all the calls that this request has dispatched have their results. */
+  #dispatched: Promise<unknown> = Promise.resolve();
   #lastResumed: Promise<ToolResult | undefined> = Promise.resolve(undefined);
 
   constructor(
@@ -161,8 +163,14 @@ export class TurnCalls implements ReplyListener {
     if (!live) return this.#overridden(call);
     const options = { ...this.#under(live.stamp.key), ...more };
     if (!this.#reply!.isWhole) return this.#refuse(call, CUT_OFF, options);
-    if (live.waitsFor === 'an earlier call') return this.#refuse(call, BEHIND, options);
-    return closePause(this.dispatcher, call, await this.#dispatch(call, options), options);
+    if (live.waitsFor === 'an earlier call') {
+      // `settle` joins no queue, and could take an equal call before this one for another request's.
+      await this.#dispatched;
+      return this.#refuse(call, BEHIND, options);
+    }
+    const result = this.#dispatch(call, options);
+    this.#dispatched = Promise.allSettled([this.#dispatched, result]);
+    return closePause(this.dispatcher, call, await result, options);
   }
 
   #approvedAs({ id }: ToolCall): KeyedCall | undefined {

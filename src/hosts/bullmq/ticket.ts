@@ -72,12 +72,12 @@ export class Ticket {
   }
 
   /**
-   * Takes the call back for a caller that is gone, and says whether no worker is running it. This does
+   * Takes the call back for a caller that is gone, and says whether no worker is running it, or has. This does
    * not prolong the ticket, so that of a dead worker runs out.
    */
   async withdraw(): Promise<boolean> {
     const fields = await this.#run('withdraw', { owner: CALLER });
-    return !fields || fields.owner === CALLER || fields.result !== '';
+    return !fields || fields.owner === CALLER || fields.ran === 'false';
   }
 
   async #run(mode: string, changes: Partial<TicketFields>): Promise<TicketFields | undefined> {

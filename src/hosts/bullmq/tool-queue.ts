@@ -234,7 +234,9 @@ class RemoteCall implements Delegate {
       };
     }
     if (fields.owner === CALLER || !sequential) {
-      if (this.context.signal.aborted) return WITHDRAWN;
+      // Without a failure, it was another process that took the call back.
+      const isTakenBack = fields.owner === CALLER && !this.failure;
+      if (this.context.signal.aborted || isTakenBack) return WITHDRAWN;
       return this.failure && fields.owner === CALLER ? notStarted(this.failure) : this.failure;
     }
     // Silence is counted in checks that Redis answered, so that its downtime is not held against the worker.

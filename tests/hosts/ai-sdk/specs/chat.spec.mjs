@@ -209,6 +209,14 @@ describe('an approval that is ignored', () => {
 });
 
 describe('behind a pause', () => {
+  it('a write is not taken for a repeat of an equal one before the pause', async () => {
+    const { ran, dispatcher } = shop();
+    const tab = chatWith(dispatcher);
+    await tab.say([to('note'), to('pay', 2), to('note')]);
+    const told = await tab.decide(true);
+    assert.deepEqual([told.filter((text) => SEND_AGAIN.test(text)).length, ran.length], [1, 2]);
+  });
+
   for (const hooks of [{}, { authorize: () => true }]) {
     it(`a write is closed, and runs when it is sent again, given ${Object.keys(hooks)}`, async () => {
       const { ran, dispatcher } = shop(hooks);
