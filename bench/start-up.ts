@@ -37,7 +37,7 @@ export async function startUp(): Promise<void> {
   const rows = [];
   for (const [name = '', ...args] of cases) {
     const both = ['toolbind', 'zod'].map((who) => inProcess('describe-once.js', who, ...args));
-    rows.push([name, ...(await interleaved(5, both)).map((ms) => `${ms.toFixed(0)} ms`)]);
+    rows.push([name, ...(await interleaved(11, both)).map((ms) => `${ms.toFixed(0)} ms`)]);
   }
   printTable('First description', [['', 'toolbind', 'zod'], ...rows]);
 }
