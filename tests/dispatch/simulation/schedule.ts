@@ -99,7 +99,8 @@ export class Schedule {
     const told = this.#told.filter((each) => each.batch === batch && each.process === process);
     const last = told.filter(({ request }) => request === told.at(-1).request);
     const refused = last.filter(({ result }) => result.error?.code === 'aborted' && !result.ran);
-    if (!batch.turn || refused.length === 0 || last[0].isLater) return;
+    if (!batch.turn || refused.length === 0 || last[0].isLater || last[0].isAnswered) return;
+    last[0].isAnswered = true;
     const again = this.#newBatch({ ...batch, calls: refused.map(({ call }) => call) });
     await this.#send(process, again, {}, 'dispatch', last[0].request);
   }
@@ -356,7 +357,8 @@ export class Schedule {
       if (call.name === 'find' || call.name === 'print') continue;
       const own = this.#recordsOf(batch).find(({ id }) => id === call.id);
       // `settle` answers a call that was overtaken, or has expired, by what its turn did in its place.
-      const isReplaced = method === 'settle' && own?.status === 'not_run' && result.ran !== false;
+      const isReplaced =
+        method === 'settle' && this.#real(own)?.status === 'not_run' && result.ran !== false;
       const isSibling = (each) =>
         each.arguments === own.arguments && each.run && each.status !== 'not_run';
       const record = (isReplaced && [...stored.values()].find(isSibling)) || this.#real(own);
