@@ -48,7 +48,7 @@ describeWithRedis('locks and keys through workers', () => {
       isSilent = true;
       const other = caller({ registry, journal }).dispatcher;
       const [{ ref }] = (await other.calls.list()).calls;
-      return { registry, other, ref, fallDue: () => journal.renew([ref], 0) };
+      return { registry, other, ref, jobs, fallDue: () => journal.renew([ref], 0) };
     }
 
     it.each([
@@ -60,8 +60,9 @@ describeWithRedis('locks and keys through workers', () => {
       await call.fallDue();
       await declare(call);
       expect(await call.other.calls.get(call.ref)).toMatchObject({ status: 'not_run' });
-      const { bull } = worker({ registry: call.registry });
-      await new Promise((resolve) => bull.once('completed', resolve));
+      worker({ registry: call.registry });
+      // The worker passes the job over, unless its caller has removed it first.
+      await until(async () => (await call.jobs.getJobCountByTypes('waiting', 'active')) === 0);
       expect(pay).not.toHaveBeenCalled();
     });
 
