@@ -95,13 +95,15 @@ async function stamped<Reply>(
   messages: readonly BaseMessage[],
   ask: () => Reply | Promise<Reply>,
 ): Promise<Reply> {
-  const turn = turnOf(messages) ?? randomUUID();
+  const turn = resentLate(messages)?.id ?? turnOf(messages) ?? randomUUID();
   const toolbind: Stamp = { version: 1, turn, reply: randomUUID(), askedAt: Date.now() };
   watchModels();
   const reply = await ask();
   if (!AIMessage.isInstance(reply)) return reply;
   reply.response_metadata = { ...reply.response_metadata, toolbind };
-  const said = messages.findLast((message) => HumanMessage.isInstance(message));
+  const said = messages.findLast(
+    (message) => HumanMessage.isInstance(message) && message.id === turn,
+  );
   // Marked in place, since an update would show the user's message again in the graph's streams.
   if (said && isAnswer(reply))
     said.response_metadata = { ...said.response_metadata, [ANSWERED]: true };
@@ -123,6 +125,19 @@ function isResent(messages: readonly BaseMessage[]): boolean {
   const last = messages.at(-1);
   if (said?.id === undefined || ANSWERED in (said.response_metadata ?? {})) return false;
   return isAnswer(last) && stampOf(last)?.turn === said.id;
+}
+
+/** An older message of the user that has come again, after a later one was answered. */
+function resentLate(messages: readonly BaseMessage[]): BaseMessage | undefined {
+  if (!isAnswer(messages.at(-1))) return undefined;
+  const turns = new Set(messages.map((message) => stampOf(message)?.turn));
+  return messages.findLast(
+    (message) =>
+      HumanMessage.isInstance(message) &&
+      message.id !== undefined &&
+      turns.has(message.id) &&
+      !(ANSWERED in (message.response_metadata ?? {})),
+  );
 }
 
 function stampOf(message: BaseMessage | undefined): Stamp | undefined {

@@ -133,6 +133,24 @@ for (const [kind, graphOf] of Object.entries(GRAPHS)) {
   }
 
   describe(`${kind}: retries`, () => {
+    it('an older message that comes again writes once, if the model repeats its call', async () => {
+      const note = () =>
+        new AIMessage({
+          content: '',
+          tool_calls: [{ id: randomUUID(), name: 'note', args: { n: 1 } }],
+        });
+      const done = () => new AIMessage('Done.');
+      const model = fakeModel();
+      for (const reply of [note, done, done, note, done, note, done]) model.respond(reply);
+      const { ran, say } = shopping({ model });
+      await say('Note it.', 'm1');
+      await say('Thanks.', 'm2');
+      await say('Note it.', 'm1');
+      assert.deepEqual(ran, ['note 1']);
+      await say('Note it again.', 'm3');
+      assert.deepEqual(ran, ['note 1', 'note 1']);
+    });
+
     for (const [name, happen] of Object.entries(MISHAPS)) {
       it(`${name} gives one write, and two with LangChain's own tools`, async () => {
         const [ours, own] = [shopping(), ownTools()];
