@@ -14,7 +14,7 @@ import {
   UseGuards,
   UseInterceptors,
 } from '@nestjs/common';
-import { catchError, throwError, timeout } from 'rxjs';
+import { map, race, Subject, throwError } from 'rxjs';
 import { Parallel, Tool, ToolError, UnknownOutcomeError } from 'toolbind';
 import { mapEntry } from 'toolbind/extend';
 import { call, MASKED } from './application';
@@ -28,9 +28,11 @@ for (const [platform, Adapter] of Object.entries(PLATFORMS)) {
   describe(platform, () => {
     let [guard, pipe, work]: (() => unknown)[] = [];
     const log: string[] = [];
+    // The handler says when its time is up, since two timers can fire in either order on a busy machine.
+    const timeIsUp = new Subject<void>();
     const impatient = {
       intercept: (_context, next) =>
-        next.handle().pipe(timeout(1), catchError(raise(new RequestTimeoutException()))),
+        race(next.handle(), timeIsUp.pipe(map(raise(new RequestTimeoutException())))),
     };
     const alwaysOk = {
       catch: (_error, host) => host.switchToHttp().getResponse().status(200).send({ code: 403 }),
@@ -49,8 +51,10 @@ for (const [platform, Adapter] of Object.entries(PLATFORMS)) {
         return work();
       }
 
-      @Tool('Does what the test says.') @UseInterceptors(impatient) @Post('b') slow() {
-        return new Promise((resolve) => setTimeout(resolve, 20));
+      @Tool('Does what the test says.') @UseInterceptors(impatient) @Post('b') async slow() {
+        await new Promise(setImmediate);
+        timeIsUp.next();
+        await new Promise((resolve) => setTimeout(resolve, 20));
       }
 
       @Tool('Does what the test says.') @UseFilters(alwaysOk) @Post('c') filtered() {}
