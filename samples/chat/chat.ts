@@ -34,25 +34,26 @@ const SAVE = 'INSERT INTO steps VALUES ($1, $2, $3, $4, $5) ON CONFLICT DO NOTHI
 
 export async function chat(state: User, conversationId: string, { id, content, decisions }: Post) {
   const request = dispatcher.forTurn(id);
-  for (let round = 0; round < 10; round++) {
+  for (;;) {
     const { rows: steps } = await pool.query<Step>(LOAD, [conversationId]);
     const [last, own] = [steps.at(-1), steps.findLast(({ turn }) => turn === id)];
-    const calls = last ? format.parse(last.reply) : [];
+    const [step, calls] = last ? [last.key, format.parse(last.reply)] : [id, []];
     // This message has its answer, or the user has moved on.
     if (own && (own !== last || calls.length === 0)) return format.assistantMessage(own.reply);
 
     // The same message goes on with the open calls. A new one closes them.
-    const options = { state, conversationId, idempotencyKey: last?.key ?? id };
+    const turnKeys = steps.filter(({ turn }) => turn === last?.turn).map(({ key }) => key);
+    const options = { state, conversationId, idempotencyKey: step, turnKeys };
     const results = own
-      ? await request.dispatch(calls, { ...options, decisions: decisions?.[own.key] })
+      ? await request.dispatch(calls, { ...options, decisions: decisions?.[step] })
       : await request.settle(calls, { ...options, turn: last?.turn, repliedAt: last?.at });
-    if (results.some(({ status }) => status === 'pending')) return { step: last?.key, results };
+    // The client sends the message again: with a decision, or once the trouble is over.
+    if (results.some((it) => it.status === 'pending' || it.retryable)) return { step, results };
 
-    const history = steps.flatMap((step) => [...step.input, format.assistantMessage(step.reply)]);
+    const history = steps.flatMap((each) => [...each.input, format.assistantMessage(each.reply)]);
     const input = [...format.reply(results), ...(own ? [] : [{ role: 'user' as const, content }])];
     const reply = await askModel([...history, ...input], request.describe(format));
     // A reply's calls run only once it is stored. If another process was first, its reply stands.
     await pool.query(SAVE, [conversationId, last?.key, id, JSON.stringify(input), reply]);
   }
-  throw new Error('The model was still calling tools after 10 rounds.');
 }

@@ -10,6 +10,8 @@ export interface StoredChat<Message> {
     calls: ToolCall[];
     idempotencyKey: string;
     turn: string;
+    /** The keys of the replies that its request had run before. */
+    turnKeys: string[];
     repliedAt: number;
   };
 }
@@ -36,12 +38,15 @@ export async function openChat<Message>(
     messages.push(...reply, ...format.reply(results));
   }
 
+  let turnKeys: string[] = [];
+
   /** Runs a reply's calls, and appends the reply and their answers. Says whether there were any. */
   async function run(
     source: ToolCall[] | CallStream,
     replyOf: () => Message[] | Promise<Message[]>,
   ) {
-    const sent = { idempotencyKey: randomUUID(), turn: messageId, repliedAt: Date.now() };
+    const idempotencyKey = randomUUID();
+    const sent = { idempotencyKey, turn: messageId, turnKeys, repliedAt: Date.now() };
     async function* stored() {
       const calls: ToolCall[] = [];
       for await (const call of source) {
@@ -54,8 +59,8 @@ export async function openChat<Message>(
     const calls = Object.assign(stored(), {
       watchArguments: (source as CallStream).watchArguments,
     });
-    const { idempotencyKey } = sent;
     const results = await request.dispatch(calls, { conversationId, idempotencyKey });
+    turnKeys = [...turnKeys, idempotencyKey];
     messages.push(...(await replyOf()), ...format.reply(results));
     await save({ messages });
     return results.length > 0;

@@ -69,9 +69,10 @@ export class Conversation {
     if (this.messageIds.has(id) && !(again && id === this.turn?.id)) return;
     this.messageIds.add(id);
     this.answerAfter(async () => {
-      if (this.paused) await this.settle(this.paused);
+      const view = this.dispatcher.forTurn(id);
+      if (this.paused) await this.settle(this.paused, view);
       if (id === this.turn?.id) this.messages.length = this.turn.start;
-      this.turn = { id, start: this.messages.length, view: this.dispatcher.forTurn(id) };
+      this.turn = { id, start: this.messages.length, view };
       this.messages.push({ role: 'user', content: text });
       this.events.push({ type: 'user', id, text, again });
     }).catch(this.fail);
@@ -89,9 +90,9 @@ export class Conversation {
   }
 
   /** The customer wrote instead of waiting. The open calls are closed, so no later yes runs them. */
-  private async settle(paused: Paused): Promise<void> {
+  private async settle(paused: Paused, view: Dispatcher<User>): Promise<void> {
     const calls = formats.anthropic.parse(paused.reply);
-    await this.take(await this.dispatcher.settle(calls, this.options(paused)), paused);
+    await this.take(await view.settle(calls, this.options(paused)), paused);
   }
 
   /** Asks the model until it has finished, or a call has paused. */

@@ -50,8 +50,6 @@ export class Batch {
   resumed: { lacksArguments: boolean } | undefined;
   /** Set by `settle` if the journal may have dropped a record of this batch. */
   mayBeForgotten = false;
-  /** `settle` was told the reply's turn. Otherwise its view's may be a later one. */
-  isTurnStated = false;
 
   readonly #calls: Call[] = [];
   readonly #results: CallResult[] = [];
@@ -111,7 +109,6 @@ export class Batch {
     const id = turn ?? this.turn?.id;
     const seen = id === this.turn?.id ? this.turn?.seen : undefined;
     this.turn = id === undefined ? undefined : new Turn(id, new Set(seen));
-    this.isTurnStated = turn !== undefined;
     this.mode = 'settle';
     // A failure here is remembered by the store, and makes each call's result retryable.
     const remembered = this.store.ask((journal) => journal.remembersSince());
@@ -331,7 +328,7 @@ export class Batch {
     if (this.idempotencyKey !== undefined) {
       try {
         this.records = await openRecords(this, this.#calls, problem);
-        if (this.records) this.turn = turnOf(this.records, this.turn);
+        if (this.records) this.turn = turnOf(this.records, this);
       } catch (error) {
         if (!(error instanceof Trouble)) throw error;
         this.order.stop(error, { isInDoubt: true });

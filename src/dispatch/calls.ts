@@ -52,7 +52,7 @@ export interface RecordedCall extends Pause {
    */
   decision?: { by?: string; at: string; arguments?: unknown; deny?: string };
   /** What closed a call that did not run, if not a refusal of the call itself. */
-  closedBy?: 'no' | 'expiry' | 'settle' | 'overtaking';
+  closedBy?: 'no' | 'expiry' | 'settle' | 'overtaking' | 'repeat';
   /** Why the last decision proved invalid, so that the call is `pending` again. */
   problems?: string;
   result?: ToolResult;
@@ -351,6 +351,7 @@ function wrongStatus({ status, closedBy, decision }: CallRecord, rule: string): 
     expiry: 'has expired',
     settle: 'was closed when its conversation moved on',
     overtaking: 'was overtaken by a later write',
+    repeat: 'was taken for a repeat of an earlier write',
   };
   const why = closedBy ? closings[closedBy] : `is ${status}${by && `, and was last decided${by}`}`;
   return new JournalError('wrong_status', `${rule}. This one ${why}.`);

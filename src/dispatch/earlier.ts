@@ -18,6 +18,7 @@ import {
   withNote,
 } from './refusals';
 import { reconciled, resultOfRefusal, resultOfValue } from './result-of';
+import { settleInTurn } from './settle-in-turn';
 import { hasEnded, isOpen } from './status';
 import { joinTurn } from './turn';
 
@@ -34,7 +35,8 @@ const ONCE_NOTE =
 /** The result that the journal has for a call, waiting for it if need be. Nothing if it is open. */
 export async function earlierResult(call: Call): Promise<CallResult | undefined> {
   try {
-    if (!call.alias && !(await joinTurn(call)))
+    const join = call.batch.mode === 'settle' ? settleInTurn : joinTurn;
+    if (!call.alias && !(await join(call)))
       return unknownOutcome(call, 'Its record is no longer kept.');
     if (call.departs) return undefined;
     for (;;) {
@@ -134,7 +136,7 @@ async function replay(call: Call, record: CallRecord): Promise<CallResult> {
   return isOtherRequests ? withNote(result, EARLIER_NOTE) : result;
 }
 
-/** Answers a call whose `once` key another call has. Throws `RecordChanged` once that may be free. */
+/** Answers a call that another has come before, as with its `once` key. Throws `RecordChanged` to start over. */
 export async function yieldTo(call: Call, [theirs, holder]: Holder): Promise<CallResult> {
   if (holder.status === 'running') {
     if (call.batch.isInside(holder.ref!)) {

@@ -8,6 +8,7 @@ import { Turn } from './journal/names';
 import type { CallRecord } from './journal/record';
 import { mayPause } from './pauses/admit';
 import { ABORTED, unknownOutcome, unusableRepeat } from './refusals';
+import { recall } from './turn';
 
 /**
  * The records under a batch's key, or nothing if it gets none. `problem` is why its reply cannot be
@@ -20,6 +21,9 @@ export async function openRecords(
 ): Promise<KeyedBatch | undefined> {
   const { resumed, mode, options } = batch;
   const { decisions } = options;
+  const onlyReads = !calls.some(({ isWrite }) => isWrite);
+  // First, since the batch's header holds what its request has seen. `settle` recalls only if it must.
+  if (!onlyReads && mode !== 'settle') await recall(batch);
   const records = recordsUnder(batch.idempotencyKey!, batch, calls);
   if (problem) {
     if (await records.exists()) throw problem === ABORTED ? ABORTED : unusableRepeat(problem);
@@ -31,7 +35,6 @@ export async function openRecords(
   if (calls.some((call) => call.isWrite || mayPause(call))) void batch.principal;
 
   // A resume never starts the records: had they been dropped, its writes would all look new.
-  const onlyReads = !calls.some(({ isWrite }) => isWrite);
   if (decisions || resumed || batch.isInspecting || onlyReads) await records.load();
   // A leading write that need not pause stores the batch as it starts, which saves a round trip.
   else if (mode === 'settle' || !startsAtOnce(calls[0]!)) await records.start();
@@ -47,13 +50,13 @@ export function recordsUnder(
   batch: Batch,
   calls: readonly Call[],
 ): KeyedBatch {
-  const { turn, options } = batch;
+  const { turn, options, mode } = batch;
   return new KeyedBatch(
     {
       idempotencyKey,
       conversationId: options.conversationId,
       stopOnError: options.stopOnError || undefined,
-      turn: turn && { id: turn.id, seen: [...turn.seen] },
+      turn: turn && { id: turn.id, seen: mode === 'settle' ? undefined : [...turn.seen] },
       principal: () => batch.principal,
       calls: () => (batch.resumed ? undefined : calls.map(({ sent }) => sent)),
       drafts: () => calls.map(draftOf),
@@ -63,11 +66,13 @@ export function recordsUnder(
 }
 
 /** The turn in which a batch goes on. A repeat takes over the writes that the first request had seen. */
-export function turnOf(records: KeyedBatch, given: Turn | undefined): Turn | undefined {
+export function turnOf(records: KeyedBatch, { turn: given, mode }: Batch): Turn | undefined {
   const stored = records.first?.batch!.turn;
   if (!stored || records.isNew) return given;
-  const turn = given?.id === stored.id ? given : new Turn(stored.id);
-  for (const ref of stored.seen) turn.seen.add(ref);
+  // A `settle` that has stored the batch may only have guessed its turn.
+  const knowsBetter = !stored.seen && mode !== 'settle';
+  const turn = given && (given.id === stored.id || knowsBetter) ? given : new Turn(stored.id);
+  for (const ref of stored.seen ?? []) turn.seen.add(ref);
   for (const { inTurn, sameAs, ref } of records.all()) if (inTurn) turn.seen.add(sameAs ?? ref!);
   return turn;
 }

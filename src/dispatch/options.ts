@@ -100,6 +100,12 @@ export interface DispatchOptions<State = unknown> extends Pick<
   conversationId?: string;
   /** Names this batch, so that it can pause and its writes run at most once. */
   idempotencyKey?: string;
+  /**
+   * For a request that goes on with a stored turn: the `idempotencyKey` of each reply to the same
+   * message whose results are in the history, unless one of them was `retryable`. A write that equals
+   * one of those is then a new one, and no repeat.
+   */
+  turnKeys?: readonly string[];
   /** Ends the pauses of a paused batch, by the ids of their results. */
   decisions?: Readonly<Record<string, Decision>>;
   /**
@@ -125,7 +131,7 @@ export interface DispatchOptions<State = unknown> extends Pick<
 /** What `resume` takes. The rest is in the batch's record. */
 export type ResumeOptions<State = unknown> = Omit<
   DispatchOptions<State>,
-  'conversationId' | 'idempotencyKey' | 'stopOnError' | 'handover' | 'redelivery'
+  'conversationId' | 'idempotencyKey' | 'turnKeys' | 'stopOnError' | 'handover' | 'redelivery'
 >;
 
 /** What `settle` takes. Pass the `state` and `conversationId` that `dispatch` got, or would have. */
@@ -143,6 +149,7 @@ export interface SettleOptions<State = unknown> extends Omit<
   /**
    * The id of the user's message that the calls were to answer, as given to `forTurn`. A reply that
    * was never dispatched has no record of it, and another request of that turn may have made its writes.
+   * `turnKeys` tells those from the writes that the history has already.
    */
   turn?: string;
   /**
@@ -155,7 +162,7 @@ export interface SettleOptions<State = unknown> extends Omit<
 /** What `inspect` takes. */
 export interface InspectOptions<State = unknown> extends Pick<
   DispatchOptions<State>,
-  'state' | 'signal' | 'resolve' | 'conversationId' | 'idempotencyKey' | 'caller'
+  'state' | 'signal' | 'resolve' | 'conversationId' | 'idempotencyKey' | 'turnKeys' | 'caller'
 > {
   /**
    * A write will run first and may make this call valid. An invalid call to a tool with
@@ -176,7 +183,7 @@ const OF_DISPATCHER: (keyof DispatcherOptions)[] = [
   ...(['journal', 'locks', 'expiresInMs', 'transactions'] as const),
 ];
 const OF_ANY_BATCH = ['state', 'signal', 'resolve', 'onEvent', 'onProgress', 'caller'] as const;
-const KEYS = ['conversationId', 'idempotencyKey'] as const;
+const KEYS = ['conversationId', 'idempotencyKey', 'turnKeys'] as const;
 
 const OPTIONS = {
   'new Dispatcher()': new Set<string>(OF_DISPATCHER),
@@ -279,7 +286,7 @@ function checkHookTypes({ principal }: Hooks): void {
 
 export function checkBatchOptions(owner: Owner, options: DispatchOptions): void {
   checkNames(owner, options);
-  const { idempotencyKey, conversationId, caller, decisions } = options;
+  const { idempotencyKey, conversationId, turnKeys, caller, decisions } = options;
   const needsKey = owner === 'settle()' || idempotencyKey !== undefined;
   if (needsKey && (typeof idempotencyKey !== 'string' || !idempotencyKey)) {
     throw new TypeError('idempotencyKey must be a string that is not empty.');
@@ -294,6 +301,10 @@ export function checkBatchOptions(owner: Owner, options: DispatchOptions): void 
   const { turn } = options as SettleOptions;
   if (turn !== undefined && (typeof turn !== 'string' || !turn)) {
     throw wrongArgument('"turn" must be the id of the user\'s message, as text', turn);
+  }
+  const isKey = (key: unknown) => typeof key === 'string';
+  if (turnKeys !== undefined && !(Array.isArray(turnKeys) && turnKeys.every(isKey))) {
+    throw wrongArgument('"turnKeys" must be an array of idempotency keys', turnKeys);
   }
   if (decisions === undefined) return;
   if (idempotencyKey === undefined && owner !== 'resume()') {

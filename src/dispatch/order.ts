@@ -2,6 +2,7 @@ import { Refusal, ToolDefinitionError } from '../core/errors';
 import type { CallResult } from '../core/tool-result';
 import type { Batch } from './batch';
 import type { Call } from './call';
+import { keepsItsName } from './journal/names';
 import {
   ABORTED,
   BEHIND_EXPIRED,
@@ -94,9 +95,13 @@ export class Order {
 
   /** Notes a write in its turn, unless the model may send it again: that must not be a second write. */
   #noteInTurn({ alias, record, records, isReplayed }: Call, result: CallResult): void {
-    const { turn, isInspecting } = this.batch;
+    const { turn, isInspecting, mode, settings } = this.batch;
+    // `settle` has a copy of the turn. The request itself only takes note of what it has closed.
+    if (mode === 'settle' && record?.closedBy === 'settle' && !isReplayed)
+      settings.turn?.seen.add(record.ref!);
     if (!turn || !record || !(alias ?? record).inTurn) return;
-    const isRefused = result.status === 'error' && result.ran === false && record.closedBy !== 'no';
+    const isFinal = record.status === 'not_run' && keepsItsName(record);
+    const isRefused = result.status === 'error' && result.ran === false && !isFinal;
     // What an inspection finds is not what the model will be told.
     if ((isRefused || result.retryable) && !isInspecting) return void turn.seen.delete(record.ref!);
     turn.seen.add(record.ref!);

@@ -97,15 +97,31 @@ export const SETTLED = new Closing(
 /** For a call that paused, so that a late yes reads as a denial. */
 export const SETTLED_PAUSE = new Closing('denied', SETTLED.message, SETTLED.noted);
 
-/** For a call whose turn is not known, and may be one that has made an equal write. */
-export const SETTLED_BESIDE_EQUAL = new Closing(
+/** For a call that its request meant as one more of the same. */
+export const SETTLED_AFTER_EQUAL = new Closing(
   'aborted',
-  'This call did not run, but an equal one was started earlier, perhaps for the same message. ' +
-    'Check before you repeat it.',
+  'The call did not run: the conversation moved on before it started. An equal one before it was ' +
+    'started. If it is still wanted once more, send it again.',
   SETTLED.noted,
 );
 
-/** For a late retry of a message, after a later message has settled this write. */
+/** For a call that may be one more of the same, or a retried request's repeat. */
+export const SETTLED_BESIDE_EQUAL = new Closing(
+  'aborted',
+  'This call did not run, but an equal one was made earlier, perhaps for the same message. Check ' +
+    'before you repeat it.',
+  SETTLED.noted,
+);
+
+/** For a write that another request has made, after `settle` had said that it did not run. */
+export const MADE_AFTER_ALL = new Closing(
+  'denied',
+  'This call did not run, because an equal one has been started for another message, although ' +
+    'you may have been told otherwise. Repeat it only if the user wants it a second time.',
+  { closedBy: 'repeat' },
+);
+
+/** For a late retry of a message, after a later message has settled or made this write. */
 export const TURN_IS_OVER = new Closing(
   'aborted',
   'The call did not run, because it has been dealt with under another message of the user. Do ' +
@@ -184,6 +200,7 @@ export function notingEarlierStart(result: CallResult, ran: CallResult['ran']): 
 /** Adds to a refusal that it is only about the steps that are left, after some have made writes. */
 export function notingProgress(result: CallResult): CallResult {
   const note =
-    'An earlier attempt got part of the way. What follows is about the rest of the call.';
+    'An earlier attempt got part of the way. What follows is about the rest of the call. If you ' +
+    'send that again, leave out the writes that were made.';
   return { ...withNote(result, note), ran: true };
 }

@@ -9,6 +9,7 @@ import { KeyedBatch } from './journal/keyed-batch';
 import { type Holder, onceName, takeName } from './journal/names';
 import { overtake } from './journal/overtake';
 import type { RecordBody } from './journal/record';
+import { checkOtherTurns } from './other-turns';
 import { confirmApproval, withEditNote } from './pauses/approval';
 import { ABORTED, DRAINING, refused, TOOL_HAS_ENDED, Trouble } from './refusals';
 import type { HeldLocks } from './schedule/held-locks';
@@ -128,6 +129,7 @@ async function start({ call, tool, args }: Prepared): Promise<CallResult | undef
   let holder;
   try {
     holder = once ? await takeOnce(call, once) : undefined;
+    if (record.inTurn) holder ??= await checkOtherTurns(call);
     if (!holder) await overtakeEarlier(call);
   } catch (error) {
     await run.end(NOT_STARTED);
@@ -141,18 +143,21 @@ async function start({ call, tool, args }: Prepared): Promise<CallResult | undef
 /** Takes a `once` key for a running call, or gives the call that has it. */
 async function takeOnce(call: Call, once: string): Promise<Holder | undefined> {
   const [records, record] = [call.records!, call.record!];
-  const { holder, key } = await takeName(onceName(once), record.ref!, records.store, record.key);
+  const { holder, key } = await takeName(onceName(once), record.ref!, records.store, {
+    key: record.key,
+  });
   if (key !== undefined && key !== record.key) await records.change(record, { key });
   return holder;
 }
 
-async function overtakeEarlier({ batch, isWrite, record, settings }: Call): Promise<void> {
+async function overtakeEarlier({ batch, isWrite, record, alias, settings }: Call): Promise<void> {
   const { records, parent, options } = batch;
   const { conversationId } = options;
   if (!isWrite || parent || options.handover || conversationId === undefined) return;
   if (records ? !records.othersWait : !settings.leftRetryable.has(conversationId)) return;
   await overtake(conversationId, batch.store, records?.first, record?.ref);
-  if (records) records.othersWait = false;
+  // A call that continues an earlier one has spared the calls behind that, which still wait.
+  if (records) records.othersWait = alias !== undefined;
   else settings.leftRetryable.delete(conversationId);
 }
 

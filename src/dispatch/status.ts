@@ -63,6 +63,9 @@ export const hasEnded = (status: CallStatus) => status === 'done' || status === 
 /** It is not running and has no outcome, so an attempt may take it up. */
 export const isOpen = (status: CallStatus) => status === 'waiting' || isPaused(status);
 
+/** Its tool has been entered, or may have been. */
+export const hasStarted = (status: CallStatus) => !isOpen(status) && status !== 'not_run';
+
 /** It has paused, and has not run since. */
 export const isPaused = (status: CallStatus) => status === 'pending' || status === 'decided';
 

@@ -1,14 +1,16 @@
 // A retried request has new call ids and a new key. So under `forTurn` a write is also known by its
 // name in its turn: its user, conversation, tool and arguments, and its number among equal writes.
 import { Refusal } from '../core/errors';
-import { argumentsText, canonicalJson, decodeArguments } from '../json/arguments';
+import { argumentsText, decodeArguments } from '../json/arguments';
 import { plainestForm } from '../schema/read/convert-by-schema';
+import type { Batch } from './batch';
 import type { Call } from './call';
-import { BatchRecords, listAll } from './journal/batch-records';
-import { closeName, lookUpName, takeName, turnName } from './journal/names';
-import { type CallRecord, digestOf, labelOf } from './journal/record';
-import { SETTLED_BESIDE_EQUAL, TURN_IS_OVER } from './refusals';
-import { isOpen } from './status';
+import { BatchRecords } from './journal/batch-records';
+import { batchUnder } from './journal/keyed-batch';
+import { lookUpName, takeName, turnName } from './journal/names';
+import { type CallRecord, digestOf } from './journal/record';
+import { TURN_IS_OVER } from './refusals';
+import { hasStarted, isOpen } from './status';
 
 type InTurn = NonNullable<CallRecord['inTurn']>;
 
@@ -20,143 +22,131 @@ const LONGEST_CONVERTED = 100_000;
  * that record. False if that record has been dropped.
  */
 export async function joinTurn(call: Call): Promise<boolean> {
-  const { batch, tool, isWrite } = call;
-  if (batch.mode === 'settle') await settleName(call);
-  else if (batch.turn && tool && isWrite && !call.departs) await takeTurnName(call);
-  const sameAs = call.record?.sameAs;
-  if (sameAs && !(await continueAs(call, sameAs))) return false;
-  if (batch.mode === 'settle' && call.record?.isWrite) await settleBeyondName(call);
-  return true;
+  const { batch, tool, isWrite, record } = call;
+  // A step behind a pause is not made yet, so there is nothing to name.
+  const isMade = !call.departs && !(call.isStep && batch.order.isPaused);
+  if (batch.turn && tool && isWrite && isMade && (!record || isOwnAndOpen(record))) {
+    const inTurn = record?.inTurn ?? (await nameFor(call)).name;
+    // The steps of a script that replaces another are in place of those that were never made.
+    const replaces = call.isStep ? batch.parent!.record?.replaces : undefined;
+    if (!record?.inTurn) await call.records!.change(call.recordOrDraft(), { inTurn, replaces });
+    if ((await takeTurnName(call, inTurn)).isClosed) throw TURN_IS_OVER;
+  }
+  return continueAs(call, call.record?.sameAs);
 }
 
-/** Makes the record `ref` the call's. False if that has been dropped. */
-async function continueAs(call: Call, ref: string): Promise<boolean> {
+/** Takes a name for a call's record. If another call has it, the record leads to that one instead. */
+export async function takeTurnName(call: Call, inTurn: InTurn): Promise<{ isClosed?: boolean }> {
+  const records = call.records!;
+  let own = call.record!;
+  const beforeTakeOver = async ({ ref, closedBy, replaces, sequence }: CallRecord) => {
+    const since = Math.min(replaces?.since ?? sequence!, own.replaces?.since ?? Infinity);
+    const wasUnheard =
+      closedBy === 'settle' ? !call.batch.turn?.seen.has(ref!) : replaces?.isUnheard;
+    const isUnheard = own.replaces?.isUnheard ?? wasUnheard;
+    own = await records.change(own, { replaces: { since, ...(isUnheard && { isUnheard }) } });
+  };
+  const name = turnName(inTurn);
+  const { holder, isClosed } = await takeName(name, own.ref!, records.store, { beforeTakeOver });
+  if (holder) await records.change(own, { inTurn, sameAs: holder[1].ref });
+  return { isClosed: !holder && isClosed };
+}
+
+/** Makes the record `ref` the call's, if there is such a `ref`. False if that has been dropped. */
+export async function continueAs(call: Call, ref: string | undefined): Promise<boolean> {
+  if (ref === undefined) return true;
   const alias = call.alias ?? call.record;
   const [records, earlier] = await BatchRecords.find(ref, call.records!.store);
   if (earlier) Object.assign(call, { alias, records, path: earlier.path });
   return earlier !== undefined;
 }
 
-async function takeTurnName(call: Call): Promise<void> {
-  const records = call.records!;
-  let own = call.record;
-  // A step behind a pause is not made yet, so there is nothing to name.
-  if ((own && !isOwnAndOpen(own)) || (call.isStep && call.batch.order.isPaused)) return;
-  const inTurn = own?.inTurn ?? (await nameFor(call));
-  if (!own?.inTurn) own = await records.change(call.recordOrDraft(), { inTurn });
-  const { holder, isClosed } = await takeName(turnName(inTurn), own.ref!, records.store);
-  if (holder) await records.change(own, { sameAs: holder[1].ref });
-  else if (isClosed) throw TURN_IS_OVER;
-}
+export const isOwnAndOpen = ({ sameAs, status }: CallRecord) => !sameAs && isOpen(status);
 
-/** `settle` must not invite the model to repeat a write that its turn has made, or will make. */
-async function settleName(call: Call): Promise<void> {
-  const { batch, record: own } = call;
-  const records = call.records!;
-  // A view that lacks the tool cannot work a name out, but can use one that is recorded.
-  if (!own?.isWrite || !(call.tool ?? own.inTurn)) return;
-  const needsName = turnOfReply(call) !== undefined && isOwnAndOpen(own);
-  const inTurn = own.inTurn ?? (needsName ? await nameFor(call) : undefined);
-  if (inTurn && hasMovedOn(call)) await closeName(turnName(inTurn), records.store);
-  if (!isOwnAndOpen(own)) return;
-
-  const holder = inTurn && (await takeName(turnName(inTurn), own.ref!, records.store)).holder;
-  if (holder) return void (await records.change(own, { inTurn, sameAs: holder[1].ref }));
-  const isTurnKnown = own.inTurn !== undefined || batch.isTurnStated;
-  if (!isTurnKnown && !own.shown && (await hasEqualInOtherTurn(call, inTurn?.[0])))
-    throw SETTLED_BESIDE_EQUAL;
-}
-
-/** For `settle`: closes the names of a call's steps, and finds what its turn did in place of a closed call. */
-async function settleBeyondName(call: Call): Promise<void> {
-  const [records, record] = [call.records!, call.record!];
-  for (const { inTurn, status } of hasMovedOn(call) ? records.within(record) : []) {
-    if (inTurn && status !== 'done') await closeName(turnName(inTurn), records.store);
+/** Lets a batch's turn see the writes under its `turnKeys`. Each key is read once in a request. */
+export async function recall({ turn, options, idempotencyKey: own, store }: Batch): Promise<void> {
+  if (!turn) return;
+  turn.keys.add(own!);
+  for (const idempotencyKey of options.turnKeys ?? []) {
+    if (turn.keys.has(idempotencyKey)) continue;
+    const id = batchUnder({ idempotencyKey, conversationId: options.conversationId });
+    const batch = new BatchRecords(id, store);
+    await batch.load();
+    for (const record of batch.calls()) {
+      const [records, real] = record.sameAs
+        ? await BatchRecords.find(record.sameAs, store)
+        : [batch, record];
+      for (const write of real ? [real, ...records.within(real)] : []) {
+        if (write.isWrite) turn.seen.add(write.sameAs ?? write.ref!);
+      }
+    }
+    turn.keys.add(idempotencyKey);
   }
-
-  const wasLeftOpen = record.status === 'not_run' && record.closedBy && record.closedBy !== 'no';
-  if (!wasLeftOpen || !call.tool || turnOfReply(call) === undefined) return;
-  const inTurn = (call.alias ?? record).inTurn ?? (await nameFor(call));
-  const other = (await lookUpName(turnName(inTurn), records.store, record.ref)).holder?.[1];
-  if (other && hasStarted(other)) await continueAs(call, other.ref!);
 }
 
-const turnOfReply = ({ batch }: Call) => batch.records?.first?.batch!.turn?.id;
-
-/** The user has sent a later message, so a late retry of the reply's turn must not make its writes. */
-function hasMovedOn(call: Call): boolean {
-  const current = call.settings.turn;
-  return current !== undefined && current.id !== turnOfReply(call);
+interface ChosenName {
+  readonly name: InTurn;
+  /** No call has it. */
+  readonly isFree: boolean;
+  /** An equal write before it in its request has started. */
+  readonly followsWrite: boolean;
 }
-
-/** Whether another turn of the conversation has started an equal write, after the record `since`. */
-async function hasEqualInOtherTurn(
-  call: Call,
-  equals?: string,
-  since?: CallRecord,
-): Promise<boolean> {
-  const { principal, options } = call.batch;
-  if (options.conversationId === undefined) return false;
-  const query = {
-    conversationId: labelOf(options.conversationId),
-    principal: labelOf(principal),
-    tool: labelOf(call.name),
-    after: since?.sequence,
-  };
-  const sent = canonicalJson(comparable(call));
-  for await (const other of listAll(query, call.records!.store)) {
-    if (!hasStarted(other) || !other.inTurn || other.inTurn[0] === equals) continue;
-    // Secrets are not stored, so a call with one may be equal.
-    if (other.isMasked || canonicalJson(comparable(call, other.arguments)) === sent) return true;
-  }
-  return false;
-}
-
-const hasStarted = ({ status }: CallRecord) => !isOpen(status) && status !== 'not_run';
-
-const isOwnAndOpen = ({ sameAs, status }: CallRecord) => !sameAs && isOpen(status);
 
 /** For each batch, the names that this attempt has chosen, by path. */
-const chosenNames = new WeakMap<BatchRecords, Map<string, { name: InTurn; isNew: boolean }>>();
+const chosenNames = new WeakMap<BatchRecords, Map<string, ChosenName>>();
 
 /**
  * The name of the turn's first equal write that this request has not seen, so that the call continues
  * that. If there is none, the first free name. Equal calls of one batch are always different writes.
  */
-async function nameFor(call: Call): Promise<InTurn> {
-  const { turn, principal, options } = call.batch;
-  const records = call.records!;
-  const kind = [turn!.id, principal, options.conversationId, call.name, comparable(call)];
-  const equals = digestOf(kind).slice(0, 32);
+export async function nameFor(
+  call: Call,
+  mayHaveSeen: (write: CallRecord) => boolean = () => false,
+): Promise<ChosenName> {
+  const { batch } = call;
+  const [turn, records] = [batch.turn!, call.records!];
+  const equals = digestOf([turn.id, ...kindOf(call)]).slice(0, 32);
   if (!chosenNames.has(records)) chosenNames.set(records, new Map());
   const inBatch = chosenNames.get(records)!;
   inBatch.delete(call.path);
   const before = [...inBatch.values()].findLast(({ name }) => name[0] === equals);
-  const finished = () => turn!.finished.get(equals) ?? 0;
+  const finished = () => turn.finished.get(equals) ?? 0;
 
   let free: number | undefined;
   let number = Math.max(before?.name[1] ?? 0, finished());
+  let followsWrite = finished() > 0 || before?.followsWrite === true;
   for (let isLast = false; !isLast;) {
     const name = turnName([equals, ++number]);
-    const { revision, holder, former } = await lookUpName(name, records.store, undefined);
+    const { revision, holder } = await lookUpName(name, records.store, undefined);
     const other = holder?.[1];
-    if (other && (!turn!.seen.has(other.ref!) || other.isRetryable)) {
+    if (!other) {
+      free ??= number;
+      // If the call before this one found nothing to continue, there is nothing further on.
+      isLast = revision === 0 || before?.isFree === true;
+    } else if (other.isRetryable || !((await hasSeen(batch, other)) || mayHaveSeen(other))) {
       free = undefined;
-      break;
+      isLast = true;
+    } else {
+      followsWrite ||= hasStarted(other.status);
+      if (other.status === 'done' && number === finished() + 1) turn.finished.set(equals, number);
     }
-    if (other?.status === 'done' && number === finished() + 1) turn!.finished.set(equals, number);
-    if (other) continue;
-    free ??= number;
-    // This turn's write was closed, and another turn has made it in its place.
-    if (former && free === number && (await hasEqualInOtherTurn(call, equals, former)))
-      await closeName(name, records.store);
-    // If the call before this one found nothing to continue, there is nothing further on.
-    isLast = revision === 0 || before?.isNew === true;
   }
-  const name: InTurn = [equals, free ?? number];
-  inBatch.set(call.path, { name, isNew: free !== undefined });
-  return name;
+  const chosen: ChosenName = { name: [equals, free ?? number], isFree: !!free, followsWrite };
+  inBatch.set(call.path, chosen);
+  return chosen;
 }
+
+/** Whether the batch's request has had the result of a write. */
+export async function hasSeen(batch: Batch, { ref }: CallRecord): Promise<boolean> {
+  if (!batch.turn?.seen.has(ref!)) await recall(batch);
+  return batch.turn?.seen.has(ref!) === true;
+}
+
+/** What equal writes have in common, whatever their turn. */
+export const kindOf = (call: Call) => [
+  ...[call.batch.principal, call.batch.options.conversationId],
+  ...[call.name, comparable(call)],
+];
 
 /** Arguments for a call's tool, in a form that is equal whenever they mean the same. */
 export function comparable(call: Call, raw = call.sent.arguments): unknown {

@@ -1,10 +1,12 @@
 import { randomUUID } from 'node:crypto';
+import { setImmediate as tick } from 'node:timers/promises';
 import { IsInt, IsOptional, IsString } from 'class-validator';
 import { defineTool, Dispatcher, MemoryJournal, ToolRegistry } from 'toolbind';
 import { z } from 'zod';
 import { ABOUT } from '../support/tools';
 import { callsTo, gate, outcomes, shop, through } from './journal/shop';
 import { desk } from './pauses/desk';
+import { dice } from './simulation/world';
 import { withCode } from '../toolsets/code/scripts';
 
 let replies = 0;
@@ -78,7 +80,7 @@ describe('forTurn', () => {
     const [calls, options] = reply('note', 'mail');
     const results = await dispatcher
       .forTurn('m1')
-      .settle(calls, { ...options, repliedAt: Date.now() });
+      .settle(calls, { ...options, turnKeys: [], repliedAt: Date.now() });
     expect(results.map(({ ran }) => ran)).toEqual([true, false]);
   });
 
@@ -116,18 +118,205 @@ describe('forTurn', () => {
       const { dispatcher } = shop();
       await dispatcher.forTurn('m1').dispatch(...reply('note'));
       const later = dispatcher.forTurn('m3');
-      expect(await settle(later, reply('note'), { turn: 'm1' })).toMatchObject({ ran: true });
-      expect((await settle(later, reply('note'), { turn: 'm2' })).text).toContain('still wanted');
+      const inTurn = (turn) => settle(later, reply('note'), { turn, turnKeys: [] });
+      expect(await inTurn('m1')).toMatchObject({ ran: true });
+      expect((await inTurn('m2')).text).toContain('still wanted');
     });
 
     it.each(['m2', undefined])('does not invite a repeat, under the turn %p', async (turn) => {
       const { dispatcher } = shop();
       await dispatcher.forTurn('m1').dispatch(...reply('note'));
       const view = turn ? dispatcher.forTurn(turn) : dispatcher;
-      expect((await settle(view, reply('note'))).text).toContain('an equal one was started');
+      expect((await settle(view, reply('note'))).text).toContain('Check before you repeat it');
       const other = reply('note');
       other[0][0].arguments = { cents: 1 };
       expect((await settle(view, other)).text).toContain('still wanted');
+    });
+  });
+
+  describe.each(['m1', 'm2', undefined])('settle under the turn %p', (current) => {
+    /** The turn has made one write. An equal one, of this or another request, was never dispatched. */
+    async function afterOneNote(requests = 1) {
+      const { dispatcher, ran } = shop();
+      const made = Array.from({ length: requests }, () => reply('note'));
+      for (const sent of made) await dispatcher.forTurn('m1').dispatch(...sent);
+      const settle = async ([calls, options], turnKeys) => {
+        const view = current ? dispatcher.forTurn(current) : dispatcher;
+        return view.settle(calls, { ...options, turn: 'm1', turnKeys, repliedAt: Date.now() });
+      };
+      return { dispatcher, ran, settle, key: made.at(-1)[1].idempotencyKey };
+    }
+
+    it.each([1, 2])("does not answer request %d's second write with its first", async (count) => {
+      const { settle, key } = await afterOneNote(count);
+      const second = reply('note');
+      const results = await settle(second, [key]);
+      expect(results).toMatchObject([{ ran: false, text: expect.stringContaining('once more') }]);
+      expect(await settle(second, [key])).toEqual(results);
+    });
+
+    it('says that it cannot tell a second write from a repeat, without turnKeys', async () => {
+      const { settle } = await afterOneNote();
+      const open = reply('note', 'note');
+      const results = await settle(open);
+      const inDoubt = { ran: false, text: expect.stringContaining('Check before you repeat it') };
+      expect(results).toMatchObject([inDoubt, inDoubt]);
+      expect(await settle(open)).toEqual(results);
+    });
+
+    it('answers only one of two equal calls with the one write', async () => {
+      const { settle } = await afterOneNote();
+      const results = await settle(reply('note', 'note'), []);
+      expect(results.map(({ ran }) => ran)).toEqual([true, false]);
+    });
+
+    it('answers a closed call with what was made in its place, unless the history has that', async () => {
+      const { dispatcher, settle, key } = await afterOneNote();
+      const [[calls, options], third] = [reply('note'), reply('note')];
+      const request = dispatcher.forTurn('m1');
+      await request.settle(calls, { ...options, turnKeys: [key], repliedAt: Date.now() });
+      await request.dispatch(third[0], { ...third[1], turnKeys: [key] });
+      const ranWith = async (keys) => (await settle([calls, options], keys))[0].ran;
+      expect(await ranWith([key])).toBe(true);
+      expect(await ranWith(undefined)).toBe(true);
+      expect(await ranWith([key, third[1].idempotencyKey])).toBe(false);
+    });
+  });
+
+  it('makes a second equal write in a request that goes on from turnKeys, once', async () => {
+    const { dispatcher, ran } = shop();
+    const first = reply('note');
+    await dispatcher.forTurn('m1').dispatch(...first);
+    const turnKeys = [first[1].idempotencyKey, 'a reply of reads'];
+    for (const [calls, options] of [reply('note'), reply('note')]) {
+      await dispatcher.forTurn('m1').dispatch(calls, { ...options, turnKeys });
+      expect(ran).toEqual(['note', 'note']);
+    }
+    const wrong = dispatcher.dispatch([], { turnKeys: 'reply 1' });
+    await expect(wrong).rejects.toThrow('"turnKeys" must be an array');
+  });
+
+  describe('a write that settle has closed, and that another request of its turn then makes,', () => {
+    /** `settler` gives the view that settles. */
+    async function closed(settler, names = ['note'], options = {}) {
+      const made = shop(options);
+      const [calls, sent] = reply(...names);
+      const view = settler(made.dispatcher);
+      await view.settle(calls, { ...sent, turn: 'm1', repliedAt: Date.now() });
+      return { ...made, view };
+    }
+    const plain = (dispatcher) => dispatcher;
+    const inOwnTurn = (dispatcher) => dispatcher.forTurn('m1');
+    const REFUSED = { ran: false, text: expect.stringContaining('wants it a second time') };
+
+    it.each([plain, inOwnTurn])('is not made again for a later message (%p)', async (settler) => {
+      const { dispatcher, ran } = await closed(settler);
+      await dispatcher.forTurn('m1').dispatch(...reply('note'));
+      for (let retry = 0; retry < 2; retry++) {
+        const results = await dispatcher.forTurn('m2').dispatch(...reply('note', 'mail'));
+        expect(results).toMatchObject([REFUSED, { ran: true }]);
+      }
+      expect(ran).toEqual(['note', 'mail']);
+    });
+
+    it('is made a second time if the model insists, or a third message asks', async () => {
+      const { dispatcher, ran } = await closed(plain);
+      await dispatcher.forTurn('m1').dispatch(...reply('note'));
+      for (const turn of ['m2', 'm2', 'm3']) {
+        const request = dispatcher.forTurn(turn);
+        const [{ ran }] = await request.dispatch(...reply('note'));
+        if (!ran) await request.dispatch(...reply('note'));
+      }
+      expect(ran).toEqual(['note', 'note', 'note']);
+    });
+
+    it('holds up no later message, if the request that settled it has made it', async () => {
+      const { dispatcher, ran, view } = await closed(inOwnTurn);
+      await view.dispatch(...reply('note'));
+      await dispatcher.forTurn('m2').dispatch(...reply('note'));
+      expect(ran).toEqual(['note', 'note']);
+    });
+
+    it('is known though its own request was still alive, and was told to send it again', async () => {
+      const { dispatcher, ran } = shop();
+      const [slow, [calls, options]] = [dispatcher.forTurn('m1'), reply('note')];
+      await dispatcher.settle(calls, { ...options, repliedAt: Date.now() });
+      expect((await slow.dispatch(calls, options))[0].text).toContain('send it again');
+      await slow.dispatch(...reply('note'));
+      expect(await dispatcher.forTurn('m2').dispatch(...reply('note'))).toMatchObject([REFUSED]);
+      expect(ran).toEqual(['note']);
+    });
+
+    it.each([
+      [undefined, ['m1', 'm2']],
+      [undefined, ['m2', 'm1']],
+      ['m2', ['m1', 'm2']],
+      ['m2', ['m2', 'm1']],
+    ])('runs once if settle under %p was not told its turn, and %p send it', async (id, turns) => {
+      const { dispatcher, ran } = shop();
+      const views = { m1: dispatcher.forTurn('m1'), m2: dispatcher.forTurn('m2') };
+      const [calls, options] = reply('note');
+      await (views[id] ?? dispatcher).settle(calls, { ...options, repliedAt: Date.now() });
+      for (const turn of turns) await views[turn].dispatch(...reply('note'));
+      expect(ran).toEqual(['note']);
+    });
+
+    it('is known though the retry was refused at first', async () => {
+      const authorize = jest.fn(() => true).mockReturnValueOnce('Not now.');
+      const { dispatcher, ran } = await closed(plain, ['note'], { authorize });
+      const retry = dispatcher.forTurn('m1');
+      for (const view of [retry, retry, dispatcher.forTurn('m2')])
+        await view.dispatch(...reply('note'));
+      expect(ran).toEqual(['note']);
+    });
+
+    it('counts as often as it was made', async () => {
+      const { dispatcher, ran } = await closed(plain, ['note', 'note']);
+      await dispatcher.forTurn('m1').dispatch(...reply('note', 'note'));
+      await dispatcher.forTurn('m2').dispatch(...reply('note', 'note', 'note'));
+      expect(ran).toHaveLength(3);
+    });
+
+    it('is not put to an approver again', async () => {
+      const { dispatcher } = await closed(plain, ['refund']);
+      const approving = dispatcher.with({ approve: () => true });
+      await approving.forTurn('m1').dispatch(...reply('refund'));
+      expect(await dispatcher.forTurn('m2').dispatch(...reply('refund'))).toMatchObject([REFUSED]);
+    });
+
+    it.each([
+      ['m1', 'm2'],
+      ['m2', 'm1'],
+    ])('runs once if both wait for approval, and %s gets it first', async (...turns) => {
+      const { dispatcher, ran } = await closed(plain, ['refund']);
+      const refs = {};
+      for (const turn of ['m1', 'm2'])
+        [{ ref: refs[turn] }] = await dispatcher.forTurn(turn).dispatch(...reply('refund'));
+      for (const turn of turns) {
+        await dispatcher.calls.decide(refs[turn], true);
+        await dispatcher.resume(refs[turn]);
+      }
+      expect(ran).toEqual(['refund']);
+    });
+
+    it.each(['m1', undefined])('runs once however two processes interleave (%p)', async (turn) => {
+      for (let seed = 1; seed <= 60; seed++) {
+        const [journal, roll] = [new MemoryJournal(), dice(seed)];
+        const [calls, options] = reply('note');
+        const settled = { ...options, turn, repliedAt: Date.now() };
+        await shop({ journal }).dispatcher.settle(calls, settled);
+        const slowly = async (_, send) => {
+          for (let ticks = roll.pick(0, 0, 1, 5); ticks > 0; ticks--) await tick();
+          return send();
+        };
+        const both = [0, 1].map(() => shop({ journal: through(journal, slowly) }));
+        await Promise.all(
+          both.map(({ dispatcher }, at) =>
+            dispatcher.forTurn(`m${at + 1}`).dispatch(...reply('note')),
+          ),
+        );
+        expect([seed, both.flatMap(({ ran }) => ran)]).toEqual([seed, ['note']]);
+      }
     });
   });
 
@@ -252,6 +441,25 @@ describe('forTurn', () => {
     }
   });
 
+  it('closes a pause that has replaced a closed call, when a later message settles that', async () => {
+    const { dispatcher } = shop();
+    const [first, request] = [reply('refund'), dispatcher.forTurn('m1')];
+    await dispatcher.forTurn('m1').dispatch(...first);
+    await request.settle(...first);
+    const [{ ref }] = await request.dispatch(...reply('refund'));
+    await dispatcher.forTurn('m2').settle(...first);
+    expect(await dispatcher.calls.get(ref)).toMatchObject({ status: 'not_run' });
+  });
+
+  it('overtakes the rest of a reply whose first write a retry has continued', async () => {
+    const authorize = jest.fn(() => true).mockRejectedValueOnce(new Error('Down.'));
+    const { dispatcher, ran } = shop({ authorize });
+    const [first, retry] = [reply('note', 'mail'), reply('note', 'mail')];
+    retry[0][1].arguments = { cents: 1 };
+    for (const sent of [first, retry, first]) await dispatcher.forTurn('m1').dispatch(...sent);
+    expect(ran).toEqual(['note', 'mail']);
+  });
+
   it('keeps two equal writes apart if the inspection of the first has failed', async () => {
     const authorize = jest.fn(() => true).mockRejectedValueOnce(new Error('Down.'));
     const { dispatcher, ran } = shop({ authorize });
@@ -293,6 +501,20 @@ describe('forTurn', () => {
       const late = view.with({ approve: () => true }).forTurn('m1');
       await late.dispatch(...script('const cents = 500; await tools.refund({ cents })'));
       expect(ran).toEqual([]);
+    });
+
+    it.each([
+      ['m1', 'm2'],
+      ['m2', 'm1'],
+    ])('are made once for a settled script, by %s and not by %s', async (...turns) => {
+      const { dispatcher, ran } = shop();
+      const view = withCode(dispatcher);
+      const code = 'await tools.note({ cents: 500 }); await tools.refund({ cents: 500 })';
+      const [calls, options] = script(code);
+      await view.settle(calls, { ...options, turn: 'm1', repliedAt: Date.now() });
+      const sent = { m1: script(code), m2: reply('note') };
+      for (const turn of turns) await view.forTurn(turn).dispatch(...sent[turn]);
+      expect(ran).toEqual(['note']);
     });
 
     it('count for a retry that gets the result of the script', async () => {

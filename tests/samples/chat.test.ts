@@ -154,6 +154,29 @@ describeWithPostgres('the chat sample', () => {
     await expectSent(500);
   });
 
+  it.each([
+    ['m1', 1_000, /^Sent 500/],
+    ['m2', 500, /did not run.*once more/],
+  ])('does not take a stored second write for the first, under %s', async (id, cents, told) => {
+    turns.push(transfer(500, 'call_0'), DONE, DONE);
+    await post(first);
+    // As if the model had asked for it again, and the process had died once that was stored.
+    const ownSteps = `conversation = 'ann/${conversation}'`;
+    await postgres.pool.query(`UPDATE steps SET at = now(), reply =
+      (SELECT reply FROM steps WHERE ${ownSteps} AND previous IS NULL) WHERE ${ownSteps}`);
+    expect(await post(second, { id })).toMatchObject(ANSWERED);
+    expect(toldToModel().at(-1)).toMatch(told);
+    await expectSent(cents);
+  });
+
+  it('stops asking a model that keeps calling tools', async () => {
+    turns.push(...Array.from({ length: 11 }, () => transfer(1)));
+    const body = JSON.stringify({ conversation, id: 'm1', content: 'Pay Bob.' });
+    const headers = { 'x-demo-user': 'ann' };
+    expect((await fetch(first.url, { method: 'POST', headers, body })).status).toBe(500);
+    await expectSent(10);
+  });
+
   it('closes a pause when the user types instead, so that a stale yes runs nothing', async () => {
     turns.push(transfer(20_000), DONE);
     const yes = yesTo(await post(first));

@@ -23,6 +23,15 @@ export interface SentBatch extends Pick<BatchHeader, 'idempotencyKey' | 'stopOnE
   drafts(): CallRecord[];
 }
 
+type Keys = Pick<SentBatch, 'conversationId' | 'idempotencyKey'>;
+
+const olderKeyOf = ({ conversationId, idempotencyKey }: Keys) =>
+  JSON.stringify([conversationId ?? null, idempotencyKey]);
+
+/** The id of the batch under a key. */
+export const batchUnder = (keys: Keys) =>
+  createHash('sha256').update(olderKeyOf(keys)).digest('hex').slice(0, 32);
+
 /**
  * The records under an attempt's `idempotencyKey`. It starts them, and sees to it that they are
  * only ever used by the principal who did, and for the same calls.
@@ -38,9 +47,8 @@ export class KeyedBatch extends BatchRecords {
     private readonly sent: SentBatch,
     store: Store,
   ) {
-    const olderKey = JSON.stringify([sent.conversationId ?? null, sent.idempotencyKey]);
-    super(createHash('sha256').update(olderKey).digest('hex').slice(0, 32), store);
-    this.#olderKey = olderKey;
+    super(batchUnder(sent), store);
+    this.#olderKey = olderKeyOf(sent);
   }
 
   /** Whether an earlier attempt has used the key. This stores nothing. */

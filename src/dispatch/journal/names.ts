@@ -26,23 +26,31 @@ interface NameEntry {
 /** The record that has a name, with its batch. */
 export type Holder = [BatchRecords, CallRecord];
 
+interface TakeOptions {
+  /**
+   * Stays with the name until a call with it has ended as `done`. A call that was declared not to
+   * have run may still wake up, and the outside system must then see one key from both.
+   */
+  key?: string;
+  /** Told of the call that has freed the name, before anyone can find the new holder. */
+  beforeTakeOver?: (former: CallRecord) => Promise<unknown>;
+}
+
 /**
  * Takes a name for the record `ref`, unless it has a `holder` or `isClosed`. A record that has the name
  * takes it anew, so that nobody who has just seen it free can take it too.
- *
- * A `key` stays with the name until a call with it has ended as `done`. A call that was declared not
- * to have run may still wake up, and the outside system must then see one key from both.
  */
 export async function takeName(
   name: Name,
   ref: string,
   store: Store,
-  ownKey?: string,
+  { key: ownKey, beforeTakeOver }: TakeOptions = {},
 ): Promise<Omit<NameEntry, 'of'> & { holder?: Holder }> {
   if (await put(name, { of: ref, key: ownKey }, 0, store)) return { key: ownKey };
   for (;;) {
     const { entry, revision, holder, former } = await lookUpName(name, store, ref);
     if (holder ?? entry.isClosed) return { holder, isClosed: entry.isClosed };
+    if (former) await beforeTakeOver?.(former);
     const staysWithName = entry.of === ref || (former && former.status !== 'done');
     const key = staysWithName ? entry.key : ownKey;
     if (await put(name, { of: ref, key }, revision, store)) return { key };
@@ -102,11 +110,28 @@ export const onceName = (key: string): Name => ({
     status === 'running' || status === 'unknown' || hasSucceeded === true,
 });
 
-/** A call that was closed unstarted, other than by a no, frees its name in its turn. */
+/** A call that was closed unstarted frees its name in its turn, unless a retry must get the same answer. */
+export const keepsItsName = ({ status, closedBy }: CallRecord) =>
+  status !== 'not_run' || closedBy === 'no' || closedBy === 'repeat';
+
 export const turnName = ([equals, count]: NonNullable<CallRecord['inTurn']>): Name => ({
   parts: ['turn', equals, count],
   keep: 'retention',
-  isHeldBy: ({ status, closedBy }) => status !== 'not_run' || closedBy === 'no',
+  isHeldBy: keepsItsName,
+});
+
+/** Exists once a write of this kind has been `isUnheard`. Only then need an equal one look for it. */
+export const unheardName = (kind: readonly unknown[]): Name => ({
+  parts: ['unheard', ...kind],
+  keep: 'retention',
+  isHeldBy: () => false,
+});
+
+/** Held by the one call of another turn that counts as a repeat of the unheard write `ref`. */
+export const repeatName = (ref: string): Name => ({
+  parts: ['repeat', ref],
+  keep: 'retention',
+  isHeldBy: keepsItsName,
 });
 
 const REDELIVERY_MS = 10 * 60_000;
@@ -123,10 +148,12 @@ export const answerName = (kind: readonly unknown[]): Name => ({
 export class Turn {
   /** For each kind of write, how many of its first names are seen and done, and need no further look. */
   readonly finished = new Map<string, number>();
+  /** The `idempotencyKey` of each batch whose writes `seen` has taken into account. */
+  readonly keys = new Set<string>();
 
   constructor(
     readonly id: string,
-    /** The `ref` of each write that this request has made or continued. An equal one is then a new one. */
+    /** The `ref` of each write that this request has made, continued or settled. An equal one is then a new one. */
     readonly seen = new Set<string>(),
   ) {}
 }

@@ -42,8 +42,11 @@ export interface StoredCall {
 export interface BatchHeader extends Fingerprint {
   idempotencyKey: string;
   stopOnError?: true;
-  /** The turn, with the `ref` of each write that its request had made or continued before this batch. */
-  turn?: { id: string; seen: string[] };
+  /**
+   * The turn, with the `ref` of each write that its request had seen before this batch. `settle` does
+   * not know those of a batch that was never dispatched.
+   */
+  turn?: { id: string; seen?: string[] };
   /** The calls that need no record, so that `resume` can make them again. */
   reads: StoredCall[];
 }
@@ -90,11 +93,20 @@ export interface RecordBody extends StoredCall {
   wasNotFound?: true;
   /** The model was told that the call did not start, so a later batch's write overtakes it. */
   isRetryable?: true;
-  closedBy?: 'no' | 'expiry' | 'settle' | 'overtaking';
+  closedBy?: 'no' | 'expiry' | 'settle' | 'overtaking' | 'repeat';
   result?: CallResult;
 
   /** Its name in its turn: what it has in common with equal writes, and its number among them. */
   inTurn?: [equals: string, count: number];
+  /** `settle` was not told its turn, so any turn's next equal write may be one that replaces it. */
+  isOfUnknownTurn?: true;
+  /** Set if it took that name over from a call that was closed. */
+  replaces?: {
+    /** The `sequence` of the first call that had the name. */
+    since: number;
+    /** The one who was told that the write did not run may not hear of this call. */
+    isUnheard?: true;
+  };
   /** The `ref` of the call that had its name first. This record then only leads there. */
   sameAs?: string;
 }

@@ -8,6 +8,7 @@ import { KeyedBatch } from '../journal/keyed-batch';
 import { lookUpName, onceName } from '../journal/names';
 import type { CallRecord, RecordBody, Settled, Shown } from '../journal/record';
 import { isDecision } from '../options';
+import { checkOtherTurns } from '../other-turns';
 import { Closing, denied } from '../refusals';
 import { approval } from './approval';
 import { authorize } from './authorize';
@@ -54,6 +55,9 @@ export async function admit(given: Prepared): Promise<Prepared | CallResult> {
   }
   if (!pauses && prepared.reason === undefined) return prepared;
   if (batch.isInspecting && settings.approve.length > 0) return prepared;
+  // Nor is anybody asked about a write that another turn has made, and no client is handed it.
+  const rival = !batch.order.isPaused && (await checkOtherTurns(call));
+  if (rival) return yieldTo(call, rival);
 
   // Behind a pause, no call is handed to the client, which would run it ahead of the paused one.
   for (const kind of batch.order.isPaused ? [question, approval] : [question, approval, external]) {

@@ -12,6 +12,8 @@ type Messages = readonly ModelMessage[];
 export interface PastCall {
   readonly call: ToolCall & { id: string };
   readonly stamp: Stamp | undefined;
+  /** The keys of all the calls whose stamps name its turn, if its own names one. */
+  readonly turnKeys: readonly string[] | undefined;
   /** Where its reply is in the messages. */
   readonly reply: number;
   /** No message of the user follows it. */
@@ -31,12 +33,17 @@ export function callsIn(messages: Messages): PastCall[] {
   const calls: PastCall[] = [];
   // Some providers count ids from zero in each reply, so a part is about the latest call with its id.
   const [byId, byApproval] = [new Map<string, PastCall[]>(), new Map<string, PastCall>()];
+  const keysByTurn = new Map<string | undefined, string[]>();
   messages.forEach(({ content }, at) => {
     for (const part of typeof content === 'string' ? [] : content) {
       if (part.type === 'tool-call' && !part.providerExecuted) {
+        const stamp = stampIn(part.providerOptions);
+        if (stamp?.turn && !keysByTurn.has(stamp.turn)) keysByTurn.set(stamp.turn, []);
+        const turnKeys = keysByTurn.get(stamp?.turn);
+        turnKeys?.push(stamp!.key);
         const past: PastCall = {
           call: { id: part.toolCallId, name: part.toolName, arguments: part.input },
-          stamp: stampIn(part.providerOptions),
+          ...{ stamp, turnKeys },
           ...{ reply: at, isOfLastTurn: at > lastSaid, isOfLastReply: at === lastReply },
         };
         calls.push(past);

@@ -67,6 +67,8 @@ type Keyed = DispatchOptions & { idempotencyKey: string };
 export class TurnCalls implements ReplyListener {
   /** The calls that the SDK runs before it asks the model, since the user has just said yes. */
   readonly approved: KeyedCall[] = [];
+  /** Of the writes that earlier requests have answered in this turn. */
+  readonly #turnKeys: string[] = [];
   #reply: { calls: LiveCall[]; isWhole: boolean } | undefined;
   /** Resolves when all the calls that this request has dispatched have their results. */
   #dispatched: Promise<unknown> = Promise.resolve();
@@ -238,8 +240,8 @@ export class TurnCalls implements ReplyListener {
   // The calls that earlier requests left open.
 
   /** Ends a call that the SDK will not run, and gives what became of it. Nothing if a no stands. */
-  async close({ call, key, stamp, approvalId, decision }: KeyedCall) {
-    const options = { ...this.#under(key), turn: stamp?.turn };
+  async close({ call, key, stamp, turnKeys, approvalId, decision }: KeyedCall) {
+    const options = { ...this.#under(key), turn: stamp?.turn, turnKeys };
     // The client may have run its call, of which the journal knows nothing.
     const repliedAt = isClientTool(this.dispatcher, call.name) ? undefined : stamp?.at;
     const isDenied = isNo(decision);
@@ -262,18 +264,23 @@ export class TurnCalls implements ReplyListener {
     }
   }
 
-  /** Counts a write that an earlier request made in this turn, so that an equal one is a new one. */
-  async count({ call, key }: KeyedCall): Promise<void> {
-    if (!isWrite(this.dispatcher, call) || isClientTool(this.dispatcher, call.name)) return;
-    await this.#inspect(call, key, { decisions: {} }).catch((error: unknown) => {
-      if (!isUnrecorded(error)) throw error;
-    });
+  /** Takes note of the writes that the messages answer in this turn, so that an equal one is a new one. */
+  goOnFrom(calls: readonly PastCall[]): void {
+    let pausedReply: number | undefined;
+    for (const { call, stamp, reply, approvalId, output } of calls) {
+      const isClients = isClientTool(this.dispatcher, call.name);
+      // An error may be retryable, unless it closed a call behind a pause. Its text may be masked.
+      const wasClosed = reply === pausedReply && approvalId === undefined;
+      if (approvalId !== undefined || isClients) pausedReply = reply;
+      if (!stamp || !output || isClients || !isWrite(this.dispatcher, call)) continue;
+      if (wasClosed || !output.type.startsWith('error')) this.#turnKeys.push(stamp.key);
+    }
   }
 
   // The dispatcher.
 
   #under(idempotencyKey: string) {
-    return { ...this.options, idempotencyKey };
+    return { ...this.options, idempotencyKey, turnKeys: this.#turnKeys };
   }
 
   #inspect(call: ToolCall, key: string, more: Pick<InspectOptions, 'afterWrite' | 'decisions'>) {

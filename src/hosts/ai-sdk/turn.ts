@@ -166,12 +166,7 @@ async function withOpenCallsEnded(
     const { call, stamp, decision, output, isOfLastReply } = past;
     const isOffered = calls.isOurs(call.name);
     if (!stamp && !isOffered) return output || isOfLastReply ? undefined : NO_RESULT;
-    if (output && !isProvisional(past)) {
-      if (stamp && past.isOfLastTurn && !output.type.startsWith('error')) {
-        await calls.count(keyed(past));
-      }
-      return reconverted(past, dispatcher);
-    }
+    if (output && !isProvisional(past)) return reconverted(past, dispatcher);
     if (isOfLastReply && isOffered && !output && decision && !isNo(decision)) {
       if (!isClientTool(dispatcher, call.name)) return void calls.approved.push(keyed(past));
     }
@@ -184,6 +179,7 @@ async function withOpenCallsEnded(
 
   const outputs = new Map<PastCall, ModelOutput>();
   const all = callsIn(messages);
+  calls.goOnFrom(all.filter((past) => past.isOfLastTurn && !isProvisional(past)));
   // Calls that were cut short are closed from the last, or a request that is still at work could go past one.
   const isCutShort = (past: PastCall) => !past.approvalId && (!past.output || isProvisional(past));
   for (const past of [

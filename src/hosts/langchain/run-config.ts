@@ -10,6 +10,8 @@ type Configurable = {
   /** Names the graph's task, and is the same when that is run again. */
   checkpoint_ns?: string;
   __pregel_checkpointer?: unknown;
+  /** True in the first step of a run that goes on from a checkpoint. */
+  __pregel_resuming?: boolean;
   __pregel_scratchpad?: {
     currentTaskInput?: { lg_tool_call?: unknown };
     /** The values that the task has taken, and those that were sent under its interrupt's id. */
@@ -45,7 +47,7 @@ export function runIdOf({ writer }: RunConfig, toolSet: object): string {
 }
 
 /** The graph's messages. A `ToolNode` also takes them as a bare list. */
-function messagesOf({ state }: RunConfig): BaseMessage[] {
+export function messagesOf({ state }: RunConfig): BaseMessage[] {
   const messages = Array.isArray(state) ? state : state?.messages;
   return Array.isArray(messages) ? (messages as BaseMessage[]) : [];
 }

@@ -11,9 +11,9 @@ import {
 import { ensureConfig } from '@langchain/core/runnables';
 import { canonicalJson, failure, isRecord, UNKNOWN_OUTCOME } from '../../extend';
 import { type Dispatcher, JournalError, type ToolCall } from '../../index';
-import { keyOf } from '../hosted-call';
+import { isWrite, keyOf } from '../hosted-call';
 import type { Delivery } from './interrupts';
-import { historyOf, placeOf, replyOf, type RunConfig, threadOf } from './run-config';
+import { historyOf, messagesOf, placeOf, replyOf, type RunConfig, threadOf } from './run-config';
 import { GraphTools, type LangChainOptions, type LangChainTool } from './tools';
 import { watchModels } from './watch-model';
 
@@ -51,9 +51,6 @@ export interface LangChainTurns {
  * A dispatcher's tools for a chat. A turn is named by the `id` of the user's message: if that is sent
  * or answered again, its writes do not run again. Calls that an earlier request left open are settled,
  * which rewrites the graph's `messages`: `streamMode: 'messages'` then gives a `remove` message.
- *
- * A run that goes on from a checkpoint may take a write for a repeat, if an equal one ran earlier in
- * the turn. The model is told so, and its next equal call runs.
  *
  * @example createAgent({ model, checkpointer, middleware: [langChainTurns(dispatcher)] })
  */
@@ -160,9 +157,17 @@ const inPlaceOfAll = (messages: BaseMessage[]) => [
   ...messages,
 ];
 
+/** One run of a graph, which is one request. */
+interface Run {
+  /** By turn. A view knows the writes that its request has seen. */
+  readonly views: Map<string, Dispatcher>;
+  /** It goes on from a checkpoint. Any other has a new message, or is a retry and starts over. */
+  readonly isResumed: boolean;
+  turnKeys?: string[];
+}
+
 class TurnTools extends GraphTools {
-  /** By run and turn. A run is one request, and its view counts that request's equal writes. */
-  readonly #views = new WeakMap<object, Map<string, Dispatcher>>();
+  readonly #runs = new WeakMap<object, Run>();
 
   /**
    * The history as an API takes it: with a result after each call that had none, and without the
@@ -173,6 +178,7 @@ class TurnTools extends GraphTools {
     // A middleware's own `runtime` has only the part of the context that it declares.
     const config = ensureConfig<RunConfig>();
     this.#assertConversation(config);
+    this.#runOf(config, config.configurable?.__pregel_resuming === true);
     const settled: BaseMessage[] = [];
     for (let at = 0; at < messages.length;) {
       const reply = messages[at++]!;
@@ -189,9 +195,7 @@ class TurnTools extends GraphTools {
       for (const { id, name, args } of (reply.tool_calls ?? []).toReversed()) {
         if (!id || answered.has(id)) continue;
         const then = { ...config, state: { messages: messages.slice(0, end) } };
-        results.unshift(
-          await this.#settleCall({ id, name, arguments: args }, then, turnOf(messages)),
-        );
+        results.unshift(await this.#settleCall({ id, name, arguments: args }, then, messages));
       }
       settled.push(...results);
     }
@@ -206,18 +210,54 @@ class TurnTools extends GraphTools {
     if (!sent.id || (!stamp && delivery.options.idempotencyKey)) return delivery;
     this.#assertConversation(config);
 
-    const chat = [this.host.idempotencyKey, threadOf(config)];
-    const place = [...chat, stamp?.reply ?? reply?.id ?? placeOf(config)];
+    const place = this.#placeOf(stamp?.reply ?? reply?.id ?? placeOf(config), config);
+    const idempotencyKey = keyOf(place, asInReply(sent, reply));
+    const turnKeys = this.#keysBeforeRun(config);
     return {
       view: this.#viewFor(turnOfReply(config), config),
       call: delivery.call,
-      options: { ...delivery.options, idempotencyKey: keyOf(place, asInReply(sent, reply)) },
+      options: { ...delivery.options, idempotencyKey, turnKeys },
       idPrefix: `${keyOf(place, { name: '' }).slice(0, 12)}:`,
     };
   }
 
-  /** `config` has the history up to the call's reply, and `turnNow` is the one being answered. */
-  async #settleCall(sent: ToolCall, config: RunConfig, turnNow?: string): Promise<ToolMessage> {
+  #placeOf(reply: unknown, config: RunConfig): unknown[] {
+    return [this.host.idempotencyKey, threadOf(config), reply];
+  }
+
+  /** The keys of the turn's writes that a resumed run goes on from. It sees the later ones itself. */
+  #keysBeforeRun(config: RunConfig): string[] | undefined {
+    const run = this.#runOf(config);
+    if (!run.isResumed) return undefined;
+    const messages = messagesOf(config);
+    const sinceAnswer = messages.slice(messages.findLastIndex(isAnswer) + 1);
+    return (run.turnKeys ??= this.#keysIn(sinceAnswer, config, isNoError));
+  }
+
+  /** The keys of the writes that the messages hold for the turn of the reply in `config`. */
+  #keysIn(
+    messages: readonly BaseMessage[],
+    config: RunConfig,
+    counts: (result: ToolMessage | undefined) => boolean,
+  ): string[] {
+    const turn = turnOfReply(config);
+    return messages.flatMap((reply, at) => {
+      const stamp = stampOf(reply);
+      if (!AIMessage.isInstance(reply) || !stamp || stamp.turn !== turn) return [];
+      const calls = reply.tool_calls ?? [];
+      const results = messages
+        .slice(at + 1, at + 1 + calls.length)
+        .filter((message) => ToolMessage.isInstance(message));
+      return calls
+        .map(({ id, name, args }) => ({ id, name, arguments: args }))
+        .filter((call) => isWrite(this.view, call))
+        .filter(({ id }) => counts(results.find(({ tool_call_id }) => tool_call_id === id)))
+        .map((call) => keyOf(this.#placeOf(stamp.reply, config), call));
+    });
+  }
+
+  /** `config` has the history up to the call's reply, and `messages` all of it. */
+  async #settleCall(sent: ToolCall, config: RunConfig, messages: readonly BaseMessage[]) {
     const { call, options } = this.deliveryOf(sent, config);
     const text = `The call was interrupted. ${UNKNOWN_OUTCOME}`;
     const unknown = () =>
@@ -225,9 +265,10 @@ class TurnTools extends GraphTools {
     // The graph's other tools leave no record, so nobody can say that such a call did not run.
     if (!this.tools.some(({ name }) => name === call.name)) return unknown();
     try {
-      const [result] = await this.#viewFor(turnNow, config).settle([call], {
+      const [result] = await this.#viewFor(turnOf(messages), config).settle([call], {
         ...options,
         turn: this.#inChat(turnOfReply(config), config),
+        turnKeys: stampOf(replyOf(config)) && this.#keysIn(messages, config, () => true),
         idempotencyKey: options.idempotencyKey!,
         repliedAt: stampOf(replyOf(config))?.askedAt,
       });
@@ -251,11 +292,16 @@ class TurnTools extends GraphTools {
   #viewFor(message: string | undefined, config: RunConfig): Dispatcher {
     const turn = this.#inChat(message, config);
     if (turn === undefined) return this.view;
-    const run = config.writer ?? config;
-    const views = this.#views.get(run) ?? new Map<string, Dispatcher>();
-    this.#views.set(run, views);
+    const { views } = this.#runOf(config);
     if (!views.has(turn)) views.set(turn, this.view.forTurn(turn));
     return views.get(turn)!;
+  }
+
+  /** A run with new input settles before anything else. So one that is first met later was resumed. */
+  #runOf(config: RunConfig, isResumed = true): Run {
+    const id = config.writer ?? config;
+    if (!this.#runs.has(id)) this.#runs.set(id, { views: new Map(), isResumed });
+    return this.#runs.get(id)!;
   }
 
   #assertConversation(config: RunConfig): void {
@@ -267,6 +313,9 @@ class TurnTools extends GraphTools {
     );
   }
 }
+
+/** An error may be retryable, and a call that the model sends again is then the same write. */
+const isNoError = (result: ToolMessage | undefined) => result?.status !== 'error';
 
 /** The call as the model wrote it. Middleware may change its arguments, and `settle` needs its key. */
 function asInReply(sent: ToolCall, reply: AIMessage | undefined): ToolCall {

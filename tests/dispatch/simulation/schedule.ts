@@ -15,6 +15,8 @@ export class Schedule {
   #told = [];
   /** The tags that someone has said yes to. */
   #approved = new Set();
+  /** The turns whose writes a later message has sent again. */
+  #followedUp = new Set();
   #processes;
   #started = 0;
   failure;
@@ -23,6 +25,8 @@ export class Schedule {
     this.roll = dice(seed);
     // Rare stories need many calls of one kind, so most schedules have only a few tools.
     this.tools = this.roll.chance(0.3) ? TOOLS : [0, 1].map(() => this.roll.pick(...TOOLS));
+    // An application settles on the view of each request, or always on the dispatcher itself.
+    this.settlesOnViews = this.roll.chance(0.6);
     this.world = new World(this.roll);
     this.world.onEffect = (effect) => this.#check(() => this.#checkEffect(effect));
     this.#processes = [this.#start(), this.#start(), this.#start()];
@@ -70,6 +74,7 @@ export class Schedule {
       retryTurn: () => this.#send(process, batch.turn ? this.#newBatch(batch) : batch),
       resend: () => this.#resend(process, batch),
       settle: () => this.#send(process, batch, {}, 'settle'),
+      moveOn: () => this.#moveOn(process, batch),
       resume: () => this.#send(process, batch, {}, 'resume'),
       intrude: () => this.#intrude(process, batch),
       operate: () => this.#operate(process),
@@ -85,6 +90,7 @@ export class Schedule {
       'answer',
       'retryTurn',
       'resend',
+      'moveOn',
       'operate',
       'operate',
       'resume',
@@ -99,10 +105,27 @@ export class Schedule {
     const told = this.#told.filter((each) => each.batch === batch && each.process === process);
     const last = told.filter(({ request }) => request === told.at(-1).request);
     const refused = last.filter(({ result }) => result.error?.code === 'aborted' && !result.ran);
-    if (!batch.turn || refused.length === 0 || last[0].isLater || last[0].isAnswered) return;
+    const isOwnRequest = last[0]?.method !== 'settle' || (this.settlesOnViews && !last[0].isLater);
+    if (!batch.turn || refused.length === 0 || !isOwnRequest || last[0].isAnswered) return;
     last[0].isAnswered = true;
     const again = this.#newBatch({ ...batch, calls: refused.map(({ call }) => call) });
     await this.#send(process, again, {}, 'dispatch', last[0].request);
+  }
+
+  /** The user's next message settles a reply, perhaps one that was never dispatched, and asks again. */
+  async #moveOn(process, known) {
+    if (!known.turn || this.#followedUp.has(known.turn)) return;
+    this.#followedUp.add(known.turn);
+    const batch = this.roll.chance(0.3) ? this.#newBatch(known) : known;
+    const turn = `after ${batch.turn}`;
+    const request = process.dispatcher.forTurn(turn);
+    const settler = this.settlesOnViews ? request : process.dispatcher;
+    const results = await this.#send(process, batch, {}, 'settle', settler);
+    const invites = ({ ran, text }) => ran === false && /moved on.*send it again/.test(text);
+    const calls = batch.calls.filter((_, at) => invites(results[at]));
+    if (calls.length === 0 || results.some(({ retryable }) => retryable)) return;
+    await sleep(this.roll.pick(0, 50, 2_000));
+    await this.#send(process, this.#newBatch({ ...batch, turn, calls }), {}, 'dispatch', request);
   }
 
   #newBatch(retried) {
@@ -115,7 +138,7 @@ export class Schedule {
     const calls = retried?.calls ?? Array.from({ length: 1 + roll.below(3) }, newCall);
     const user = retried?.user ?? roll.pick('ann', 'ann', 'bob');
     const batch = {
-      ...{ key, user, turn: retried?.turn ?? (roll.chance(0.35) ? `turn ${key}` : undefined) },
+      ...{ key, user, turn: retried?.turn ?? (roll.chance(0.5) ? `turn ${key}` : undefined) },
       calls: calls.map((call, at) => ({ ...call, id: `${key}:${at}` })),
       options: { idempotencyKey: key, conversationId: `chat of ${user}`, state: user },
     };
@@ -159,13 +182,14 @@ export class Schedule {
     const { roll, world } = this;
     const [first] = this.#recordsOf(batch);
     let view = process.dispatcher;
-    const isFiltered = world.trouble > 0 && first && roll.chance(0.1);
+    const isFiltered = world.trouble > 0 && first && !request && roll.chance(0.1);
     if (isFiltered) {
       const hidden = roll.pick(...batch.calls).name;
       view = view.filter(({ name }) => name !== hidden);
     }
-    const isLater = method === 'settle' && roll.chance(0.5);
-    if (batch.turn) view = view.forTurn(isLater ? 'a later turn' : batch.turn);
+    const isPlain = method === 'settle' && !this.settlesOnViews;
+    const isLater = method === 'settle' && !isPlain && (request !== undefined || roll.chance(0.5));
+    if (batch.turn && !isPlain) view = view.forTurn(isLater ? 'a later turn' : batch.turn);
     view = request ?? view;
     const controller = new AbortController();
     if (world.trouble > 0 && roll.chance(0.2)) {
@@ -181,6 +205,7 @@ export class Schedule {
           ...batch.options,
           ...options,
           turn: batch.turn,
+          turnKeys: roll.pick([], undefined),
           repliedAt: Date.now(),
         }),
     };
@@ -346,7 +371,11 @@ export class Schedule {
         (each) => batchOf(each) === batchOf(other) && each.path < other.path,
       );
       const isBehindPause = before.some(({ shown, status }) => shown || status === 'pending');
-      assert.ok(isBehindPause || other.sameAs, `${tag} has not overtaken ${other.id}`);
+      const isBehindThis = before.some(({ sameAs }) => sameAs === record.ref);
+      assert.ok(
+        isBehindPause || isBehindThis || other.sameAs,
+        `${tag} has not overtaken ${other.id}`,
+      );
     }
   }
 
@@ -375,7 +404,13 @@ export class Schedule {
         own?.changedAt > sentAt &&
         (own.inTurn || !isFiltered)
       ) {
-        const sibling = effects.find(({ tag }) => tag === call.arguments.tag);
+        const turnOf = ({ key }) => {
+          const { id } = [...stored.values()].find((each) => each.key === key);
+          return this.#batches.find((each) => id.startsWith(`${each.key}:`)).turn;
+        };
+        const sibling = effects.find(
+          (each) => each.tag === call.arguments.tag && turnOf(each) === batch.turn,
+        );
         assert.ok(
           !(sibling?.at < sentAt) && !(sibling && isLater),
           `${call.id} was settled, but ran`,

@@ -209,6 +209,27 @@ describe('an approval that is ignored', () => {
 });
 
 describe('behind a pause', () => {
+  it('a write that a late retry has made is not made again for the next message', async () => {
+    const { ran, dispatcher } = shop();
+    const tab = chatWith(dispatcher);
+    await tab.say([to('pay'), to('note', 2)]);
+    const late = tab.copy();
+    await tab.say();
+    await late.retry([to('pay'), to('note', 2)]);
+    assert.match((await tab.say([to('note', 2)])).at(-1), /equal one has been started/);
+    assert.deepEqual(ran, ['note 2']);
+  });
+
+  it('a write that is sent again holds up no equal one, even if errors are masked', async () => {
+    const { ran, dispatcher } = shop();
+    const tab = chatWith(dispatcher);
+    await tab.say([to('pay'), to('note', 2)]);
+    tab.calls[1].errorText = 'An error occurred.';
+    await tab.decide(true, [to('note', 2)]);
+    await tab.say([to('note', 2)]);
+    assert.deepEqual(ran, ['pay 1', 'note 2', 'note 2']);
+  });
+
   it('a write is not taken for a repeat of an equal one before the pause', async () => {
     const { ran, dispatcher } = shop();
     const tab = chatWith(dispatcher);
@@ -304,6 +325,48 @@ describe('a reply that was cut off', () => {
       }
     });
   }
+});
+
+describe('an equal write whose stream broke', () => {
+  /** Drops the end of the model's reply with this number. */
+  function breakAt(number) {
+    let ends = 0;
+    return (part, out) => (part.type === 'finish' && ++ends === number) || out.enqueue(part);
+  }
+  /** A browser that has the calls of the reply, but not what the server made of them. */
+  function withoutLastOutputs(tab, count) {
+    for (const part of tab.calls.slice(-count)) {
+      Object.assign(part, { state: 'input-available', errorText: undefined });
+    }
+  }
+
+  it("is not answered with the request's first", async () => {
+    const { ran, dispatcher } = shop();
+    const tab = chatWith(dispatcher);
+    tab.mangle = breakAt(2);
+    await tab.say([to('note')], [to('note')]);
+    withoutLastOutputs(tab, 1);
+    for (const turns of [[[to('note')]], []]) {
+      const told = await tab.say(...turns);
+      assert.equal(told[0], 'run 1');
+      assert.match(told[1], /did not run.*once more, send it again/);
+    }
+    assert.deepEqual(ran, ['note 1', 'note 1']);
+  });
+
+  it("is answered with an earlier request's, and only one of two is", async () => {
+    const { dispatcher } = shop();
+    const tab = chatWith(dispatcher);
+    await tab.say([to('note')]);
+    tab.mangle = breakAt(1);
+    await tab.retry([to('note'), to('note')]);
+    withoutLastOutputs(tab, 2);
+    for (let message = 0; message < 2; message++) {
+      const told = await tab.say();
+      assert.equal(told.filter((text) => EARLIER.test(text)).length, 1);
+      assert.equal(told.filter((text) => SEND_AGAIN.test(text)).length, 1);
+    }
+  });
 });
 
 describe("a policy's hold", () => {

@@ -180,6 +180,62 @@ for (const [kind, graphOf] of Object.entries(GRAPHS)) {
       assert.equal(ran.length, 7);
     });
 
+    /** A model whose requests give these in turn: a number of equal calls, or an error. */
+    function sending(...replies) {
+      const model = fakeModel();
+      const note = () => ({ id: randomUUID(), name: 'note', args: { n: 1 } });
+      for (const reply of replies) {
+        model.respond(() => {
+          if (reply instanceof Error) throw reply;
+          return new AIMessage({ content: '', tool_calls: Array.from({ length: reply }, note) });
+        });
+      }
+      return model;
+    }
+
+    it('makes a second equal write in a run that goes on after the model failed', async () => {
+      const { ran, say, send } = shopping({ model: sending(1, new Error('Overloaded.'), 1, 0) });
+      await assert.rejects(say('Note it twice.', 'm1'), /Overloaded/);
+      assert.deepEqual((await send(null)).read, ['run 1', 'run 2']);
+      assert.equal(ran.length, 2);
+    });
+
+    it('takes an equal write for a repeat if the message is sent again instead', async () => {
+      const { ran, say } = shopping({ model: sending(1, new Error('Overloaded.'), 1, 0) });
+      await assert.rejects(say('Note it.', 'm1'), /Overloaded/);
+      await say('Note it.', 'm1');
+      assert.equal(ran.length, 1);
+    });
+
+    /** The second reply is stored, and the run ends before its call. */
+    async function stoppedBeforeSecond() {
+      const chat = shopping({ model: sending(1, 1, 0) });
+      const stopping = { ...THREAD, interruptBefore: ['tools'] };
+      await chat.say('Note it twice.', 'm1', stopping);
+      await chat.send(null, stopping);
+      assert.equal(chat.ran.length, 1);
+      return chat;
+    }
+
+    it('makes a second equal write in a run that starts with it', async () => {
+      const { send } = await stoppedBeforeSecond();
+      assert.deepEqual((await send(null)).read, ['run 1', 'run 2']);
+    });
+
+    it('does not settle a second equal write with the first', async () => {
+      const { say } = await stoppedBeforeSecond();
+      assert.match((await say('Well?', 'm2')).read[1], /did not run.*once more/);
+    });
+
+    it('makes a write again for a new message, after a retry has sent it again', async () => {
+      const { ran, say, resume } = shopping();
+      for (const id of ['m1', 'm2']) {
+        await say('pay', id);
+        await resume({ [(await say('pay', id)).pause.id]: true });
+      }
+      assert.deepEqual(ran, ['pay 1', 'pay 1']);
+    });
+
     it('runs "one more" each time if only that is sent and ids start at call_0', async () => {
       const model = scriptedModel((n) => `call_${n}`);
       const { ran, say } = shopping({ model, checkpointer: undefined });

@@ -1,0 +1,98 @@
+// A write that was closed unstarted may be sent again by a late retry of its message, and also under
+// the user's next message. Those are two turns, so no name ties the two together. Instead each looks
+// for the other once it is `running`, so that at least one of them finds the other.
+import { canonicalJson } from '../json/arguments';
+import type { Call } from './call';
+import { BatchRecords, listAll, RecordChanged } from './journal/batch-records';
+import {
+  closeName,
+  type Holder,
+  lookUpName,
+  repeatName,
+  takeName,
+  turnName,
+  unheardName,
+} from './journal/names';
+import { type CallRecord, labelOf } from './journal/record';
+import { MADE_AFTER_ALL, TURN_IS_OVER } from './refusals';
+import { hasStarted } from './status';
+import { comparable, kindOf } from './turn';
+
+/** Refuses a write that another turn has made in its place. Gives one that is still at it, to wait for. */
+export async function checkOtherTurns(call: Call): Promise<Holder | undefined> {
+  const { record, batch } = call;
+  // A client may have run its call already.
+  if (!record?.inTurn || record.shown?.external) return undefined;
+  if (batch.options.conversationId === undefined) return undefined;
+  const { store } = call.records!;
+  const { ref, inTurn, replaces } = record;
+  const unheard = unheardName(kindOf(call));
+
+  if (replaces?.isUnheard) await takeName(unheard, ref!, store);
+  if (replaces && (await equalsInOtherTurns(call, inTurn, replaces.since)).some(mayHaveEffect)) {
+    await closeName(turnName(inTurn), store);
+    throw TURN_IS_OVER;
+  }
+
+  if ((await lookUpName(unheard, store, ref)).revision === 0) return undefined;
+  for (const write of unheardAmong(await equalsInOtherTurns(call, inTurn))) {
+    // Each is taken for repeated only once, since the user may really want it a second time.
+    if ((await takeName(repeatName(write.ref!), ref!, store)).holder) continue;
+    const [records, current] = await BatchRecords.find(write.ref!, store);
+    if (current?.status === 'running') return [records, current];
+    throw current && mayHaveEffect(current) ? MADE_AFTER_ALL : new RecordChanged();
+  }
+  return undefined;
+}
+
+/**
+ * Lets later writes find a call that `settle` is about to close without knowing its turn. Says
+ * whether any turn but the one that it is `guessed` to be in has an equal write.
+ */
+export async function noteUnknownTurn(call: Call, guessed: CallRecord['inTurn']): Promise<boolean> {
+  if (call.batch.options.conversationId === undefined) return false;
+  const records = call.records!;
+  const { ref } = await records.change(call.record!, { isOfUnknownTurn: true });
+  await takeName(unheardName(kindOf(call)), ref!, records.store);
+  const others = await equalsInOtherTurns(call, guessed);
+  return others.some(({ inTurn, status }) => inTurn && status !== 'not_run');
+}
+
+/** The writes of the conversation that equal a call, oldest first, apart from those in `inTurn`'s turn. */
+async function equalsInOtherTurns(
+  call: Call,
+  inTurn: CallRecord['inTurn'],
+  after?: number,
+): Promise<CallRecord[]> {
+  const { principal, options } = call.batch;
+  const query = {
+    conversationId: labelOf(options.conversationId),
+    principal: labelOf(principal),
+    tool: labelOf(call.name),
+    after,
+  };
+  const sent = canonicalJson(comparable(call));
+  const equals = [];
+  for await (const other of listAll(query, call.records!.store)) {
+    if (other.inTurn ? other.inTurn[0] === inTurn?.[0] : !other.isOfUnknownTurn) continue;
+    // Secrets are not stored, so a call with one may be equal.
+    if (other.isMasked || canonicalJson(comparable(call, other.arguments)) === sent)
+      equals.push(other);
+  }
+  return equals;
+}
+
+/** The unheard writes that may have an effect, with any that their turns made after them. */
+function unheardAmong(equals: readonly CallRecord[]): CallRecord[] {
+  const turns = new Set<string>();
+  let followsUnknownTurn = false;
+  return equals.filter((write) => {
+    followsUnknownTurn ||= !write.inTurn;
+    if (!write.inTurn || !mayHaveEffect(write)) return false;
+    if (followsUnknownTurn || write.replaces?.isUnheard) turns.add(write.inTurn[0]);
+    followsUnknownTurn = false;
+    return turns.has(write.inTurn[0]);
+  });
+}
+
+const mayHaveEffect = ({ status, shown }: CallRecord) => hasStarted(status) || !!shown?.external;
