@@ -1,7 +1,6 @@
 // A write that was closed unstarted may be sent again by a late retry of its message, and also under
 // the user's next message. Those are two turns, so no name ties the two together. Instead each looks
 // for the other once it is `running`, so that at least one of them finds the other.
-import { canonicalJson } from '../json/arguments';
 import type { Call } from './call';
 import { BatchRecords, listAll, RecordChanged } from './journal/batch-records';
 import {
@@ -16,17 +15,17 @@ import {
 import { type CallRecord, labelOf } from './journal/record';
 import { MADE_AFTER_ALL, TURN_IS_OVER } from './refusals';
 import { hasStarted } from './status';
-import { comparable, kindOf } from './turn';
+import { kindOf } from './turn';
 
 /** Refuses a write that another turn has made in its place. Gives one that is still at it, to wait for. */
 export async function checkOtherTurns(call: Call): Promise<Holder | undefined> {
   const { record, batch } = call;
   // A client may have run its call already.
-  if (!record?.inTurn || record.shown?.external) return undefined;
+  if (!record?.inTurn || !record.kind || record.shown?.external) return undefined;
   if (batch.options.conversationId === undefined) return undefined;
   const { store } = call.records!;
   const { ref, inTurn, replaces } = record;
-  const unheard = unheardName(kindOf(call));
+  const unheard = unheardName(record.kind);
 
   if (replaces?.isUnheard) await takeName(unheard, ref!, store);
   if (replaces && (await equalsInOtherTurns(call, inTurn, replaces.since)).some(mayHaveEffect)) {
@@ -52,8 +51,8 @@ export async function checkOtherTurns(call: Call): Promise<Holder | undefined> {
 export async function noteUnknownTurn(call: Call, guessed: CallRecord['inTurn']): Promise<boolean> {
   if (call.batch.options.conversationId === undefined) return false;
   const records = call.records!;
-  const { ref } = await records.change(call.record!, { isOfUnknownTurn: true });
-  await takeName(unheardName(kindOf(call)), ref!, records.store);
+  const { ref, kind } = await records.change(call.record!, { kind: kindOf(call) });
+  await takeName(unheardName(kind!), ref!, records.store);
   const others = await equalsInOtherTurns(call, guessed);
   return others.some(({ inTurn, status }) => inTurn && status !== 'not_run');
 }
@@ -71,18 +70,18 @@ async function equalsInOtherTurns(
     tool: labelOf(call.name),
     after,
   };
-  const sent = canonicalJson(comparable(call));
   const equals = [];
   for await (const other of listAll(query, call.records!.store)) {
-    if (other.inTurn ? other.inTurn[0] === inTurn?.[0] : !other.isOfUnknownTurn) continue;
-    // Secrets are not stored, so a call with one may be equal.
-    if (other.isMasked || canonicalJson(comparable(call, other.arguments)) === sent)
-      equals.push(other);
+    const isOfSameTurn = inTurn !== undefined && other.inTurn?.[0] === inTurn[0];
+    if (other.kind === call.record!.kind && !isOfSameTurn) equals.push(other);
   }
   return equals;
 }
 
-/** The unheard writes that may have an effect, with any that their turns made after them. */
+/**
+ * The unheard writes that may have an effect, with any that their turns made after them. After a call
+ * of an unknown turn, the next write of any turn may be the one in its place.
+ */
 function unheardAmong(equals: readonly CallRecord[]): CallRecord[] {
   const turns = new Set<string>();
   let followsUnknownTurn = false;

@@ -29,7 +29,8 @@ export async function joinTurn(call: Call): Promise<boolean> {
     const inTurn = record?.inTurn ?? (await nameFor(call)).name;
     // The steps of a script that replaces another are in place of those that were never made.
     const replaces = call.isStep ? batch.parent!.record?.replaces : undefined;
-    if (!record?.inTurn) await call.records!.change(call.recordOrDraft(), { inTurn, replaces });
+    if (!record?.inTurn)
+      await call.records!.change(call.recordOrDraft(), { inTurn, kind: kindOf(call), replaces });
     if ((await takeTurnName(call, inTurn)).isClosed) throw TURN_IS_OVER;
   }
   return continueAs(call, call.record?.sameAs);
@@ -105,7 +106,7 @@ export async function nameFor(
 ): Promise<ChosenName> {
   const { batch } = call;
   const [turn, records] = [batch.turn!, call.records!];
-  const equals = digestOf([turn.id, ...kindOf(call)]).slice(0, 32);
+  const equals = kindOf(call, turn.id);
   if (!chosenNames.has(records)) chosenNames.set(records, new Map());
   const inBatch = chosenNames.get(records)!;
   inBatch.delete(call.path);
@@ -142,14 +143,16 @@ export async function hasSeen(batch: Batch, { ref }: CallRecord): Promise<boolea
   return batch.turn?.seen.has(ref!) === true;
 }
 
-/** What equal writes have in common, whatever their turn. */
-export const kindOf = (call: Call) => [
-  ...[call.batch.principal, call.batch.options.conversationId],
-  ...[call.name, comparable(call)],
-];
+/** A digest of what equal writes have in common: in one turn, or in any. */
+export function kindOf(call: Call, turnId?: string): string {
+  const { principal, options } = call.batch;
+  const parts = [turnId, principal, options.conversationId, call.name, comparable(call)];
+  return digestOf(parts).slice(0, 32);
+}
 
-/** Arguments for a call's tool, in a form that is equal whenever they mean the same. */
-export function comparable(call: Call, raw = call.sent.arguments): unknown {
+/** A call's arguments, in a form that is equal whenever they mean the same. */
+export function comparable(call: Call): unknown {
+  const raw = call.sent.arguments;
   const { limits } = call.settings;
   try {
     const decoded = decodeArguments(raw, limits);

@@ -277,6 +277,20 @@ describe('forTurn', () => {
       expect(ran).toHaveLength(3);
     });
 
+    it('is told from writes with other secrets', async () => {
+      const run = jest.fn();
+      const input = z.object({ pin: z.string() });
+      const tool = defineTool({ name: 'open', description: ABOUT, input, secret: ['pin'], run });
+      const dispatcher = new Dispatcher({ registry: ToolRegistry.of(tool) });
+      const open = (pin) => [[{ name: 'open', arguments: { pin } }], reply()[1]];
+      const [calls, options] = open('1111');
+      await dispatcher.settle(calls, { ...options, turn: 'm1', repliedAt: Date.now() });
+      await dispatcher.forTurn('m2').dispatch(...open('2222'));
+      await dispatcher.forTurn('m1').dispatch(...open('1111'));
+      await dispatcher.forTurn('m3').dispatch(...open('1111'));
+      expect(run.mock.calls.map(([{ pin }]) => pin)).toEqual(['2222', '1111']);
+    });
+
     it('is not put to an approver again', async () => {
       const { dispatcher } = await closed(plain, ['refund']);
       const approving = dispatcher.with({ approve: () => true });

@@ -121,8 +121,8 @@ export const turnName = ([equals, count]: NonNullable<CallRecord['inTurn']>): Na
 });
 
 /** Exists once a write of this kind has been `isUnheard`. Only then need an equal one look for it. */
-export const unheardName = (kind: readonly unknown[]): Name => ({
-  parts: ['unheard', ...kind],
+export const unheardName = (kind: string): Name => ({
+  parts: ['unheard', kind],
   keep: 'retention',
   isHeldBy: () => false,
 });

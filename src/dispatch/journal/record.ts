@@ -98,9 +98,9 @@ export interface RecordBody extends StoredCall {
 
   /** Its name in its turn: what it has in common with equal writes, and its number among them. */
   inTurn?: [equals: string, count: number];
-  /** `settle` was not told its turn, so any turn's next equal write may be one that replaces it. */
-  isOfUnknownTurn?: true;
-  /** Set if it took that name over from a call that was closed. */
+  /** The same for equal writes of any turn. Without `inTurn`, `settle` has closed it in an unknown turn. */
+  kind?: string;
+  /** Set if it took its name over from a call that was closed. */
   replaces?: {
     /** The `sequence` of the first call that had the name. */
     since: number;
