@@ -113,7 +113,13 @@ async function refuse(call: Call, error: unknown): Promise<CallResult> {
   const result = resultOfRefusal(call, error);
   if (batch.isInspecting)
     return (await holdAsSent(call, result)) ?? (records ? { ...result, retryable: true } : result);
-  if (batch.order.isInDoubt && call.isWrite) return inDoubt(result);
+  const isInDoubt = batch.order.isInDoubt && call.isWrite;
+  // A reply that is cut off or too long gets no record, and settling it again would change nothing.
+  if (batch.mode === 'settle' && !records && isAboutReply(result)) {
+    const { retryable: _retryable, ...final } = isInDoubt ? inDoubt(result) : result;
+    return final;
+  }
+  if (isInDoubt) return inDoubt(result);
   if (!records) return batch.idempotencyKey === undefined ? result : { ...result, retryable: true };
   if (!call.isRecorded) return result;
 
@@ -129,6 +135,9 @@ async function refuse(call: Call, error: unknown): Promise<CallResult> {
   }
   return records.inTheLightOf(record, result);
 }
+
+const isAboutReply = (result: CallResult) =>
+  result.status === 'error' && ['truncated_call', 'limit_exceeded'].includes(result.error.code);
 
 /** The result of a call whose record cannot be reached. Another attempt may have run it. */
 function unrecorded(call: Call, error: unknown): CallResult {

@@ -102,10 +102,15 @@ export interface DispatchOptions<State = unknown> extends Pick<
   idempotencyKey?: string;
   /**
    * For a request that goes on with a stored turn: the `idempotencyKey` of each reply to the same
-   * message whose results are in the history, unless one of them was `retryable`. A write that equals
-   * one of those is then a new one, and no repeat.
+   * message that the history holds, unless it holds a `retryable` result for that reply. A write that
+   * equals one of theirs is then a new one, and no repeat.
    */
   turnKeys?: readonly string[];
+  /**
+   * As `turnKeys`, for a host whose history shows an error, but not whether it was `retryable`. Of
+   * these replies, only the writes that have failed or been closed count.
+   */
+  failedKeys?: readonly string[];
   /** Ends the pauses of a paused batch, by the ids of their results. */
   decisions?: Readonly<Record<string, Decision>>;
   /**
@@ -131,7 +136,13 @@ export interface DispatchOptions<State = unknown> extends Pick<
 /** What `resume` takes. The rest is in the batch's record. */
 export type ResumeOptions<State = unknown> = Omit<
   DispatchOptions<State>,
-  'conversationId' | 'idempotencyKey' | 'turnKeys' | 'stopOnError' | 'handover' | 'redelivery'
+  | 'conversationId'
+  | 'idempotencyKey'
+  | 'turnKeys'
+  | 'failedKeys'
+  | 'stopOnError'
+  | 'handover'
+  | 'redelivery'
 >;
 
 /** What `settle` takes. Pass the `state` and `conversationId` that `dispatch` got, or would have. */
@@ -162,7 +173,14 @@ export interface SettleOptions<State = unknown> extends Omit<
 /** What `inspect` takes. */
 export interface InspectOptions<State = unknown> extends Pick<
   DispatchOptions<State>,
-  'state' | 'signal' | 'resolve' | 'conversationId' | 'idempotencyKey' | 'turnKeys' | 'caller'
+  | 'state'
+  | 'signal'
+  | 'resolve'
+  | 'conversationId'
+  | 'idempotencyKey'
+  | 'turnKeys'
+  | 'failedKeys'
+  | 'caller'
 > {
   /**
    * A write will run first and may make this call valid. An invalid call to a tool with
@@ -183,7 +201,7 @@ const OF_DISPATCHER: (keyof DispatcherOptions)[] = [
   ...(['journal', 'locks', 'expiresInMs', 'transactions'] as const),
 ];
 const OF_ANY_BATCH = ['state', 'signal', 'resolve', 'onEvent', 'onProgress', 'caller'] as const;
-const KEYS = ['conversationId', 'idempotencyKey', 'turnKeys'] as const;
+const KEYS = ['conversationId', 'idempotencyKey', 'turnKeys', 'failedKeys'] as const;
 
 const OPTIONS = {
   'new Dispatcher()': new Set<string>(OF_DISPATCHER),
@@ -286,7 +304,7 @@ function checkHookTypes({ principal }: Hooks): void {
 
 export function checkBatchOptions(owner: Owner, options: DispatchOptions): void {
   checkNames(owner, options);
-  const { idempotencyKey, conversationId, turnKeys, caller, decisions } = options;
+  const { idempotencyKey, conversationId, caller, decisions } = options;
   const needsKey = owner === 'settle()' || idempotencyKey !== undefined;
   if (needsKey && (typeof idempotencyKey !== 'string' || !idempotencyKey)) {
     throw new TypeError('idempotencyKey must be a string that is not empty.');
@@ -302,9 +320,11 @@ export function checkBatchOptions(owner: Owner, options: DispatchOptions): void 
   if (turn !== undefined && (typeof turn !== 'string' || !turn)) {
     throw wrongArgument('"turn" must be the id of the user\'s message, as text', turn);
   }
-  const isKey = (key: unknown) => typeof key === 'string';
-  if (turnKeys !== undefined && !(Array.isArray(turnKeys) && turnKeys.every(isKey))) {
-    throw wrongArgument('"turnKeys" must be an array of idempotency keys', turnKeys);
+  for (const name of ['turnKeys', 'failedKeys'] as const) {
+    const keys = options[name];
+    if (keys === undefined || (Array.isArray(keys) && keys.every((key) => typeof key === 'string')))
+      continue;
+    throw wrongArgument(`"${name}" must be an array of idempotency keys`, keys);
   }
   if (decisions === undefined) return;
   if (idempotencyKey === undefined && owner !== 'resume()') {

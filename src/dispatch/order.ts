@@ -96,9 +96,12 @@ export class Order {
   /** Notes a write in its turn, unless the model may send it again: that must not be a second write. */
   #noteInTurn({ alias, record, records, isReplayed }: Call, result: CallResult): void {
     const { turn, isInspecting, mode, settings } = this.batch;
-    // `settle` has a copy of the turn. The request itself only takes note of what it has closed.
-    if (mode === 'settle' && record?.closedBy === 'settle' && !isReplayed)
-      settings.turn?.seen.add(record.ref!);
+    // The request that has closed a write, or learns of its expiry, is the one to send it again.
+    const hasSettled = mode === 'settle' && record?.closedBy === 'settle' && !isReplayed;
+    if (hasSettled || record?.closedBy === 'expiry') {
+      // `settle` has only a copy of the turn.
+      return void (mode === 'settle' ? settings.turn : turn)?.seen.add(record.ref!);
+    }
     if (!turn || !record || !(alias ?? record).inTurn) return;
     const isFinal = record.status === 'not_run' && keepsItsName(record);
     const isRefused = result.status === 'error' && result.ran === false && !isFinal;

@@ -1,8 +1,11 @@
 // A write that was closed unstarted may be sent again by a late retry of its message, and also under
 // the user's next message. Those are two turns, so no name ties the two together. Instead each looks
 // for the other once it is `running`, so that at least one of them finds the other.
+//
+// Such a write is "unheard" if another request makes it than the one that was told to send it again.
+// The history that lives on may then still say that it did not run.
 import type { Call } from './call';
-import { BatchRecords, listAll, RecordChanged } from './journal/batch-records';
+import { BatchRecords, listAll, RecordChanged, type Store } from './journal/batch-records';
 import {
   closeName,
   type Holder,
@@ -28,7 +31,10 @@ export async function checkOtherTurns(call: Call): Promise<Holder | undefined> {
   const unheard = unheardName(record.kind);
 
   if (replaces?.isUnheard) await takeName(unheard, ref!, store);
-  if (replaces && (await equalsInOtherTurns(call, inTurn, replaces.since)).some(mayHaveEffect)) {
+  const later = replaces ? await equalsInOtherTurns(call, inTurn, replaces.since) : [];
+  for (const write of later.filter(mayHaveEffect)) {
+    const rival = await asItIsNow(write, store);
+    if (rival[1].status === 'running') return rival;
     await closeName(turnName(inTurn), store);
     throw TURN_IS_OVER;
   }
@@ -37,11 +43,21 @@ export async function checkOtherTurns(call: Call): Promise<Holder | undefined> {
   for (const write of unheardAmong(await equalsInOtherTurns(call, inTurn))) {
     // Each is taken for repeated only once, since the user may really want it a second time.
     if ((await takeName(repeatName(write.ref!), ref!, store)).holder) continue;
-    const [records, current] = await BatchRecords.find(write.ref!, store);
-    if (current?.status === 'running') return [records, current];
-    throw current && mayHaveEffect(current) ? MADE_AFTER_ALL : new RecordChanged();
+    const rival = await asItIsNow(write, store);
+    if (rival[1].status === 'running') return rival;
+    // A script stands for its steps.
+    for (const step of rival[0].within(rival[1]))
+      await takeName(repeatName(step.ref!), ref!, store);
+    throw MADE_AFTER_ALL;
   }
   return undefined;
+}
+
+/** A listed write with its batch. Throws `RecordChanged` if it has had no effect after all. */
+async function asItIsNow({ ref }: CallRecord, store: Store): Promise<Holder> {
+  const [records, current] = await BatchRecords.find(ref!, store);
+  if (!current || !mayHaveEffect(current)) throw new RecordChanged();
+  return [records, current];
 }
 
 /**

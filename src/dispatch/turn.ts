@@ -10,7 +10,7 @@ import { batchUnder } from './journal/keyed-batch';
 import { lookUpName, takeName, turnName } from './journal/names';
 import { type CallRecord, digestOf } from './journal/record';
 import { TURN_IS_OVER } from './refusals';
-import { hasStarted, isOpen } from './status';
+import { hasEnded, hasStarted, isOpen } from './status';
 
 type InTurn = NonNullable<CallRecord['inTurn']>;
 
@@ -42,8 +42,8 @@ export async function takeTurnName(call: Call, inTurn: InTurn): Promise<{ isClos
   let own = call.record!;
   const beforeTakeOver = async ({ ref, closedBy, replaces, sequence }: CallRecord) => {
     const since = Math.min(replaces?.since ?? sequence!, own.replaces?.since ?? Infinity);
-    const wasUnheard =
-      closedBy === 'settle' ? !call.batch.turn?.seen.has(ref!) : replaces?.isUnheard;
+    const invitedRepeat = closedBy === 'settle' || closedBy === 'expiry';
+    const wasUnheard = invitedRepeat ? !call.batch.turn?.seen.has(ref!) : replaces?.isUnheard;
     const isUnheard = own.replaces?.isUnheard ?? wasUnheard;
     own = await records.change(own, { replaces: { since, ...(isUnheard && { isUnheard }) } });
   };
@@ -64,25 +64,35 @@ export async function continueAs(call: Call, ref: string | undefined): Promise<b
 
 export const isOwnAndOpen = ({ sameAs, status }: CallRecord) => !sameAs && isOpen(status);
 
-/** Lets a batch's turn see the writes under its `turnKeys`. Each key is read once in a request. */
+/** Lets a batch's turn see the writes that its history holds. Each key is read once in a request. */
 export async function recall({ turn, options, idempotencyKey: own, store }: Batch): Promise<void> {
-  if (!turn) return;
-  turn.keys.add(own!);
-  for (const idempotencyKey of options.turnKeys ?? []) {
-    if (turn.keys.has(idempotencyKey)) continue;
-    const id = batchUnder({ idempotencyKey, conversationId: options.conversationId });
-    const batch = new BatchRecords(id, store);
-    await batch.load();
-    for (const record of batch.calls()) {
-      const [records, real] = record.sameAs
-        ? await BatchRecords.find(record.sameAs, store)
-        : [batch, record];
-      for (const write of real ? [real, ...records.within(real)] : []) {
-        if (write.isWrite) turn.seen.add(write.sameAs ?? write.ref!);
-      }
+  const { turnKeys = [], failedKeys = [], conversationId } = options;
+  turn?.keys.add(own!);
+  for (const keys of turn ? [turnKeys, failedKeys] : []) {
+    for (const idempotencyKey of keys) {
+      if (turn!.keys.has(idempotencyKey)) continue;
+      const batch = new BatchRecords(batchUnder({ idempotencyKey, conversationId }), store);
+      for (const ref of await seenWith(batch, keys === failedKeys)) turn!.seen.add(ref);
+      turn!.keys.add(idempotencyKey);
     }
-    turn.keys.add(idempotencyKey);
   }
+}
+
+/** The `ref` of each write that a request has seen once it has had a batch's results. */
+async function seenWith(batch: BatchRecords, onlyFailed: boolean): Promise<string[]> {
+  await batch.load();
+  const refs = [...(batch.first?.batch!.turn?.seen ?? [])];
+  for (const own of batch.calls()) {
+    const [records, call] = own.sameAs
+      ? await BatchRecords.find(own.sameAs, batch.store)
+      : [batch, own];
+    if (!call || (onlyFailed && !(hasEnded(call.status) && call.result?.status === 'error')))
+      continue;
+    for (const { isWrite, sameAs, ref } of [call, ...records.within(call)]) {
+      if (isWrite) refs.push(sameAs ?? ref!);
+    }
+  }
+  return refs;
 }
 
 interface ChosenName {

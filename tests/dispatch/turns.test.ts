@@ -196,6 +196,36 @@ describe('forTurn', () => {
     await expect(wrong).rejects.toThrow('"turnKeys" must be an array');
   });
 
+  it.each([
+    ['has failed', { does: { note: () => new Error('Declined.') } }, 2],
+    ['has succeeded', {}, 1],
+  ])(
+    'counts a write under failedKeys only if it is a failure: one that %s',
+    async (_, how, runs) => {
+      const { dispatcher, ran } = shop(how);
+      const [first, [calls, options]] = [reply('note'), reply('note')];
+      await dispatcher.forTurn('m1').dispatch(...first);
+      const failedKeys = [first[1].idempotencyKey];
+      await dispatcher.forTurn('m1').dispatch(calls, { ...options, failedKeys });
+      expect(ran).toHaveLength(runs);
+    },
+  );
+
+  it.each([
+    ['another request', 1],
+    ['the request that was told', 2],
+  ])('knows of an expired write that %s has made anew', async (_, runs) => {
+    const { dispatcher, ran } = shop({ expiresInMs: 1 });
+    const approving = dispatcher.with({ approve: () => true });
+    const [paused, told] = [reply('refund'), approving.forTurn('m1')];
+    const [{ ref }] = await dispatcher.forTurn('m1').dispatch(...paused);
+    while ((await dispatcher.calls.get(ref)).status === 'pending') await tick();
+    expect((await told.dispatch(...paused))[0].text).toContain('expired');
+    await (runs === 2 ? told : approving.forTurn('m1')).dispatch(...reply('refund'));
+    await approving.forTurn('m2').dispatch(...reply('refund'));
+    expect(ran).toHaveLength(runs);
+  });
+
   describe('a write that settle has closed, and that another request of its turn then makes,', () => {
     /** `settler` gives the view that settles. */
     async function closed(settler, names = ['note'], options = {}) {
@@ -313,12 +343,18 @@ describe('forTurn', () => {
       expect(ran).toEqual(['refund']);
     });
 
-    it.each(['m1', undefined])('runs once however two processes interleave (%p)', async (turn) => {
+    it.each([
+      ['settled in its turn', ['m1']],
+      ['settled in no turn', [undefined]],
+      ['settled in both', ['m1', 'm2']],
+    ])('runs once however two processes interleave, if it was %s', async (_, turns) => {
       for (let seed = 1; seed <= 60; seed++) {
         const [journal, roll] = [new MemoryJournal(), dice(seed)];
-        const [calls, options] = reply('note');
-        const settled = { ...options, turn, repliedAt: Date.now() };
-        await shop({ journal }).dispatcher.settle(calls, settled);
+        for (const turn of turns) {
+          const [calls, options] = reply('note');
+          const settled = { ...options, turn, repliedAt: Date.now() };
+          await shop({ journal }).dispatcher.settle(calls, settled);
+        }
         const slowly = async (_, send) => {
           for (let ticks = roll.pick(0, 0, 1, 5); ticks > 0; ticks--) await tick();
           return send();
@@ -531,6 +567,18 @@ describe('forTurn', () => {
       expect(ran).toEqual(['note']);
     });
 
+    it('are not refused one by one, after their script has been', async () => {
+      const { dispatcher, ran } = shop();
+      const view = withCode(dispatcher);
+      const code = 'await tools.note({ cents: 500 }); await tools.mail({ cents: 500 })';
+      const [calls, options] = script(code);
+      await view.settle(calls, { ...options, turn: 'm1', repliedAt: Date.now() });
+      await view.forTurn('m1').dispatch(...script(code));
+      const next = view.forTurn('m2');
+      for (let sent = 0; sent < 2; sent++) await next.dispatch(...script(code));
+      expect(ran).toEqual(['note', 'mail', 'note', 'mail']);
+    });
+
     it('count for a retry that gets the result of the script', async () => {
       const { dispatcher, ran } = shop();
       const code = 'await tools.note({ cents: 500 })';
@@ -631,6 +679,19 @@ describe('settle', () => {
     const journal = through(new MemoryJournal(), () => Promise.reject(new Error('Down.')));
     const results = await shop({ journal }).dispatcher.settle(...reply('note'));
     expect(results).toMatchObject([{ ran: 'unknown', retryable: true }]);
+  });
+
+  it.each([
+    ['cut off', (calls) => (calls[1].error = { code: 'truncated_call', message: 'Cut off.' })],
+    ['too long', (calls) => calls.push(...callsTo('find'))],
+  ])('does not ask to settle a reply again that is %s', async (_, spoil) => {
+    const { dispatcher } = shop({ limits: { maxCalls: 2 } });
+    const [calls, options] = reply('note', 'mail');
+    spoil(calls);
+    const results = await dispatcher.settle(calls, options);
+    expect(results.map(({ ran, retryable }) => [ran, retryable])).toEqual(
+      calls.map(() => [false, undefined]),
+    );
   });
 
   it('gives what is recorded, and closes the rest against a late yes', async () => {

@@ -169,6 +169,13 @@ describeWithPostgres('the chat sample', () => {
     await expectSent(cents);
   });
 
+  it('tells the model of a reply that was cut off, and goes on', async () => {
+    turns.push({ ...transfer(500), stop: 'length' }, transfer(500), DONE);
+    expect(await post(first)).toMatchObject(ANSWERED);
+    expect(model.requests[1].results).toEqual([expect.stringContaining('cut off')]);
+    await expectSent(500);
+  });
+
   it('stops asking a model that keeps calling tools', async () => {
     turns.push(...Array.from({ length: 11 }, () => transfer(1)));
     const body = JSON.stringify({ conversation, id: 'm1', content: 'Pay Bob.' });

@@ -111,8 +111,8 @@ class PauseOfCall {
       record?.settled?.[kind.name] ?? detailsOf(call.batch.options.handover).settled?.[kind.name];
     let shown = record?.shown?.[kind.name];
     // A yes to the call as such does not lift a hold that `authorize` has put on it since.
-    const isUnheard = kind === approval && prepared.reason !== undefined && !record?.offered;
-    if (isUnheard && !(settled?.covers ?? shown)?.hasReason && settled?.deny === undefined) {
+    const isHeld = kind === approval && prepared.reason !== undefined && !record?.offered;
+    if (isHeld && !(settled?.covers ?? shown)?.hasReason && settled?.deny === undefined) {
       settled = shown = undefined;
     }
     if (!settled && shown) settled = await this.#takeDecision(shown);

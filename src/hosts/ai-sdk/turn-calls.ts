@@ -67,8 +67,8 @@ type Keyed = DispatchOptions & { idempotencyKey: string };
 export class TurnCalls implements ReplyListener {
   /** The calls that the SDK runs before it asks the model, since the user has just said yes. */
   readonly approved: KeyedCall[] = [];
-  /** Of the writes that earlier requests have answered in this turn. */
-  readonly #turnKeys: string[] = [];
+  /** The turn's writes that have their results, though this request did not dispatch them. */
+  readonly #answered = { turnKeys: [] as string[], failedKeys: [] as string[] };
   #reply: { calls: LiveCall[]; isWhole: boolean } | undefined;
   /** Resolves when all the calls that this request has dispatched have their results. */
   #dispatched: Promise<unknown> = Promise.resolve();
@@ -167,8 +167,9 @@ export class TurnCalls implements ReplyListener {
     if (!this.#reply!.isWhole) return this.#refuse(call, CUT_OFF, options);
     if (live.waitsFor === 'an earlier call') {
       // `settle` joins no queue, and could take an equal call before this one for another request's.
-      await this.#dispatched;
-      return this.#refuse(call, BEHIND, options);
+      const refusing = this.#dispatched.then(() => this.#refuse(call, BEHIND, options));
+      this.#dispatched = Promise.allSettled([refusing]);
+      return refusing;
     }
     const result = this.#dispatch(call, options);
     this.#dispatched = Promise.allSettled([this.#dispatched, result]);
@@ -264,23 +265,29 @@ export class TurnCalls implements ReplyListener {
     }
   }
 
-  /** Takes note of the writes that the messages answer in this turn, so that an equal one is a new one. */
-  goOnFrom(calls: readonly PastCall[]): void {
-    let pausedReply: number | undefined;
-    for (const { call, stamp, reply, approvalId, output } of calls) {
-      const isClients = isClientTool(this.dispatcher, call.name);
-      // An error may be retryable, unless it closed a call behind a pause. Its text may be masked.
-      const wasClosed = reply === pausedReply && approvalId === undefined;
-      if (approvalId !== undefined || isClients) pausedReply = reply;
-      if (!stamp || !output || isClients || !isWrite(this.dispatcher, call)) continue;
-      if (wasClosed || !output.type.startsWith('error')) this.#turnKeys.push(stamp.key);
-    }
+  /** Takes note of a call that the messages answer in this turn, so that an equal write is a new one. */
+  goOnFrom({ call, stamp, output }: PastCall): void {
+    if (!stamp || !isWrite(this.dispatcher, call) || isClientTool(this.dispatcher, call.name))
+      return;
+    this.#answered[output!.type.startsWith('error') ? 'failedKeys' : 'turnKeys'].push(stamp.key);
+  }
+
+  /**
+   * For a call of an earlier turn that was closed behind a pause: what a request whose answer never
+   * arrived has made in its place, if anything. No late retry can make it after this.
+   */
+  async madeInPlaceOf({ call, key, stamp, turnKeys }: KeyedCall): Promise<ToolResult | undefined> {
+    const options = { ...this.#under(key), turn: stamp?.turn, turnKeys, decisions: {} };
+    const result = await this.#settle(call, options).catch((error: unknown) => {
+      if (!isUnrecorded(error)) throw error;
+    });
+    return result && result.ran !== false ? result : undefined;
   }
 
   // The dispatcher.
 
   #under(idempotencyKey: string) {
-    return { ...this.options, idempotencyKey, turnKeys: this.#turnKeys };
+    return { ...this.options, idempotencyKey, ...this.#answered };
   }
 
   #inspect(call: ToolCall, key: string, more: Pick<InspectOptions, 'afterWrite' | 'decisions'>) {
@@ -299,7 +306,9 @@ export class TurnCalls implements ReplyListener {
   /** Closes a call for good. If an earlier request has run it, that result stands. */
   async #refuse(call: ToolCall, text: string, options: Keyed): Promise<ToolResult> {
     const result = await this.#settle(call, { ...options, turn: this.turn, repliedAt: Date.now() });
-    return result.ran === false ? failure(call.id!, call.name, 'aborted', text) : result;
+    if (result.ran === false) return failure(call.id!, call.name, 'aborted', text);
+    if (!result.retryable) this.#answered.turnKeys.push(options.idempotencyKey);
+    return result;
   }
 
   #isHeld(result: ToolResult): boolean {

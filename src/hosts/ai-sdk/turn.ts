@@ -9,7 +9,7 @@ import type {
 } from 'ai';
 import { imageLimitsOf, UNKNOWN_OUTCOME, wrongArgument } from '../../extend';
 import type { Dispatcher } from '../../index';
-import { hostOptionsOf } from '../hosted-call';
+import { hostOptionsOf, isWrite } from '../hosted-call';
 import { asking, withOwnApproval } from './approval';
 import {
   areUIMessages,
@@ -166,7 +166,10 @@ async function withOpenCallsEnded(
     const { call, stamp, decision, output, isOfLastReply } = past;
     const isOffered = calls.isOurs(call.name);
     if (!stamp && !isOffered) return output || isOfLastReply ? undefined : NO_RESULT;
-    if (output && !isProvisional(past)) return reconverted(past, dispatcher);
+    if (output && !isProvisional(past)) {
+      const made = closedEarlier.has(past) && (await calls.madeInPlaceOf(keyed(past)));
+      return made ? modelOutputOf(made, imageLimitsOf(options)) : reconverted(past, dispatcher);
+    }
     if (isOfLastReply && isOffered && !output && decision && !isNo(decision)) {
       if (!isClientTool(dispatcher, call.name)) return void calls.approved.push(keyed(past));
     }
@@ -179,7 +182,10 @@ async function withOpenCallsEnded(
 
   const outputs = new Map<PastCall, ModelOutput>();
   const all = callsIn(messages);
-  calls.goOnFrom(all.filter((past) => past.isOfLastTurn && !isProvisional(past)));
+  const closedEarlier = closedBehindPauses(all, dispatcher);
+  for (const past of all) {
+    if (past.isOfLastTurn && past.output && !isProvisional(past)) calls.goOnFrom(past);
+  }
   // Calls that were cut short are closed from the last, or a request that is still at work could go past one.
   const isCutShort = (past: PastCall) => !past.approvalId && (!past.output || isProvisional(past));
   for (const past of [
@@ -190,6 +196,19 @@ async function withOpenCallsEnded(
     if (output) outputs.set(past, output);
   }
   return withOutputs(messages, outputs);
+}
+
+/** The writes of earlier turns that were closed behind a pause. The text that says so may be masked. */
+function closedBehindPauses(all: readonly PastCall[], dispatcher: Dispatcher): Set<PastCall> {
+  const closed = new Set<PastCall>();
+  let pausedReply: number | undefined;
+  for (const past of all.filter(({ stamp, isOfLastTurn }) => stamp && !isOfLastTurn)) {
+    const { call, reply, approvalId, output } = past;
+    if (approvalId !== undefined || isClientTool(dispatcher, call.name)) pausedReply = reply;
+    else if (reply === pausedReply && output?.type.startsWith('error') && isWrite(dispatcher, call))
+      closed.add(past);
+  }
+  return closed;
 }
 
 /** For a tool that is not toolbind's. Without a result, the SDK would refuse every later message. */

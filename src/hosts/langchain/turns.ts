@@ -10,7 +10,7 @@ import {
 } from '@langchain/core/messages';
 import { ensureConfig } from '@langchain/core/runnables';
 import { canonicalJson, failure, isRecord, UNKNOWN_OUTCOME } from '../../extend';
-import { type Dispatcher, JournalError, type ToolCall } from '../../index';
+import { type Dispatcher, type DispatchOptions, JournalError, type ToolCall } from '../../index';
 import { isWrite, keyOf } from '../hosted-call';
 import type { Delivery } from './interrupts';
 import { historyOf, messagesOf, placeOf, replyOf, type RunConfig, threadOf } from './run-config';
@@ -51,6 +51,10 @@ export interface LangChainTurns {
  * A dispatcher's tools for a chat. A turn is named by the `id` of the user's message: if that is sent
  * or answered again, its writes do not run again. Calls that an earlier request left open are settled,
  * which rewrites the graph's `messages`: `streamMode: 'messages'` then gives a `remove` message.
+ *
+ * In a graph of your own, a run that resumes at another node than the model's or toolbind's tools looks
+ * like a retry. So it may take a write for a repeat of an equal one earlier in the turn. The model is
+ * told so, and its next equal call runs.
  *
  * @example createAgent({ model, checkpointer, middleware: [langChainTurns(dispatcher)] })
  */
@@ -157,17 +161,21 @@ const inPlaceOfAll = (messages: BaseMessage[]) => [
   ...messages,
 ];
 
-/** One run of a graph, which is one request. */
-interface Run {
-  /** By turn. A view knows the writes that its request has seen. */
-  readonly views: Map<string, Dispatcher>;
-  /** It goes on from a checkpoint. Any other has a new message, or is a retry and starts over. */
+/** What one run of a graph, which is one request, does in one turn. */
+interface TurnRequest {
+  /** It knows the writes that this request has seen. */
+  readonly view: Dispatcher;
+  /** It goes on from earlier replies. Any other has a new message, or is a retry and starts over. */
   readonly isResumed: boolean;
-  turnKeys?: string[];
+  /** The keys of the writes that it goes on from. */
+  keys?: Pick<DispatchOptions, 'turnKeys' | 'failedKeys'>;
+  /** The last reply whose calls it has taken up. */
+  reply?: string;
 }
 
 class TurnTools extends GraphTools {
-  readonly #runs = new WeakMap<object, Run>();
+  /** By run and turn. */
+  readonly #requests = new WeakMap<object, Map<string | undefined, TurnRequest>>();
 
   /**
    * The history as an API takes it: with a result after each call that had none, and without the
@@ -178,7 +186,12 @@ class TurnTools extends GraphTools {
     // A middleware's own `runtime` has only the part of the context that it declares.
     const config = ensureConfig<RunConfig>();
     this.#assertConversation(config);
-    this.#runOf(config, config.configurable?.__pregel_resuming === true);
+    const turn = turnOf(messages);
+    const isResumed = config.configurable?.__pregel_resuming === true;
+    const { reply: last } = this.#requestFor(turn, config, isResumed);
+    // A subgraph that its node's `retryPolicy` starts over has lost its replies, so it is a new request.
+    if (last && !messages.some((message) => stampOf(message)?.reply === last))
+      this.#requests.get(runOf(config))!.delete(turn);
     const settled: BaseMessage[] = [];
     for (let at = 0; at < messages.length;) {
       const reply = messages[at++]!;
@@ -212,11 +225,14 @@ class TurnTools extends GraphTools {
 
     const place = this.#placeOf(stamp?.reply ?? reply?.id ?? placeOf(config), config);
     const idempotencyKey = keyOf(place, asInReply(sent, reply));
-    const turnKeys = this.#keysBeforeRun(config);
+    const request = this.#requestFor(turnOfReply(config), config);
+    request.reply = stamp?.reply;
+    // Found once, since the view sees the later writes itself.
+    if (request.isResumed) request.keys ??= this.#keysIn(sinceAnswer(messagesOf(config)), config);
     return {
-      view: this.#viewFor(turnOfReply(config), config),
+      view: request.view,
       call: delivery.call,
-      options: { ...delivery.options, idempotencyKey, turnKeys },
+      options: { ...delivery.options, idempotencyKey, ...request.keys },
       idPrefix: `${keyOf(place, { name: '' }).slice(0, 12)}:`,
     };
   }
@@ -225,35 +241,27 @@ class TurnTools extends GraphTools {
     return [this.host.idempotencyKey, threadOf(config), reply];
   }
 
-  /** The keys of the turn's writes that a resumed run goes on from. It sees the later ones itself. */
-  #keysBeforeRun(config: RunConfig): string[] | undefined {
-    const run = this.#runOf(config);
-    if (!run.isResumed) return undefined;
-    const messages = messagesOf(config);
-    const sinceAnswer = messages.slice(messages.findLastIndex(isAnswer) + 1);
-    return (run.turnKeys ??= this.#keysIn(sinceAnswer, config, isNoError));
-  }
-
   /** The keys of the writes that the messages hold for the turn of the reply in `config`. */
-  #keysIn(
-    messages: readonly BaseMessage[],
-    config: RunConfig,
-    counts: (result: ToolMessage | undefined) => boolean,
-  ): string[] {
+  #keysIn(messages: readonly BaseMessage[], config: RunConfig): TurnRequest['keys'] {
     const turn = turnOfReply(config);
-    return messages.flatMap((reply, at) => {
+    const keys = { turnKeys: [] as string[], failedKeys: [] as string[] };
+    messages.forEach((reply, at) => {
       const stamp = stampOf(reply);
-      if (!AIMessage.isInstance(reply) || !stamp || stamp.turn !== turn) return [];
+      if (!AIMessage.isInstance(reply) || !stamp || stamp.turn !== turn) return;
       const calls = reply.tool_calls ?? [];
-      const results = messages
+      const failed = messages
         .slice(at + 1, at + 1 + calls.length)
-        .filter((message) => ToolMessage.isInstance(message));
-      return calls
-        .map(({ id, name, args }) => ({ id, name, arguments: args }))
-        .filter((call) => isWrite(this.view, call))
-        .filter(({ id }) => counts(results.find(({ tool_call_id }) => tool_call_id === id)))
-        .map((call) => keyOf(this.#placeOf(stamp.reply, config), call));
+        .flatMap((next) =>
+          ToolMessage.isInstance(next) && next.status === 'error' ? next.tool_call_id : [],
+        );
+      for (const { id, name, args } of calls) {
+        const call = { id, name, arguments: args };
+        if (!isWrite(this.view, call)) continue;
+        const key = keyOf(this.#placeOf(stamp.reply, config), call);
+        keys[failed.includes(id!) ? 'failedKeys' : 'turnKeys'].push(key);
+      }
     });
+    return keys;
   }
 
   /** `config` has the history up to the call's reply, and `messages` all of it. */
@@ -265,10 +273,10 @@ class TurnTools extends GraphTools {
     // The graph's other tools leave no record, so nobody can say that such a call did not run.
     if (!this.tools.some(({ name }) => name === call.name)) return unknown();
     try {
-      const [result] = await this.#viewFor(turnOf(messages), config).settle([call], {
+      const [result] = await this.#requestFor(turnOf(messages), config).view.settle([call], {
         ...options,
         turn: this.#inChat(turnOfReply(config), config),
-        turnKeys: stampOf(replyOf(config)) && this.#keysIn(messages, config, () => true),
+        ...(stampOf(replyOf(config)) && this.#keysIn(messages, config)),
         idempotencyKey: options.idempotencyKey!,
         repliedAt: stampOf(replyOf(config))?.askedAt,
       });
@@ -289,19 +297,17 @@ class TurnTools extends GraphTools {
       : canonicalJson([this.host.idempotencyKey, threadOf(config), turn]);
   }
 
-  #viewFor(message: string | undefined, config: RunConfig): Dispatcher {
-    const turn = this.#inChat(message, config);
-    if (turn === undefined) return this.view;
-    const { views } = this.#runOf(config);
-    if (!views.has(turn)) views.set(turn, this.view.forTurn(turn));
-    return views.get(turn)!;
-  }
-
-  /** A run with new input settles before anything else. So one that is first met later was resumed. */
-  #runOf(config: RunConfig, isResumed = true): Run {
-    const id = config.writer ?? config;
-    if (!this.#runs.has(id)) this.#runs.set(id, { views: new Map(), isResumed });
-    return this.#runs.get(id)!;
+  /** A run with new input is first met in `settle`. So one that is first met at a call was resumed. */
+  #requestFor(message: string | undefined, config: RunConfig, isResumed = true): TurnRequest {
+    const requests =
+      this.#requests.get(runOf(config)) ?? new Map<string | undefined, TurnRequest>();
+    this.#requests.set(runOf(config), requests);
+    if (!requests.has(message)) {
+      const turn = this.#inChat(message, config);
+      const view = turn === undefined ? this.view : this.view.forTurn(turn);
+      requests.set(message, { view, isResumed });
+    }
+    return requests.get(message)!;
   }
 
   #assertConversation(config: RunConfig): void {
@@ -314,8 +320,11 @@ class TurnTools extends GraphTools {
   }
 }
 
-/** An error may be retryable, and a call that the model sends again is then the same write. */
-const isNoError = (result: ToolMessage | undefined) => result?.status !== 'error';
+/** A run has no id, but a stream writer of its own. */
+const runOf = (config: RunConfig): object => config.writer ?? config;
+
+const sinceAnswer = (messages: readonly BaseMessage[]) =>
+  messages.slice(messages.findLastIndex(isAnswer) + 1);
 
 /** The call as the model wrote it. Middleware may change its arguments, and `settle` needs its key. */
 function asInReply(sent: ToolCall, reply: AIMessage | undefined): ToolCall {

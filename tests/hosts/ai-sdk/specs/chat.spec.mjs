@@ -4,9 +4,10 @@ import { describe, it } from 'node:test';
 import { setImmediate as tick } from 'node:timers/promises';
 import { convertToModelMessages, pruneMessages } from 'ai';
 import { Exclude } from 'class-transformer';
-import { defineTool, Dispatcher, MemoryJournal, ToolRegistry } from 'toolbind';
+import { defineTool, Dispatcher, MemoryJournal, ToolInfo, ToolRegistry } from 'toolbind';
 import { z } from 'zod';
 import { chatWith, doubled, isVersion6, lostAt, to, viaJson } from './browser.mjs';
+import { SCHEMA } from './host-contract.mjs';
 import { shop } from './shop.mjs';
 
 const EARLIER = /did not run again.*\nrun 1$/;
@@ -209,15 +210,36 @@ describe('an approval that is ignored', () => {
 });
 
 describe('behind a pause', () => {
-  it('a write that a late retry has made is not made again for the next message', async () => {
+  it('a write is closed to a late retry, once the user has moved on', async () => {
     const { ran, dispatcher } = shop();
     const tab = chatWith(dispatcher);
     await tab.say([to('pay'), to('note', 2)]);
     const late = tab.copy();
     await tab.say();
     await late.retry([to('pay'), to('note', 2)]);
-    assert.match((await tab.say([to('note', 2)])).at(-1), /equal one has been started/);
+    assert.deepEqual(ran, []);
+    await tab.say([to('note', 2)]);
     assert.deepEqual(ran, ['note 2']);
+  });
+
+  it('a write gets the result of the one in its place, if that answer was lost', async () => {
+    const { ran, dispatcher } = shop();
+    const tab = chatWith(dispatcher);
+    await tab.say([to('pay'), to('note', 2)]);
+    await tab.copy().decide(true, [to('note', 2)]);
+    assert.match((await tab.say())[0], /did not run again.*\nrun 2$/);
+    assert.deepEqual(ran, ['pay 1', 'note 2']);
+  });
+
+  it("only one of two equal writes gets an earlier request's result", async () => {
+    const { ran, dispatcher } = shop();
+    const tab = chatWith(dispatcher);
+    await tab.say([to('note')]);
+    await tab.retry([to('pay', 2), to('note'), to('note')]);
+    const told = await tab.decide(true, [to('note')]);
+    assert.match(told[0], EARLIER);
+    assert.match(told[1], SEND_AGAIN);
+    assert.deepEqual(ran, ['note 1', 'pay 2', 'note 1']);
   });
 
   it('a write that is sent again holds up no equal one, even if errors are masked', async () => {
@@ -226,7 +248,7 @@ describe('behind a pause', () => {
     await tab.say([to('pay'), to('note', 2)]);
     tab.calls[1].errorText = 'An error occurred.';
     await tab.decide(true, [to('note', 2)]);
-    await tab.say([to('note', 2)]);
+    assert.equal((await tab.say([to('note', 2)]))[1], 'An error occurred.');
     assert.deepEqual(ran, ['pay 1', 'note 2', 'note 2']);
   });
 
@@ -544,6 +566,17 @@ describe('a client tool', () => {
     const tab = chatWith(shop().dispatcher);
     await tab.say([to('scan')]);
     assert.match((await tab.say())[0], /outcome is unknown/);
+  });
+
+  it('does not make a write that had failed before it look like a retry', async () => {
+    const { dispatcher } = shop();
+    const outcomes = [new Error('The card is not verified.'), 'Charged.'];
+    const run = () => outcomes.shift();
+    dispatcher.registry.register(new ToolInfo('charge', 'Charges the card.', SCHEMA), run);
+    const tab = chatWith(dispatcher);
+    await tab.say([to('charge')], [to('scan')]);
+    await tab.addToolOutput({ tool: 'scan', toolCallId: tab.calls[1].toolCallId, output: 'OK' });
+    assert.equal((await tab.submit([to('charge')])).at(-1), 'Charged.');
   });
 
   it('does not make an equal write after it look like a retry', async () => {

@@ -207,6 +207,19 @@ for (const [kind, graphOf] of Object.entries(GRAPHS)) {
       assert.equal(ran.length, 1);
     });
 
+    it("writes once in a subgraph that its node's retryPolicy starts over", async () => {
+      const model = sending(1, new Error('Overloaded.'), 1, 1, 0);
+      const { ran, graph } = shopping({ model, checkpointer: undefined });
+      const retryPolicy = { initialInterval: 1, jitter: false, logWarning: false };
+      const { messages } = await new StateGraph(MessagesAnnotation)
+        .addNode('agent', graph, { retryPolicy })
+        .addEdge('__start__', 'agent')
+        .compile()
+        .invoke({ messages: [{ role: 'user', content: 'Note it twice.', id: 'm1' }] }, THREAD);
+      assert.match(messages[2].text, /did not run again.*\nrun 1/);
+      assert.deepEqual([messages[4].text, ran.length], ['run 2', 2]);
+    });
+
     /** The second reply is stored, and the run ends before its call. */
     async function stoppedBeforeSecond() {
       const chat = shopping({ model: sending(1, 1, 0) });
