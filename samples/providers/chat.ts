@@ -4,6 +4,8 @@ import type { CallStream, Dispatcher, ToolCall, ToolResult } from 'toolbind';
 /** What an application keeps for a conversation. */
 export interface StoredChat<Message> {
   messages: Message[];
+  /** The id of each message of the user so far. */
+  turns: string[];
   /** A reply whose calls may have started, and have no results in `messages`. */
   open?: {
     reply: Message[];
@@ -30,7 +32,14 @@ export async function openChat<Message>(
   format: { reply(results: ToolResult[]): NoInfer<Message>[] },
   { dispatcher, conversationId, messageId, load, save }: ChatRequest,
 ) {
-  const { messages = [], open } = ((await load()) ?? {}) as Partial<StoredChat<Message>>;
+  const {
+    messages = [],
+    turns = [],
+    open,
+  } = ((await load()) ?? {}) as Partial<StoredChat<Message>>;
+  if (!turns.includes(messageId)) turns.push(messageId);
+  // A retry that arrives this late would act on a wish that the user may have taken back.
+  if (turns.at(-1) !== messageId) throw new Error('The user has sent a later message since.');
   const request = dispatcher.forTurn(messageId);
   if (open) {
     const { reply, calls, ...sent } = open;
@@ -54,7 +63,7 @@ export async function openChat<Message>(
         yield call;
       }
       // No write starts before its stream has ended, so each has been saved by then.
-      await save({ messages, open: { reply: await replyOf(), calls, ...sent } });
+      await save({ messages, turns, open: { reply: await replyOf(), calls, ...sent } });
     }
     const calls = Object.assign(stored(), {
       watchArguments: (source as CallStream).watchArguments,
@@ -62,7 +71,7 @@ export async function openChat<Message>(
     const results = await request.dispatch(calls, { conversationId, idempotencyKey });
     turnKeys = [...turnKeys, idempotencyKey];
     messages.push(...(await replyOf()), ...format.reply(results));
-    await save({ messages });
+    await save({ messages, turns });
     return results.length > 0;
   }
   return { messages, run };

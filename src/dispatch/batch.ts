@@ -105,10 +105,8 @@ export class Batch {
       throw wrongArgument("settle() takes the array from a format's parse()", calls);
     const since = repliedAt === undefined ? -Infinity : new Date(repliedAt).getTime();
     if (Number.isNaN(since)) throw wrongArgument('repliedAt must be a time', repliedAt);
-    // A copy of the turn, so that the request takes an equal write after this for a repeat.
-    const id = turn ?? this.turn?.id;
-    const seen = id === this.turn?.id ? this.turn?.seen : undefined;
-    this.turn = id === undefined ? undefined : new Turn(id, new Set(seen));
+    // A copy of the turn, since the model may take what is settled for its own request's, or start over.
+    this.turn = turn === undefined || turn === this.turn?.id ? this.turn?.copy() : new Turn(turn);
     this.mode = 'settle';
     // A failure here is remembered by the store, and makes each call's result retryable.
     const remembered = this.store.ask((journal) => journal.remembersSince());

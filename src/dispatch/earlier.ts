@@ -13,6 +13,7 @@ import {
   Closing,
   NO_REPORT,
   notingEarlierStart,
+  refused,
   Trouble,
   unknownOutcome,
   withNote,
@@ -27,6 +28,11 @@ const LONGEST_POLL_MS = 200;
 
 const EARLIER_NOTE =
   '[This call did not run again. An equal call was made earlier, and this is its result.]';
+
+/** A second success would let the model count one write twice. */
+const MAY_BE_FURTHER =
+  'This call did not run, because an equal one has run for the same message. Repeat it only if one ' +
+  'more is wanted. The result of that one, which you may have had already, was:';
 
 const ONCE_NOTE =
   '[This call did not run, because this is done only once. A call for it was made earlier, perhaps ' +
@@ -133,7 +139,11 @@ async function replay(call: Call, record: CallRecord): Promise<CallResult> {
     return call.isStep ? { ...withheld, retryable: true } : withheld;
   }
   const isOtherRequests = call.alias && !call.isStep && record.status === 'done';
-  return isOtherRequests ? withNote(result, EARLIER_NOTE) : result;
+  if (!isOtherRequests) return result;
+  // A history may have several open calls that lead to one write.
+  const wasGiven = call.batch.mode === 'settle' && settings.turn?.doubtful.has(record.ref!);
+  if (!call.alias!.mayBeFurther && !wasGiven) return withNote(result, EARLIER_NOTE);
+  return refused(call, { code: 'denied', message: `${MAY_BE_FURTHER}\n${result.text}` });
 }
 
 /** Answers a call that another has come before, as with its `once` key. Throws `RecordChanged` to start over. */

@@ -107,10 +107,11 @@ export interface DispatchOptions<State = unknown> extends Pick<
    */
   turnKeys?: readonly string[];
   /**
-   * As `turnKeys`, for a host whose history shows an error, but not whether it was `retryable`. Of
-   * these replies, only the writes that have failed or been closed count.
+   * As `turnKeys`, for replies whose writes the model may also send again by mistake: the history
+   * shows an error that may have been `retryable`, or the request is a retry. A write that equals one
+   * that has succeeded is refused once, so that the model says whether it wants another.
    */
-  failedKeys?: readonly string[];
+  doubtfulKeys?: readonly string[];
   /** Ends the pauses of a paused batch, by the ids of their results. */
   decisions?: Readonly<Record<string, Decision>>;
   /**
@@ -139,7 +140,7 @@ export type ResumeOptions<State = unknown> = Omit<
   | 'conversationId'
   | 'idempotencyKey'
   | 'turnKeys'
-  | 'failedKeys'
+  | 'doubtfulKeys'
   | 'stopOnError'
   | 'handover'
   | 'redelivery'
@@ -179,7 +180,7 @@ export interface InspectOptions<State = unknown> extends Pick<
   | 'conversationId'
   | 'idempotencyKey'
   | 'turnKeys'
-  | 'failedKeys'
+  | 'doubtfulKeys'
   | 'caller'
 > {
   /**
@@ -201,7 +202,7 @@ const OF_DISPATCHER: (keyof DispatcherOptions)[] = [
   ...(['journal', 'locks', 'expiresInMs', 'transactions'] as const),
 ];
 const OF_ANY_BATCH = ['state', 'signal', 'resolve', 'onEvent', 'onProgress', 'caller'] as const;
-const KEYS = ['conversationId', 'idempotencyKey', 'turnKeys', 'failedKeys'] as const;
+const KEYS = ['conversationId', 'idempotencyKey', 'turnKeys', 'doubtfulKeys'] as const;
 
 const OPTIONS = {
   'new Dispatcher()': new Set<string>(OF_DISPATCHER),
@@ -320,7 +321,7 @@ export function checkBatchOptions(owner: Owner, options: DispatchOptions): void 
   if (turn !== undefined && (typeof turn !== 'string' || !turn)) {
     throw wrongArgument('"turn" must be the id of the user\'s message, as text', turn);
   }
-  for (const name of ['turnKeys', 'failedKeys'] as const) {
+  for (const name of ['turnKeys', 'doubtfulKeys'] as const) {
     const keys = options[name];
     if (keys === undefined || (Array.isArray(keys) && keys.every((key) => typeof key === 'string')))
       continue;

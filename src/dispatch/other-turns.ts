@@ -16,7 +16,7 @@ import {
   unheardName,
 } from './journal/names';
 import { type CallRecord, labelOf } from './journal/record';
-import { MADE_AFTER_ALL, TURN_IS_OVER } from './refusals';
+import { madeAfterAll, TURN_IS_OVER } from './refusals';
 import { hasStarted } from './status';
 import { kindOf } from './turn';
 
@@ -48,7 +48,7 @@ export async function checkOtherTurns(call: Call): Promise<Holder | undefined> {
     // A script stands for its steps.
     for (const step of rival[0].within(rival[1]))
       await takeName(repeatName(step.ref!), ref!, store);
-    throw MADE_AFTER_ALL;
+    throw madeAfterAll(rival[1].hasSucceeded === true);
   }
   return undefined;
 }

@@ -113,19 +113,29 @@ export const SETTLED_BESIDE_EQUAL = new Closing(
   SETTLED.noted,
 );
 
-/** For a write that another request has made, after `settle` had said that it did not run. */
-export const MADE_AFTER_ALL = new Closing(
-  'denied',
-  'This call did not run, because an equal one has been started for another message, although ' +
-    'you may have been told otherwise. Repeat it only if the user wants it a second time.',
-  { closedBy: 'repeat' },
-);
+/** For a write that another request has made, after the model was told to send it again. */
+export const madeAfterAll = (hasSucceeded: boolean) =>
+  new Closing(
+    'denied',
+    `This call did not run, because an equal one ${hasSucceeded ? 'has succeeded' : 'was started'} for ` +
+      'another message, although you may have been told otherwise. Repeat it only if the user ' +
+      'wants it a second time.',
+    { closedBy: 'repeat' },
+  );
 
 /** For a late retry of a message, after a later message has settled or made this write. */
 export const TURN_IS_OVER = new Closing(
   'aborted',
   'The call did not run, because it has been dealt with under another message of the user. Do ' +
     'not repeat it, unless the user asks in a new message.',
+  SETTLED.noted,
+);
+
+/** For the further writes of that late retry. */
+export const BEHIND_TURN_END = new Closing(
+  'aborted',
+  'The call did not run, because the user has sent another message since. Do not repeat it, unless ' +
+    'the user asks in a new message.',
   SETTLED.noted,
 );
 

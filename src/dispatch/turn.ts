@@ -7,9 +7,9 @@ import type { Batch } from './batch';
 import type { Call } from './call';
 import { BatchRecords } from './journal/batch-records';
 import { batchUnder } from './journal/keyed-batch';
-import { lookUpName, takeName, turnName } from './journal/names';
+import { lookUpName, takeName, type Turn, turnName } from './journal/names';
 import { type CallRecord, digestOf } from './journal/record';
-import { TURN_IS_OVER } from './refusals';
+import { BEHIND_TURN_END, TURN_IS_OVER } from './refusals';
 import { hasEnded, hasStarted, isOpen } from './status';
 
 type InTurn = NonNullable<CallRecord['inTurn']>;
@@ -31,7 +31,9 @@ export async function joinTurn(call: Call): Promise<boolean> {
     const replaces = call.isStep ? batch.parent!.record?.replaces : undefined;
     if (!record?.inTurn)
       await call.records!.change(call.recordOrDraft(), { inTurn, kind: kindOf(call), replaces });
-    if ((await takeTurnName(call, inTurn)).isClosed) throw TURN_IS_OVER;
+    const { isClosed } = await takeTurnName(call, inTurn);
+    if (isClosed) batch.turn.isOver = true;
+    if (batch.turn.isOver && !call.record!.sameAs) throw isClosed ? TURN_IS_OVER : BEHIND_TURN_END;
   }
   return continueAs(call, call.record?.sameAs);
 }
@@ -49,8 +51,11 @@ export async function takeTurnName(call: Call, inTurn: InTurn): Promise<{ isClos
   };
   const name = turnName(inTurn);
   const { holder, isClosed } = await takeName(name, own.ref!, records.store, { beforeTakeOver });
-  if (holder) await records.change(own, { inTurn, sameAs: holder[1].ref });
-  return { isClosed: !holder && isClosed };
+  if (!holder) return { isClosed };
+  const sameAs = holder[1].ref!;
+  const mayBeFurther = (!call.isStep && call.batch.turn?.doubtful.has(sameAs)) || undefined;
+  await records.change(own, { inTurn, sameAs, mayBeFurther });
+  return {};
 }
 
 /** Makes the record `ref` the call's, if there is such a `ref`. False if that has been dropped. */
@@ -66,33 +71,33 @@ export const isOwnAndOpen = ({ sameAs, status }: CallRecord) => !sameAs && isOpe
 
 /** Lets a batch's turn see the writes that its history holds. Each key is read once in a request. */
 export async function recall({ turn, options, idempotencyKey: own, store }: Batch): Promise<void> {
-  const { turnKeys = [], failedKeys = [], conversationId } = options;
+  const { turnKeys = [], doubtfulKeys = [], conversationId } = options;
   turn?.keys.add(own!);
-  for (const keys of turn ? [turnKeys, failedKeys] : []) {
+  for (const keys of turn ? [turnKeys, doubtfulKeys] : []) {
     for (const idempotencyKey of keys) {
       if (turn!.keys.has(idempotencyKey)) continue;
       const batch = new BatchRecords(batchUnder({ idempotencyKey, conversationId }), store);
-      for (const ref of await seenWith(batch, keys === failedKeys)) turn!.seen.add(ref);
+      await recallBatch(batch, turn!, keys === doubtfulKeys);
       turn!.keys.add(idempotencyKey);
     }
   }
 }
 
-/** The `ref` of each write that a request has seen once it has had a batch's results. */
-async function seenWith(batch: BatchRecords, onlyFailed: boolean): Promise<string[]> {
+async function recallBatch(batch: BatchRecords, turn: Turn, isDoubtful: boolean): Promise<void> {
   await batch.load();
-  const refs = [...(batch.first?.batch!.turn?.seen ?? [])];
+  const known = isDoubtful ? turn.doubtful : turn.seen;
+  for (const ref of batch.first?.batch!.turn?.seen ?? []) known.add(ref);
   for (const own of batch.calls()) {
     const [records, call] = own.sameAs
       ? await BatchRecords.find(own.sameAs, batch.store)
       : [batch, own];
-    if (!call || (onlyFailed && !(hasEnded(call.status) && call.result?.status === 'error')))
-      continue;
+    if (!call) continue;
+    // Whatever error the history shows, a model that sends a failed write again means a new one.
+    const hasFailed = hasEnded(call.status) && call.result?.status === 'error';
     for (const { isWrite, sameAs, ref } of [call, ...records.within(call)]) {
-      if (isWrite) refs.push(sameAs ?? ref!);
+      if (isWrite) (hasFailed ? turn.seen : known).add(sameAs ?? ref!);
     }
   }
-  return refs;
 }
 
 interface ChosenName {

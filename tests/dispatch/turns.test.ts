@@ -200,13 +200,13 @@ describe('forTurn', () => {
     ['has failed', { does: { note: () => new Error('Declined.') } }, 2],
     ['has succeeded', {}, 1],
   ])(
-    'counts a write under failedKeys only if it is a failure: one that %s',
+    'counts a write under doubtfulKeys only if it is a failure: one that %s',
     async (_, how, runs) => {
       const { dispatcher, ran } = shop(how);
       const [first, [calls, options]] = [reply('note'), reply('note')];
       await dispatcher.forTurn('m1').dispatch(...first);
-      const failedKeys = [first[1].idempotencyKey];
-      await dispatcher.forTurn('m1').dispatch(calls, { ...options, failedKeys });
+      const doubtfulKeys = [first[1].idempotencyKey];
+      await dispatcher.forTurn('m1').dispatch(calls, { ...options, doubtfulKeys });
       expect(ran).toHaveLength(runs);
     },
   );
@@ -452,13 +452,35 @@ describe('forTurn', () => {
     expect([result.ran, ran]).toEqual([true, ['refund']]);
   });
 
-  it('takes a write after settle for a repeat of the one that was settled', async () => {
+  it('asks whether a write after settle is one more than the one that was settled', async () => {
     const { dispatcher, ran } = shop();
-    const first = reply('note');
+    const [first, second] = [reply('note'), reply('note', 'mail')];
     await dispatcher.forTurn('m1').dispatch(...first);
     const retry = dispatcher.forTurn('m1');
     await retry.settle(...first);
+    const results = await retry.dispatch(...second);
+    const asks = { ran: false, text: expect.stringMatching(/one more is wanted.*\nnote done$/) };
+    expect([results, ran]).toMatchObject([
+      [asks, { ran: true }],
+      ['note', 'mail'],
+    ]);
+    expect(await dispatcher.dispatch(...second)).toEqual(results);
     await retry.dispatch(...reply('note'));
+    expect(ran).toEqual(['note', 'mail', 'note']);
+  });
+
+  it('makes no further write in a late retry that has met a settled one', async () => {
+    const { dispatcher, ran } = shop();
+    const [first, paused] = [dispatcher.forTurn('m1'), reply('refund')];
+    await first.dispatch(...reply('note'));
+    await first.dispatch(...paused);
+    await dispatcher.forTurn('m2').settle(...paused);
+    const late = dispatcher.forTurn('m1');
+    await late.dispatch(...reply('refund'));
+    expect(await late.dispatch(...reply('note', 'mail'))).toMatchObject([
+      { ran: true },
+      { ran: false, text: expect.stringContaining('another message since') },
+    ]);
     expect(ran).toEqual(['note']);
   });
 
@@ -489,6 +511,15 @@ describe('forTurn', () => {
     for (const sent of [first, retry]) {
       expect(await dispatcher.forTurn('m2').settle(...sent)).toMatchObject([{ ran: true }]);
     }
+  });
+
+  it("gives a write's success to only one of the calls that a request settles with it", async () => {
+    const { dispatcher } = shop();
+    const all = [reply('note'), reply('note'), reply('note')];
+    for (const sent of all) await dispatcher.forTurn('m1').dispatch(...sent);
+    const next = dispatcher.forTurn('m2');
+    const results = [...(await next.settle(...all[1])), ...(await next.settle(...all[2]))];
+    expect(outcomes(results)).toEqual(['ok', 'denied']);
   });
 
   it('closes a pause that has replaced a closed call, when a later message settles that', async () => {

@@ -148,6 +148,10 @@ export const answerName = (kind: readonly unknown[]): Name => ({
 export class Turn {
   /** For each kind of write, how many of its first names are seen and done, and need no further look. */
   readonly finished = new Map<string, number>();
+  /** Writes that this request has not sent, but whose results its model may have. By `ref`. */
+  readonly doubtful = new Set<string>();
+  /** The request has learnt that a later message has taken over, so it makes no further write. */
+  isOver = false;
   /** The `idempotencyKey` of each batch whose writes `seen` has taken into account. */
   readonly keys = new Set<string>();
 
@@ -156,4 +160,11 @@ export class Turn {
     /** The `ref` of each write that this request has made, continued or settled. An equal one is then a new one. */
     readonly seen = new Set<string>(),
   ) {}
+
+  /** What the request knows so far, for work that must not add to that. */
+  copy(): Turn {
+    const copy = new Turn(this.id, new Set(this.seen));
+    for (const ref of this.doubtful) copy.doubtful.add(ref);
+    return copy;
+  }
 }

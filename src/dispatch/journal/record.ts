@@ -109,6 +109,8 @@ export interface RecordBody extends StoredCall {
   };
   /** The `ref` of the call that had its name first. This record then only leads there. */
   sameAs?: string;
+  /** Its model may have had that call's result, and so may mean a further write. */
+  mayBeFurther?: true;
 }
 
 /** A record as it was last seen. Until it is first stored, its `revision` is 0. */

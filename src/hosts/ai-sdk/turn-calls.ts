@@ -68,7 +68,7 @@ export class TurnCalls implements ReplyListener {
   /** The calls that the SDK runs before it asks the model, since the user has just said yes. */
   readonly approved: KeyedCall[] = [];
   /** The turn's writes that have their results, though this request did not dispatch them. */
-  readonly #answered = { turnKeys: [] as string[], failedKeys: [] as string[] };
+  readonly #answered = { turnKeys: [] as string[], doubtfulKeys: [] as string[] };
   #reply: { calls: LiveCall[]; isWhole: boolean } | undefined;
   /** Resolves when all the calls that this request has dispatched have their results. */
   #dispatched: Promise<unknown> = Promise.resolve();
@@ -269,7 +269,7 @@ export class TurnCalls implements ReplyListener {
   goOnFrom({ call, stamp, output }: PastCall): void {
     if (!stamp || !isWrite(this.dispatcher, call) || isClientTool(this.dispatcher, call.name))
       return;
-    this.#answered[output!.type.startsWith('error') ? 'failedKeys' : 'turnKeys'].push(stamp.key);
+    this.#answered[output!.type.startsWith('error') ? 'doubtfulKeys' : 'turnKeys'].push(stamp.key);
   }
 
   /**

@@ -52,9 +52,9 @@ export interface LangChainTurns {
  * or answered again, its writes do not run again. Calls that an earlier request left open are settled,
  * which rewrites the graph's `messages`: `streamMode: 'messages'` then gives a `remove` message.
  *
- * In a graph of your own, a run that resumes at another node than the model's or toolbind's tools looks
- * like a retry. So it may take a write for a repeat of an equal one earlier in the turn. The model is
- * told so, and its next equal call runs.
+ * If a message is sent again in mid-turn, a write that equals one in the history is refused once, and the
+ * model is asked whether it wants another. So it is if a graph of your own resumes at another node than
+ * the model's or toolbind's tools.
  *
  * @example createAgent({ model, checkpointer, middleware: [langChainTurns(dispatcher)] })
  */
@@ -168,7 +168,7 @@ interface TurnRequest {
   /** It goes on from earlier replies. Any other has a new message, or is a retry and starts over. */
   readonly isResumed: boolean;
   /** The keys of the writes that it goes on from. */
-  keys?: Pick<DispatchOptions, 'turnKeys' | 'failedKeys'>;
+  keys?: Pick<DispatchOptions, 'turnKeys' | 'doubtfulKeys'>;
   /** The last reply whose calls it has taken up. */
   reply?: string;
 }
@@ -228,7 +228,7 @@ class TurnTools extends GraphTools {
     const request = this.#requestFor(turnOfReply(config), config);
     request.reply = stamp?.reply;
     // Found once, since the view sees the later writes itself.
-    if (request.isResumed) request.keys ??= this.#keysIn(sinceAnswer(messagesOf(config)), config);
+    request.keys ??= this.#keysIn(sinceAnswer(messagesOf(config)), config, !request.isResumed);
     return {
       view: request.view,
       call: delivery.call,
@@ -242,9 +242,13 @@ class TurnTools extends GraphTools {
   }
 
   /** The keys of the writes that the messages hold for the turn of the reply in `config`. */
-  #keysIn(messages: readonly BaseMessage[], config: RunConfig): TurnRequest['keys'] {
+  #keysIn(
+    messages: readonly BaseMessage[],
+    config: RunConfig,
+    isRetry = false,
+  ): TurnRequest['keys'] {
     const turn = turnOfReply(config);
-    const keys = { turnKeys: [] as string[], failedKeys: [] as string[] };
+    const keys = { turnKeys: [] as string[], doubtfulKeys: [] as string[] };
     messages.forEach((reply, at) => {
       const stamp = stampOf(reply);
       if (!AIMessage.isInstance(reply) || !stamp || stamp.turn !== turn) return;
@@ -258,7 +262,7 @@ class TurnTools extends GraphTools {
         const call = { id, name, arguments: args };
         if (!isWrite(this.view, call)) continue;
         const key = keyOf(this.#placeOf(stamp.reply, config), call);
-        keys[failed.includes(id!) ? 'failedKeys' : 'turnKeys'].push(key);
+        keys[isRetry || failed.includes(id!) ? 'doubtfulKeys' : 'turnKeys'].push(key);
       }
     });
     return keys;

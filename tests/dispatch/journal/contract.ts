@@ -3,6 +3,7 @@ import * as toolbind from 'toolbind';
 import { ToolContent, ToolError, UnknownOutcomeError } from 'toolbind';
 import { journalChecks } from 'toolbind/extend';
 import format3 from '../../fixtures/journal/format-3.json';
+import format3Turns from '../../fixtures/journal/format-3-turns.json';
 import format3Tools from '../../fixtures/journal/format-3-tools.cjs';
 import { callsTo, gate, outcomes, shop, through } from './shop';
 
@@ -36,6 +37,14 @@ export function journalContract(open) {
     await dispatch(callsTo('find'), { conversationId: 'chat' });
     await dispatch(callsTo('note'), { ...key, conversationId: 'chat' });
     expect(asked.filter((method) => method !== 'renew')).toEqual(['add', 'replace']);
+  });
+
+  it('asks the store seven times for a write in a turn', async () => {
+    const asked = [];
+    const link = (method, send) => (asked.push(method), send());
+    const { dispatcher } = shop({ journal: through(journal, link) });
+    await dispatcher.forTurn('m1').dispatch(callsTo('note'), { conversationId: 'chat' });
+    expect(asked.filter((method) => method !== 'renew')).toHaveLength(7);
   });
 
   it('spares a waiting repeat from reading a large result again and again', async () => {
@@ -180,12 +189,27 @@ export function journalContract(open) {
     expect(ran).toEqual(['note', 'mail']);
   });
 
-  it('goes on from the records of format 3', async () => {
-    for (const entry of format3.entries) {
+  async function store({ entries }) {
+    for (const entry of entries) {
       await journal.add([{ ...entry, revision: 1 }]);
       for (let revision = 2; revision <= entry.revision; revision++)
         await journal.replace({ ...entry, revision });
     }
+  }
+
+  it('knows from format 3 which writes a retry has made after settle', async () => {
+    await store(format3Turns);
+    const { dispatcher, ran } = format3Tools(journal, toolbind);
+    for (const cents of [1, 2]) {
+      const calls = [{ name: 'note', arguments: { cents } }];
+      await dispatcher.forTurn('m3').dispatch(calls, { conversationId: 'chat-7' });
+    }
+    // The second message was refused the first of them, so only that is a new write now.
+    expect(ran.map(({ cents }) => cents)).toEqual([1]);
+  });
+
+  it('goes on from the records of format 3', async () => {
+    await store(format3);
     const { dispatcher, ran } = format3Tools(journal, toolbind);
     const [decided] = (await dispatcher.calls.list({ status: 'decided' })).calls;
     await dispatcher.resume(decided.ref);

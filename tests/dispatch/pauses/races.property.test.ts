@@ -48,7 +48,11 @@ async function play(journal, { attempts, changeAt }) {
         // The preview has just been checked. Only a lock could keep it true from here on.
         isStarting ||= args[0].status === 'running';
         for (let hop = left.pop() ?? 0; hop > 0; hop--) await settle();
-        if (operations++ === changeAt && !isStarting) order.total = 2_000;
+        if (operations++ === changeAt) {
+          // Redis may answer several processes at once. One that is past its check must get this far.
+          await settle();
+          if (!isStarting) order.total = 2_000;
+        }
         return journal[method](...args);
       };
     const own = Object.fromEntries(

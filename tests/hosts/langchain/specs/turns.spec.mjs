@@ -200,11 +200,19 @@ for (const [kind, graphOf] of Object.entries(GRAPHS)) {
       assert.equal(ran.length, 2);
     });
 
-    it('takes an equal write for a repeat if the message is sent again instead', async () => {
+    it('does not repeat a write if the message is sent again instead', async () => {
       const { ran, say } = shopping({ model: sending(1, new Error('Overloaded.'), 1, 0) });
       await assert.rejects(say('Note it.', 'm1'), /Overloaded/);
       await say('Note it.', 'm1');
       assert.equal(ran.length, 1);
+    });
+
+    it('makes the second write of a message that is sent again, if the model insists', async () => {
+      const { say } = shopping({ model: sending(1, new Error('Overloaded.'), 1, 1, 0) });
+      await assert.rejects(say('Note it twice.', 'm1'), /Overloaded/);
+      const { read } = await say('Note it twice.', 'm1');
+      assert.match(read[1], /did not run.*one more is wanted/);
+      assert.deepEqual([read[0], read[2]], ['run 1', 'run 2']);
     });
 
     it("writes once in a subgraph that its node's retryPolicy starts over", async () => {
