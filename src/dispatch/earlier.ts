@@ -141,7 +141,8 @@ async function replay(call: Call, record: CallRecord): Promise<CallResult> {
   const isOtherRequests = call.alias && !call.isStep && record.status === 'done';
   if (!isOtherRequests) return result;
   // A history may have several open calls that lead to one write.
-  const wasGiven = call.batch.mode === 'settle' && settings.turn?.doubtful.has(record.ref!);
+  const first = call.batch.mode === 'settle' && settings.turn?.settledWith.get(record.ref!);
+  const wasGiven = first && first !== call.ref;
   if (!call.alias!.mayBeFurther && !wasGiven) return withNote(result, EARLIER_NOTE);
   return refused(call, { code: 'denied', message: `${MAY_BE_FURTHER}\n${result.text}` });
 }

@@ -108,8 +108,8 @@ export interface DispatchOptions<State = unknown> extends Pick<
   turnKeys?: readonly string[];
   /**
    * As `turnKeys`, for replies whose writes the model may also send again by mistake: the history
-   * shows an error that may have been `retryable`, or the request is a retry. A write that equals one
-   * that has succeeded is refused once, so that the model says whether it wants another.
+   * shows an error that may have been `retryable`, or the request is a retry. For each write that
+   * has run, one equal call is refused with its result, so that the model says whether it wants another.
    */
   doubtfulKeys?: readonly string[];
   /** Ends the pauses of a paused batch, by the ids of their results. */

@@ -102,7 +102,11 @@ export class Order {
       // `settle` has only a copy of the turn.
       return void (mode === 'settle' ? settings.turn : turn)?.seen.add(record.ref!);
     }
-    if (mode === 'settle' && record?.status === 'done') settings.turn?.doubtful.add(record.ref!);
+    if (mode === 'settle' && record?.status === 'done' && settings.turn) {
+      const { doubtful, settledWith } = settings.turn;
+      doubtful.add(record.ref!);
+      if (!settledWith.has(record.ref!)) settledWith.set(record.ref!, (alias ?? record).ref!);
+    }
     if (!turn || !record || !(alias ?? record).inTurn) return;
     const isFinal = record.status === 'not_run' && keepsItsName(record);
     const isRefused = result.status === 'error' && result.ran === false && !isFinal;

@@ -36,6 +36,7 @@ export async function checkOtherTurns(call: Call): Promise<Holder | undefined> {
     const rival = await asItIsNow(write, store);
     if (rival[1].status === 'running') return rival;
     await closeName(turnName(inTurn), store);
+    if (batch.turn) batch.turn.isOver = true;
     throw TURN_IS_OVER;
   }
 

@@ -7,10 +7,10 @@ import type { Batch } from './batch';
 import type { Call } from './call';
 import { BatchRecords } from './journal/batch-records';
 import { batchUnder } from './journal/keyed-batch';
-import { lookUpName, takeName, type Turn, turnName } from './journal/names';
+import { keepsItsName, lookUpName, takeName, type Turn, turnName } from './journal/names';
 import { type CallRecord, digestOf } from './journal/record';
 import { BEHIND_TURN_END, TURN_IS_OVER } from './refusals';
-import { hasEnded, hasStarted, isOpen } from './status';
+import { hasStarted, isOpen } from './status';
 
 type InTurn = NonNullable<CallRecord['inTurn']>;
 
@@ -52,8 +52,9 @@ export async function takeTurnName(call: Call, inTurn: InTurn): Promise<{ isClos
   const name = turnName(inTurn);
   const { holder, isClosed } = await takeName(name, own.ref!, records.store, { beforeTakeOver });
   if (!holder) return { isClosed };
-  const sameAs = holder[1].ref!;
-  const mayBeFurther = (!call.isStep && call.batch.turn?.doubtful.has(sameAs)) || undefined;
+  const { ref: sameAs, status } = holder[1];
+  const isDoubtful = status === 'done' && call.batch.turn?.doubtful.has(sameAs!);
+  const mayBeFurther = (isDoubtful && !call.isStep) || undefined;
   await records.change(own, { inTurn, sameAs, mayBeFurther });
   return {};
 }
@@ -91,11 +92,9 @@ async function recallBatch(batch: BatchRecords, turn: Turn, isDoubtful: boolean)
     const [records, call] = own.sameAs
       ? await BatchRecords.find(own.sameAs, batch.store)
       : [batch, own];
-    if (!call) continue;
-    // Whatever error the history shows, a model that sends a failed write again means a new one.
-    const hasFailed = hasEnded(call.status) && call.result?.status === 'error';
-    for (const { isWrite, sameAs, ref } of [call, ...records.within(call)]) {
-      if (isWrite) (hasFailed ? turn.seen : known).add(sameAs ?? ref!);
+    for (const write of call ? [call, ...records.within(call)] : []) {
+      // A call that has freed its name can only be sent again as a new one.
+      if (write.isWrite) (keepsItsName(write) ? known : turn.seen).add(write.sameAs ?? write.ref!);
     }
   }
 }

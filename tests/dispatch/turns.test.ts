@@ -197,19 +197,19 @@ describe('forTurn', () => {
   });
 
   it.each([
-    ['has failed', { does: { note: () => new Error('Declined.') } }, 2],
-    ['has succeeded', {}, 1],
-  ])(
-    'counts a write under doubtfulKeys only if it is a failure: one that %s',
-    async (_, how, runs) => {
-      const { dispatcher, ran } = shop(how);
-      const [first, [calls, options]] = [reply('note'), reply('note')];
-      await dispatcher.forTurn('m1').dispatch(...first);
-      const doubtfulKeys = [first[1].idempotencyKey];
-      await dispatcher.forTurn('m1').dispatch(calls, { ...options, doubtfulKeys });
+    ['has failed', { does: { note: () => new Error('Declined.') } }],
+    ['has succeeded', {}],
+  ])('asks before it repeats a write under doubtfulKeys that %s', async (_, how) => {
+    const { dispatcher, ran } = shop(how);
+    const [first, request] = [reply('note'), dispatcher.forTurn('m1')];
+    await dispatcher.forTurn('m1').dispatch(...first);
+    const doubtfulKeys = [first[1].idempotencyKey];
+    for (const runs of [1, 2]) {
+      const [calls, options] = reply('note');
+      await request.dispatch(calls, { ...options, doubtfulKeys });
       expect(ran).toHaveLength(runs);
-    },
-  );
+    }
+  });
 
   it.each([
     ['another request', 1],
@@ -404,8 +404,7 @@ describe('forTurn', () => {
     const approving = dispatcher.with({ approve: () => true });
     await approving.forTurn('m2').dispatch(...reply('refund'));
     const late = approving.forTurn('m1');
-    await late.dispatch(...reply('refund'));
-    await late.dispatch(...reply('refund'));
+    for (const name of ['refund', 'mail', 'refund']) await late.dispatch(...reply(name));
     expect(ran).toEqual(['refund']);
   });
 
@@ -469,6 +468,18 @@ describe('forTurn', () => {
     expect(ran).toEqual(['note', 'mail', 'note']);
   });
 
+  it('says again that a call ran, which has run a retryable write under doubtfulKeys', async () => {
+    const authorize = jest.fn(() => true).mockRejectedValueOnce(new Error('Down.'));
+    const { dispatcher, ran } = shop({ authorize });
+    const [first, [calls, options]] = [reply('note'), reply('note')];
+    await dispatcher.forTurn('m1').dispatch(...first);
+    for (let attempt = 0; attempt < 2; attempt++) {
+      const again = { ...options, doubtfulKeys: [first[1].idempotencyKey] };
+      expect(await dispatcher.forTurn('m1').dispatch(calls, again)).toMatchObject([{ ran: true }]);
+    }
+    expect(ran).toEqual(['note']);
+  });
+
   it('makes no further write in a late retry that has met a settled one', async () => {
     const { dispatcher, ran } = shop();
     const [first, paused] = [dispatcher.forTurn('m1'), reply('refund')];
@@ -520,6 +531,7 @@ describe('forTurn', () => {
     const next = dispatcher.forTurn('m2');
     const results = [...(await next.settle(...all[1])), ...(await next.settle(...all[2]))];
     expect(outcomes(results)).toEqual(['ok', 'denied']);
+    expect(outcomes(await next.settle(...all[1]))).toEqual(['ok']);
   });
 
   it('closes a pause that has replaced a closed call, when a later message settles that', async () => {

@@ -49,11 +49,12 @@ export async function takeName(
   if (await put(name, { of: ref, key: ownKey }, 0, store)) return { key: ownKey };
   for (;;) {
     const { entry, revision, holder, former } = await lookUpName(name, store, ref);
-    if (holder ?? entry.isClosed) return { holder, isClosed: entry.isClosed };
+    const { isClosed } = entry;
+    if (holder ?? (isClosed && entry.of !== ref)) return { holder, isClosed };
     if (former) await beforeTakeOver?.(former);
     const staysWithName = entry.of === ref || (former && former.status !== 'done');
     const key = staysWithName ? entry.key : ownKey;
-    if (await put(name, { of: ref, key }, revision, store)) return { key };
+    if (await put(name, { of: ref, key, isClosed }, revision, store)) return { key };
   }
 }
 
@@ -148,8 +149,10 @@ export const answerName = (kind: readonly unknown[]): Name => ({
 export class Turn {
   /** For each kind of write, how many of its first names are seen and done, and need no further look. */
   readonly finished = new Map<string, number>();
-  /** Writes that this request has not sent, but whose results its model may have. By `ref`. */
+  /** The `ref` of each write that this request has not sent, but whose result its model may have. */
   readonly doubtful = new Set<string>();
+  /** By a write's `ref`, that of the first call that this request has settled with its result. */
+  readonly settledWith = new Map<string, string>();
   /** The request has learnt that a later message has taken over, so it makes no further write. */
   isOver = false;
   /** The `idempotencyKey` of each batch whose writes `seen` has taken into account. */

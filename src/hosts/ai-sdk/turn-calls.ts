@@ -281,7 +281,7 @@ export class TurnCalls implements ReplyListener {
     const result = await this.#settle(call, options).catch((error: unknown) => {
       if (!isUnrecorded(error)) throw error;
     });
-    return result && result.ran !== false ? result : undefined;
+    return result && result.ran !== false && !result.retryable ? result : undefined;
   }
 
   // The dispatcher.

@@ -46,6 +46,15 @@ export function runIdOf({ writer }: RunConfig, toolSet: object): string {
   return runIds.get(run)!;
 }
 
+/**
+ * If the graph's task is in a subgraph that an outer task has entered again, as its `retryPolicy` does:
+ * whether another task's `checkpoint_ns` is of an earlier time. LangGraph numbers all but the first.
+ */
+export function isOfEarlierEntry(other: string, { configurable }: RunConfig): boolean {
+  const [entry, outerTask] = /^(.*\|)\d+\|/.exec(configurable?.checkpoint_ns ?? '') ?? [];
+  return entry !== undefined && other.startsWith(outerTask!) && !other.startsWith(entry);
+}
+
 /** The graph's messages. A `ToolNode` also takes them as a bare list. */
 export function messagesOf({ state }: RunConfig): BaseMessage[] {
   const messages = Array.isArray(state) ? state : state?.messages;

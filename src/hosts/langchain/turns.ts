@@ -13,7 +13,15 @@ import { canonicalJson, failure, isRecord, UNKNOWN_OUTCOME } from '../../extend'
 import { type Dispatcher, type DispatchOptions, JournalError, type ToolCall } from '../../index';
 import { isWrite, keyOf } from '../hosted-call';
 import type { Delivery } from './interrupts';
-import { historyOf, messagesOf, placeOf, replyOf, type RunConfig, threadOf } from './run-config';
+import {
+  historyOf,
+  isOfEarlierEntry,
+  messagesOf,
+  placeOf,
+  replyOf,
+  type RunConfig,
+  threadOf,
+} from './run-config';
 import { GraphTools, type LangChainOptions, type LangChainTool } from './tools';
 import { watchModels } from './watch-model';
 
@@ -52,9 +60,9 @@ export interface LangChainTurns {
  * or answered again, its writes do not run again. Calls that an earlier request left open are settled,
  * which rewrites the graph's `messages`: `streamMode: 'messages'` then gives a `remove` message.
  *
- * If a message is sent again in mid-turn, a write that equals one in the history is refused once, and the
- * model is asked whether it wants another. So it is if a graph of your own resumes at another node than
- * the model's or toolbind's tools.
+ * If a message is sent again in mid-turn, one equal call is refused for each write in the history, and
+ * the model is asked whether it wants another. So it is if a graph of your own resumes at another node
+ * than the model's or toolbind's tools.
  *
  * @example createAgent({ model, checkpointer, middleware: [langChainTurns(dispatcher)] })
  */
@@ -169,8 +177,8 @@ interface TurnRequest {
   readonly isResumed: boolean;
   /** The keys of the writes that it goes on from. */
   keys?: Pick<DispatchOptions, 'turnKeys' | 'doubtfulKeys'>;
-  /** The last reply whose calls it has taken up. */
-  reply?: string;
+  /** The replies whose calls it has taken up, each with its task's `checkpoint_ns`. */
+  readonly replies: Map<string, string>;
 }
 
 class TurnTools extends GraphTools {
@@ -186,12 +194,7 @@ class TurnTools extends GraphTools {
     // A middleware's own `runtime` has only the part of the context that it declares.
     const config = ensureConfig<RunConfig>();
     this.#assertConversation(config);
-    const turn = turnOf(messages);
-    const isResumed = config.configurable?.__pregel_resuming === true;
-    const { reply: last } = this.#requestFor(turn, config, isResumed);
-    // A subgraph that its node's `retryPolicy` starts over has lost its replies, so it is a new request.
-    if (last && !messages.some((message) => stampOf(message)?.reply === last))
-      this.#requests.get(runOf(config))!.delete(turn);
+    this.#begin(messages, config);
     const settled: BaseMessage[] = [];
     for (let at = 0; at < messages.length;) {
       const reply = messages[at++]!;
@@ -226,7 +229,7 @@ class TurnTools extends GraphTools {
     const place = this.#placeOf(stamp?.reply ?? reply?.id ?? placeOf(config), config);
     const idempotencyKey = keyOf(place, asInReply(sent, reply));
     const request = this.#requestFor(turnOfReply(config), config);
-    request.reply = stamp?.reply;
+    if (stamp) request.replies.set(stamp.reply, config.configurable?.checkpoint_ns ?? '');
     // Found once, since the view sees the later writes itself.
     request.keys ??= this.#keysIn(sinceAnswer(messagesOf(config)), config, !request.isResumed);
     return {
@@ -301,6 +304,16 @@ class TurnTools extends GraphTools {
       : canonicalJson([this.host.idempotencyKey, threadOf(config), turn]);
   }
 
+  /** Takes note of a request. A subgraph that starts over, without the replies that it had, is a new one. */
+  #begin(messages: readonly BaseMessage[], config: RunConfig): void {
+    const turn = turnOf(messages);
+    const isResumed = config.configurable?.__pregel_resuming === true;
+    const { replies } = this.#requestFor(turn, config, isResumed);
+    const held = new Set(messages.map((message) => stampOf(message)?.reply));
+    if ([...replies].some(([reply, task]) => isOfEarlierEntry(task, config) && !held.has(reply)))
+      this.#requests.get(runOf(config))!.delete(turn);
+  }
+
   /** A run with new input is first met in `settle`. So one that is first met at a call was resumed. */
   #requestFor(message: string | undefined, config: RunConfig, isResumed = true): TurnRequest {
     const requests =
@@ -309,7 +322,7 @@ class TurnTools extends GraphTools {
     if (!requests.has(message)) {
       const turn = this.#inChat(message, config);
       const view = turn === undefined ? this.view : this.view.forTurn(turn);
-      requests.set(message, { view, isResumed });
+      requests.set(message, { view, isResumed, replies: new Map() });
     }
     return requests.get(message)!;
   }

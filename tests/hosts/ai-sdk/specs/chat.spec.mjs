@@ -409,6 +409,18 @@ describe("a policy's hold", () => {
       assert.deepEqual([shown.approval.reason, shown.ref], ['Above the limit.', ref]);
     });
 
+  it('outlasts a further message if it has replaced a call that was closed', async () => {
+    const { ran, dispatcher } = shop({ authorize });
+    const tab = chatWith(dispatcher);
+    await tab.say([to('pay', 1), to('pay', 500)]);
+    await tab.decide(true, [to('pay', 500)]);
+    await tab.say();
+    const [{ ref }] = (await dispatcher.calls.list({ status: 'pending' })).calls;
+    await dispatcher.calls.decide(ref, true, { by: 'sam' });
+    await tab.say();
+    assert.deepEqual(ran, ['pay 1', 'pay 500']);
+  });
+
   it('takes no yes or edit from the browser, and outlasts further messages', async () => {
     const { ran, dispatcher, tab } = await held();
     assert.match((await tab.copy().decide({ arguments: { n: 600 } }))[0], HELD);
@@ -568,7 +580,7 @@ describe('a client tool', () => {
     assert.match((await tab.say())[0], /outcome is unknown/);
   });
 
-  it('does not make a write that had failed before it look like a retry', async () => {
+  it('lets the model try a write again that had failed before it', async () => {
     const { dispatcher } = shop();
     const outcomes = [new Error('The card is not verified.'), 'Charged.'];
     const run = () => outcomes.shift();
@@ -576,7 +588,9 @@ describe('a client tool', () => {
     const tab = chatWith(dispatcher);
     await tab.say([to('charge')], [to('scan')]);
     await tab.addToolOutput({ tool: 'scan', toolCallId: tab.calls[1].toolCallId, output: 'OK' });
-    assert.equal((await tab.submit([to('charge')])).at(-1), 'Charged.');
+    const told = await tab.submit([to('charge')], [to('charge')]);
+    assert.match(told.at(-2), /did not run.*one more is wanted/);
+    assert.equal(told.at(-1), 'Charged.');
   });
 
   it('does not make an equal write after it look like a retry', async () => {

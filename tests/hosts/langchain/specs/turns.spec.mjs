@@ -228,6 +228,31 @@ for (const [kind, graphOf] of Object.entries(GRAPHS)) {
       assert.deepEqual([messages[4].text, ran.length], ['run 2', 2]);
     });
 
+    it('writes once in an agent that a node with a retryPolicy calls, two graphs down', async () => {
+      const model = sending(1, new Error('Overloaded.'), 1, 0);
+      const { ran, graph } = shopping({ model, checkpointer: undefined });
+      const around = (inner, options) =>
+        new StateGraph(MessagesAnnotation)
+          .addNode('inner', (state) => inner.invoke(state), options)
+          .addEdge('__start__', 'inner')
+          .compile();
+      const retryPolicy = { initialInterval: 1, jitter: false, logWarning: false };
+      const messages = [{ role: 'user', content: 'Note it.', id: 'm1' }];
+      await around(around(graph), { retryPolicy }).invoke({ messages }, THREAD);
+      assert.deepEqual([model.calls.length, ran.length], [4, 1]);
+    });
+
+    it('makes an equal write for each of two sub-agents', async () => {
+      const { ran, graph } = shopping({ model: sending(1, 0, 1, 0), checkpointer: undefined });
+      const worker = async ({ messages }) => void (await graph.invoke({ messages }));
+      await new StateGraph(MessagesAnnotation)
+        .addSequence({ first: worker, second: worker })
+        .addEdge('__start__', 'first')
+        .compile()
+        .invoke({ messages: [{ role: 'user', content: 'One each.', id: 'm1' }] }, THREAD);
+      assert.equal(ran.length, 2);
+    });
+
     /** The second reply is stored, and the run ends before its call. */
     async function stoppedBeforeSecond() {
       const chat = shopping({ model: sending(1, 1, 0) });
@@ -353,6 +378,25 @@ for (const [kind, graphOf] of Object.entries(GRAPHS)) {
       await say('settle_up', 'm2');
       assert.match((await say('Thanks.', 'm3')).read[1], /- note ran/);
       assert.deepEqual(ran, ['note 1', 'pay 2', 'note 1']);
+    });
+
+    it('repeats no step of a tool that is sent again after its request was', async () => {
+      const { ran, say, resume } = shopping({ wrap: withSettleUp });
+      await say('settle_up', 'm1');
+      await resume({ [(await say('settle_up', 'm1')).pause.id]: true });
+      assert.deepEqual(ran, ['note 1', 'pay 2']);
+    });
+
+    it('keeps a no when the message is sent again', async () => {
+      const pay = () =>
+        new AIMessage({ content: '', tool_calls: [{ id: randomUUID(), name: 'pay', args: {} }] });
+      const model = fakeModel();
+      for (const reply of [pay, () => new AIMessage('No.'), pay, () => new AIMessage('No.')])
+        model.respond(reply);
+      const { say, resume } = shopping({ model });
+      await say('Pay.', 'm1');
+      await resume(false);
+      assert.match((await say('Pay.', 'm1')).read[1], /denied/);
     });
 
     it("interrupts for a read that authorize holds, and goes on after an operator's yes", async () => {
