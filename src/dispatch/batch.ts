@@ -105,7 +105,7 @@ export class Batch {
       throw wrongArgument("settle() takes the array from a format's parse()", calls);
     const since = repliedAt === undefined ? -Infinity : new Date(repliedAt).getTime();
     if (Number.isNaN(since)) throw wrongArgument('repliedAt must be a time', repliedAt);
-    // A copy of the turn, since the model may take what is settled for its own request's, or start over.
+    // A copy of the turn: a settled write must not count as seen, since a retry's model may send it again.
     this.turn = turn === undefined || turn === this.turn?.id ? this.turn?.copy() : new Turn(turn);
     this.mode = 'settle';
     // A failure here is remembered by the store, and makes each call's result retryable.
@@ -125,7 +125,8 @@ export class Batch {
   inside(parent: Call, isOfSteps = false): Batch {
     const { state, resolve, onEvent, onProgress, conversationId, caller, decisions } = this.options;
     const options = { state, resolve, onEvent, onProgress, conversationId, caller };
-    const own = { signal: parent.context.signal, decisions: isOfSteps ? decisions : undefined };
+    const ofSteps = isOfSteps && { decisions, unansweredTurns: this.options.unansweredTurns };
+    const own = { signal: parent.context.signal, ...ofSteps };
     return new Batch(this.view, { ...options, ...own }, parent, isOfSteps);
   }
 

@@ -103,7 +103,7 @@ export interface DispatchOptions<State = unknown> extends Pick<
   /**
    * For a request that goes on with a stored turn: the `idempotencyKey` of each reply to the same
    * message that the history holds, unless it holds a `retryable` result for that reply. A write that
-   * equals one of theirs is then a new one, and no repeat.
+   * equals one of theirs is then a new one, and no repeat. Add the keys that it holds for `unansweredTurns`.
    */
   turnKeys?: readonly string[];
   /**
@@ -112,6 +112,11 @@ export interface DispatchOptions<State = unknown> extends Pick<
    * has run, one equal call is refused with its result, so that the model says whether it wants another.
    */
   doubtfulKeys?: readonly string[];
+  /**
+   * The ids of earlier messages whose answers the history lacks, wholly or in part. If one of them has
+   * made an equal write that is not under `turnKeys`, one call is refused, and the model is told why.
+   */
+  unansweredTurns?: readonly string[];
   /** Ends the pauses of a paused batch, by the ids of their results. */
   decisions?: Readonly<Record<string, Decision>>;
   /**
@@ -141,6 +146,7 @@ export type ResumeOptions<State = unknown> = Omit<
   | 'idempotencyKey'
   | 'turnKeys'
   | 'doubtfulKeys'
+  | 'unansweredTurns'
   | 'stopOnError'
   | 'handover'
   | 'redelivery'
@@ -181,6 +187,7 @@ export interface InspectOptions<State = unknown> extends Pick<
   | 'idempotencyKey'
   | 'turnKeys'
   | 'doubtfulKeys'
+  | 'unansweredTurns'
   | 'caller'
 > {
   /**
@@ -202,7 +209,8 @@ const OF_DISPATCHER: (keyof DispatcherOptions)[] = [
   ...(['journal', 'locks', 'expiresInMs', 'transactions'] as const),
 ];
 const OF_ANY_BATCH = ['state', 'signal', 'resolve', 'onEvent', 'onProgress', 'caller'] as const;
-const KEYS = ['conversationId', 'idempotencyKey', 'turnKeys', 'doubtfulKeys'] as const;
+const OF_HISTORY = ['turnKeys', 'doubtfulKeys', 'unansweredTurns'] as const;
+const KEYS = ['conversationId', 'idempotencyKey', ...OF_HISTORY] as const;
 
 const OPTIONS = {
   'new Dispatcher()': new Set<string>(OF_DISPATCHER),
@@ -321,11 +329,11 @@ export function checkBatchOptions(owner: Owner, options: DispatchOptions): void 
   if (turn !== undefined && (typeof turn !== 'string' || !turn)) {
     throw wrongArgument('"turn" must be the id of the user\'s message, as text', turn);
   }
-  for (const name of ['turnKeys', 'doubtfulKeys'] as const) {
+  for (const name of OF_HISTORY) {
     const keys = options[name];
     if (keys === undefined || (Array.isArray(keys) && keys.every((key) => typeof key === 'string')))
       continue;
-    throw wrongArgument(`"${name}" must be an array of idempotency keys`, keys);
+    throw wrongArgument(`"${name}" must be an array of strings`, keys);
   }
   if (decisions === undefined) return;
   if (idempotencyKey === undefined && owner !== 'resume()') {

@@ -3,7 +3,8 @@
 // for the other once it is `running`, so that at least one of them finds the other.
 //
 // Such a write is "unheard" if another request makes it than the one that was told to send it again.
-// The history that lives on may then still say that it did not run.
+// The history that lives on may then still say that it did not run. A write whose reply never reached
+// the history is unheard too.
 import type { Call } from './call';
 import { BatchRecords, listAll, RecordChanged, type Store } from './journal/batch-records';
 import {
@@ -18,13 +19,12 @@ import {
 import { type CallRecord, labelOf } from './journal/record';
 import { madeAfterAll, TURN_IS_OVER } from './refusals';
 import { hasStarted } from './status';
-import { kindOf } from './turn';
+import { hasSeen, kindOf } from './turn';
 
 /** Refuses a write that another turn has made in its place. Gives one that is still at it, to wait for. */
 export async function checkOtherTurns(call: Call): Promise<Holder | undefined> {
   const { record, batch } = call;
-  // A client may have run its call already.
-  if (!record?.inTurn || !record.kind || record.shown?.external) return undefined;
+  if (!record?.inTurn || !record.kind) return undefined;
   if (batch.options.conversationId === undefined) return undefined;
   const { store } = call.records!;
   const { ref, inTurn, replaces } = record;
@@ -40,10 +40,12 @@ export async function checkOtherTurns(call: Call): Promise<Holder | undefined> {
     throw TURN_IS_OVER;
   }
 
-  if ((await lookUpName(unheard, store, ref)).revision === 0) return undefined;
-  for (const write of unheardAmong(await equalsInOtherTurns(call, inTurn))) {
-    // Each is taken for repeated only once, since the user may really want it a second time.
-    if ((await takeName(repeatName(write.ref!), ref!, store)).holder) continue;
+  const mayHaveUnheard = (await lookUpName(unheard, store, ref)).revision > 0;
+  const replacements = mayHaveUnheard ? unheardAmong(await equalsInOtherTurns(call, inTurn)) : [];
+  for (const write of [...replacements, ...(await equalsInUnansweredTurns(call))]) {
+    // The model has its result, from the history or from this request's `settle`.
+    if (batch.turn?.doubtful.has(write.ref!) || (await hasSeen(batch, write))) continue;
+    if (!(await isFirstToRepeat(call, write))) continue;
     const rival = await asItIsNow(write, store);
     if (rival[1].status === 'running') return rival;
     // A script stands for its steps.
@@ -52,6 +54,47 @@ export async function checkOtherTurns(call: Call): Promise<Holder | undefined> {
     throw madeAfterAll(rival[1].hasSucceeded === true);
   }
   return undefined;
+}
+
+/**
+ * Only one call is refused for each write, since the user may really want it a second time. But if
+ * that refusal was lost with its reply, the next call is refused in its place.
+ */
+async function isFirstToRepeat(call: Call, { ref }: CallRecord): Promise<boolean> {
+  const { holder } = await takeName(repeatName(ref!), call.record!.ref!, call.records!.store);
+  if (!holder) return true;
+  const [records, refused] = holder;
+  const turn = records.first?.batch!.turn?.id;
+  const mayBeLost = call.batch.options.unansweredTurns?.includes(turn!);
+  if (!mayBeLost || (await hasSeen(call.batch, refused))) return false;
+  return isFirstToRepeat(call, refused);
+}
+
+/**
+ * The equal writes that the `unansweredTurns` have made. The next name of each such turn is closed,
+ * since this call may be made in place of that write.
+ */
+async function equalsInUnansweredTurns(call: Call): Promise<CallRecord[]> {
+  const { batch } = call;
+  const { store } = call.records!;
+  const writes = [];
+  for (const turn of batch.options.unansweredTurns ?? []) {
+    const equals = kindOf(call, turn);
+    // A call that an operator has held may itself be of such a turn.
+    if (equals === call.record!.inTurn![0]) continue;
+    for (let number = 1; ; number++) {
+      const name = turnName([equals, number]);
+      let { holder, entry } = await lookUpName(name, store, undefined);
+      if (!holder && !entry.isClosed) {
+        await closeName(name, store);
+        ({ holder, entry } = await lookUpName(name, store, undefined));
+      }
+      const write = holder?.[1];
+      if (!write && entry.of === undefined) break;
+      if (write && mayHaveEffect(write)) writes.push(write);
+    }
+  }
+  return writes;
 }
 
 /** A listed write with its batch. Throws `RecordChanged` if it has had no effect after all. */

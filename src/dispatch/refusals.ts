@@ -113,12 +113,12 @@ export const SETTLED_BESIDE_EQUAL = new Closing(
   SETTLED.noted,
 );
 
-/** For a write that another request has made, after the model was told to send it again. */
+/** For a write that another message has made, perhaps without the history showing it. */
 export const madeAfterAll = (hasSucceeded: boolean) =>
   new Closing(
     'denied',
     `This call did not run, because an equal one ${hasSucceeded ? 'has succeeded' : 'was started'} for ` +
-      'another message, although you may have been told otherwise. Repeat it only if the user ' +
+      'another message, although your history may not show it. Repeat it only if the user ' +
       'wants it a second time.',
     { closedBy: 'repeat' },
   );

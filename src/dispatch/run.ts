@@ -129,7 +129,8 @@ async function start({ call, tool, args }: Prepared): Promise<CallResult | undef
   let holder;
   try {
     holder = once ? await takeOnce(call, once) : undefined;
-    if (record.inTurn) holder ??= await checkOtherTurns(call);
+    // A client has run its call already, so it is too late to refuse that.
+    if (record.inTurn && !record.shown?.external) holder ??= await checkOtherTurns(call);
     if (!holder) await overtakeEarlier(call);
   } catch (error) {
     await run.end(NOT_STARTED);

@@ -321,6 +321,36 @@ describe('forTurn', () => {
       expect(run.mock.calls.map(([{ pin }]) => pin)).toEqual(['2222', '1111']);
     });
 
+    it('is handed to a client by at most one of two processes', async () => {
+      const input = z.object({ cents: z.int() });
+      const tool = defineTool({
+        name: 'print',
+        description: ABOUT,
+        input,
+        external: true,
+        run() {},
+      });
+      const registry = ToolRegistry.of(tool);
+      const counts = new Set();
+      for (let seed = 1; seed <= 60; seed++) {
+        const [journal, roll] = [new MemoryJournal(), dice(seed)];
+        const [calls, options] = reply('print');
+        const settled = { ...options, turn: 'm1', repliedAt: Date.now() };
+        await new Dispatcher({ registry, journal }).settle(calls, settled);
+        const slowly = async (_, send) => {
+          for (let ticks = roll.pick(0, 0, 1, 5); ticks > 0; ticks--) await tick();
+          return send();
+        };
+        const send = (turn) =>
+          new Dispatcher({ registry, journal: through(journal, slowly) })
+            .forTurn(turn)
+            .dispatch(...reply('print'));
+        const results = (await Promise.all(['m1', 'm2'].map(send))).flat();
+        counts.add(results.filter(({ external }) => external).length);
+      }
+      expect(Math.max(...counts)).toBe(1);
+    });
+
     it('is not put to an approver again', async () => {
       const { dispatcher } = await closed(plain, ['refund']);
       const approving = dispatcher.with({ approve: () => true });

@@ -56,12 +56,15 @@ export async function admit(given: Prepared): Promise<Prepared | CallResult> {
   if (!pauses && prepared.reason === undefined) return prepared;
   if (batch.isInspecting && settings.approve.length > 0) return prepared;
   // Nor is anybody asked about a write that another turn has made, and no client is handed it.
-  const rival = !batch.order.isPaused && (await checkOtherTurns(call));
+  const mayBeRefused = !batch.order.isPaused && !call.record?.shown?.external;
+  const rival = mayBeRefused && (await checkOtherTurns(call));
   if (rival) return yieldTo(call, rival);
 
   // Behind a pause, no call is handed to the client, which would run it ahead of the paused one.
   for (const kind of batch.order.isPaused ? [question, approval] : [question, approval, external]) {
     const passed = await new PauseOfCall(kind, prepared).pass();
+    // Look again once the record shows the handover, or two turns could each miss the other's.
+    if (kind === external && mayBeRefused && 'status' in passed) await checkOtherTurns(call);
     if ('status' in passed) return passed;
     prepared = passed;
   }

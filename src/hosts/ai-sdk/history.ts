@@ -120,6 +120,23 @@ function merged(answers: ToolModelMessage[], results: Map<string, ToolResultPart
 export const areUIMessages = (messages: readonly object[]): messages is readonly UIMessage[] =>
   messages.some((message) => 'parts' in message);
 
+/** Each costs a write a look in the journal, and a model rarely goes back further. */
+const MOST_UNANSWERED = 5;
+
+/** The ids of the user's latest messages, before the last, to which no reply has ended in text. */
+export function unansweredIn(messages: readonly UIMessage[]): string[] {
+  const unanswered: string[] = [];
+  let open: string | undefined;
+  for (const { id, role, parts } of messages) {
+    const last = parts.at(-1);
+    if (role === 'user') {
+      if (open !== undefined) unanswered.push(open);
+      open = id;
+    } else if (last?.type === 'text' && last.state !== 'streaming') open = undefined;
+  }
+  return unanswered.filter((id) => typeof id === 'string').slice(-MOST_UNANSWERED);
+}
+
 /**
  * Changes the state of each call whose approval the user ignored, so that `convertToModelMessages`
  * keeps it with its request. A call that was dropped would leave its record open.

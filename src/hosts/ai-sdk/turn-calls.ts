@@ -78,7 +78,7 @@ export class TurnCalls implements ReplyListener {
     /** A view from `forTurn`. */
     private readonly dispatcher: Dispatcher,
     readonly turn: string,
-    private readonly options: HostOptions & Pick<DispatchOptions, 'signal'>,
+    private readonly options: HostOptions & Pick<DispatchOptions, 'signal' | 'unansweredTurns'>,
     private readonly clientApproves: boolean,
     readonly isOurs: (name: string) => boolean,
   ) {}
@@ -270,6 +270,12 @@ export class TurnCalls implements ReplyListener {
     if (!stamp || !isWrite(this.dispatcher, call) || isClientTool(this.dispatcher, call.name))
       return;
     this.#answered[output!.type.startsWith('error') ? 'doubtfulKeys' : 'turnKeys'].push(stamp.key);
+  }
+
+  /** Takes note of a call of an earlier turn, so that its write does not count as lost with its reply. */
+  lookBackOn({ stamp }: PastCall): void {
+    const isOfUnanswered = stamp?.turn && this.options.unansweredTurns?.includes(stamp.turn);
+    if (isOfUnanswered && stamp.turn !== this.turn) this.#answered.turnKeys.push(stamp.key);
   }
 
   /**

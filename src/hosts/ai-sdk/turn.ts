@@ -18,6 +18,7 @@ import {
   keepingIgnoredCalls,
   keyAfter,
   type PastCall,
+  unansweredIn,
   withOutputs,
 } from './history';
 import { sdk } from './host';
@@ -96,7 +97,14 @@ export async function aiSdkTurn<State = unknown, Own extends ToolSet = NoTools>(
   const view: Dispatcher = dispatcher.forTurn(turn);
   const isOurs = (name: string) => Object.hasOwn(ours, name);
   const given = { ...hostOptionsOf(options), signal: abortSignal };
-  const calls = new TurnCalls(view, turn, given, clientApproves === true, isOurs);
+  const unansweredTurns = areUIMessages(options.messages) ? unansweredIn(options.messages) : [];
+  const calls = new TurnCalls(
+    view,
+    turn,
+    { ...given, unansweredTurns },
+    clientApproves === true,
+    isOurs,
+  );
 
   const ours = toolsOf(view, options, (call, _messages, more) => calls.run(call, more));
   for (const [name, tool] of Object.entries(ours)) {
@@ -184,7 +192,8 @@ async function withOpenCallsEnded(
   const all = callsIn(messages);
   const closedEarlier = closedBehindPauses(all, dispatcher);
   for (const past of all) {
-    if (past.isOfLastTurn && past.output && !isProvisional(past)) calls.goOnFrom(past);
+    if (!past.isOfLastTurn) calls.lookBackOn(past);
+    else if (past.output && !isProvisional(past)) calls.goOnFrom(past);
   }
   // Calls that were cut short are closed from the last, or a request that is still at work could go past one.
   const isCutShort = (past: PastCall) => !past.approvalId && (!past.output || isProvisional(past));

@@ -47,8 +47,8 @@ export function runIdOf({ writer }: RunConfig, toolSet: object): string {
 }
 
 /**
- * If the graph's task is in a subgraph that an outer task has entered again, as its `retryPolicy` does:
- * whether another task's `checkpoint_ns` is of an earlier time. LangGraph numbers all but the first.
+ * Whether the task with the `checkpoint_ns` `other` ran before this task's subgraph was entered again,
+ * as by a `retryPolicy`. LangGraph adds a number to that name for each entry but the first.
  */
 export function isOfEarlierEntry(other: string, { configurable }: RunConfig): boolean {
   const [entry, outerTask] = /^(.*\|)\d+\|/.exec(configurable?.checkpoint_ns ?? '') ?? [];

@@ -61,8 +61,8 @@ export interface LangChainTurns {
  * which rewrites the graph's `messages`: `streamMode: 'messages'` then gives a `remove` message.
  *
  * If a message is sent again in mid-turn, one equal call is refused for each write in the history, and
- * the model is asked whether it wants another. So it is if a graph of your own resumes at another node
- * than the model's or toolbind's tools.
+ * the model is asked whether it wants another. The same happens if a graph of your own resumes at a node
+ * that neither asks the model nor runs toolbind's tools.
  *
  * @example createAgent({ model, checkpointer, middleware: [langChainTurns(dispatcher)] })
  */

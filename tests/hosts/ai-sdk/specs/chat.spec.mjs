@@ -349,6 +349,56 @@ describe('a reply that was cut off', () => {
   }
 });
 
+describe('a new message after a reply that was lost', () => {
+  async function afterLostReply(...turns) {
+    const { ran, dispatcher } = shop();
+    const tab = chatWith(dispatcher);
+    tab.network = lostAt('start-step');
+    await tab.say(...turns);
+    return { ran, tab };
+  }
+
+  it('does not repeat its writes, unless the model insists', async () => {
+    const { ran, tab } = await afterLostReply([to('note')]);
+    assert.match((await tab.say([to('note')]))[0], /equal one has succeeded for another message/);
+    assert.deepEqual(ran, ['note 1']);
+    await tab.retry([to('note')], [to('note')]);
+    await tab.say([to('note')]);
+    assert.equal(ran.length, 3);
+  });
+
+  it('is refused again if that refusal was lost too', async () => {
+    const { ran, tab } = await afterLostReply([to('note')]);
+    tab.network = lostAt('start-step');
+    await tab.say([to('note')]);
+    assert.match((await tab.say([to('note')]))[0], /equal one has succeeded/);
+    assert.deepEqual(ran, ['note 1']);
+  });
+
+  it('is asked about a write that had only paused', async () => {
+    const { ran, tab } = await afterLostReply([to('pay')]);
+    await tab.say([to('pay')]);
+    await tab.decide(true);
+    assert.deepEqual(ran, ['pay 1']);
+  });
+
+  it('keeps a late retry from making a write that it has made', async () => {
+    const { ran, tab } = await afterLostReply();
+    const late = tab.copy();
+    await tab.say([to('note')]);
+    await late.retry([to('note')]);
+    assert.deepEqual(ran, ['note 1']);
+  });
+
+  it('repeats a write that the history holds, though its turn did not end', async () => {
+    const { ran, dispatcher } = shop();
+    const tab = chatWith(dispatcher);
+    await tab.say([to('note')], [to('pay', 2)]);
+    await tab.say([to('note')]);
+    assert.deepEqual(ran, ['note 1', 'note 1']);
+  });
+});
+
 describe('an equal write whose stream broke', () => {
   /** Drops the end of the model's reply with this number. */
   function breakAt(number) {
