@@ -52,7 +52,9 @@ export async function scriptedServer(provider, turns) {
     for (const event of edit(replies[provider].events(turn))) {
       response.write(isAws ? awsFrame(event) : serverSentEvent(event));
     }
-    response.end(provider === 'openaiChat' ? 'data: [DONE]\n\n' : '');
+    if (provider === 'openaiChat') response.write('data: [DONE]\n\n');
+    // Not `end('')`: Node 20's HTTP/2 may then collect the frames before it has sent them.
+    response.end();
   }
 
   const server = (isAws ? http2 : http).createServer(answer).listen(0, '127.0.0.1');
