@@ -271,11 +271,11 @@ export async function storedBatch(ref: string, store: Store) {
   if (records.id) await records.load();
   const { first } = records;
   if (!first || !records.all().some((record) => record.ref === ref)) throw notFound(ref);
-  const { idempotencyKey, stopOnError, reads } = first.batch!;
+  const { idempotencyKey, stopOnError, unansweredTurns, reads } = first.batch!;
   const unrecorded = reads.filter(({ path }) => !records.at(path));
   const isNeeded = ({ status }: CallRecord) => !hasEnded(status) && status !== 'running';
   return {
-    ...{ idempotencyKey, stopOnError, conversationId: first.conversationId },
+    ...{ idempotencyKey, stopOnError, unansweredTurns, conversationId: first.conversationId },
     calls: [...records.calls(), ...unrecorded]
       .map(received)
       .sort((a, b) => a.position - b.position),

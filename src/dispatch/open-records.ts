@@ -57,6 +57,7 @@ export function recordsUnder(
       conversationId: options.conversationId,
       stopOnError: options.stopOnError || undefined,
       turn: turn && { id: turn.id, seen: mode === 'settle' ? undefined : [...turn.seen] },
+      unansweredTurns: options.unansweredTurns?.length ? options.unansweredTurns : undefined,
       principal: () => batch.principal,
       calls: () => (batch.resumed ? undefined : calls.map(({ sent }) => sent)),
       drafts: () => calls.map(draftOf),

@@ -665,6 +665,52 @@ describe('forTurn', () => {
     });
   });
 
+  describe('a write whose reply the history has lost', () => {
+    const code = 'await tools.refund({ cents: 500 }); await tools.note({ cents: 500 })';
+
+    it.each([
+      ['behind a pause', reply('refund', 'note')[0]],
+      ['in a script that has paused', [{ name: 'run_code', arguments: { code } }]],
+    ])('is not made again %s, when that is resumed', async (_, calls) => {
+      const { dispatcher, ran } = shop();
+      const view = withCode(dispatcher);
+      await view.forTurn('m1').dispatch(...reply('note'));
+      const options = { ...reply()[1], unansweredTurns: ['m1'] };
+      const [{ ref }] = await view.forTurn('m2').dispatch(calls, options);
+      const [pause] = (await view.calls.list({ status: 'pending', tool: 'refund' })).calls;
+      await view.calls.decide(pause.ref, true, { by: 'sam' });
+      expect((await view.resume(ref)).at(-1).text).toContain('wants it a second time');
+      expect(ran).toEqual(['note', 'refund']);
+    });
+
+    it("is made again if the model insists, though the request's own turn is listed too", async () => {
+      const { dispatcher, ran } = shop();
+      await dispatcher.forTurn('m1').dispatch(...reply('note'));
+      const told = [];
+      for (const request of [dispatcher.forTurn('m2'), dispatcher.forTurn('m2')]) {
+        for (const [calls, options] of [reply('note'), reply('note')]) {
+          const unansweredTurns = ['m1', 'm2'];
+          const [result] = await request.dispatch(calls, { ...options, unansweredTurns });
+          told.push(result.ran);
+        }
+      }
+      expect(told).toEqual([false, true, false, true]);
+      expect(ran).toEqual(['note', 'note']);
+    });
+
+    it('holds up no resumed write, if the history has it after all', async () => {
+      const { dispatcher, ran } = shop();
+      const [calls, earlier] = reply('note');
+      await dispatcher.forTurn('m1').dispatch(calls, earlier);
+      const [next, options] = reply('refund', 'note');
+      const history = { unansweredTurns: ['m1'], turnKeys: [earlier.idempotencyKey] };
+      const [{ ref }] = await dispatcher.forTurn('m2').dispatch(next, { ...options, ...history });
+      await dispatcher.calls.decide(ref, true, { by: 'sam' });
+      await dispatcher.resume(ref);
+      expect(ran).toEqual(['note', 'refund', 'note']);
+    });
+  });
+
   it('keeps apart other arguments, conversations and users', async () => {
     const { dispatcher, ran } = shop({ principal: (user) => user });
     const send = (cents, conversationId, state) =>

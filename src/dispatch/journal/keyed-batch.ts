@@ -9,11 +9,12 @@ import {
   type CallRecord,
   digestOfCalls,
   encodeRecord,
+  type Fingerprint,
   type StoredCall,
 } from './record';
 
 /** What an attempt knows of the batch that it was sent. */
-export interface SentBatch extends Pick<BatchHeader, 'idempotencyKey' | 'stopOnError' | 'turn'> {
+export interface SentBatch extends Omit<BatchHeader, keyof Fingerprint | 'reads'> {
   readonly conversationId: string | undefined;
   /** Throws if the attempt has an identity that nobody has named. */
   principal(): string | undefined;
@@ -111,10 +112,10 @@ export class KeyedBatch extends BatchRecords {
 
   /** New records with their refs, and the header in the first. */
   #named(records: readonly CallRecord[], reads: readonly StoredCall[]): CallRecord[] {
-    const { idempotencyKey, stopOnError, turn } = this.sent;
+    const { idempotencyKey, stopOnError, turn, unansweredTurns } = this.sent;
     const salt = randomUUID();
     const batch: BatchHeader = {
-      ...{ idempotencyKey, stopOnError, turn, salt },
+      ...{ idempotencyKey, stopOnError, turn, unansweredTurns, salt },
       digest: digestOfCalls(this.sent.calls()!, this.store.limits, { salt }),
       reads: reads.map(({ path, id, name, standIn, caller, arguments: args, isMasked }) => ({
         ...{ path, id, name, standIn, caller, isMasked },

@@ -47,6 +47,8 @@ export interface BatchHeader extends Fingerprint {
    * not know those of a batch that was never dispatched.
    */
   turn?: { id: string; seen?: string[] };
+  /** For `resume`, which may be the first to reach a write. */
+  unansweredTurns?: readonly string[];
   /** The calls that need no record, so that `resume` can make them again. */
   reads: StoredCall[];
 }
