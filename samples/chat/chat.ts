@@ -3,6 +3,7 @@ import { type Decision, Dispatcher, type ToolResult } from 'toolbind';
 import { PostgresJournal, PostgresTransactions } from 'toolbind/postgres';
 import { inTransaction, pool } from './database';
 import { askModel, format, type ModelMessage, type ModelReply } from './model';
+import { withRegenerated } from './regenerate';
 import type { User } from './wallet';
 
 /** A message of the user. */
@@ -45,7 +46,7 @@ export async function chat(state: User, conversationId: string, { id, content, d
 
   // The same message goes on with the open calls. A new one closes them.
   const turnKeys = steps.filter(({ turn }) => turn === last?.turn).map(({ key }) => key);
-  const options = { state, conversationId, idempotencyKey: step, turnKeys };
+  const options = await withRegenerated({ state, conversationId, idempotencyKey: step, turnKeys });
   const results = own
     ? await request.dispatch(calls, { ...options, decisions: decisions?.[step] })
     : await request.settle(calls, { ...options, turn: last?.turn, repliedAt: last?.at });

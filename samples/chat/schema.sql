@@ -6,5 +6,10 @@ CREATE TABLE steps (
 );
 CREATE INDEX ON steps (conversation, number);
 
+-- The messages whose first answer was dropped.
+CREATE TABLE regenerated (
+  conversation text, turn text, at timestamptz DEFAULT now(), PRIMARY KEY (conversation, turn)
+);
+
 CREATE TABLE accounts (id text PRIMARY KEY, cents integer NOT NULL);
 INSERT INTO accounts VALUES ('ann', 50000), ('bob', 50000);

@@ -45,6 +45,8 @@ export class Conversation {
   readonly events: PageEvent[] = [];
   private readonly messages: Anthropic.MessageParam[] = [];
   private readonly messageIds = new Set<string>();
+  /** For each message that was asked again, the keys of the replies that the history now has. */
+  private readonly askedAgain = new Map<string, string[]>();
   private turn: Turn | undefined;
   private paused: Paused | undefined;
   private queue: Promise<unknown> = Promise.resolve();
@@ -71,7 +73,10 @@ export class Conversation {
     this.answerAfter(async () => {
       const view = this.dispatcher.forTurn(id);
       if (this.paused) await this.settle(this.paused, view);
-      if (id === this.turn?.id) this.messages.length = this.turn.start;
+      if (id === this.turn?.id) {
+        this.messages.length = this.turn.start;
+        this.askedAgain.set(id, []);
+      }
       this.turn = { id, start: this.messages.length, view };
       this.messages.push({ role: 'user', content: text });
       this.events.push({ type: 'user', id, text, again });
@@ -96,7 +101,7 @@ export class Conversation {
   }
 
   /** Asks the model until it has finished, or a call has paused. */
-  private async converse({ view }: Turn): Promise<void> {
+  private async converse({ id, view }: Turn): Promise<void> {
     const { client, messages } = this;
     const tools = view.describe(formats.anthropic);
     for (let round = 0; messages.at(-1)?.role === 'user'; round++) {
@@ -105,10 +110,16 @@ export class Conversation {
       const events = client.messages.stream({ model: 'script', max_tokens: 4096, tools, messages });
       events.on('text', (delta) => this.events.push({ type: 'model', delta }));
 
-      const options = { ...this.options({ idempotencyKey }), stopOnError: true };
-      const results = await view.dispatch(formats.anthropic.stream(events), options);
+      const results = await view.dispatch(formats.anthropic.stream(events), {
+        ...this.options({ idempotencyKey }),
+        stopOnError: true,
+        // A dropped answer may have made a write that the new one lacks, and so the model knows nothing of.
+        unansweredTurns: [...this.askedAgain.keys()],
+        turnKeys: [...this.askedAgain].flatMap(([turn, keys]) => (turn === id ? [] : keys)),
+      });
       const reply = await events.finalMessage();
       messages.push({ role: 'assistant', content: reply.content });
+      this.askedAgain.get(id)?.push(idempotencyKey);
       await this.take(results, { idempotencyKey, reply });
     }
   }

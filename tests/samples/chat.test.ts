@@ -155,6 +155,18 @@ describeWithPostgres('the chat sample', () => {
   });
 
   it.each([
+    ['leaves the write out', [{ text: 'Are you sure?' }], 500, /wants it a second time/],
+    ['has the write', [transfer(500), DONE], 1_000, /^Sent 500/],
+  ])('knows at the next message that a regenerated answer %s', async (_, anew, cents, told) => {
+    turns.push(transfer(500), DONE, ...anew, transfer(500), DONE);
+    await post(first);
+    await post(second, { regenerate: true });
+    expect(await post(first, { id: 'm2' })).toMatchObject(ANSWERED);
+    expect(toldToModel().at(-1)).toMatch(told);
+    await expectSent(cents);
+  });
+
+  it.each([
     ['m1', 1_000, /^Sent 500/],
     ['m2', 500, /did not run.*once more/],
   ])('does not take a stored second write for the first, under %s', async (id, cents, told) => {

@@ -323,6 +323,23 @@ describeIf(executablePath)('the support desk in Chromium', () => {
     await sees(order(ann, 'A-1057'), 'Large, Small');
   });
 
+  it('ships nothing for a new message, if the answer that shipped was dropped', async () => {
+    await pauseAt(WRONG_SIZE);
+    await button(ann, 'Answer').click();
+    await sees(ann, 'Done. A replacement');
+    await sees(ann, READY);
+    jest.spyOn(console, 'error').mockImplementation(() => {});
+    model.hold({ after: 13 });
+    await button(ann, 'Ask again').click();
+    await sees(ann, 'Being written');
+    model.fail();
+    await sees(ann, 'The assistant could not answer.');
+
+    await say(ann, WRONG_SIZE);
+    await sees(ann, 'That did not go through');
+    expect(coat.replacements).toEqual(['Small']);
+  });
+
   it('works with seven tabs open', async () => {
     const sam = await inboxOf();
     for (let tabs = 2; tabs < 7; tabs++) await open('Ann');
