@@ -18,7 +18,7 @@ import {
 } from './journal/names';
 import { type CallRecord, labelOf } from './journal/record';
 import { madeAfterAll, TURN_IS_OVER } from './refusals';
-import { hasStarted } from './status';
+import { hasStarted, isOpen } from './status';
 import { hasSeen, kindOf } from './turn';
 
 /** Refuses a write that another turn has made in its place. Gives one that is still at it, to wait for. */
@@ -71,8 +71,8 @@ async function isFirstToRepeat(call: Call, { ref }: CallRecord): Promise<boolean
 }
 
 /**
- * The equal writes that the `unansweredTurns` have made. The next name of each such turn is closed,
- * since this call may be made in place of that write.
+ * The equal writes that the `unansweredTurns` have made. Such a turn makes no further one, since this
+ * call may be made in its place: its next name is closed, and so is an open call that the history lacks.
  */
 async function equalsInUnansweredTurns(call: Call): Promise<CallRecord[]> {
   const { batch } = call;
@@ -84,14 +84,16 @@ async function equalsInUnansweredTurns(call: Call): Promise<CallRecord[]> {
     if (equals === call.record!.inTurn![0]) continue;
     for (let number = 1; ; number++) {
       const name = turnName([equals, number]);
-      let { holder, entry } = await lookUpName(name, store, undefined);
-      if (!holder && !entry.isClosed) {
-        await closeName(name, store);
-        ({ holder, entry } = await lookUpName(name, store, undefined));
-      }
-      const write = holder?.[1];
-      if (!write && entry.of === undefined) break;
-      if (write && mayHaveEffect(write)) writes.push(write);
+      await closeName(name, store);
+      const { holder, entry } = await lookUpName(name, store, undefined);
+      if (entry.of === undefined) break;
+      if (!holder) continue;
+      const [records, write] = holder;
+      const isLost =
+        isOpen(write.status) && !mayHaveEffect(write) && !(await hasSeen(batch, write));
+      // A script that is closed after a write ends as `done`.
+      const ended = isLost ? await records.close(write, TURN_IS_OVER) : write;
+      if (mayHaveEffect(ended)) writes.push(ended);
     }
   }
   return writes;

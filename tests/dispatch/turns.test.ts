@@ -683,6 +683,36 @@ describe('forTurn', () => {
       expect(ran).toEqual(['note', 'refund']);
     });
 
+    it.each([
+      ['has paused', ['refund'], 'refund'],
+      ['waits behind a pause', ['refund', 'note'], 'note'],
+    ])('cannot run after the one in its place, if it %s', async (_, names, name) => {
+      const { dispatcher, ran } = shop();
+      const [calls, lost] = reply(...names);
+      await dispatcher.forTurn('m1').dispatch(calls, lost);
+      const [again, options] = reply(name);
+      const next = dispatcher.with({ approve: () => true }).forTurn('m2');
+      await next.dispatch(again, { ...options, unansweredTurns: ['m1'] });
+
+      const decisions = { [calls[0].id]: true };
+      const late = await dispatcher.forTurn('m1').dispatch(calls, { ...lost, decisions });
+      expect(late.at(-1)).toMatchObject({
+        ran: false,
+        text: expect.stringContaining('under another message'),
+      });
+      expect(ran.filter((each) => each === name)).toEqual([name]);
+    });
+
+    it('stays paused beside an equal one, if the history has it after all', async () => {
+      const { dispatcher } = shop();
+      const [calls, earlier] = reply('refund');
+      await dispatcher.forTurn('m1').dispatch(calls, earlier);
+      const [again, options] = reply('refund');
+      const history = { unansweredTurns: ['m1'], turnKeys: [earlier.idempotencyKey] };
+      await dispatcher.forTurn('m2').dispatch(again, { ...options, ...history });
+      expect((await dispatcher.calls.list({ status: 'pending' })).calls).toHaveLength(2);
+    });
+
     it("is made again if the model insists, though the request's own turn is listed too", async () => {
       const { dispatcher, ran } = shop();
       await dispatcher.forTurn('m1').dispatch(...reply('note'));

@@ -75,6 +75,7 @@ export class Schedule {
       resend: () => this.#resend(process, batch),
       settle: () => this.#send(process, batch, {}, 'settle'),
       moveOn: () => this.#moveOn(process, batch),
+      loseReply: () => this.#loseReply(process, batch),
       resume: () => this.#send(process, batch, {}, 'resume'),
       intrude: () => this.#intrude(process, batch),
       operate: () => this.#operate(process),
@@ -91,6 +92,7 @@ export class Schedule {
       'retryTurn',
       'resend',
       'moveOn',
+      'loseReply',
       'operate',
       'operate',
       'resume',
@@ -128,6 +130,15 @@ export class Schedule {
     await this.#send(process, this.#newBatch({ ...batch, turn, calls }), {}, 'dispatch', request);
   }
 
+  /** The history has no reply to a message, so the model sends its calls again for the next one. */
+  async #loseReply(process, lost) {
+    if (!lost.turn || this.#followedUp.has(lost.turn)) return;
+    const turn = `instead of ${lost.turn}`;
+    this.#followedUp.add(lost.turn).add(turn);
+    const unansweredTurns = [lost.turn];
+    await this.#send(process, this.#newBatch({ ...lost, turn, unansweredTurns }));
+  }
+
   #newBatch(retried) {
     const { roll } = this;
     const key = `b${this.#batches.length}`;
@@ -137,10 +148,17 @@ export class Schedule {
     });
     const calls = retried?.calls ?? Array.from({ length: 1 + roll.below(3) }, newCall);
     const user = retried?.user ?? roll.pick('ann', 'ann', 'bob');
+    const { unansweredTurns } = retried ?? {};
     const batch = {
       ...{ key, user, turn: retried?.turn ?? (roll.chance(0.5) ? `turn ${key}` : undefined) },
+      unansweredTurns,
       calls: calls.map((call, at) => ({ ...call, id: `${key}:${at}` })),
-      options: { idempotencyKey: key, conversationId: `chat of ${user}`, state: user },
+      options: {
+        idempotencyKey: key,
+        conversationId: `chat of ${user}`,
+        state: user,
+        unansweredTurns,
+      },
     };
     this.world.tick('new', key, batch.turn, calls.map(({ name }) => name).join());
     this.#batches.push(batch);
