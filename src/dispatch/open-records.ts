@@ -67,12 +67,15 @@ export function recordsUnder(
 }
 
 /** The turn in which a batch goes on. A repeat takes over the writes that the first request had seen. */
-export function turnOf(records: KeyedBatch, { turn: given, mode }: Batch): Turn | undefined {
+export function turnOf(records: KeyedBatch, batch: Batch): Turn | undefined {
+  const { turn: given, mode, idempotencyKey } = batch;
   const stored = records.first?.batch!.turn;
   if (!stored || records.isNew) return given;
   // A `settle` that has stored the batch may only have guessed its turn.
   const knowsBetter = !stored.seen && mode !== 'settle';
   const turn = given && (given.id === stored.id || knowsBetter) ? given : new Turn(stored.id);
+  // The request's own turn will not see these writes, so it must still recall them.
+  if (turn !== given) given?.keys.delete(idempotencyKey!);
   for (const ref of stored.seen ?? []) turn.seen.add(ref);
   for (const { inTurn, sameAs, ref } of records.all()) if (inTurn) turn.seen.add(sameAs ?? ref!);
   return turn;

@@ -43,9 +43,7 @@ export async function checkOtherTurns(call: Call): Promise<Holder | undefined> {
   const mayHaveUnheard = (await lookUpName(unheard, store, ref)).revision > 0;
   const replacements = mayHaveUnheard ? unheardAmong(await equalsInOtherTurns(call, inTurn)) : [];
   for (const write of [...replacements, ...(await equalsInUnansweredTurns(call))]) {
-    // The model has its result, from the history or from this request's `settle`.
-    if (batch.turn?.doubtful.has(write.ref!) || (await hasSeen(batch, write))) continue;
-    if (!(await isFirstToRepeat(call, write))) continue;
+    if ((await isInHistory(call, write)) || !(await isFirstToRepeat(call, write))) continue;
     const rival = await asItIsNow(write, store);
     if (rival[1].status === 'running') return rival;
     // A script stands for its steps.
@@ -54,6 +52,13 @@ export async function checkOtherTurns(call: Call): Promise<Holder | undefined> {
     throw madeAfterAll(rival[1].hasSucceeded === true);
   }
   return undefined;
+}
+
+/** Whether the model has what became of a write, from its history or from this request's `settle`. */
+async function isInHistory({ batch }: Call, write: CallRecord): Promise<boolean> {
+  if ((await hasSeen(batch, write)) || batch.turn?.settledWith.has(write.ref!)) return true;
+  // The history shows an error. If that was retryable, the write may have succeeded since.
+  return batch.turn?.doubtful.has(write.ref!) === true && !write.hasSucceeded;
 }
 
 /**
@@ -84,13 +89,13 @@ async function equalsInUnansweredTurns(call: Call): Promise<CallRecord[]> {
     if (equals === call.record!.inTurn![0]) continue;
     for (let number = 1; ; number++) {
       const name = turnName([equals, number]);
-      await closeName(name, store);
-      const { holder, entry } = await lookUpName(name, store, undefined);
-      if (entry.of === undefined) break;
+      const { wasTaken } = await closeName(name, store);
+      if (!wasTaken) break;
+      const { holder } = await lookUpName(name, store, undefined);
       if (!holder) continue;
       const [records, write] = holder;
       const isLost =
-        isOpen(write.status) && !mayHaveEffect(write) && !(await hasSeen(batch, write));
+        isOpen(write.status) && !mayHaveEffect(write) && !(await isInHistory(call, write));
       // A script that is closed after a write ends as `done`.
       const ended = isLost ? await records.close(write, TURN_IS_OVER) : write;
       if (mayHaveEffect(ended)) writes.push(ended);

@@ -93,8 +93,9 @@ async function recallBatch(batch: BatchRecords, turn: Turn, isDoubtful: boolean)
       ? await BatchRecords.find(own.sameAs, batch.store)
       : [batch, own];
     for (const write of call ? [call, ...records.within(call)] : []) {
-      // A call that has freed its name can only be sent again as a new one.
-      if (write.isWrite) (keepsItsName(write) ? known : turn.seen).add(write.sameAs ?? write.ref!);
+      // The next equal call is a new one if this has freed its name, or if the model has been asked.
+      const isSure = !keepsItsName(write) || own.mayBeFurther || write.closedBy === 'repeat';
+      if (write.isWrite) (isSure ? turn.seen : known).add(write.sameAs ?? write.ref!);
     }
   }
 }

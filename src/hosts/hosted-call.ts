@@ -141,3 +141,6 @@ export function wholeValueOf(call: ToolCall, result: ToolResult, dispatcher: Dis
     return undefined;
   }
 }
+
+/** How many `unansweredTurns` a host passes. Each costs a write a round trip, and a model rarely goes back further. */
+export const MOST_UNANSWERED = 5;

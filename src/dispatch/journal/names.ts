@@ -59,10 +59,12 @@ export async function takeName(
 }
 
 /** Lets no further call take a name. A call that has it keeps it. */
-export async function closeName(name: Name, store: Store): Promise<void> {
+export async function closeName(name: Name, store: Store): Promise<{ wasTaken: boolean }> {
+  if (await put(name, { isClosed: true }, 0, store)) return { wasTaken: false };
   for (;;) {
     const { entry, revision } = await read(name, store);
-    if (entry.isClosed || (await put(name, { ...entry, isClosed: true }, revision, store))) return;
+    if (entry.isClosed || (await put(name, { ...entry, isClosed: true }, revision, store)))
+      return { wasTaken: entry.of !== undefined };
   }
 }
 

@@ -9,7 +9,7 @@ import { lookUpName, onceName } from '../journal/names';
 import type { CallRecord, RecordBody, Settled, Shown } from '../journal/record';
 import { isDecision } from '../options';
 import { checkOtherTurns } from '../other-turns';
-import { Closing, denied } from '../refusals';
+import { Closing, denied, madeAfterAll } from '../refusals';
 import { approval } from './approval';
 import { authorize } from './authorize';
 import { assertFits, denialOf, InvalidDecision, type PauseKind } from './decision';
@@ -64,7 +64,8 @@ export async function admit(given: Prepared): Promise<Prepared | CallResult> {
   for (const kind of batch.order.isPaused ? [question, approval] : [question, approval, external]) {
     const passed = await new PauseOfCall(kind, prepared).pass();
     // Look again once the record shows the handover, or two turns could each miss the other's.
-    if (kind === external && mayBeRefused && 'status' in passed) await checkOtherTurns(call);
+    const isHandedOver = kind === external && mayBeRefused && 'status' in passed;
+    if (isHandedOver && (await checkOtherTurns(call))) throw madeAfterAll(false);
     if ('status' in passed) return passed;
     prepared = passed;
   }

@@ -2,7 +2,7 @@
 import type { ModelMessage, ToolModelMessage, ToolResultPart, UIMessage } from 'ai';
 import { isRecord, tryParseJson } from '../../extend';
 import type { Decision, ToolCall } from '../../index';
-import { keyOf, turnAfter, type TurnMark } from '../hosted-call';
+import { keyOf, MOST_UNANSWERED, turnAfter, type TurnMark } from '../hosted-call';
 import type { ModelOutput } from './output';
 import { type Stamp, stampIn } from './reply';
 
@@ -120,22 +120,51 @@ function merged(answers: ToolModelMessage[], results: Map<string, ToolResultPart
 export const areUIMessages = (messages: readonly object[]): messages is readonly UIMessage[] =>
   messages.some((message) => 'parts' in message);
 
-/** Each costs a write a look in the journal, and a model rarely goes back further. */
-const MOST_UNANSWERED = 5;
+type Parts = UIMessage['parts'];
 
-/** The ids of the user's latest messages, before the last, to which no reply has ended in text. */
+/**
+ * The ids of the user's earlier messages whose writes the history may lack: those without a whole
+ * answer, and the latest even with one, since that may be a retry's, or only look whole.
+ */
 export function unansweredIn(messages: readonly UIMessage[]): string[] {
-  const unanswered: string[] = [];
-  let open: string | undefined;
+  const turns: { id: unknown; replies: Parts }[] = [];
   for (const { id, role, parts } of messages) {
-    const last = parts.at(-1);
-    if (role === 'user') {
-      if (open !== undefined) unanswered.push(open);
-      open = id;
-    } else if (last?.type === 'text' && last.state !== 'streaming') open = undefined;
+    if (role === 'user') turns.push({ id, replies: [] });
+    else if (role === 'assistant') for (const part of parts) turns.at(-1)?.replies.push(part);
   }
-  return unanswered.filter((id) => typeof id === 'string').slice(-MOST_UNANSWERED);
+  turns.pop();
+  return turns
+    .filter((turn) => !isWhole(turn.replies) || (turn === turns.at(-1) && isAsSent(turn.replies)))
+    .flatMap(({ id }) => (typeof id === 'string' ? id : []))
+    .slice(-MOST_UNANSWERED);
 }
+
+/** Whether replies end in a finished text, and the model has no result left to read. */
+function isWhole(parts: Parts): boolean {
+  const last = parts.findLast((part) => /^(text|step-start)$/.test(part.type) || isCall(part));
+  const lastStep = stepsOf(parts).at(-1);
+  return last?.type === 'text' && last.state !== 'streaming' && !lastStep?.some(isCall);
+}
+
+/** False if the application has pruned calls or their stamps: each write would then look lost. */
+function isAsSent(parts: Parts): boolean {
+  const steps = stepsOf(parts);
+  const isStamped = (part: Parts[number]) =>
+    'callProviderMetadata' in part && stampIn(part.callProviderMetadata);
+  const hasCalls = steps.slice(0, -1).every((step) => step.some(isCall));
+  return steps.length > 0 && hasCalls && parts.filter(isCall).every(isStamped);
+}
+
+function stepsOf(parts: Parts): Parts[] {
+  const steps: Parts[] = [];
+  for (const part of parts) {
+    if (part.type === 'step-start') steps.push([]);
+    else steps.at(-1)?.push(part);
+  }
+  return steps;
+}
+
+const isCall = (part: Parts[number]) => 'toolCallId' in part && !part.providerExecuted;
 
 /**
  * Changes the state of each call whose approval the user ignored, so that `convertToModelMessages`

@@ -23,7 +23,7 @@ import {
 } from '../hosted-call';
 import { type ApprovalStatus, type Ask, typeOf } from './approval';
 import { isNo, type PastCall } from './history';
-import type { ReplyListener, SentCall } from './reply';
+import type { ReplyListener, SentCall, Stamp } from './reply';
 import { isClientTool } from './tools';
 
 /** What the model reads of a policy's hold. Stored messages have it, so it must not change. */
@@ -266,16 +266,21 @@ export class TurnCalls implements ReplyListener {
   }
 
   /** Takes note of a call that the messages answer in this turn, so that an equal write is a new one. */
-  goOnFrom({ call, stamp, output }: PastCall): void {
-    if (!stamp || !isWrite(this.dispatcher, call) || isClientTool(this.dispatcher, call.name))
-      return;
-    this.#answered[output!.type.startsWith('error') ? 'doubtfulKeys' : 'turnKeys'].push(stamp.key);
+  goOnFrom(past: PastCall): void {
+    if (past.stamp && !isClientTool(this.dispatcher, past.call.name)) this.#note(past, past.stamp);
   }
 
   /** Takes note of a call of an earlier turn, so that its write does not count as lost with its reply. */
-  lookBackOn({ stamp }: PastCall): void {
+  lookBackOn(past: PastCall): void {
+    const { stamp } = past;
     const isOfUnanswered = stamp?.turn && this.options.unansweredTurns?.includes(stamp.turn);
-    if (isOfUnanswered && stamp.turn !== this.turn) this.#answered.turnKeys.push(stamp.key);
+    if (isOfUnanswered && stamp.turn !== this.turn) this.#note(past, stamp);
+  }
+
+  /** A browser's messages do not say whether an error was `retryable`. */
+  #note({ call, output }: PastCall, { key }: Stamp): void {
+    if (!isWrite(this.dispatcher, call)) return;
+    this.#answered[output?.type.startsWith('error') ? 'doubtfulKeys' : 'turnKeys'].push(key);
   }
 
   /**

@@ -11,7 +11,7 @@ import {
 import { ensureConfig } from '@langchain/core/runnables';
 import { canonicalJson, failure, isRecord, UNKNOWN_OUTCOME } from '../../extend';
 import { type Dispatcher, type DispatchOptions, JournalError, type ToolCall } from '../../index';
-import { isWrite, keyOf } from '../hosted-call';
+import { isWrite, keyOf, MOST_UNANSWERED } from '../hosted-call';
 import type { Delivery } from './interrupts';
 import {
   historyOf,
@@ -77,7 +77,7 @@ export function langChainTurns<State = unknown>(
     async askModel(state, ask) {
       const settled = await turns.settle(state.messages as BaseMessage[]);
       const messages = (settled ?? state.messages) as BaseMessage[];
-      const reply = await stamped(messages, () => ask(messages));
+      const reply = await turns.ask(messages, () => ask(messages));
       return { messages: [...(settled ? inPlaceOfAll(settled) : []), reply] };
     },
     async beforeAgent(state) {
@@ -85,7 +85,7 @@ export function langChainTurns<State = unknown>(
       return settled && { messages: inPlaceOfAll(settled) };
     },
     wrapModelCall: (request, handler) =>
-      stamped(request.state.messages as BaseMessage[], () => handler(request)),
+      turns.ask(request.state.messages as BaseMessage[], () => handler(request)),
   };
 }
 
@@ -175,10 +175,21 @@ interface TurnRequest {
   readonly view: Dispatcher;
   /** It goes on from earlier replies. Any other has a new message, or is a retry and starts over. */
   readonly isResumed: boolean;
-  /** The keys of the writes that it goes on from. */
-  keys?: Pick<DispatchOptions, 'turnKeys' | 'doubtfulKeys'>;
-  /** The replies whose calls it has taken up, each with its task's `checkpoint_ns`. */
-  readonly replies: Map<string, string>;
+  /** What the history that it goes on from holds, and what that lacks. */
+  history?: History;
+  /** By their ids, the replies whose calls it has taken up. */
+  readonly replies: Map<string, TakenReply>;
+}
+
+type History = Required<Pick<DispatchOptions, 'turnKeys' | 'doubtfulKeys' | 'unansweredTurns'>>;
+
+interface TakenReply {
+  /** The `checkpoint_ns` of the task that ran its calls. */
+  readonly task: string;
+  /** Those of its writes. */
+  readonly keys: Set<string>;
+  /** The model failed when it was last asked with this reply in its history. */
+  hasFailed?: boolean;
 }
 
 class TurnTools extends GraphTools {
@@ -218,6 +229,21 @@ class TurnTools extends GraphTools {
     return messages !== history || settled.length > messages.length ? settled : undefined;
   }
 
+  /** Asks the model, and stamps its reply. */
+  async ask<Reply>(messages: readonly BaseMessage[], ask: () => Reply | Promise<Reply>) {
+    const request = this.#requests.get(runOf(ensureConfig<RunConfig>()))?.get(turnOf(messages));
+    let hasFailed = true;
+    try {
+      const reply = await stamped(messages, ask);
+      hasFailed = false;
+      return reply;
+    } finally {
+      const held = repliesIn(messages);
+      for (const [id, taken] of request?.replies ?? [])
+        if (held.has(id)) taken.hasFailed = hasFailed;
+    }
+  }
+
   protected override deliveryOf(sent: ToolCall, config: RunConfig): Delivery {
     const delivery = super.deliveryOf(sent, config);
     const reply = replyOf(config);
@@ -229,13 +255,17 @@ class TurnTools extends GraphTools {
     const place = this.#placeOf(stamp?.reply ?? reply?.id ?? placeOf(config), config);
     const idempotencyKey = keyOf(place, asInReply(sent, reply));
     const request = this.#requestFor(turnOfReply(config), config);
-    if (stamp) request.replies.set(stamp.reply, config.configurable?.checkpoint_ns ?? '');
     // Found once, since the view sees the later writes itself.
-    request.keys ??= this.#keysIn(sinceAnswer(messagesOf(config)), config, !request.isResumed);
+    request.history ??= this.#historyFor(request, config);
+    if (stamp && isWrite(this.view, sent)) {
+      const task = config.configurable?.checkpoint_ns ?? '';
+      const keys = new Set(request.replies.get(stamp.reply)?.keys).add(idempotencyKey);
+      request.replies.set(stamp.reply, { task, keys });
+    }
     return {
       view: request.view,
       call: delivery.call,
-      options: { ...delivery.options, idempotencyKey, ...request.keys },
+      options: { ...delivery.options, idempotencyKey, ...request.history },
       idPrefix: `${keyOf(place, { name: '' }).slice(0, 12)}:`,
     };
   }
@@ -244,17 +274,31 @@ class TurnTools extends GraphTools {
     return [this.host.idempotencyKey, threadOf(config), reply];
   }
 
-  /** The keys of the writes that the messages hold for the turn of the reply in `config`. */
+  #historyFor({ isResumed, replies }: TurnRequest, config: RunConfig): History {
+    const [messages, turn] = [messagesOf(config), turnOfReply(config)];
+    const unanswered = unansweredIn(messages).filter((id) => id !== turn);
+    const own = this.#keysIn(sinceAnswer(messages), [turn], config, !isResumed);
+    const earlier = this.#keysIn(messages, unanswered, config);
+    // Those that it has from before a subgraph started over.
+    const kept = [...replies.values()].flatMap(({ keys }) => [...keys]);
+    return {
+      turnKeys: [...own.turnKeys, ...earlier.turnKeys, ...kept],
+      doubtfulKeys: [...own.doubtfulKeys, ...earlier.doubtfulKeys],
+      unansweredTurns: unanswered.map((id) => this.#inChat(id, config)!),
+    };
+  }
+
+  /** The keys of the writes that the messages hold for these turns. */
   #keysIn(
     messages: readonly BaseMessage[],
+    turns: readonly (string | undefined)[],
     config: RunConfig,
     isRetry = false,
-  ): TurnRequest['keys'] {
-    const turn = turnOfReply(config);
+  ) {
     const keys = { turnKeys: [] as string[], doubtfulKeys: [] as string[] };
     messages.forEach((reply, at) => {
       const stamp = stampOf(reply);
-      if (!AIMessage.isInstance(reply) || !stamp || stamp.turn !== turn) return;
+      if (!AIMessage.isInstance(reply) || !stamp || !turns.includes(stamp.turn)) return;
       const calls = reply.tool_calls ?? [];
       const failed = messages
         .slice(at + 1, at + 1 + calls.length)
@@ -283,7 +327,7 @@ class TurnTools extends GraphTools {
       const [result] = await this.#requestFor(turnOf(messages), config).view.settle([call], {
         ...options,
         turn: this.#inChat(turnOfReply(config), config),
-        ...(stampOf(replyOf(config)) && this.#keysIn(messages, config)),
+        ...(stampOf(replyOf(config)) && this.#keysIn(messages, [turnOfReply(config)], config)),
         idempotencyKey: options.idempotencyKey!,
         repliedAt: stampOf(replyOf(config))?.askedAt,
       });
@@ -309,9 +353,14 @@ class TurnTools extends GraphTools {
     const turn = turnOf(messages);
     const isResumed = config.configurable?.__pregel_resuming === true;
     const { replies } = this.#requestFor(turn, config, isResumed);
-    const held = new Set(messages.map((message) => stampOf(message)?.reply));
-    if ([...replies].some(([reply, task]) => isOfEarlierEntry(task, config) && !held.has(reply)))
-      this.#requests.get(runOf(config))!.delete(turn);
+    const held = repliesIn(messages);
+    const kept = [...replies].filter(
+      ([id, { task, hasFailed }]) => held.has(id) || !(hasFailed || isOfEarlierEntry(task, config)),
+    );
+    if (kept.length === replies.size) return;
+    this.#requests.get(runOf(config))!.delete(turn);
+    const next = this.#requestFor(turn, config);
+    for (const [id, taken] of kept) next.replies.set(id, taken);
   }
 
   /** A run with new input is first met in `settle`. So one that is first met at a call was resumed. */
@@ -339,6 +388,18 @@ class TurnTools extends GraphTools {
 
 /** A run has no id, but a stream writer of its own. */
 const runOf = (config: RunConfig): object => config.writer ?? config;
+
+const repliesIn = (messages: readonly BaseMessage[]) =>
+  new Set(messages.map((message) => stampOf(message)?.reply));
+
+/** The ids of the user's latest messages that another follows without an answer between them. */
+function unansweredIn(messages: readonly BaseMessage[]): string[] {
+  const said = messages.filter((message) => HumanMessage.isInstance(message) || isAnswer(message));
+  return said
+    .filter((message, at) => at < said.length - 1 && !isAnswer(message) && !isAnswer(said[at + 1]))
+    .flatMap(({ id }) => id ?? [])
+    .slice(-MOST_UNANSWERED);
+}
 
 const sinceAnswer = (messages: readonly BaseMessage[]) =>
   messages.slice(messages.findLastIndex(isAnswer) + 1);

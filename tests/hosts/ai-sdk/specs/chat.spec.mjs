@@ -2,11 +2,11 @@
 import assert from 'node:assert/strict';
 import { describe, it } from 'node:test';
 import { setImmediate as tick } from 'node:timers/promises';
-import { convertToModelMessages, pruneMessages } from 'ai';
+import { convertToModelMessages, pruneMessages, stepCountIs } from 'ai';
 import { Exclude } from 'class-transformer';
 import { defineTool, Dispatcher, MemoryJournal, ToolInfo, ToolRegistry } from 'toolbind';
 import { z } from 'zod';
-import { chatWith, doubled, isVersion6, lostAt, to, viaJson } from './browser.mjs';
+import { chatWith, doubled, isVersion6, lostAt, Tab, to, viaJson } from './browser.mjs';
 import { SCHEMA } from './host-contract.mjs';
 import { shop } from './shop.mjs';
 
@@ -396,6 +396,139 @@ describe('a new message after a reply that was lost', () => {
     await tab.say([to('note')], [to('pay', 2)]);
     await tab.say([to('note')]);
     assert.deepEqual(ran, ['note 1', 'note 1']);
+  });
+
+  it('does not repeat a write that a regenerated answer has left out', async () => {
+    const { ran, tab } = await afterLostReply([to('note')]);
+    await tab.retry('Which one do you mean?');
+    await tab.say([to('note')]);
+    assert.deepEqual(ran, ['note 1']);
+  });
+
+  /** Lets the model say something before the first part of this type. */
+  function sayingBefore(type) {
+    let hasSaid = false;
+    return (part, out) => {
+      if (!hasSaid && part.type === type) {
+        hasSaid = true;
+        out.enqueue({ type: 'text-start', id: 'said' });
+        out.enqueue({ type: 'text-delta', id: 'said', delta: 'I will do that.' });
+        out.enqueue({ type: 'text-end', id: 'said' });
+      }
+      out.enqueue(part);
+    };
+  }
+
+  it('knows of a write whose stream was lost after the text before it', async () => {
+    const { ran, dispatcher } = shop();
+    const tab = chatWith(dispatcher);
+    tab.mangle = sayingBefore('tool-call');
+    tab.network = lostAt('tool-input-available');
+    await tab.say([to('note')]);
+    await tab.say([to('note')]);
+    assert.deepEqual(ran, ['note 1']);
+  });
+
+  it('knows of a write after a lost yes, though text follows the call that asked', async () => {
+    const { ran, dispatcher } = shop();
+    const tab = chatWith(dispatcher);
+    tab.mangle = sayingBefore('finish');
+    await tab.say([to('pay')]);
+    tab.network = lostAt('tool-output-available');
+    await tab.decide(true, [to('note', 2)]);
+    await tab.say();
+    await tab.say([to('note', 2)]);
+    assert.deepEqual(ran, ['pay 1', 'note 2']);
+  });
+
+  it('knows of a write that has run since the retryable error in the history', async () => {
+    // Once for the inspection, and once for the run.
+    let failures = 2;
+    const authorize = () => failures-- <= 0 || Promise.reject(new Error('Down.'));
+    const { ran, dispatcher } = shop({ authorize });
+    const tab = chatWith(dispatcher);
+    tab.network = lostAt('finish-step');
+    await tab.say([to('note')], [to('note')]);
+    assert.deepEqual(ran, ['note 1']);
+    await tab.say([to('note')]);
+    assert.deepEqual(ran, ['note 1']);
+  });
+
+  for (const [history, isLost, runs] of [
+    ['lacks', true, 1],
+    ['has', false, 2],
+  ]) {
+    it(`lets an operator run ${runs} of two equal holds, if the history ${history} the first`, async () => {
+      const { ran, dispatcher } = shop({ authorize: () => ({ ask: 'Above the limit.' }) });
+      const tab = chatWith(dispatcher);
+      if (isLost) tab.network = lostAt('start-step');
+      await tab.say([to('note')]);
+      await tab.say([to('note')]);
+      for (const { ref } of (await dispatcher.calls.list({ status: 'pending' })).calls) {
+        await dispatcher.calls.decide(ref, true, { by: 'sam' });
+        if (isLost) await dispatcher.resume(ref);
+      }
+      await tab.say();
+      assert.equal(ran.length, runs);
+    });
+  }
+});
+
+describe('a new message after a whole answer', () => {
+  const STORED = {
+    'no calls': (parts) => parts.filter((part) => !part.toolCallId),
+    'only text': (parts) => parts.filter(({ type }) => type === 'text'),
+    'no metadata': (parts) => parts.map((part) => ({ ...part, callProviderMetadata: undefined })),
+    'data in place of its calls': (parts) => [
+      ...parts.filter((part) => !part.toolCallId),
+      { type: 'data-usage', data: {} },
+    ],
+  };
+  for (const [kept, prune] of Object.entries(STORED)) {
+    it(`makes the same write again, if the stored reply has ${kept}`, async () => {
+      const { ran, dispatcher } = shop();
+      const tab = chatWith(dispatcher, (sent) => ({
+        messages: sent.map((message) => ({ ...message, parts: prune(message.parts) })),
+      }));
+      await tab.say([to('note')]);
+      await tab.say([to('note')]);
+      assert.deepEqual(ran, ['note 1', 'note 1']);
+    });
+  }
+
+  it('tries a write again that has failed', async () => {
+    const outcomes = [new Error('The card is not verified.'), 'Charged.'];
+    const tab = chatWith(over({ name: 'note', run: () => outcomes.shift() }));
+    await tab.say([to('note')]);
+    assert.equal((await tab.say([to('note')])).at(-1), 'Charged.');
+  });
+});
+
+describe('a model that insists in a new request', () => {
+  /** The SDK's default: one step for each request, and a browser that sends the next. */
+  function stepByStep(dispatcher) {
+    const { prepare } = chatWith(dispatcher);
+    return new Tab(async (body) => ({ ...(await prepare(body)), stopWhen: stepCountIs(1) }));
+  }
+
+  it('gets a write that had failed', async () => {
+    const outcomes = [new Error('The card is not verified.'), 'Charged.'];
+    const tab = stepByStep(over({ name: 'note', run: () => outcomes.shift() }));
+    await tab.say([to('note')]);
+    await tab.submit([to('note')]);
+    await tab.submit([to('note')]);
+    assert.equal(tab.calls.at(-1).output, 'Charged.');
+  });
+
+  it('gets a write that a lost reply had made', async () => {
+    const { ran, dispatcher } = shop();
+    const tab = stepByStep(dispatcher);
+    tab.network = lostAt('start-step');
+    await tab.say([to('note')]);
+    await tab.say([to('note')]);
+    assert.equal(ran.length, 1);
+    await tab.submit([to('note')]);
+    assert.equal(ran.length, 2);
   });
 });
 

@@ -242,6 +242,54 @@ for (const [kind, graphOf] of Object.entries(GRAPHS)) {
       assert.deepEqual([model.calls.length, ran.length], [4, 1]);
     });
 
+    it('writes once in a graph that goes back to its agent after the model failed', async () => {
+      const model = sending(1, new Error('Overloaded.'), 1, 0);
+      const { ran, graph } = shopping({ model, checkpointer: undefined });
+      const agent = (state) => graph.invoke(state).catch(() => new Command({ goto: 'agent' }));
+      await new StateGraph(MessagesAnnotation)
+        .addNode('agent', agent, { ends: ['agent'] })
+        .addEdge('__start__', 'agent')
+        .compile()
+        .invoke({ messages: [{ role: 'user', content: 'Note it.', id: 'm1' }] }, THREAD);
+      assert.deepEqual([model.calls.length, ran.length], [4, 1]);
+    });
+
+    it("does not take one sub-agent's write for that of another, which starts over", async () => {
+      const model = sending(1, 0, 1, new Error('Overloaded.'), 1, 1, 0);
+      const { ran, graph } = shopping({ model, checkpointer: undefined });
+      const worker = async ({ messages }) => void (await graph.invoke({ messages }));
+      const retryPolicy = { initialInterval: 1, jitter: false, logWarning: false };
+      await new StateGraph(MessagesAnnotation)
+        .addNode('first', worker)
+        .addNode('second', worker, { retryPolicy })
+        .addEdge('__start__', 'first')
+        .addEdge('first', 'second')
+        .compile()
+        .invoke({ messages: [{ role: 'user', content: 'One, and two.', id: 'm1' }] }, THREAD);
+      assert.equal(ran.length, 3);
+    });
+
+    it("does not repeat the write of a subgraph that failed, for the user's next message", async () => {
+      const model = sending(1, new Error('Overloaded.'), 1, 1, 0);
+      const { ran, graph } = shopping({ model, checkpointer: undefined });
+      const outer = new StateGraph(MessagesAnnotation)
+        .addNode('agent', graph)
+        .addEdge('__start__', 'agent')
+        .compile({ checkpointer: new MemorySaver() });
+      const say = (content, id) =>
+        outer.invoke({ messages: [{ role: 'user', content, id }] }, THREAD);
+      await assert.rejects(say('Note it.', 'm1'), /Overloaded/);
+      const { messages } = await say('Hello? And note it once more.', 'm2');
+      assert.match(messages[3].text, /equal one has succeeded for another message/);
+      assert.deepEqual([messages[5].text, ran.length], ['run 2', 2]);
+    });
+
+    it('repeats a write that the history holds, though its message got no answer', async () => {
+      const { say } = shopping({ model: sending(1, new Error('Overloaded.'), 1, 0) });
+      await assert.rejects(say('Note it.', 'm1'), /Overloaded/);
+      assert.equal((await say('Once more.', 'm2')).read.at(-1), 'run 2');
+    });
+
     it('makes an equal write for each of two sub-agents', async () => {
       const { ran, graph } = shopping({ model: sending(1, 0, 1, 0), checkpointer: undefined });
       const worker = async ({ messages }) => void (await graph.invoke({ messages }));
@@ -452,6 +500,18 @@ it('says that a call did not run which humanInTheLoopMiddleware still held', asy
   await say('note', 'm1');
   assert.match((await say('Thanks.', 'm2')).read[0], /did not run/);
   assert.deepEqual(ran, []);
+});
+
+it('tries a failed write again, if the model insists under humanInTheLoopMiddleware', async () => {
+  const outcomes = [new Error('The card is not verified.'), 'Charged.'];
+  const turns = langChainTurns(dispatcherOf({ note: () => outcomes.shift() }));
+  const middleware = [humanInTheLoopMiddleware({ interruptOn: { note: true } })];
+  const { say, resume } = chatOf(GRAPHS.createAgent, { turns, middleware });
+  await say('note, note, note', 'm1');
+  const approve = () => resume({ decisions: [{ type: 'approve' }] });
+  await approve();
+  await approve();
+  assert.equal((await approve()).read.at(-1), 'Charged.');
 });
 
 it('never says that a call did not run because middleware changed its arguments', async () => {
