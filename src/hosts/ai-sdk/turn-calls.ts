@@ -240,6 +240,12 @@ export class TurnCalls implements ReplyListener {
 
   // The calls that earlier requests left open.
 
+  /** As another request of the turn, so that this one does not take over what a call's request had seen. */
+  apart(): TurnCalls {
+    const { dispatcher, turn, options, clientApproves, isOurs } = this;
+    return new TurnCalls(dispatcher.forTurn(turn), turn, options, clientApproves, isOurs);
+  }
+
   /** Ends a call that the SDK will not run, and gives what became of it. Nothing if a no stands. */
   async close({ call, key, stamp, turnKeys, approvalId, decision }: KeyedCall) {
     const options = { ...this.#under(key), turn: stamp?.turn, turnKeys };

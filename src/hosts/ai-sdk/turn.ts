@@ -181,7 +181,9 @@ async function withOpenCallsEnded(
     if (isOfLastReply && isOffered && !output && decision && !isNo(decision)) {
       if (!isClientTool(dispatcher, call.name)) return void calls.approved.push(keyed(past));
     }
-    const result = await calls.close(keyed(past));
+    // The SDK's client can put a reply into an older message, which then outlives a regeneration.
+    const isStray = !past.isOfLastTurn && stamp?.turn === calls.turn;
+    const result = await (isStray ? calls.apart() : calls).close(keyed(past));
     if (result) return modelOutputOf(result, imageLimitsOf(options));
     // The SDK answers a no to the last reply itself, and so tells the browser.
     const reason = (decision as { deny: string }).deny || undefined;

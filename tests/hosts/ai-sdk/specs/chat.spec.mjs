@@ -474,6 +474,17 @@ describe('a new message after a reply that was lost', () => {
   }
 });
 
+it('regenerate() repeats no write, though the browser has put a later call into an older reply', async () => {
+  const { ran, dispatcher } = shop();
+  const tab = chatWith(dispatcher);
+  await tab.say();
+  await tab.say([to('note')], [to('pay')]);
+  // `sendMessage()` does so if the older reply has a yes that got no answer.
+  tab.messages[1].parts.push(tab.messages[3].parts.pop());
+  assert.match((await tab.retry([to('note')])).at(-1), EARLIER);
+  assert.deepEqual(ran, ['note 1']);
+});
+
 describe('a new message after a whole answer', () => {
   const STORED = {
     'no calls': (parts) => parts.filter((part) => !part.toolCallId),
