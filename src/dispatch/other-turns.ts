@@ -6,7 +6,13 @@
 // The history that lives on may then still say that it did not run. A write whose reply never reached
 // the history is unheard too.
 import type { Call } from './call';
-import { BatchRecords, listAll, RecordChanged, type Store } from './journal/batch-records';
+import {
+  BatchRecords,
+  listAll,
+  parentOf,
+  RecordChanged,
+  type Store,
+} from './journal/batch-records';
 import {
   closeName,
   type Holder,
@@ -18,7 +24,7 @@ import {
 } from './journal/names';
 import { type CallRecord, labelOf } from './journal/record';
 import { madeAfterAll, TURN_IS_OVER } from './refusals';
-import { hasStarted, isOpen } from './status';
+import { hasEnded, hasStarted, isOpen } from './status';
 import { hasSeen, kindOf } from './turn';
 
 /** Refuses a write that another turn has made in its place. Gives one that is still at it, to wait for. */
@@ -63,16 +69,20 @@ async function isInHistory({ batch }: Call, write: CallRecord): Promise<boolean>
 
 /**
  * Only one call is refused for each write, since the user may really want it a second time. But if
- * that refusal was lost with its reply, the next call is refused in its place.
+ * that refusal has not reached the model, the next call is refused in its place.
  */
 async function isFirstToRepeat(call: Call, { ref }: CallRecord): Promise<boolean> {
   const { holder } = await takeName(repeatName(ref!), call.record!.ref!, call.records!.store);
   if (!holder) return true;
-  const [records, refused] = holder;
+  return !(await hasReachedModel(call, holder)) && isFirstToRepeat(call, holder[1]);
+}
+
+/** A refusal is lost with its reply, or in a script that has not come to its own end. */
+async function hasReachedModel({ batch }: Call, [records, refused]: Holder): Promise<boolean> {
+  const script = records.at(parentOf(refused.path));
+  if (script && (!hasEnded(script.status) || script.closedBy)) return false;
   const turn = records.first?.batch!.turn?.id;
-  const mayBeLost = call.batch.options.unansweredTurns?.includes(turn!);
-  if (!mayBeLost || (await hasSeen(call.batch, refused))) return false;
-  return isFirstToRepeat(call, refused);
+  return !batch.options.unansweredTurns?.includes(turn!) || hasSeen(batch, refused);
 }
 
 /**

@@ -652,6 +652,22 @@ describe('forTurn', () => {
       expect(ran).toEqual(['note', 'mail', 'note', 'mail']);
     });
 
+    it('are refused until the model has read that, and not just the script', async () => {
+      const { dispatcher, ran } = shop();
+      const view = withCode(dispatcher);
+      await view.forTurn('m1').dispatch(...reply('note'));
+      const send = (turn, [calls, options]) =>
+        view.forTurn(turn).dispatch(calls, { ...options, unansweredTurns: ['m1'] });
+      const note = 'await tools.note({ cents: 500 }).catch(() => {});';
+      const paused = script(`${note} ${note} await tools.refund({ cents: 500 })`);
+      await send('m2', paused);
+      await view.forTurn('m3').settle(...paused);
+      expect(await send('m3', reply('note'))).toMatchObject([{ ran: false }]);
+      expect(ran).toEqual(['note']);
+      await send('m4', reply('note'));
+      expect(ran).toEqual(['note', 'note']);
+    });
+
     it('count for a retry that gets the result of the script', async () => {
       const { dispatcher, ran } = shop();
       const code = 'await tools.note({ cents: 500 })';
