@@ -115,7 +115,7 @@ export interface DispatchOptions<State = unknown> extends Pick<
   /**
    * The ids of earlier messages whose answers the history lacks, wholly or in part. If one of them has
    * made an equal write that is not under `turnKeys`, one call is refused, and the model is told why.
-   * If that write has not started, it is closed, and this one runs in its place.
+   * If that write has not started, it is closed when this one starts.
    */
   unansweredTurns?: readonly string[];
   /** Ends the pauses of a paused batch, by the ids of their results. */

@@ -103,8 +103,9 @@ export class Order {
       return void (mode === 'settle' ? settings.turn : turn)?.seen.add(record.ref!);
     }
     if (mode === 'settle' && record?.status === 'done' && settings.turn) {
-      const { doubtful, settledWith } = settings.turn;
-      doubtful.add(record.ref!);
+      const { id, seen, doubtful, settledWith } = settings.turn;
+      // Only in its own turn can an equal call be either a repeat or a further write.
+      (turn?.id === id ? doubtful : seen).add(record.ref!);
       if (!settledWith.has(record.ref!)) settledWith.set(record.ref!, (alias ?? record).ref!);
     }
     if (!turn || !record || !(alias ?? record).inTurn) return;

@@ -27,8 +27,14 @@ import { madeAfterAll, TURN_IS_OVER } from './refusals';
 import { hasEnded, hasStarted, isOpen } from './status';
 import { hasSeen, kindOf } from './turn';
 
-/** Refuses a write that another turn has made in its place. Gives one that is still at it, to wait for. */
-export async function checkOtherTurns(call: Call): Promise<Holder | undefined> {
+/**
+ * Refuses a write that another turn has made in its place. Gives one that is still at it, to wait for.
+ * A call that `isStarting` has nothing left to pass, and its record says so.
+ */
+export async function checkOtherTurns(
+  call: Call,
+  { isStarting = false } = {},
+): Promise<Holder | undefined> {
   const { record, batch } = call;
   if (!record?.inTurn || !record.kind) return undefined;
   if (batch.options.conversationId === undefined) return undefined;
@@ -48,8 +54,8 @@ export async function checkOtherTurns(call: Call): Promise<Holder | undefined> {
 
   const mayHaveUnheard = (await lookUpName(unheard, store, ref)).revision > 0;
   const replacements = mayHaveUnheard ? unheardAmong(await equalsInOtherTurns(call, inTurn)) : [];
-  for (const write of [...replacements, ...(await equalsInUnansweredTurns(call))]) {
-    if ((await isInHistory(call, write)) || !(await isFirstToRepeat(call, write))) continue;
+  for (const write of [...replacements, ...(await equalsInUnansweredTurns(call, isStarting))]) {
+    if ((await hasSeen(batch, write)) || !(await isFirstToRepeat(call, write))) continue;
     const rival = await asItIsNow(write, store);
     if (rival[1].status === 'running') return rival;
     // A script stands for its steps.
@@ -58,13 +64,6 @@ export async function checkOtherTurns(call: Call): Promise<Holder | undefined> {
     throw madeAfterAll(rival[1].hasSucceeded === true);
   }
   return undefined;
-}
-
-/** Whether the model has what became of a write, from its history or from this request's `settle`. */
-async function isInHistory({ batch }: Call, write: CallRecord): Promise<boolean> {
-  if ((await hasSeen(batch, write)) || batch.turn?.settledWith.has(write.ref!)) return true;
-  // The history shows an error. If that was retryable, the write may have succeeded since.
-  return batch.turn?.doubtful.has(write.ref!) === true && !write.hasSucceeded;
 }
 
 /**
@@ -86,10 +85,10 @@ async function hasReachedModel({ batch }: Call, [records, refused]: Holder): Pro
 }
 
 /**
- * The equal writes that the `unansweredTurns` have made. Such a turn makes no further one, since this
- * call may be made in its place: its next name is closed, and so is an open call that the history lacks.
+ * The equal writes that the `unansweredTurns` have made. Once this call starts in their place, they
+ * make no further one: their next names are closed, and so are open calls that the history lacks.
  */
-async function equalsInUnansweredTurns(call: Call): Promise<CallRecord[]> {
+async function equalsInUnansweredTurns(call: Call, isStarting: boolean): Promise<CallRecord[]> {
   const { batch } = call;
   const { store } = call.records!;
   const writes = [];
@@ -99,13 +98,13 @@ async function equalsInUnansweredTurns(call: Call): Promise<CallRecord[]> {
     if (equals === call.record!.inTurn![0]) continue;
     for (let number = 1; ; number++) {
       const name = turnName([equals, number]);
-      const { wasTaken } = await closeName(name, store);
-      if (!wasTaken) break;
-      const { holder } = await lookUpName(name, store, undefined);
+      if (isStarting && !(await closeName(name, store)).wasTaken) break;
+      const { holder, entry } = await lookUpName(name, store, undefined);
+      if (entry.of === undefined) break;
       if (!holder) continue;
       const [records, write] = holder;
-      const isLost =
-        isOpen(write.status) && !mayHaveEffect(write) && !(await isInHistory(call, write));
+      const mayStillRun = isStarting && isOpen(write.status) && !mayHaveEffect(write);
+      const isLost = mayStillRun && !(await hasSeen(batch, write));
       // A script that is closed after a write ends as `done`.
       const ended = isLost ? await records.close(write, TURN_IS_OVER) : write;
       if (mayHaveEffect(ended)) writes.push(ended);

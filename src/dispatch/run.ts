@@ -130,7 +130,8 @@ async function start({ call, tool, args }: Prepared): Promise<CallResult | undef
   try {
     holder = once ? await takeOnce(call, once) : undefined;
     // A client has run its call already, so it is too late to refuse that.
-    if (record.inTurn && !record.shown?.external) holder ??= await checkOtherTurns(call);
+    if (record.inTurn && !record.shown?.external)
+      holder ??= await checkOtherTurns(call, { isStarting: true });
     if (!holder) await overtakeEarlier(call);
   } catch (error) {
     await run.end(NOT_STARTED);

@@ -86,16 +86,19 @@ export async function recall({ turn, options, idempotencyKey: own, store }: Batc
 
 async function recallBatch(batch: BatchRecords, turn: Turn, isDoubtful: boolean): Promise<void> {
   await batch.load();
-  const known = isDoubtful ? turn.doubtful : turn.seen;
-  for (const ref of batch.first?.batch!.turn?.seen ?? []) known.add(ref);
+  const stored = batch.first?.batch!.turn;
+  const isOfOtherTurn = stored !== undefined && stored.id !== turn.id;
+  const known = isDoubtful && !isOfOtherTurn ? turn.doubtful : turn.seen;
+  for (const ref of stored?.seen ?? []) known.add(ref);
   for (const own of batch.calls()) {
     const [records, call] = own.sameAs
       ? await BatchRecords.find(own.sameAs, batch.store)
       : [batch, own];
+    // The history shows an error, so it lacks a success that a later attempt has had.
+    if (isDoubtful && isOfOtherTurn && call?.result?.status === 'ok') continue;
     for (const write of call ? [call, ...records.within(call)] : []) {
-      // The next equal call is a new one if this has freed its name, or if the model has been asked.
-      const isSure = !keepsItsName(write) || own.mayBeFurther || write.closedBy === 'repeat';
-      if (write.isWrite) (isSure ? turn.seen : known).add(write.sameAs ?? write.ref!);
+      // A call that has freed its name can only be sent again as a new one.
+      if (write.isWrite) (keepsItsName(write) ? known : turn.seen).add(write.sameAs ?? write.ref!);
     }
   }
 }

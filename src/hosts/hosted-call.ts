@@ -144,3 +144,10 @@ export function wholeValueOf(call: ToolCall, result: ToolResult, dispatcher: Dis
 
 /** How many `unansweredTurns` a host passes. Each costs a write a round trip, and a model rarely goes back further. */
 export const MOST_UNANSWERED = 5;
+
+/**
+ * Whether a write's error leaves its model in doubt: a history does not say if it was `retryable`. A
+ * refusal that asks whether one more is wanted does not, unless the application has masked it.
+ */
+export const isDoubtful = (errorText: unknown) =>
+  typeof errorText !== 'string' || !errorText.includes('Repeat it only if');

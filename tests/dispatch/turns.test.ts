@@ -725,8 +725,10 @@ describe('forTurn', () => {
       await dispatcher.forTurn('m1').dispatch(calls, earlier);
       const [again, options] = reply('refund');
       const history = { unansweredTurns: ['m1'], turnKeys: [earlier.idempotencyKey] };
-      await dispatcher.forTurn('m2').dispatch(again, { ...options, ...history });
-      expect((await dispatcher.calls.list({ status: 'pending' })).calls).toHaveLength(2);
+      const next = dispatcher.with({ approve: () => true }).forTurn('m2');
+      await next.dispatch(again, { ...options, ...history });
+      const statuses = (await dispatcher.calls.list()).calls.map(({ status }) => status);
+      expect(statuses).toEqual(['pending', 'done']);
     });
 
     it("is made again if the model insists, though the request's own turn is listed too", async () => {

@@ -65,7 +65,8 @@ export async function admit(given: Prepared): Promise<Prepared | CallResult> {
     const passed = await new PauseOfCall(kind, prepared).pass();
     // Look again once the record shows the handover, or two turns could each miss the other's.
     const isHandedOver = kind === external && mayBeRefused && 'status' in passed;
-    if (isHandedOver && (await checkOtherTurns(call))) throw madeAfterAll(false);
+    if (isHandedOver && (await checkOtherTurns(call, { isStarting: true })))
+      throw madeAfterAll(false);
     if ('status' in passed) return passed;
     prepared = passed;
   }

@@ -126,7 +126,10 @@ type Parts = UIMessage['parts'];
  * The ids of the user's earlier messages whose writes the history may lack: those without a whole
  * answer, and the latest even with one, since that may be a retry's, or only look whole.
  */
-export function unansweredIn(messages: readonly UIMessage[]): string[] {
+export function unansweredIn(
+  messages: readonly UIMessage[],
+  isOurs: (name: string) => boolean,
+): string[] {
   const turns: { id: unknown; replies: Parts }[] = [];
   for (const { id, role, parts } of messages) {
     if (role === 'user') turns.push({ id, replies: [] });
@@ -134,7 +137,9 @@ export function unansweredIn(messages: readonly UIMessage[]): string[] {
   }
   turns.pop();
   return turns
-    .filter((turn) => !isWhole(turn.replies) || (turn === turns.at(-1) && isAsSent(turn.replies)))
+    .filter(
+      (turn) => !isWhole(turn.replies) || (turn === turns.at(-1) && isAsSent(turn.replies, isOurs)),
+    )
     .flatMap(({ id }) => (typeof id === 'string' ? id : []))
     .slice(-MOST_UNANSWERED);
 }
@@ -147,13 +152,15 @@ function isWhole(parts: Parts): boolean {
 }
 
 /** False if the application has pruned calls or their stamps: each write would then look lost. */
-function isAsSent(parts: Parts): boolean {
+function isAsSent(parts: Parts, isOurs: (name: string) => boolean): boolean {
   const steps = stepsOf(parts);
-  const isStamped = (part: Parts[number]) =>
-    'callProviderMetadata' in part && stampIn(part.callProviderMetadata);
+  const lacksStamp = (part: Parts[number]) =>
+    'toolCallId' in part && isOurs(toolOf(part)) && !stampIn(part.callProviderMetadata);
   const hasCalls = steps.slice(0, -1).every((step) => step.some(isCall));
-  return steps.length > 0 && hasCalls && parts.filter(isCall).every(isStamped);
+  return steps.length > 0 && hasCalls && !parts.some(lacksStamp);
 }
+
+const toolOf = ({ type }: Parts[number]) => type.replace(/^tool-/, '');
 
 function stepsOf(parts: Parts): Parts[] {
   const steps: Parts[] = [];
@@ -178,7 +185,7 @@ export function keepingIgnoredCalls(
     ...message,
     parts: message.parts.map((part) => {
       if (!('toolCallId' in part) || part.state !== 'approval-requested') return part;
-      const isKept = stampIn(part.callProviderMetadata) ?? isOurs(part.type.replace(/^tool-/, ''));
+      const isKept = stampIn(part.callProviderMetadata) ?? isOurs(toolOf(part));
       return isKept ? ({ ...part, state: 'input-available' } as unknown as typeof part) : part;
     }),
   }));

@@ -17,6 +17,7 @@ import {
   denyingInnerPauses,
   dispatchOne,
   type HostOptions,
+  isDoubtful,
   isWrite,
   mayPause,
   toolBehind,
@@ -283,10 +284,10 @@ export class TurnCalls implements ReplyListener {
     if (isOfUnanswered && stamp.turn !== this.turn) this.#note(past, stamp);
   }
 
-  /** A browser's messages do not say whether an error was `retryable`. */
   #note({ call, output }: PastCall, { key }: Stamp): void {
     if (!isWrite(this.dispatcher, call)) return;
-    this.#answered[output?.type.startsWith('error') ? 'doubtfulKeys' : 'turnKeys'].push(key);
+    const isError = output?.type === 'error-text' || output?.type === 'error-json';
+    this.#answered[isError && isDoubtful(output.value) ? 'doubtfulKeys' : 'turnKeys'].push(key);
   }
 
   /**

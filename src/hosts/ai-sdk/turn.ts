@@ -95,18 +95,16 @@ export async function aiSdkTurn<State = unknown, Own extends ToolSet = NoTools>(
   const { abortSignal, prepareStep, convertDataPart, clientApproves } = options;
   const turn = turnOf(options);
   const view: Dispatcher = dispatcher.forTurn(turn);
-  const isOurs = (name: string) => Object.hasOwn(ours, name);
-  const given = { ...hostOptionsOf(options), signal: abortSignal };
-  const unansweredTurns = areUIMessages(options.messages) ? unansweredIn(options.messages) : [];
-  const calls = new TurnCalls(
-    view,
-    turn,
-    { ...given, unansweredTurns },
-    clientApproves === true,
-    isOurs,
-  );
-
   const ours = toolsOf(view, options, (call, _messages, more) => calls.run(call, more));
+  const isOurs = (name: string) => Object.hasOwn(ours, name);
+  const sent = options.messages;
+  const given = { ...hostOptionsOf(options), signal: abortSignal };
+  const ofChat = {
+    ...given,
+    unansweredTurns: areUIMessages(sent) ? unansweredIn(sent, isOurs) : [],
+  };
+  const calls: TurnCalls = new TurnCalls(view, turn, ofChat, clientApproves === true, isOurs);
+
   for (const [name, tool] of Object.entries(ours)) {
     if (options.tools && Object.hasOwn(options.tools, name)) {
       throw new TypeError(`"${name}" is both in "tools" and a tool of the dispatcher. Rename one.`);
@@ -117,7 +115,6 @@ export async function aiSdkTurn<State = unknown, Own extends ToolSet = NoTools>(
   }
   const tools = { ...ours, ...options.tools } as AllTools<Own>;
 
-  const sent = options.messages;
   const conversion = { tools, convertDataPart };
   const history = areUIMessages(sent)
     ? await sdk().convertToModelMessages(keepingIgnoredCalls(sent, isOurs), conversion)

@@ -9,6 +9,8 @@ type Configurable = {
   thread_id?: string | number;
   /** Names the graph's task, and is the same when that is run again. */
   checkpoint_ns?: string;
+  /** The id of the step that the task is in, for its own graph and for each around it. */
+  checkpoint_map?: Record<string, string>;
   __pregel_checkpointer?: unknown;
   /** True in the first step of a run that goes on from a checkpoint. */
   __pregel_resuming?: boolean;
@@ -30,6 +32,9 @@ export type RunConfig = ToolRunnableConfig<Configurable, unknown> & {
   state?: { messages?: unknown };
 };
 
+/** Where in a run a node's work is. */
+export type Task = Pick<Configurable, 'checkpoint_ns' | 'checkpoint_map'>;
+
 const runIds = new WeakMap<object, string>();
 
 export function threadOf({ configurable }: RunConfig): string | undefined {
@@ -47,12 +52,19 @@ export function runIdOf({ writer }: RunConfig, toolSet: object): string {
 }
 
 /**
- * Whether the task with the `checkpoint_ns` `other` ran before this task's subgraph was entered again,
- * as by a `retryPolicy`. LangGraph adds a number to that name for each entry but the first.
+ * Whether the `other` task ran before this task's subgraph was entered again, as by a `retryPolicy`.
+ * LangGraph adds a number to `checkpoint_ns` for each entry but the first.
  */
-export function isOfEarlierEntry(other: string, { configurable }: RunConfig): boolean {
+export function isOfEarlierEntry(other: Task, { configurable }: RunConfig): boolean {
   const [entry, outerTask] = /^(.*\|)\d+\|/.exec(configurable?.checkpoint_ns ?? '') ?? [];
-  return entry !== undefined && other.startsWith(outerTask!) && !other.startsWith(entry);
+  const name = other.checkpoint_ns ?? '';
+  return entry !== undefined && name.startsWith(outerTask!) && !name.startsWith(entry);
+}
+
+/** Whether a graph has gone on from the step of the `other` task, which is then not running beside this one. */
+export function isOfEarlierStep(other: Task, { configurable }: RunConfig): boolean {
+  const steps = Object.entries(configurable?.checkpoint_map ?? {});
+  return steps.some(([graph, step]) => (other.checkpoint_map?.[graph] ?? step) !== step);
 }
 
 /** The graph's messages. A `ToolNode` also takes them as a bare list. */

@@ -11,15 +11,17 @@ import {
 import { ensureConfig } from '@langchain/core/runnables';
 import { canonicalJson, failure, isRecord, UNKNOWN_OUTCOME } from '../../extend';
 import { type Dispatcher, type DispatchOptions, JournalError, type ToolCall } from '../../index';
-import { isWrite, keyOf, MOST_UNANSWERED } from '../hosted-call';
+import { isDoubtful, isWrite, keyOf, MOST_UNANSWERED } from '../hosted-call';
 import type { Delivery } from './interrupts';
 import {
   historyOf,
   isOfEarlierEntry,
+  isOfEarlierStep,
   messagesOf,
   placeOf,
   replyOf,
   type RunConfig,
+  type Task,
   threadOf,
 } from './run-config';
 import { GraphTools, type LangChainOptions, type LangChainTool } from './tools';
@@ -184,8 +186,8 @@ interface TurnRequest {
 type History = Required<Pick<DispatchOptions, 'turnKeys' | 'doubtfulKeys' | 'unansweredTurns'>>;
 
 interface TakenReply {
-  /** The `checkpoint_ns` of the task that ran its calls. */
-  readonly task: string;
+  /** The task that ran its calls. */
+  readonly task: Task;
   /** Those of its writes. */
   readonly keys: Set<string>;
   /** The model failed when it was last asked with this reply in its history. */
@@ -258,9 +260,8 @@ class TurnTools extends GraphTools {
     // Found once, since the view sees the later writes itself.
     request.history ??= this.#historyFor(request, config);
     if (stamp && isWrite(this.view, sent)) {
-      const task = config.configurable?.checkpoint_ns ?? '';
       const keys = new Set(request.replies.get(stamp.reply)?.keys).add(idempotencyKey);
-      request.replies.set(stamp.reply, { task, keys });
+      request.replies.set(stamp.reply, { task: config.configurable ?? {}, keys });
     }
     return {
       view: request.view,
@@ -275,35 +276,27 @@ class TurnTools extends GraphTools {
   }
 
   #historyFor({ isResumed, replies }: TurnRequest, config: RunConfig): History {
-    const [messages, turn] = [messagesOf(config), turnOfReply(config)];
-    const unanswered = unansweredIn(messages).filter((id) => id !== turn);
-    const own = this.#keysIn(sinceAnswer(messages), [turn], config, !isResumed);
-    const earlier = this.#keysIn(messages, unanswered, config);
-    // Those that it has from before a subgraph started over.
-    const kept = [...replies.values()].flatMap(({ keys }) => [...keys]);
-    return {
-      turnKeys: [...own.turnKeys, ...earlier.turnKeys, ...kept],
-      doubtfulKeys: [...own.doubtfulKeys, ...earlier.doubtfulKeys],
-      unansweredTurns: unanswered.map((id) => this.#inChat(id, config)!),
-    };
+    const messages = messagesOf(config);
+    const { turnKeys, doubtfulKeys } = this.#keysIn(sinceAnswer(messages), config, !isResumed);
+    // The writes that it has from before a subgraph started over.
+    for (const { keys } of replies.values()) turnKeys.push(...keys);
+    const unansweredTurns = unansweredIn(messages).map((id) => this.#inChat(id, config)!);
+    return { turnKeys, doubtfulKeys, unansweredTurns };
   }
 
-  /** The keys of the writes that the messages hold for these turns. */
-  #keysIn(
-    messages: readonly BaseMessage[],
-    turns: readonly (string | undefined)[],
-    config: RunConfig,
-    isRetry = false,
-  ) {
+  /** The keys of the writes that the messages hold for the turn of the reply in `config`. */
+  #keysIn(messages: readonly BaseMessage[], config: RunConfig, isRetry = false) {
+    const turn = turnOfReply(config);
     const keys = { turnKeys: [] as string[], doubtfulKeys: [] as string[] };
     messages.forEach((reply, at) => {
       const stamp = stampOf(reply);
-      if (!AIMessage.isInstance(reply) || !stamp || !turns.includes(stamp.turn)) return;
+      if (!AIMessage.isInstance(reply) || !stamp || stamp.turn !== turn) return;
       const calls = reply.tool_calls ?? [];
       const failed = messages
         .slice(at + 1, at + 1 + calls.length)
+        .filter((next) => ToolMessage.isInstance(next))
         .flatMap((next) =>
-          ToolMessage.isInstance(next) && next.status === 'error' ? next.tool_call_id : [],
+          next.status === 'error' && isDoubtful(next.text) ? next.tool_call_id : [],
         );
       for (const { id, name, args } of calls) {
         const call = { id, name, arguments: args };
@@ -327,7 +320,7 @@ class TurnTools extends GraphTools {
       const [result] = await this.#requestFor(turnOf(messages), config).view.settle([call], {
         ...options,
         turn: this.#inChat(turnOfReply(config), config),
-        ...(stampOf(replyOf(config)) && this.#keysIn(messages, [turnOfReply(config)], config)),
+        ...(stampOf(replyOf(config)) && this.#keysIn(messages, config)),
         idempotencyKey: options.idempotencyKey!,
         repliedAt: stampOf(replyOf(config))?.askedAt,
       });
@@ -354,9 +347,9 @@ class TurnTools extends GraphTools {
     const isResumed = config.configurable?.__pregel_resuming === true;
     const { replies } = this.#requestFor(turn, config, isResumed);
     const held = repliesIn(messages);
-    const kept = [...replies].filter(
-      ([id, { task, hasFailed }]) => held.has(id) || !(hasFailed || isOfEarlierEntry(task, config)),
-    );
+    const isOver = ({ task, hasFailed }: TakenReply) =>
+      isOfEarlierEntry(task, config) || (hasFailed && isOfEarlierStep(task, config));
+    const kept = [...replies].filter(([id, taken]) => held.has(id) || !isOver(taken));
     if (kept.length === replies.size) return;
     this.#requests.get(runOf(config))!.delete(turn);
     const next = this.#requestFor(turn, config);
@@ -392,12 +385,18 @@ const runOf = (config: RunConfig): object => config.writer ?? config;
 const repliesIn = (messages: readonly BaseMessage[]) =>
   new Set(messages.map((message) => stampOf(message)?.reply));
 
-/** The ids of the user's latest messages that another follows without an answer between them. */
+/** The ids of the user's latest messages that the next one follows, and to which the history has no reply. */
 function unansweredIn(messages: readonly BaseMessage[]): string[] {
+  const replied = new Set(messages.map((message) => stampOf(message)?.turn));
   const said = messages.filter((message) => HumanMessage.isInstance(message) || isAnswer(message));
+  const isOpen = (message: BaseMessage) =>
+    HumanMessage.isInstance(message) &&
+    !(ANSWERED in (message.response_metadata ?? {})) &&
+    // A summary takes over the id of the first message that it replaces.
+    message.additional_kwargs.lc_source !== 'summarization';
   return said
-    .filter((message, at) => at < said.length - 1 && !isAnswer(message) && !isAnswer(said[at + 1]))
-    .flatMap(({ id }) => id ?? [])
+    .filter((message, at) => isOpen(message) && HumanMessage.isInstance(said[at + 1]))
+    .flatMap(({ id }) => (id === undefined || replied.has(id) ? [] : id))
     .slice(-MOST_UNANSWERED);
 }
 

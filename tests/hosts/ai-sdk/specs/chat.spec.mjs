@@ -2,9 +2,10 @@
 import assert from 'node:assert/strict';
 import { describe, it } from 'node:test';
 import { setImmediate as tick } from 'node:timers/promises';
-import { convertToModelMessages, pruneMessages, stepCountIs } from 'ai';
+import { convertToModelMessages, jsonSchema, pruneMessages, stepCountIs } from 'ai';
 import { Exclude } from 'class-transformer';
 import { defineTool, Dispatcher, MemoryJournal, ToolInfo, ToolRegistry } from 'toolbind';
+import { withCode } from 'toolbind/code';
 import { z } from 'zod';
 import { chatWith, doubled, isVersion6, lostAt, Tab, to, viaJson } from './browser.mjs';
 import { SCHEMA } from './host-contract.mjs';
@@ -398,12 +399,20 @@ describe('a new message after a reply that was lost', () => {
     assert.deepEqual(ran, ['note 1', 'note 1']);
   });
 
-  it('does not repeat a write that a regenerated answer has left out', async () => {
-    const { ran, tab } = await afterLostReply([to('note')]);
-    await tab.retry('Which one do you mean?');
-    await tab.say([to('note')]);
-    assert.deepEqual(ran, ['note 1']);
-  });
+  for (const [does, anew] of [
+    ['only asks', 'Which one do you mean?'],
+    ["calls a tool of the program's own", [to('weather')]],
+  ]) {
+    it(`does not repeat its write, if the regenerated answer ${does}`, async () => {
+      const { ran, dispatcher } = shop();
+      const weather = { inputSchema: jsonSchema(SCHEMA), execute: () => 'Sunny.' };
+      const tab = chatWith(dispatcher, { tools: { weather } });
+      await tab.say([to('note')]);
+      await tab.retry(anew);
+      await tab.say([to('note')]);
+      assert.deepEqual(ran, ['note 1']);
+    });
+  }
 
   /** Lets the model say something before the first part of this type. */
   function sayingBefore(type) {
@@ -513,6 +522,39 @@ describe('a new message after a whole answer', () => {
     await tab.say([to('note')]);
     assert.equal((await tab.say([to('note')])).at(-1), 'Charged.');
   });
+
+  it('lets an operator resume a write that has failed before', async () => {
+    const outcomes = [new Error('The card is not verified.'), 'Charged.'];
+    const authorize = () => outcomes.length === 2 || { ask: 'A second try.' };
+    const dispatcher = over({ name: 'note', run: () => outcomes.shift() }, { authorize });
+    const tab = chatWith(dispatcher);
+    await tab.say([to('note')]);
+    await tab.say([to('note')]);
+    const [{ ref }] = (await dispatcher.calls.list({ status: 'pending' })).calls;
+    await dispatcher.calls.decide(ref, true, { by: 'sam' });
+    assert.equal((await dispatcher.resume(ref))[0].text, 'Charged.');
+  });
+
+  it('makes the write of a script again, which failed after it', async () => {
+    const { ran, dispatcher } = shop();
+    const tab = chatWith(withCode(dispatcher));
+    const code = 'await tools.note({ n: 1 }); throw new Error("No.")';
+    await tab.say([{ name: 'run_code', args: { code } }]);
+    await tab.say([to('note')]);
+    assert.deepEqual(ran, ['note 1', 'note 1']);
+  });
+
+  it('leaves the message before it free to make a write that the user has denied', async () => {
+    const { ran, dispatcher } = shop();
+    const tab = chatWith(dispatcher);
+    await tab.say('Which order?');
+    await tab.say([to('pay')]);
+    await tab.decide(false);
+    tab.turns = [[to('pay')]];
+    await tab.sendMessage({ text: 'The first one.', messageId: tab.messages[0].id });
+    await tab.decide(true);
+    assert.deepEqual(ran, ['pay 1']);
+  });
 });
 
 describe('a model that insists in a new request', () => {
@@ -540,6 +582,17 @@ describe('a model that insists in a new request', () => {
     assert.equal(ran.length, 1);
     await tab.submit([to('note')]);
     assert.equal(ran.length, 2);
+  });
+
+  it('does not get it if onError has masked the refusal', async () => {
+    const { ran, dispatcher } = shop();
+    const tab = stepByStep(dispatcher);
+    tab.network = lostAt('start-step');
+    await tab.say([to('note')]);
+    await tab.say([to('note')]);
+    tab.calls.at(-1).errorText = 'Something went wrong.';
+    await tab.submit([to('note')]);
+    assert.equal(ran.length, 1);
   });
 });
 

@@ -12,7 +12,12 @@ import {
   StateGraph,
 } from '@langchain/langgraph';
 import { ToolNode, toolsCondition } from '@langchain/langgraph/prebuilt';
-import { createAgent, createMiddleware, humanInTheLoopMiddleware } from 'langchain';
+import {
+  createAgent,
+  createMiddleware,
+  humanInTheLoopMiddleware,
+  summarizationMiddleware,
+} from 'langchain';
 import { langChainTools, langChainTurns } from 'toolbind/langchain';
 import { withSettleUp } from '../../../extend/settle-up.cjs';
 import { dispatcherOf, SCHEMA } from '../../ai-sdk/specs/host-contract.mjs';
@@ -290,6 +295,21 @@ for (const [kind, graphOf] of Object.entries(GRAPHS)) {
       assert.equal((await say('Once more.', 'm2')).read.at(-1), 'run 2');
     });
 
+    it('makes the same write for two messages that a worker answers in a HumanMessage', async () => {
+      const { ran, graph } = shopping({ model: sending(1, 0, 1, 0), checkpointer: undefined });
+      const worker = async (state) => {
+        await graph.invoke(state);
+        return { messages: [new HumanMessage({ content: 'Noted.', name: 'worker' })] };
+      };
+      const outer = new StateGraph(MessagesAnnotation)
+        .addSequence({ worker })
+        .addEdge('__start__', 'worker')
+        .compile({ checkpointer: new MemorySaver() });
+      for (const id of ['m1', 'm2'])
+        await outer.invoke({ messages: [{ role: 'user', content: 'Note it.', id }] }, THREAD);
+      assert.equal(ran.length, 2);
+    });
+
     it('makes an equal write for each of two sub-agents', async () => {
       const { ran, graph } = shopping({ model: sending(1, 0, 1, 0), checkpointer: undefined });
       const worker = async ({ messages }) => void (await graph.invoke({ messages }));
@@ -512,6 +532,48 @@ it('tries a failed write again, if the model insists under humanInTheLoopMiddlew
   await approve();
   await approve();
   assert.equal((await approve()).read.at(-1), 'Charged.');
+});
+
+it('makes a write again whose message has been summarized', async () => {
+  const { ran, dispatcher } = shop();
+  const limits = { trigger: { messages: 8 }, keep: { messages: 3 } };
+  const model = fakeModel();
+  for (let asked = 0; asked < 5; asked++) model.respond(new AIMessage('It was noted.'));
+  const middleware = [summarizationMiddleware({ model, ...limits })];
+  const { say } = chatOf(GRAPHS.createAgent, { turns: langChainTurns(dispatcher), middleware });
+  for (const [at, text] of ['note', 'Thanks.', 'Hello.', 'note'].entries())
+    await say(text, `m${at}`);
+  assert.deepEqual([model.calls.length > 0, ran.length], [true, 2]);
+});
+
+it('makes an equal write for a node that starts while another waits to ask its model again', async () => {
+  const { ran, dispatcher } = shop();
+  const turns = langChainTurns(dispatcher);
+  let onFailed, onEnded;
+  const failed = new Promise((resolve) => (onFailed = resolve));
+  const ended = new Promise((resolve) => (onEnded = resolve));
+  const retrying = createMiddleware({
+    name: 'retrying',
+    wrapModelCall: (request, ask) =>
+      ask(request).catch(() => (onFailed(), ended).then(() => ask(request))),
+  });
+  const model = fakeModel()
+    .respondWithTools([{ id: randomUUID(), name: 'note', args: { n: 1 } }])
+    .respond(new Error('Overloaded.'))
+    .respond(new AIMessage('Done.'));
+  const first = createAgent({ model, middleware: [retrying, turns] });
+  const second = createAgent({ model: scriptedModel(), middleware: [turns] });
+  await new StateGraph(MessagesAnnotation)
+    .addNode('first', async (state) => void (await first.invoke(state)))
+    .addNode('second', async (state) => {
+      await failed;
+      await second.invoke(state).finally(onEnded);
+    })
+    .addEdge('__start__', 'first')
+    .addEdge('__start__', 'second')
+    .compile()
+    .invoke({ messages: [{ role: 'user', content: 'note', id: 'm1' }] }, THREAD);
+  assert.equal(ran.length, 2);
 });
 
 it('never says that a call did not run because middleware changed its arguments', async () => {
