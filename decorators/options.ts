@@ -97,7 +97,10 @@ export interface ToolBehaviour<Args = Record<string, unknown>> {
   transactional?: boolean;
 }
 
-/** What became of a call: it ran and this is what it returned, it did not, or nobody can say yet. */
+/**
+ * What became of a call: it ran and this is what it returned, it did not and never will, or nobody can
+ * say yet. That a system has no trace of a request may only mean that it is still on its way.
+ */
 export type Reconciled = { result: unknown } | 'not_run' | 'unknown';
 
 /** What becomes of the value that a tool returns. */

@@ -1,7 +1,7 @@
 // What other attempts have done about a call: under its key, in its turn, or under its `once` key.
 import { Refusal } from '../core/errors';
 import type { CallResult } from '../core/tool-result';
-import { type Call, prepareAgain, type Prepared } from './call';
+import { Call, prepareAgain, type Prepared } from './call';
 import { withdraw } from './handover';
 import { type BatchRecords, isAtWork, RecordChanged } from './journal/batch-records';
 import type { Holder } from './journal/names';
@@ -156,14 +156,15 @@ export async function yieldTo(call: Call, [theirs, holder]: Holder): Promise<Cal
     await follow(call, theirs, holder);
     throw new RecordChanged();
   }
+  const isOwn = holder.principal === call.batch.principal && holder.name === call.name;
   if (holder.status === 'unknown') {
+    if (isOwn && (await reconcileFor(call, [theirs, holder]))) throw new RecordChanged();
     throw new Closing(
       'denied',
       'The call did not run, because the same thing was started earlier, and may or may not have ' +
-        'taken effect.',
+        'taken effect. It cannot be done again until that is known.',
     );
   }
-  const isOwn = holder.principal === call.batch.principal && holder.name === call.name;
   if (!isOwn)
     throw new Closing('denied', 'The call did not run, because this has been done already.');
 
@@ -177,4 +178,13 @@ export async function yieldTo(call: Call, [theirs, holder]: Holder): Promise<Cal
   });
   call.isReplayed = true;
   return result;
+}
+
+/** Asks `reconcile` about the same user's earlier call, which nobody may ever repeat. Says whether that has changed. */
+async function reconcileFor(call: Call, [records, record]: Holder): Promise<boolean> {
+  if (!call.tool!.reconcile || record.isMasked || records.hasSteps(record)) return false;
+  const { id, name, path } = record;
+  const sent = { id, name, arguments: record.arguments };
+  const earlier = new Call({ sent, position: call.position, id, name }, call.batch, path);
+  return recover(Object.assign(earlier, { records, place: call.place }), record);
 }

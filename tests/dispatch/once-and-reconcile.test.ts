@@ -84,6 +84,26 @@ describe('once', () => {
     expect((await refund()).ran).toBe(true);
   });
 
+  it.each([
+    ['not_run', { ran: true, text: 'Receipt 1.' }, 2],
+    [{ result: 'Receipt 0.' }, { ran: false, text: expect.stringContaining('Receipt 0.') }, 1],
+    ['unknown', { ran: false, text: expect.stringContaining('may or may not') }, 1],
+  ])("has its owner's next call ask reconcile, which says %p", async (found, result, runs) => {
+    const reconcile = jest.fn(() => 'unknown');
+    const { run, refund } = payments({ once: () => 'the order', reconcile });
+    run.mockImplementationOnce(lost);
+    await refund();
+    reconcile.mockClear().mockReturnValue(found);
+    expect((await refund({ state: 'bob' })).text).toContain('may or may not');
+    expect(await refund({ order: 'a-1' })).toMatchObject(result);
+
+    const { idempotencyKey } = run.mock.calls[0][1];
+    const asked = reconcile.mock.calls.map(([args, { idempotencyKey }]) => [args, idempotencyKey]);
+    expect(asked).toEqual([[{ order: 'A-1' }, idempotencyKey]]);
+    const keys = run.mock.calls.map(([, context]) => context.idempotencyKey);
+    expect(keys).toEqual(Array(runs).fill(idempotencyKey));
+  });
+
   it('asks nobody to approve what has been done, and runs one of two that were approved', async () => {
     const { run, refund } = payments({ once, approval: true });
     for (const idempotencyKey of 'ab') await refund({ idempotencyKey });

@@ -538,9 +538,8 @@ describe('a new message after a whole answer', () => {
   it('makes the write of a script again, which failed after it', async () => {
     const { ran, dispatcher } = shop();
     const tab = chatWith(withCode(dispatcher));
-    const code = 'await tools.note({ n: 1 }); throw new Error("No.")';
-    await tab.say([{ name: 'run_code', args: { code } }]);
-    await tab.say([to('note')]);
+    for (const end of ['throw new Error("No.")', 'return 1'])
+      await tab.say([{ name: 'run_code', args: { code: `await tools.note({ n: 1 }); ${end}` } }]);
     assert.deepEqual(ran, ['note 1', 'note 1']);
   });
 
