@@ -1,4 +1,5 @@
-import { randomUUID } from 'node:crypto';
+import { createHash } from 'node:crypto';
+import { hostname } from 'node:os';
 import { pipeline } from 'node:stream';
 import type { McpServer, McpServerFactory } from '@modelcontextprotocol/server';
 import { serveStdio as serve, StdioServerTransport } from '@modelcontextprotocol/server/stdio';
@@ -35,8 +36,7 @@ export function serveStdio<State = unknown>(
     maxBufferSize: messageLimit(dispatcher),
   });
   const clients = { legacy: connectedClient, modern: modernClient };
-  // Without a conversationId, an undelivered answer stays in this process: another may serve a stranger.
-  const caller = { ...options, recipient: options.conversationId ?? randomUUID() };
+  const caller = { ...options, recipient: options.conversationId ?? launch() };
   let mcp: McpServer | undefined;
   const factory: McpServerFactory = ({ era }) =>
     (mcp = createServer(view, options, caller, clients[era]));
@@ -55,4 +55,14 @@ export function serveStdio<State = unknown>(
       resolve();
     };
   });
+}
+
+/**
+ * Names how this process was started. A client that connects again starts a new one in the same way.
+ * Any other process on the journal may hold a stranger's credentials.
+ */
+function launch(): string {
+  const { argv, env } = process;
+  const facts = [hostname(), process.getuid?.(), process.cwd(), argv, Object.entries(env).sort()];
+  return createHash('sha256').update(JSON.stringify(facts)).digest('hex');
 }

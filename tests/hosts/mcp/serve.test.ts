@@ -279,6 +279,37 @@ describeWithRedis('two processes that share a Redis journal', () => {
     expect(answers).toEqual([text('1'), text('1')]);
     expect(await redis.client.get('refunds')).toBe('1');
   });
+
+  it('give an undelivered answer to a client that connects again on stdio, and to no other', async () => {
+    project.write({
+      'orders.js': `
+        const { Redis } = require(${JSON.stringify(require.resolve('ioredis'))});
+        const { Dispatcher, registry, ToolInfo } = require('toolbind');
+        const { RedisJournal } = require('toolbind/redis');
+        const redis = new Redis('${redis.url}');
+        registry.register(new ToolInfo('order', 'A tool for a test.'), async (_args, { progress }) => {
+          const number = await redis.incr('orders');
+          progress({ progress: 1 });
+          if (number === 1) await require('node:events').once(process.stdin, 'close');
+          return number;
+        });
+        module.exports = new Dispatcher({ journal: new RedisJournal(redis) });`,
+    });
+    async function order(token, leavesEarly = false) {
+      const args = [MAIN, 'serve', 'orders.js'];
+      const options = { command: process.execPath, args, cwd: project.folder, env: { token } };
+      const client = await connectTo(new StdioClientTransport(options), '2025-11-25');
+      let closing;
+      const onprogress = () => leavesEarly && (closing = client.close());
+      const answer = await client.callTool({ name: 'order' }, { onprogress }).catch(() => {});
+      await (closing ?? client.close());
+      return answer?.content.at(-1).text;
+    }
+    expect(await order('ann', true)).toBeUndefined();
+    expect(await order('bob')).toBe('2');
+    expect(await order('ann')).toMatch(/1$/);
+    expect(await redis.client.get('orders')).toBe('2');
+  });
 });
 
 it.each(REVISIONS)('tells a client of %s over stdio when the tools change', async (revision) => {
