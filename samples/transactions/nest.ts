@@ -16,9 +16,10 @@ import {
   Post,
 } from '@nestjs/common';
 import { ClsModule, type ClsModuleOptions } from 'nestjs-cls';
+import type { Pool } from 'pg';
 import { Tool, Param as ToolParam } from 'toolbind';
 import { ToolbindModule } from 'toolbind/nestjs';
-import { PostgresTransactions } from 'toolbind/postgres';
+import { PostgresJournal, PostgresTransactions } from 'toolbind/postgres';
 import { DataSource } from 'typeorm';
 
 @Injectable()
@@ -48,23 +49,30 @@ export class PaymentsController {
   }
 }
 
-const toolbind = ToolbindModule.forRootAsync<{ user: { id: string } }>({
-  inject: [TransactionHost],
-  async useFactory(host: TransactionHost<TransactionalAdapterTypeOrm>) {
-    const transactions = new PostgresTransactions((work) =>
-      host.withTransaction(Propagation.RequiresNew, () =>
-        work((sql, values) => host.tx.query(sql, values)),
-      ),
-    );
-    await transactions.createTables();
-    // ClsModule always adds a global interceptor, which the tools of providers do not need.
-    const providersSkip = ['ClsInterceptor', '(unnamed)'];
-    return { transactions, providersSkip, principal: (request) => request.user.id };
-  },
-});
+const toolbindOn = (pool: Pool) =>
+  ToolbindModule.forRootAsync<{ user: { id: string } }>({
+    inject: [TransactionHost],
+    async useFactory(host: TransactionHost<TransactionalAdapterTypeOrm>) {
+      const transactions = new PostgresTransactions((work) =>
+        host.withTransaction(Propagation.RequiresNew, () =>
+          work((sql, values) => host.tx.query(sql, values)),
+        ),
+      );
+      const journal = new PostgresJournal(pool);
+      await journal.createTables();
+      await transactions.createTables();
+      // ClsModule always adds a global interceptor, which the tools of providers do not need.
+      const providersSkip = ['ClsInterceptor', '(unnamed)'];
+      return { journal, transactions, providersSkip, principal: (request) => request.user.id };
+    },
+  });
 
-/** `mounted` says how requests get their context: by middleware, a guard or an interceptor. */
-export function appModule(source: DataSource, mounted: ClsModuleOptions): DynamicModule {
+/** `pool` is for the journal. `mounted` says how requests get their context: by middleware, a guard or an interceptor. */
+export function appModule(
+  source: DataSource,
+  pool: Pool,
+  mounted: ClsModuleOptions,
+): DynamicModule {
   const database = {
     module: class DatabaseModule {},
     providers: [{ provide: DataSource, useValue: source }],
@@ -74,7 +82,7 @@ export function appModule(source: DataSource, mounted: ClsModuleOptions): Dynami
   const plugins = [new ClsPluginTransactional({ imports: [database], adapter })];
   return {
     module: class AppModule {},
-    imports: [ClsModule.forRoot({ global: true, plugins, ...mounted }), toolbind],
+    imports: [ClsModule.forRoot({ global: true, plugins, ...mounted }), toolbindOn(pool)],
     controllers: [PaymentsController],
     providers: [Payments],
   };

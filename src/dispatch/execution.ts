@@ -329,11 +329,21 @@ export class Execution {
   }
 }
 
-function transactionsFor({ name, settings }: Call): Transactions {
-  if (settings.store.transactions) return settings.store.transactions;
-  throw new ToolDefinitionError(
-    `"${name}" is transactional. Give the Dispatcher { transactions }, such as new PostgresTransactions(open).`,
-  );
+function transactionsFor({ name, settings, batch }: Call): Transactions {
+  const { transactions } = settings.store;
+  if (!transactions) {
+    throw new ToolDefinitionError(
+      `"${name}" is transactional. Give the Dispatcher { transactions }, such as new PostgresTransactions(open).`,
+    );
+  }
+  // A call that was handed over has its record where it came from.
+  if (settings.hasDefaultJournal && !batch.options.handover) {
+    throw new ToolDefinitionError(
+      `"${name}" is transactional, but the default journal ends with its process, so a repeat after ` +
+        'a crash would run it again. Give the Dispatcher { journal }, such as new PostgresJournal(pool).',
+    );
+  }
+  return transactions;
 }
 
 /** Whether the delegate says, in time, that the call has not started and never will. */

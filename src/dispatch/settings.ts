@@ -36,6 +36,8 @@ export interface Settings {
 
   // The rest is shared with every view.
   readonly journal: Journal;
+  /** The program has named no journal. */
+  readonly hasDefaultJournal: boolean;
   /** The journal and the receipts, for work outside a batch. A batch uses its own `BatchStore`. */
   readonly store: Store;
   readonly running: Running;
@@ -71,6 +73,7 @@ export function settingsOf(options: DispatcherOptions): Settings {
     resolve: constructOnce(),
     expiresInMs: options.expiresInMs ?? WEEK_MS,
     ...{ timeoutMs, limits, journal, store },
+    hasDefaultJournal: options.journal === undefined,
     running: new Running(store),
     schedule: new Schedule(options.maxConcurrency ?? 8, options.locks),
     leftRetryable: new Set(),

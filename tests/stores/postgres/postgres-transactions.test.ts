@@ -47,7 +47,8 @@ describeWithPostgres('PostgresTransactions', () => {
     add('tip', insert);
     add('fee', insert, { transactional: true });
     const onError = (error) => errors.push(error.message);
-    const dispatcher = new Dispatcher({ registry, transactions, onError, ...options });
+    const journal = new MemoryJournal();
+    const dispatcher = new Dispatcher({ registry, journal, transactions, onError, ...options });
     return { dispatcher, errors, send: async () => (await dispatcher.dispatch(PAY, KEY))[0] };
   }
 
@@ -183,6 +184,7 @@ describeWithPostgres('PostgresTransactions', () => {
 
     it.each([
       ['{ transactions }', { transactions: undefined }],
+      ['{ journal }', { journal: undefined }],
       ['createTables()', { database: { table: 'missing' } }],
       ['outside a transaction', { database: { around: (_, work) => work(sql) } }],
       ['array of rows', { database: { around: (_, work) => work((s) => postgres.pool.query(s)) } }],

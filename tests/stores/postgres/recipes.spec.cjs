@@ -7,7 +7,7 @@ const { ExpressAdapter } = require('@nestjs/platform-express');
 const { FastifyAdapter } = require('@nestjs/platform-fastify');
 const { Kysely, PostgresDialect } = require('kysely');
 const { Pool } = require('pg');
-const { Dispatcher, ToolError, ToolInfo, ToolRegistry } = require('toolbind');
+const { Dispatcher, MemoryJournal, ToolError, ToolInfo, ToolRegistry } = require('toolbind');
 const { NestDispatcher } = require('toolbind/nestjs');
 const { DataSource, EntitySchema } = require('typeorm');
 
@@ -75,7 +75,8 @@ for (const [name, connect] of Object.entries(RECIPES)) {
       },
     );
     const calls = [5, 500].map((cents) => ({ name: 'pay', arguments: { cents } }));
-    const results = await new Dispatcher({ registry, transactions }).dispatch(calls);
+    const journal = new MemoryJournal();
+    const results = await new Dispatcher({ registry, journal, transactions }).dispatch(calls);
     assert.deepEqual(
       results.map(({ text }) => text),
       ['Paid.', 'Too much.'],
@@ -95,16 +96,29 @@ for (const [name, connect] of Object.entries(RECIPES)) {
 
 for (const Adapter of [ExpressAdapter, FastifyAdapter]) {
   describe(`@nestjs-cls/transactional with ${Adapter.name}`, () => {
-    /** The texts for a payment by the route and by the provider, and for two over the budget. */
-    async function payUnder(t, ...mounts) {
+    async function start(t, mounts) {
       const mounted = Object.fromEntries(mounts.map((name) => [name, { mount: true }]));
-      const root = require(sample('nest')).appModule(source, mounted);
+      const root = require(sample('nest')).appModule(source, pool, mounted);
       const options = { logger: false, abortOnError: false };
       const app = await (await NestFactory.create(root, new Adapter(), options)).init();
       t.after(() => app.close());
       await app.getHttpAdapter().getInstance().ready?.();
-      const errors = [];
-      const view = app.get(NestDispatcher).forRequest({ user: { id: 'ann' }, headers: {} });
+      return app.get(NestDispatcher).forRequest({ user: { id: 'ann' }, headers: {} });
+    }
+
+    it('pays once for a call that another application repeats', async (t) => {
+      const calls = [{ name: 'pay', arguments: { cents: 5 } }];
+      for (let started = 0; started < 2; started++) {
+        const view = await start(t, ['middleware']);
+        const [{ text }] = await view.dispatch(calls, { idempotencyKey: Adapter.name });
+        assert.equal(text, 'Paid.');
+      }
+      assert.equal((await payments()).length, 1);
+    });
+
+    /** The texts for a payment by the route and by the provider, and for two over the budget. */
+    async function payUnder(t, ...mounts) {
+      const [view, errors] = [await start(t, mounts), []];
       const calls = [5, 50_000].flatMap((cents) =>
         ['pay', 'book'].map((name) => ({ name, arguments: { cents } })),
       );
