@@ -2,20 +2,29 @@
 // write, its next equal call is taken for that. A name leads to the write until its answer is delivered.
 import type { CallResult } from '../core/tool-result';
 import type { Call } from './call';
-import { answerName, freeName, type Name, takeName } from './journal/names';
-import { digestOf } from './journal/record';
+import { answerName, leaveName, type Name, takeName } from './journal/names';
+import { digestOf, SILENCE_MS } from './journal/record';
 import { Trouble } from './refusals';
 import { isOpen } from './status';
 import { comparable } from './turn';
 
-/** Takes the name for a write that may run. If a write has it already, a new call continues that one. */
+const POLL_MS = 100;
+
+/** Takes the name for a write that may run. If an undelivered one has it, a new call continues that. */
 export async function joinUndelivered(call: Call): Promise<void> {
   const { record, records, batch } = call;
   if (!record || call.alias || !isOpen(record.status) || batch.interrupter.aborted) return;
   const name = nameOf(call);
   if (!name) return;
-  const { holder } = await takeName(name, record.sameAs ?? record.ref!, records!.store);
-  if (holder && !call.isRepeat) await records!.change(record, { sameAs: holder[1].ref });
+  for (;;) {
+    const { holder, isKept } = await takeName(name, record.sameAs ?? record.ref!, records!.store);
+    if (!holder || call.isRepeat) return;
+    const { ref, status, updatedAt } = holder[1];
+    // In another process its answer may yet be delivered, and this call is then a further write.
+    const isAlive = status === 'running' || Date.now() - updatedAt! < SILENCE_MS;
+    if (isKept || !isAlive) return void (await records!.change(record, { sameAs: ref }));
+    await batch.interrupter.wait(new Promise((resolve) => setTimeout(resolve, POLL_MS)));
+  }
 }
 
 /** Frees the name if the caller gets this result, before the conversation's next call is looked at. */
@@ -24,9 +33,10 @@ export async function noteDelivery(call: Call, result: CallResult): Promise<void
   const name = record && nameOf(call);
   // A tool that waits at a step has made writes, which an equal call must not start anew.
   const isHalfway = result.status === 'pending' && result.ran !== false;
-  if (!name || result.retryable || isHalfway || (await batch.options.redelivery!.hasLeft())) return;
+  if (!name) return;
+  const isKept = result.retryable || isHalfway || (await batch.options.redelivery!.hasLeft());
   try {
-    await freeName(name, record.ref!, records!.store);
+    await leaveName(name, record.ref!, isKept, records!.store);
   } catch (error) {
     // The next equal call then gets this answer again, and is told so.
     if (!(error instanceof Trouble)) call.report(error);

@@ -21,6 +21,8 @@ interface NameEntry {
   key?: string;
   /** No call may take it any more. */
   isClosed?: true;
+  /** The attempt that took it has ended without freeing it. */
+  isKept?: true;
 }
 
 /** The record that has a name, with its batch. */
@@ -49,8 +51,8 @@ export async function takeName(
   if (await put(name, { of: ref, key: ownKey }, 0, store)) return { key: ownKey };
   for (;;) {
     const { entry, revision, holder, former } = await lookUpName(name, store, ref);
-    const { isClosed } = entry;
-    if (holder ?? (isClosed && entry.of !== ref)) return { holder, isClosed };
+    const { isClosed, isKept } = entry;
+    if (holder ?? (isClosed && entry.of !== ref)) return { holder, isClosed, isKept };
     if (former) await beforeTakeOver?.(former);
     const staysWithName = entry.of === ref || (former && former.status !== 'done');
     const key = staysWithName ? entry.key : ownKey;
@@ -68,10 +70,10 @@ export async function closeName(name: Name, store: Store): Promise<{ wasTaken: b
   }
 }
 
-/** Gives up a name, if the record `ref` has it. */
-export async function freeName(name: Name, ref: string, store: Store): Promise<void> {
+/** Gives up a name, or says that it `isKept`, if the record `ref` has it. */
+export async function leaveName(name: Name, ref: string, isKept: boolean, store: Store) {
   const { entry, revision } = await read(name, store);
-  if (entry.of === ref) await put(name, {}, revision, store);
+  if (entry.of === ref) await put(name, isKept ? { ...entry, isKept } : {}, revision, store);
 }
 
 /** The call that took a name last (`former`), and whether it still has it (`holder`). Never `ownRef`. */

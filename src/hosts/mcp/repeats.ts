@@ -21,10 +21,7 @@ export function tokenOfKey({ mcpReq, http }: ServerContext): string | undefined 
   );
 }
 
-/**
- * Keeps a write's answer for the caller's next equal call, if the client is gone before it is sent.
- * Of equal calls that run at once in two processes, the later is taken for a repeat, and is told so.
- */
+/** Keeps a write's answer for the caller's next equal call, if the client is gone before it is sent. */
 export function redeliveryTo(to: string, { signal }: McpRequest): DispatchOptions['redelivery'] {
   async function hasLeft() {
     // Two turns of the event loop let a cancellation be read that came while a tool blocked it.

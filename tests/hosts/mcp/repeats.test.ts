@@ -167,6 +167,20 @@ describe.each(REVISIONS)('repeats over HTTP, for clients of %s', (revision) => {
     expect(here.ran).toEqual(['pay']);
   });
 
+  it('runs equal calls that overlap in two processes, if both answers are delivered', async () => {
+    const journal = new MemoryJournal();
+    const here = await open(bank({}, { journal }));
+    const there = await open({ dispatcher: new Dispatcher({ registry: here.registry, journal }) });
+    const { started, release } = here.hold();
+    const first = textOf((await here.as('ann')).callTool(PAY));
+    await started;
+    const ann = await there.as('ann');
+    const second = textOf(ann.callTool(PAY));
+    await ann.listTools();
+    release.resolve();
+    expect(await Promise.all([first, second])).toEqual(['paid 1', 'paid 2']);
+  });
+
   describe.each([
     [
       '_meta',
