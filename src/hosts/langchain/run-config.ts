@@ -56,9 +56,11 @@ export function runIdOf({ writer }: RunConfig, toolSet: object): string {
  * LangGraph adds a number to `checkpoint_ns` for each entry but the first.
  */
 export function isOfEarlierEntry(other: Task, { configurable }: RunConfig): boolean {
-  const [entry, outerTask] = /^(.*\|)\d+\|/.exec(configurable?.checkpoint_ns ?? '') ?? [];
-  const name = other.checkpoint_ns ?? '';
-  return entry !== undefined && name.startsWith(outerTask!) && !name.startsWith(entry);
+  const [own, others] = [configurable?.checkpoint_ns ?? '', other.checkpoint_ns ?? ''];
+  return [...own.matchAll(/(?<=\|)\d+\|/g)].some(({ 0: entry, index }) => {
+    const outerTask = own.slice(0, index);
+    return others.startsWith(outerTask) && !others.startsWith(outerTask + entry);
+  });
 }
 
 /** Whether a graph has gone on from the step of the `other` task, which is then not running beside this one. */

@@ -109,20 +109,31 @@ async function stamped<Reply>(
   const turn = resentLate(messages)?.id ?? turnOf(messages) ?? randomUUID();
   const toolbind: Stamp = { version: 1, turn, reply: randomUUID(), askedAt: Date.now() };
   watchModels();
-  const reply = await ask();
-  if (!AIMessage.isInstance(reply)) return reply;
-  reply.response_metadata = { ...reply.response_metadata, toolbind };
   const said = messages.findLast(
     (message) => HumanMessage.isInstance(message) && message.id === turn,
   );
   // Marked in place, since an update would show the user's message again in the graph's streams.
-  if (said && isAnswer(reply))
-    said.response_metadata = { ...said.response_metadata, [ANSWERED]: true };
+  const mark = (key: string) => {
+    if (said) said.response_metadata = { ...said.response_metadata, [key]: true };
+  };
+  let reply: Reply;
+  try {
+    reply = await ask();
+  } catch (error) {
+    mark(FAILED);
+    throw error;
+  }
+  if (!AIMessage.isInstance(reply)) return reply;
+  reply.response_metadata = { ...reply.response_metadata, toolbind };
+  if (isAnswer(reply)) mark(ANSWERED);
   return reply;
 }
 
 /** In the `response_metadata` of a user's message, once the model has answered it. */
 const ANSWERED = 'toolbindAnswered';
+
+/** There too, once the model has failed. What follows may be the application's own apology. */
+const FAILED = 'toolbindFailed';
 
 const isAnswer = (message: BaseMessage | undefined) =>
   AIMessage.isInstance(message) && !message.tool_calls?.length;
@@ -190,8 +201,8 @@ interface TakenReply {
   readonly task: Task;
   /** Those of its writes. */
   readonly keys: Set<string>;
-  /** The model failed when it was last asked with this reply in its history. */
-  hasFailed?: boolean;
+  /** Its agent has come to an end: the model's latest reply after it calls none of these tools. */
+  isFinished?: boolean;
 }
 
 class TurnTools extends GraphTools {
@@ -231,19 +242,16 @@ class TurnTools extends GraphTools {
     return messages !== history || settled.length > messages.length ? settled : undefined;
   }
 
-  /** Asks the model, and stamps its reply. */
+  /** Asks the model, stamps its reply, and notes whether that ends its agent's work. */
   async ask<Reply>(messages: readonly BaseMessage[], ask: () => Reply | Promise<Reply>) {
     const request = this.#requests.get(runOf(ensureConfig<RunConfig>()))?.get(turnOf(messages));
-    let hasFailed = true;
-    try {
-      const reply = await stamped(messages, ask);
-      hasFailed = false;
-      return reply;
-    } finally {
-      const held = repliesIn(messages);
-      for (const [id, taken] of request?.replies ?? [])
-        if (held.has(id)) taken.hasFailed = hasFailed;
-    }
+    const reply = await stamped(messages, ask);
+    const calls = AIMessage.isInstance(reply) ? (reply.tool_calls ?? []) : [];
+    const isFinished = !calls.some((call) => this.tools.some(({ name }) => name === call.name));
+    const held = repliesIn(messages);
+    for (const [id, taken] of request?.replies ?? [])
+      if (held.has(id)) taken.isFinished = isFinished;
+    return reply;
   }
 
   protected override deliveryOf(sent: ToolCall, config: RunConfig): Delivery {
@@ -347,8 +355,8 @@ class TurnTools extends GraphTools {
     const isResumed = config.configurable?.__pregel_resuming === true;
     const { replies } = this.#requestFor(turn, config, isResumed);
     const held = repliesIn(messages);
-    const isOver = ({ task, hasFailed }: TakenReply) =>
-      isOfEarlierEntry(task, config) || (hasFailed && isOfEarlierStep(task, config));
+    const isOver = ({ task, isFinished }: TakenReply) =>
+      isOfEarlierEntry(task, config) || (!isFinished && isOfEarlierStep(task, config));
     const kept = [...replies].filter(([id, taken]) => held.has(id) || !isOver(taken));
     if (kept.length === replies.size) return;
     this.#requests.get(runOf(config))!.delete(turn);
@@ -385,17 +393,20 @@ const runOf = (config: RunConfig): object => config.writer ?? config;
 const repliesIn = (messages: readonly BaseMessage[]) =>
   new Set(messages.map((message) => stampOf(message)?.reply));
 
-/** The ids of the user's latest messages that the next one follows, and to which the history has no reply. */
+/** The ids of the user's latest earlier messages to which the history has no reply of the model. */
 function unansweredIn(messages: readonly BaseMessage[]): string[] {
   const replied = new Set(messages.map((message) => stampOf(message)?.turn));
   const said = messages.filter((message) => HumanMessage.isInstance(message) || isAnswer(message));
-  const isOpen = (message: BaseMessage) =>
-    HumanMessage.isInstance(message) &&
-    !(ANSWERED in (message.response_metadata ?? {})) &&
+  function isUnanswered(message: BaseMessage, at: number): boolean {
+    const [marks, next] = [message.response_metadata ?? {}, said[at + 1]];
     // A summary takes over the id of the first message that it replaces.
-    message.additional_kwargs.lc_source !== 'summarization';
+    const isSummary = message.additional_kwargs.lc_source === 'summarization';
+    if (!HumanMessage.isInstance(message) || isSummary || ANSWERED in marks) return false;
+    // A worker reports back in a `HumanMessage` under its own name.
+    return FAILED in marks || (HumanMessage.isInstance(next) && next.name === message.name);
+  }
   return said
-    .filter((message, at) => isOpen(message) && HumanMessage.isInstance(said[at + 1]))
+    .filter(isUnanswered)
     .flatMap(({ id }) => (id === undefined || replied.has(id) ? [] : id))
     .slice(-MOST_UNANSWERED);
 }

@@ -247,15 +247,52 @@ for (const [kind, graphOf] of Object.entries(GRAPHS)) {
       assert.deepEqual([model.calls.length, ran.length], [4, 1]);
     });
 
-    it('writes once in a graph that goes back to its agent after the model failed', async () => {
+    /** A graph whose one node is `agent`. */
+    const graphAround = (agent, options, checkpointer) =>
+      new StateGraph(MessagesAnnotation)
+        .addNode('agent', agent, options)
+        .addEdge('__start__', 'agent')
+        .compile({ checkpointer });
+    const askToNote = (graph, id = 'm1') =>
+      graph.invoke({ messages: [{ role: 'user', content: 'Note it.', id }] }, THREAD);
+
+    for (const [cause, replies, config] of [
+      ['the model failed', [1, new Error('Overloaded.'), 1, 0], {}],
+      ['the recursion limit', [1, 1, 0], { recursionLimit: kind === 'createAgent' ? 3 : 2 }],
+    ]) {
+      it(`writes once in a graph that goes back to its agent after ${cause}`, async () => {
+        const model = sending(...replies);
+        const { ran, graph } = shopping({ model, checkpointer: undefined });
+        let entries = 0;
+        const agent = (state) =>
+          graph
+            .invoke(state, ++entries === 1 ? config : {})
+            .catch(() => new Command({ goto: 'agent' }));
+        await askToNote(graphAround(agent, { ends: ['agent'] }));
+        assert.deepEqual([entries, model.calls.length, ran.length], [2, replies.length, 1]);
+      });
+    }
+
+    it('writes once under a retryPolicy, in a node that calls another graph first', async () => {
+      const model = sending(1, 0, 1, 0);
+      const { ran, graph } = shopping({ model, checkpointer: undefined });
+      let entries = 0;
+      async function agent(state) {
+        await graphAround(() => ({})).invoke(state);
+        await graph.invoke(state);
+        if (++entries === 1) throw new Error('The answer could not be stored.');
+      }
+      const retryPolicy = { initialInterval: 1, jitter: false, logWarning: false };
+      await askToNote(graphAround(graphAround(agent), { retryPolicy }));
+      assert.deepEqual([model.calls.length, ran.length], [4, 1]);
+    });
+
+    it("does not repeat a write for the next message, after the node's own apology", async () => {
       const model = sending(1, new Error('Overloaded.'), 1, 0);
       const { ran, graph } = shopping({ model, checkpointer: undefined });
-      const agent = (state) => graph.invoke(state).catch(() => new Command({ goto: 'agent' }));
-      await new StateGraph(MessagesAnnotation)
-        .addNode('agent', agent, { ends: ['agent'] })
-        .addEdge('__start__', 'agent')
-        .compile()
-        .invoke({ messages: [{ role: 'user', content: 'Note it.', id: 'm1' }] }, THREAD);
+      const sorry = () => ({ messages: [new AIMessage('Sorry, please try again.')] });
+      const outer = graphAround((state) => graph.invoke(state).catch(sorry), {}, new MemorySaver());
+      for (const id of ['m1', 'm2']) await askToNote(outer, id);
       assert.deepEqual([model.calls.length, ran.length], [4, 1]);
     });
 
@@ -297,16 +334,14 @@ for (const [kind, graphOf] of Object.entries(GRAPHS)) {
 
     it('makes the same write for two messages that a worker answers in a HumanMessage', async () => {
       const { ran, graph } = shopping({ model: sending(1, 0, 1, 0), checkpointer: undefined });
-      const worker = async (state) => {
-        await graph.invoke(state);
+      const worker = async ({ messages }) => {
+        await graph.invoke({
+          messages: messages.map((message) => new HumanMessage({ ...message })),
+        });
         return { messages: [new HumanMessage({ content: 'Noted.', name: 'worker' })] };
       };
-      const outer = new StateGraph(MessagesAnnotation)
-        .addSequence({ worker })
-        .addEdge('__start__', 'worker')
-        .compile({ checkpointer: new MemorySaver() });
-      for (const id of ['m1', 'm2'])
-        await outer.invoke({ messages: [{ role: 'user', content: 'Note it.', id }] }, THREAD);
+      const outer = graphAround(worker, {}, new MemorySaver());
+      for (const id of ['m1', 'm2']) await askToNote(outer, id);
       assert.equal(ran.length, 2);
     });
 
