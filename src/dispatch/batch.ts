@@ -130,6 +130,11 @@ export class Batch {
     return new Batch(this.view, { ...options, ...own }, parent, isOfSteps);
   }
 
+  /** A batch that runs nothing, in which this one's user asks about a call of another conversation. */
+  inConversation(conversationId: string | undefined): Batch {
+    return new Batch(this.view, { ...this.options, conversationId });
+  }
+
   /** The steps that a call makes. Throws if its tool may make none. */
   stepsOf(call: Call): Steps {
     if (!call.isWrite) throw new TypeError('Only a Sequential tool can make steps.');

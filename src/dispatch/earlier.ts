@@ -97,6 +97,7 @@ export async function recover(call: Call, record: CallRecord): Promise<boolean> 
     hasStopped &&= await call.check('Withdrawing the call', withdraw(record, call.settings));
     if (!tool?.reconcile) return false;
     const { settled } = record;
+    call.context.answer ??= settled?.question?.answer;
     prepared = { ...(await prepareAgain(call, editedArguments(call, settled?.approval))), settled };
     const asking = async () =>
       tool.reconcile!(await batch.serviceOf(call), prepared.args, call.context);
@@ -185,6 +186,7 @@ async function reconcileFor(call: Call, [records, record]: Holder): Promise<bool
   if (!call.tool!.reconcile || record.isMasked || records.hasSteps(record)) return false;
   const { id, name, path } = record;
   const sent = { id, name, arguments: record.arguments };
-  const earlier = new Call({ sent, position: call.position, id, name }, call.batch, path);
+  const batch = call.batch.inConversation(record.conversationId);
+  const earlier = new Call({ sent, position: call.position, id, name }, batch, path);
   return recover(Object.assign(earlier, { records, place: call.place }), record);
 }

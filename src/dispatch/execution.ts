@@ -336,8 +336,8 @@ function transactionsFor({ name, settings, batch }: Call): Transactions {
       `"${name}" is transactional. Give the Dispatcher { transactions }, such as new PostgresTransactions(open).`,
     );
   }
-  // A call that was handed over has its record where it came from.
-  if (settings.hasDefaultJournal && !batch.options.handover) {
+  // A call that was handed over, or comes from one, has its record where that came from.
+  if (settings.hasDefaultJournal && !batch.options.handover && batch.via === undefined) {
     throw new ToolDefinitionError(
       `"${name}" is transactional, but the default journal ends with its process, so a repeat after ` +
         'a crash would run it again. Give the Dispatcher { journal }, such as new PostgresJournal(pool).',

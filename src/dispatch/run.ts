@@ -125,6 +125,7 @@ async function start({ call, tool, args }: Prepared): Promise<CallResult | undef
   const run = await call.settings.running.start(records, record, {
     transactional: tool.transactional || undefined,
     isOnce: once ? true : undefined,
+    startedBy: call.alias?.ref,
   });
   let holder;
   try {

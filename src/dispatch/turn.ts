@@ -94,8 +94,9 @@ async function recallBatch(batch: BatchRecords, turn: Turn, isDoubtful: boolean)
     const [records, call] = own.sameAs
       ? await BatchRecords.find(own.sameAs, batch.store)
       : [batch, own];
-    // The history shows an error, so it lacks a success that a later attempt has had.
-    if (isDoubtful && isOfOtherTurn && call?.result?.status === 'ok') continue;
+    // The history shows an error. If that was retryable, it lacks what a later attempt has done.
+    const hasRunSince = call?.result?.status === 'ok' || (call?.startedBy ?? own.ref) !== own.ref;
+    if (isDoubtful && isOfOtherTurn && hasRunSince) continue;
     for (const write of call ? [call, ...records.within(call)] : []) {
       // A call that has freed its name can only be sent again as a new one.
       if (write.isWrite) (keepsItsName(write) ? known : turn.seen).add(write.sameAs ?? write.ref!);

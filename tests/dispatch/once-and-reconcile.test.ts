@@ -104,6 +104,17 @@ describe('once', () => {
     expect(keys).toEqual(Array(runs).fill(idempotencyKey));
   });
 
+  it("gives reconcile the earlier call's conversation and answer", async () => {
+    const ask = () => ({ message: 'To which card?', schema: { type: 'string' } });
+    const reconcile = jest.fn(() => 'unknown');
+    const approve = () => ({ answer: 'Visa' });
+    const { run, refund } = payments({ once, ask, reconcile }, { approve });
+    run.mockImplementationOnce(lost);
+    for (const conversationId of ['first', 'second']) await refund({ conversationId });
+    const asked = reconcile.mock.calls.map(([, it]) => [it.conversationId, it.answer]);
+    expect(asked).toEqual(Array(2).fill(['first', 'Visa']));
+  });
+
   it('asks nobody to approve what has been done, and runs one of two that were approved', async () => {
     const { run, refund } = payments({ once, approval: true });
     for (const idempotencyKey of 'ab') await refund({ idempotencyKey });

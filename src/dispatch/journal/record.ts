@@ -89,6 +89,8 @@ export interface RecordBody extends StoredCall {
   transactional?: true;
   /** The tool has a `once` key, so a success is kept for good. */
   isOnce?: true;
+  /** The `ref` of the call that continued this one and started it, if its own batch did not. */
+  startedBy?: string;
   /** The method returned, even if its value could not be shown. */
   hasSucceeded?: true;
   /** `settle` found no record, and made this `unknown` one. It is not kept for good, as others are. */

@@ -155,7 +155,10 @@ function isWhole(parts: Parts): boolean {
 function isAsSent(parts: Parts, isOurs: (name: string) => boolean): boolean {
   const steps = stepsOf(parts);
   const lacksStamp = (part: Parts[number]) =>
-    'toolCallId' in part && isOurs(toolOf(part)) && !stampIn(part.callProviderMetadata);
+    'toolCallId' in part &&
+    part.state !== 'input-streaming' &&
+    isOurs(toolOf(part)) &&
+    !stampIn(part.callProviderMetadata);
   const hasCalls = steps.slice(0, -1).every((step) => step.some(isCall));
   return steps.length > 0 && hasCalls && !parts.some(lacksStamp);
 }

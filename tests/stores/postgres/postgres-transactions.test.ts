@@ -256,6 +256,13 @@ describeWithPostgres('PostgresTransactions', () => {
       expect([await send(), await count()]).toMatchObject([PAID, 1]);
     });
 
+    it("needs no journal on the worker, even for a call that the worker's tool makes", async () => {
+      const tool = { transactional: false };
+      const then = async (_args, context) => (await context.dispatch([{ name: 'fee' }]))[0].status;
+      const { send } = fleet({ journal: undefined, tool, then }, { tool });
+      expect([await send(), await count()]).toMatchObject([{ text: 'ok' }, 2]);
+    });
+
     it('hands nothing over from a caller that could not read the receipt', async () => {
       const { send, errors } = fleet({}, { transactions: undefined });
       expect([await send(), await count()]).toMatchObject([OPEN, 0]);

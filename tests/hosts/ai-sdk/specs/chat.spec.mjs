@@ -4,7 +4,14 @@ import { describe, it } from 'node:test';
 import { setImmediate as tick } from 'node:timers/promises';
 import { convertToModelMessages, jsonSchema, pruneMessages, stepCountIs } from 'ai';
 import { Exclude } from 'class-transformer';
-import { defineTool, Dispatcher, MemoryJournal, ToolInfo, ToolRegistry } from 'toolbind';
+import {
+  defineTool,
+  Dispatcher,
+  MemoryJournal,
+  ToolInfo,
+  ToolRegistry,
+  UnknownOutcomeError,
+} from 'toolbind';
 import { withCode } from 'toolbind/code';
 import { z } from 'zod';
 import { chatWith, doubled, isVersion6, lostAt, Tab, to, viaJson } from './browser.mjs';
@@ -450,18 +457,23 @@ describe('a new message after a reply that was lost', () => {
     assert.deepEqual(ran, ['pay 1', 'note 2']);
   });
 
-  it('knows of a write that has run since the retryable error in the history', async () => {
-    // Once for the inspection, and once for the run.
-    let failures = 2;
-    const authorize = () => failures-- <= 0 || Promise.reject(new Error('Down.'));
-    const { ran, dispatcher } = shop({ authorize });
-    const tab = chatWith(dispatcher);
-    tab.network = lostAt('finish-step');
-    await tab.say([to('note')], [to('note')]);
-    assert.deepEqual(ran, ['note 1']);
-    await tab.say([to('note')]);
-    assert.deepEqual(ran, ['note 1']);
-  });
+  for (const [outcome, end] of [
+    ['succeeded', () => 'Noted.'],
+    ['lost its outcome', () => Promise.reject(new UnknownOutcomeError('No answer.'))],
+  ]) {
+    it(`knows of a write that has ${outcome} since the retryable error in the history`, async () => {
+      // Once for the inspection, and once for the run.
+      let [failures, runs] = [2, 0];
+      const authorize = () => failures-- <= 0 || Promise.reject(new Error('Down.'));
+      const run = () => (runs++, end());
+      const tab = chatWith(over({ name: 'note', run }, { authorize, onError() {} }));
+      tab.network = lostAt('finish-step');
+      await tab.say([to('note')], [to('note')]);
+      assert.equal(runs, 1);
+      await tab.say([to('note')]);
+      assert.equal(runs, 1);
+    });
+  }
 
   for (const [history, isLost, runs] of [
     ['lacks', true, 1],
