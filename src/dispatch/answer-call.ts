@@ -49,6 +49,9 @@ export async function answerCall(call: Call, onAdmitted?: () => void): Promise<C
       if (error instanceof RecordChanged) continue;
       if (error instanceof JournalError && error.code !== 'not_found') throw error;
       return unrecorded(call, error);
+    } finally {
+      call.uncount?.();
+      call.uncount = undefined;
     }
   }
 }

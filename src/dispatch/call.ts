@@ -60,6 +60,8 @@ export class Call implements ReceivedCall {
   isReplayed = false;
   /** Set if it was given up on: its true result, once it has ended and that is recorded. */
   ended: Promise<CallResult> | undefined;
+  /** Set if `drain` must wait for more than its run. Called once it has its answer. */
+  uncount: (() => void) | undefined;
   #context: CallContext | undefined;
   #secrets: Secrets | undefined;
 

@@ -44,6 +44,8 @@ export async function run(prepared: Prepared): Promise<CallResult> {
     const instead = needsJournal && (await start(prepared));
     return instead || (await execute(prepared));
   } finally {
+    // Whether its answer is delivered has yet to be stored.
+    if (uncount && batch.options.redelivery) call.uncount = call.settings.running.count();
     // A write counts until its locks are free, so that a store may be closed after `drain`.
     if (call.ended) void call.ended.then(() => locks?.release()).then(uncount);
     else if (!locks?.keys.length) uncount?.();

@@ -2,6 +2,7 @@ import { createServer } from 'node:http';
 import { StreamableHTTPClientTransport } from '@modelcontextprotocol/client';
 import { defineTool, Dispatcher, MemoryJournal, ToolRegistry } from 'toolbind';
 import { createHttpHandler } from 'toolbind/mcp';
+import { through } from '../../dispatch/journal/shop';
 import { withSettleUp } from '../../extend/settle-up.cjs';
 import { connect, connectTo, deferred, listen, REVISIONS } from './connect';
 
@@ -165,6 +166,23 @@ describe.each(REVISIONS)('repeats over HTTP, for clients of %s', (revision) => {
     release();
     expect(await retry).toMatch(EARLIER);
     expect(here.ran).toEqual(['pay']);
+  });
+
+  it('has stored all that it will about an undelivered answer, once it is drained', async () => {
+    let isDrained = false;
+    const late = [];
+    const journal = through(new MemoryJournal(), (method, send) => {
+      if (isDrained) late.push(method);
+      return send();
+    });
+    const answered = deferred();
+    const onEvent = ({ type }) => type === 'result' && answered.resolve();
+    const { dispatcher, as, abandon } = await open(bank({}, { journal, onEvent }));
+    const { release } = await abandon(await as('ann'));
+    const drained = dispatcher.drain().then(() => (isDrained = true));
+    release();
+    await Promise.all([drained, answered]);
+    expect(late).toEqual([]);
   });
 
   it('runs equal calls that overlap in two processes, if both answers are delivered', async () => {
