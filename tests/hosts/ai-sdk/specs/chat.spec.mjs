@@ -12,7 +12,6 @@ import {
   ToolRegistry,
   UnknownOutcomeError,
 } from 'toolbind';
-import { withCode } from 'toolbind/code';
 import { z } from 'zod';
 import { chatWith, doubled, isVersion6, lostAt, Tab, to, viaJson } from './browser.mjs';
 import { SCHEMA } from './host-contract.mjs';
@@ -547,11 +546,18 @@ describe('a new message after a whole answer', () => {
     assert.equal((await dispatcher.resume(ref))[0].text, 'Charged.');
   });
 
-  it('makes the write of a script again, which failed after it', async () => {
+  it('makes the step of a tool again, which failed after it', async () => {
     const { ran, dispatcher } = shop();
-    const tab = chatWith(withCode(dispatcher));
-    for (const end of ['throw new Error("No.")', 'return 1'])
-      await tab.say([{ name: 'run_code', args: { code: `await tools.note({ n: 1 }); ${end}` } }]);
+    dispatcher.registry.register(
+      new ToolInfo('tidy', 'Tidies.', SCHEMA),
+      async (args, { step }) => {
+        await step('first', { name: 'note', arguments: args });
+        return new Error('The second step is missing.');
+      },
+    );
+    const tab = chatWith(dispatcher);
+    assert.match((await tab.say([to('tidy')]))[0], /second step is missing/);
+    await tab.say([to('note')]);
     assert.deepEqual(ran, ['note 1', 'note 1']);
   });
 
