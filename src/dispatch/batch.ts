@@ -13,7 +13,7 @@ import { detailsOf } from './handover';
 import { BatchStore } from './journal/batch-store';
 import type { KeyedBatch } from './journal/keyed-batch';
 import { Turn } from './journal/names';
-import { receive, type ReceivedCall } from './look-up';
+import { KnownTools, receive, type ReceivedCall } from './look-up';
 import { openRecords, recordsUnder, turnOf } from './open-records';
 import type { DispatchOptions, SettleOptions } from './options';
 import { Order } from './order';
@@ -35,6 +35,7 @@ export interface View {
 /** The calls of one `dispatch`, or the steps of one call. It starts them in their order. */
 export class Batch {
   readonly settings: Settings;
+  readonly tools: KnownTools;
   readonly interrupter: Interrupter;
   /** What earlier calls mean for those still to come. */
   readonly order: Order;
@@ -62,8 +63,6 @@ export class Batch {
   #store: BatchStore | undefined;
   #principal: [string | undefined] | undefined;
   #services: Map<Class, unknown> | undefined;
-  #toolNames: string[] | undefined;
-  #hasSecrets: boolean | undefined;
 
   constructor(
     readonly view: View,
@@ -73,6 +72,7 @@ export class Batch {
     readonly isOfSteps = false,
   ) {
     this.settings = view.settings;
+    this.tools = new KnownTools(view.tools);
     this.interrupter = new Interrupter(options.signal);
     this.order = new Order(this);
     if (isOfSteps) ({ turn: this.turn, idempotencyKey: this.idempotencyKey } = parent!.batch);
@@ -211,29 +211,6 @@ export class Batch {
     const tell = (error: unknown) =>
       this.#calls[0] ? this.#calls[0].report(error) : report(this.settings, error, { name: '' });
     return (this.#store ??= new BatchStore(this.settings, this.interrupter, tell));
-  }
-
-  get toolNames(): string[] {
-    return (this.#toolNames ??= this.view.tools
-      .list()
-      .map(({ name }) => name)
-      .sort());
-  }
-
-  /** Whether any tool of the view has secrets. A call that names no known tool may then hold one. */
-  get hasSecrets(): boolean {
-    try {
-      return (this.#hasSecrets ??= this.toolNames.some((name) => this.#toolNamed(name)?.secret));
-    } catch {
-      // Assume so if the view's filter throws. Each call reports that exception.
-      return true;
-    }
-  }
-
-  /** Whether a call to this name may hold secrets. A stand-in such as `call_tool` may hold any tool's. */
-  mayHaveSecrets(name: string): boolean {
-    const tool = this.#toolNamed(name);
-    return tool && !tool.standsFor ? tool.secret !== undefined : this.hasSecrets;
   }
 
   /** Whether the batch comes from the call with this record, at any depth. */
@@ -441,15 +418,6 @@ export class Batch {
       if (isAnswered || (call.position < this.#started && !call.isWrite)) continue;
       this.#place(call, place);
       this.events?.result(call, { ...refused(call, ABORTED), retryable: true });
-    }
-  }
-
-  #toolNamed(name: string): Call['tool'] {
-    try {
-      return this.view.tools.find(name)?.tool();
-    } catch {
-      // A tool that is declared wrongly is reported when it is called.
-      return undefined;
     }
   }
 }

@@ -21,7 +21,7 @@ import {
   type StoredCall,
 } from './journal/record';
 import type { Run } from './journal/running';
-import { lookUp, type ReceivedCall } from './look-up';
+import type { ReceivedCall } from './look-up';
 import type { CallPlace } from './schedule/schedule';
 import { asJson, MASK, Secrets } from './secrets';
 import { report, type Settings } from './settings';
@@ -75,7 +75,7 @@ export class Call implements ReceivedCall {
     this.path = path;
     this.settings = batch.settings;
     try {
-      this.tool = lookUp(received, batch.view.tools, () => batch.toolNames);
+      this.tool = batch.tools.lookUp(received);
     } catch (problem) {
       this.problem = problem;
     }
@@ -157,7 +157,7 @@ export class Call implements ReceivedCall {
 
   /** The arguments as they were sent, as far as a listener may see them. */
   get shownAsSent(): unknown {
-    if (!this.tool) return this.batch.hasSecrets ? MASK : toPlain(this.sent.arguments);
+    if (!this.tool) return this.batch.tools.hasSecrets ? MASK : toPlain(this.sent.arguments);
     return this.tool.secret
       ? this.secrets!.inSent(this.sent.arguments)
       : toPlain(this.sent.arguments);
@@ -228,7 +228,7 @@ export class Call implements ReceivedCall {
 
   /** Tells `onError` of an exception that the model does not read. Never throws. */
   report(error: unknown): void {
-    const mayHaveSecrets = this.tool ? this.tool.secret : this.batch.hasSecrets;
+    const mayHaveSecrets = this.tool ? this.tool.secret : this.batch.tools.hasSecrets;
     const shown = mayHaveSecrets ? { ...this.sent, arguments: this.shownAsSent } : this.sent;
     report(this.settings, error, shown);
   }

@@ -35,7 +35,7 @@ export class Events {
 
   /** A piece of text cannot be masked, so none is sent of a call that may have secrets. */
   arguments(call: ReceivedCall, delta: string): void {
-    if (this.batch.mayHaveSecrets(call.name)) return;
+    if (this.batch.tools.mayHaveSecrets(call.name)) return;
     this.#send(call, () => ({ type: 'arguments', delta }));
   }
 

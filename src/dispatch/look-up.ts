@@ -37,14 +37,64 @@ function withPlainName(call: ToolCall): ToolCall {
   return name === call.name ? call : { ...call, name };
 }
 
-/** The tool that a call names. Throws a `Refusal` if the call is not fit to be considered at all. */
-export function lookUp(call: ReceivedCall, tools: ToolSet, toolNames: () => string[]): Tool {
-  const { sent, name } = call;
-  if (sent.error) throw unreadCall(sent.error, name, tools, toolNames);
-  assertWellFormed(call);
-  const tool = tools.find(name)?.tool();
-  if (tool) return tool;
-  throw new Refusal('unknown_tool', noSuchTool(name, tools, toolNames()));
+/** A view's tools, as the calls of one batch look them up. What takes a pass over them all is found once. */
+export class KnownTools {
+  #names: string[] | undefined;
+  #hasSecrets: boolean | undefined;
+
+  constructor(private readonly tools: ToolSet) {}
+
+  /** The tool that a call names. Throws a `Refusal` if the call is not fit to be considered at all. */
+  lookUp(call: ReceivedCall): Tool {
+    const { sent, name } = call;
+    if (sent.error) throw this.#unreadCall(sent.error, name);
+    assertWellFormed(call);
+    const tool = this.tools.find(name)?.tool();
+    if (tool) return tool;
+    throw new Refusal('unknown_tool', this.#noSuchTool(name));
+  }
+
+  /** Whether any tool has secrets. A call that names no known tool may then hold one. */
+  get hasSecrets(): boolean {
+    try {
+      return (this.#hasSecrets ??= this.#allNames().some((name) => this.#named(name)?.secret));
+    } catch {
+      // Assume so if the view's filter throws. Each call reports that exception.
+      return true;
+    }
+  }
+
+  /** Whether a call to this name may hold secrets. A stand-in such as `call_tool` may hold any tool's. */
+  mayHaveSecrets(name: string): boolean {
+    const tool = this.#named(name);
+    return tool && !tool.standsFor ? tool.secret !== undefined : this.hasSecrets;
+  }
+
+  #allNames(): string[] {
+    return (this.#names ??= this.tools
+      .list()
+      .map(({ name }) => name)
+      .sort());
+  }
+
+  #named(name: string): Tool | undefined {
+    try {
+      return this.tools.find(name)?.tool();
+    } catch {
+      // A tool that is declared wrongly is reported when it is called.
+      return undefined;
+    }
+  }
+
+  /** A malformed call may name no tool either. The model is told both, and saves a round. */
+  #unreadCall({ code, message }: NonNullable<ToolCall['error']>, name: string): Refusal {
+    const isUnknown = code === 'malformed_call' && name !== '' && !this.tools.find(name);
+    return new Refusal(code, isUnknown ? `${message} ${this.#noSuchTool(name)}` : message);
+  }
+
+  #noSuchTool(name: string): string {
+    return `There is no tool named ${quote(name, 80)}. ${hint(name, this.tools, this.#allNames())}`;
+  }
 }
 
 function assertWellFormed({ sent, name }: ReceivedCall): void {
@@ -57,24 +107,6 @@ function assertWellFormed({ sent, name }: ReceivedCall): void {
     );
   }
   if (name === '') throw new Refusal('malformed_call', 'The call names no tool.');
-}
-
-/** A malformed call may name no tool either. The model is told both, and saves a round. */
-function unreadCall(
-  { code, message }: NonNullable<ToolCall['error']>,
-  name: string,
-  tools: ToolSet,
-  toolNames: () => string[],
-): Refusal {
-  const isUnknown = code === 'malformed_call' && name !== '' && !tools.find(name);
-  return new Refusal(
-    code,
-    isUnknown ? `${message} ${noSuchTool(name, tools, toolNames())}` : message,
-  );
-}
-
-function noSuchTool(name: string, tools: ToolSet, known: readonly string[]): string {
-  return `There is no tool named ${quote(name, 80)}. ${hint(name, tools, known)}`;
 }
 
 /**
