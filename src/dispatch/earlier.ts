@@ -29,7 +29,10 @@ const LONGEST_POLL_MS = 200;
 const EARLIER_NOTE =
   '[This call did not run again. An equal call was made earlier, and this is its result.]';
 
-/** A second success would let the model count one write twice. */
+/**
+ * A second success would let the model count one write twice. The frameworks' adapters look for
+ * "Repeat it only if" in stored histories, so those words must stay.
+ */
 const MAY_BE_FURTHER =
   'This call did not run, because an equal one has run for the same message. Repeat it only if one ' +
   'more is wanted. The result of that one, which you may have had already, was:';
@@ -181,7 +184,10 @@ export async function yieldTo(call: Call, [theirs, holder]: Holder): Promise<Cal
   return result;
 }
 
-/** Asks `reconcile` about the same user's earlier call, which nobody may ever repeat. Says whether that has changed. */
+/**
+ * Asks `reconcile` about the unknown call that holds this one's `once` key. Otherwise only a repeat
+ * of its own batch would ask, and after a crash none may come. Says whether its record has changed.
+ */
 async function reconcileFor(call: Call, [records, record]: Holder): Promise<boolean> {
   if (!call.tool!.reconcile || record.isMasked || records.hasSteps(record)) return false;
   const { id, name, path } = record;

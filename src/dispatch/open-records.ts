@@ -74,7 +74,7 @@ export function turnOf(records: KeyedBatch, batch: Batch): Turn | undefined {
   // A `settle` that has stored the batch may only have guessed its turn.
   const knowsBetter = !stored.seen && mode !== 'settle';
   const turn = given && (given.id === stored.id || knowsBetter) ? given : new Turn(stored.id);
-  // The request's own turn will not see these writes, so it must still recall them.
+  // This batch's writes are noted in another turn, so the request's own must still read its key.
   if (turn !== given) given?.keys.delete(idempotencyKey!);
   for (const ref of stored.seen ?? []) turn.seen.add(ref);
   for (const { inTurn, sameAs, ref } of records.all()) if (inTurn) turn.seen.add(sameAs ?? ref!);

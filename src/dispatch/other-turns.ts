@@ -29,7 +29,7 @@ import { hasSeen, kindOf } from './turn';
 
 /**
  * Refuses a write that another turn has made in its place. Gives one that is still at it, to wait for.
- * A call that `isStarting` has nothing left to pass, and its record says so.
+ * `isStarting` says that the call is past its pauses, and is recorded as running or as handed to the client.
  */
 export async function checkOtherTurns(
   call: Call,

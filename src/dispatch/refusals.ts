@@ -113,7 +113,10 @@ export const SETTLED_BESIDE_EQUAL = new Closing(
   SETTLED.noted,
 );
 
-/** For a write that another message has made, perhaps without the history showing it. */
+/**
+ * For a write that another message has made, perhaps without the history showing it. The frameworks'
+ * adapters look for "Repeat it only if" in stored histories, so those words must stay.
+ */
 export const madeAfterAll = (hasSucceeded: boolean) =>
   new Closing(
     'denied',

@@ -44,7 +44,7 @@ export async function run(prepared: Prepared): Promise<CallResult> {
     const instead = needsJournal && (await start(prepared));
     return instead || (await execute(prepared));
   } finally {
-    // Whether its answer is delivered has yet to be stored.
+    // `drain` must also wait until it is stored whether the answer was delivered.
     if (uncount && batch.options.redelivery) call.uncount = call.settings.running.count();
     // A write counts until its locks are free, so that a store may be closed after `drain`.
     if (call.ended) void call.ended.then(() => locks?.release()).then(uncount);

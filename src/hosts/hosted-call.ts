@@ -146,8 +146,8 @@ export function wholeValueOf(call: ToolCall, result: ToolResult, dispatcher: Dis
 export const MOST_UNANSWERED = 5;
 
 /**
- * Whether a write's error leaves its model in doubt: a history does not say if it was `retryable`. A
- * refusal that asks whether one more is wanted does not, unless the application has masked it.
+ * Whether the key of a write with this error belongs in `doubtfulKeys`. A history does not say if an
+ * error was `retryable`. But a model that has read the question whether it wants one more is in no doubt.
  */
 export const isDoubtful = (errorText: unknown) =>
   typeof errorText !== 'string' || !errorText.includes('Repeat it only if');

@@ -21,7 +21,7 @@ interface NameEntry {
   key?: string;
   /** No call may take it any more. */
   isClosed?: true;
-  /** The attempt that took it has ended without freeing it. */
+  /** The attempt that took it has ended without freeing it, as when its answer was not delivered. */
   isKept?: true;
 }
 

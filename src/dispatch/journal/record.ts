@@ -47,7 +47,7 @@ export interface BatchHeader extends Fingerprint {
    * not know those of a batch that was never dispatched.
    */
   turn?: { id: string; seen?: string[] };
-  /** For `resume`, which may be the first to reach a write. */
+  /** The option of `dispatch`. `resume` needs it for the writes behind a pause. */
   unansweredTurns?: readonly string[];
   /** The calls that need no record, so that `resume` can make them again. */
   reads: StoredCall[];

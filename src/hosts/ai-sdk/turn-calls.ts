@@ -241,7 +241,10 @@ export class TurnCalls implements ReplyListener {
 
   // The calls that earlier requests left open.
 
-  /** As another request of the turn, so that this one does not take over what a call's request had seen. */
+  /**
+   * A separate request of the same turn. Closing a call marks the writes before it as seen, which
+   * is wrong for this request if its history no longer has them.
+   */
   apart(): TurnCalls {
     const { dispatcher, turn, options, clientApproves, isOurs } = this;
     return new TurnCalls(dispatcher.forTurn(turn), turn, options, clientApproves, isOurs);
